@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow lint bench
 
 demo: .venv/.base
 	$(BIN)/spancast demo
 
 test: .venv/.test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/.test
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
