@@ -18,7 +18,7 @@ from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.recent_scores import recent_scores
 from spancast.evaluation.site_page import site_page
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.intake import Intake
+from spancast.intake.intake import Intake
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.report.page import SCRIPT
 

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 
-from spancast.forecasting.intake import Intake
 from spancast.forecasting.notes import reading_notes
 from spancast.history.clock import moments_of
+from spancast.intake.intake import Intake
 from spancast.options import ForecastOptions, ReadOptions
 
 

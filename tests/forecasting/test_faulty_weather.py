@@ -9,7 +9,7 @@ from generated import town_load, wind_farm
 from intakes import Site
 
 import spancast as sc
-from spancast.forecasting.feed_measured import measured_columns
+from spancast.intake.feed_measured import measured_columns
 
 TOWN, FARM = town_load(50), wind_farm(50, "1h")
 KNOWN = 40 * 24

@@ -10,9 +10,9 @@ from saved_sites import command, edit_document, news, outdated, saved_model
 
 import spancast as sc
 from spancast.forecasting import saving
-from spancast.forecasting.intake import Intake
 from spancast.forecasting.recipes import recipe_for
 from spancast.history.history import History
+from spancast.intake.intake import Intake
 from spancast.methods.load.recipe import LoadRecipe
 from spancast.storage import model_file
 

@@ -19,10 +19,10 @@ from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
 from spancast.evaluation.settlement import settlement
-from spancast.forecasting.feed_measured import measured_columns
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.rows import Rows, join
+from spancast.intake.feed_measured import measured_columns
 from spancast.options import seconds
 from spancast.readings.prices import Prices
 from spancast.report.decisions import decision_sections

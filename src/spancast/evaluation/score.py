@@ -13,8 +13,8 @@ from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
 from spancast.evaluation.submission import Submission
-from spancast.forecasting.intake import Intake
-from spancast.forecasting.intake_grid import zone_of_readings
+from spancast.intake.grid import zone_of_readings
+from spancast.intake.intake import Intake
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
 from spancast.readings.series import Readings
 

@@ -11,8 +11,7 @@ from typing import Any
 from spancast.errors import InputError
 from spancast.fleet.group_listing import read_groups
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.vendor_files import vendors_in
-from spancast.methods.outside.chronos import chronos_source
+from spancast.intake.vendor_files import chronos_source, vendors_in
 from spancast.operation.folder import FLEET_PAGE
 from spancast.options import ForecastOptions, ReadOptions, applicable, reject_unknown
 from spancast.portfolio.structure import Group

@@ -11,11 +11,11 @@ from spancast.arrays import FloatArray
 from spancast.errors import SpancastWarning
 from spancast.forecasting.corrections import without_superseded
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.intake import Intake
-from spancast.forecasting.intake_grid import zone_of_readings
 from spancast.forecasting.saving import recorded_in
 from spancast.history.clock import moments_of
 from spancast.history.history import History
+from spancast.intake.grid import zone_of_readings
+from spancast.intake.intake import Intake
 from spancast.readings.series import Readings
 from spancast.storage.model_file import read_model
 from spancast.weather import open_meteo

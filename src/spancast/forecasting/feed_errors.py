@@ -11,33 +11,17 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
-from spancast.forecasting.feed_measured import measured_columns
 from spancast.history.history import History
 from spancast.history.vintages import Feed, Vintages
+from spancast.intake.feed_measured import measured_columns
+from spancast.intake.feeds import RECEIVED_MEMORY
 from spancast.methods.recipe import Draft, Issues, Recipe
 from spancast.options import ForecastOptions
 from spancast.weather.names import quantity_of
 
-_AHEAD = (Feed.COLUMNS, Feed.WEATHER)
-_RECEIVED = "received:"
-_REACH, _MEMORY = 2 * DAY, 30 * DAY
 _SHARE_OF_PERSISTENCE = 0.5
 """A day ahead, a forecast's error is about this share of the weather's change in a day."""
 _PRIOR_HOURS, _UNREVISED = 24, 0.05
-
-
-def remember_as_received(history: History) -> None:
-    """Keep, for each coming hour, the first value that was given for it."""
-    for name in _AHEAD:
-        if (feed := history.feeds.get(name)) is None or feed.has_runs or not len(history.values):
-            continue
-        first = history.feeds.get(_RECEIVED + name) or Vintages(feed.names, HOUR, feed.phase)
-        after = max([history.end, *first.instants(slice(-1, None))])
-        slots = np.arange((after - first.phase) // HOUR, (history.end + _REACH) // HOUR) + 1
-        if first.merge(slots, history.end, feed.at(first.phase + slots * HOUR, history.end)):
-            history.feeds[_RECEIVED + name] = first
-            if first.instants(slice(1))[0] < history.end - 2 * _MEMORY:
-                first.forget(history.end - _MEMORY, history.end)
 
 
 def _growth(lead: IntArray) -> FloatArray:
@@ -47,8 +31,8 @@ def _growth(lead: IntArray) -> FloatArray:
 
 def _errors(history: History, options: ForecastOptions, name: str, live: bool) -> FloatArray:
     """Each column's standard error 36 hours ahead, beyond what the model has learned of it."""
-    feed, first = history.feeds[name], history.feeds[_RECEIVED + name]
-    rows = slice(*first.rows_before(np.array([history.end - _MEMORY, history.end])))
+    feed, first = history.feeds[name], history.feeds[Feed.RECEIVED + name]
+    rows = slice(*first.rows_before(np.array([history.end - RECEIVED_MEMORY, history.end])))
     moments = first.instants(rows)
     revisions = feed.at(moments, history.end) - first.values[rows]
     if not live and not (np.abs(revisions) > 0).any():
@@ -56,7 +40,7 @@ def _errors(history: History, options: ForecastOptions, name: str, live: bool) -
     revisions /= _growth(moments - first.issue_times(rows))[:, None]
     hours = (~np.isnan(revisions)).sum(axis=0)
     squares = np.nansum(revisions**2, axis=0)
-    past = feed.at(np.arange(history.end - _MEMORY, history.end, HOUR), history.end)
+    past = feed.at(np.arange(history.end - RECEIVED_MEMORY, history.end, HOUR), history.end)
     changes = past[24:] - past[:-24]
     known = np.maximum((~np.isnan(changes)).sum(axis=0), 1)
     prior = _SHARE_OF_PERSISTENCE**2 * np.nansum(changes**2, axis=0) / known
@@ -68,7 +52,7 @@ def _errors(history: History, options: ForecastOptions, name: str, live: bool) -
         assumed = [
             one in measured if measured is not None else quantity_of(one) for one in feed.names
         ]
-        fading = np.maximum(1 - hours * HOUR / _MEMORY, 0)
+        fading = np.maximum(1 - hours * HOUR / RECEIVED_MEMORY, 0)
         variance = np.where(~revised & np.array(assumed, bool), prior * fading, variance)
     return np.asarray(np.sqrt(variance))
 
@@ -84,7 +68,7 @@ def weather_spread(
         return None
     # Weather for a time still to come cannot have been measured.
     live = bool(history.end - DAY < time.time() < issues.targets.max())
-    names = [name for name in _AHEAD if _RECEIVED + name in history.feeds]
+    names = [name for name in Feed.AHEAD if Feed.RECEIVED + name in history.feeds]
     errors = {name: _errors(history, options, name, live) for name in names}
     if not (count := sum(np.count_nonzero(error) for error in errors.values())):
         return None

@@ -5,18 +5,18 @@ from typing import Any
 
 from spancast.arrays import HOUR
 from spancast.errors import InputError
-from spancast.forecasting import fetching
 from spancast.forecasting.engine import Engine, read_until
-from spancast.forecasting.intake import Intake
-from spancast.forecasting.intake_grid import zone_of_readings
 from spancast.forecasting.issue_times import delay_of, moment_of
 from spancast.forecasting.new_site import check_enough, other_way
 from spancast.forecasting.recipes import recipe_for
 from spancast.forecasting.refitting import inherit, kept_grid, with_earlier
 from spancast.forecasting.site import Site
-from spancast.forecasting.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.history.clock import Clock, moments_of
 from spancast.history.history import History
+from spancast.intake import fetching
+from spancast.intake.grid import zone_of_readings
+from spancast.intake.intake import Intake
+from spancast.intake.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.methods.outside.chronos import require_chronos
 from spancast.methods.recipe import Recipe
 from spancast.options import NEXT_DAY, ForecastOptions, ReadOptions, seconds

@@ -13,7 +13,7 @@ import pandas as pd
 
 from spancast.arrays import BoolArray, IntArray
 from spancast.errors import InputError, SpancastWarning
-from spancast.forecasting import display, fetching
+from spancast.forecasting import display
 from spancast.forecasting.corrections import noting_corrections
 from spancast.forecasting.engine import read_until
 from spancast.forecasting.first_fit import Given, first_fit
@@ -27,14 +27,16 @@ from spancast.forecasting.rows import Rows
 from spancast.forecasting.saving import options_in, site_in, write_site
 from spancast.forecasting.scenarios import scenario_values
 from spancast.forecasting.site_view import SiteView
-from spancast.forecasting.vendor_files import (
+from spancast.forecasting.what_if import under_weather
+from spancast.history.history import History
+from spancast.intake import fetching
+from spancast.intake.vendor_files import (
     blend_entries,
+    chronos_source,
     take_later_vendors,
     vendors_in,
 )
-from spancast.forecasting.what_if import under_weather
-from spancast.history.history import History
-from spancast.methods.outside.chronos import chronos_experts, chronos_source
+from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, Issues
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown
 from spancast.readings.series import Readings

@@ -10,11 +10,11 @@ from spancast.calibration.knots import MEDIAN
 from spancast.calibration.spread import spread_of
 from spancast.forecasting.rows import Rows
 from spancast.history.history import History
+from spancast.history.vintages import BLEND_FEED
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.outside.correction import Correction, SeenPeriods, error_inputs
 from spancast.methods.outside.expert import Expert
 from spancast.methods.outside.given import (
-    BLEND_FEED,
     ForecastColumn,
     VendorRuns,
     is_a_forecast,

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import FloatArray, IntArray
-from spancast.forecasting.feed_plans import take_plans
-from spancast.forecasting.intake_grid import Grid
-from spancast.forecasting.intake_rows import Rows
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
 from spancast.history.runs import newest_run
 from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.intake.grid import Grid
+from spancast.intake.plans import take_plans
+from spancast.intake.rows import Rows
 from spancast.readings.series import Readings
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from spancast.errors import SpancastWarning
-from spancast.forecasting.intake import Intake
 from spancast.forecasting.recipes import recipe_for
 from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.rows import Rows
 from spancast.forecasting.site import CORE_VERSION, Site
 from spancast.history.history import History
+from spancast.intake.intake import Intake
 from spancast.methods.recipe import Recipe
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.series import Habits

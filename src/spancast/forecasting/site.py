@@ -7,7 +7,7 @@ import numpy as np
 
 from spancast.arrays import FloatArray
 from spancast.forecasting.engine import Engine
-from spancast.forecasting.intake import Intake
+from spancast.intake.intake import Intake
 
 CORE_VERSION = 2
 """Raise it when the flags, the calibration or the pending forecasts change their meaning.

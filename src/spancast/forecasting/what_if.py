@@ -8,11 +8,11 @@ import pandas as pd
 
 from spancast.arrays import MINUTE
 from spancast.errors import InputError
-from spancast.forecasting import feeds
-from spancast.forecasting.intake import Intake
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import Feed, Vintages
+from spancast.intake import feeds
+from spancast.intake.intake import Intake
 from spancast.readings.cells.names import listed
 from spancast.readings.weather import read_weather
 from spancast.weather.open_meteo import MODELS

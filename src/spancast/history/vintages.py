@@ -8,6 +8,8 @@ from spancast.arrays import MINUTE, FloatArray, IntArray
 
 ALWAYS = -(2**31) * MINUTE
 """The issue time of values that come from no particular run."""
+BLEND_FEED = "blend:"
+"""A vendor's feed is named by this and the vendor's name. Its columns are the knots."""
 _MOST_PAST_VALUES = 8_000_000
 _RUN_BITS = 32
 
@@ -23,6 +25,10 @@ class Feed:
     COSTS = "costs"
     OBSERVED = "observed"
     """Columns that are known only for the past. Each value is issued when its reading ends."""
+    AHEAD = (COLUMNS, WEATHER)
+    """The feeds whose columns are known ahead, and so are a method's inputs."""
+    RECEIVED = "received:"
+    """With a feed's name after it: that feed's values as they were first received."""
 
 
 def _keys(slots: IntArray, issued: int | IntArray) -> IntArray:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from spancast.errors import InputError
-from spancast.forecasting.feeds import plain_name, weather_names
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.intake import Intake
+from spancast.intake.feeds import plain_name, weather_names
+from spancast.intake.intake import Intake
 from spancast.kinds import KINDS
 from spancast.options import (
     NOT_FOR_RESERVE,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, IntArray
-from spancast.forecasting.intake_grid import zone_of_readings
 from spancast.forecasting.recipes import recipe_for
 from spancast.history.clock import Clock, moments_of
+from spancast.intake.grid import zone_of_readings
 from spancast.portfolio.contribution import Contribution, Recorder
 from spancast.reserve.inputs import Side
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from spancast.errors import InputError, UnusableVendor, UnusableWeather
 from spancast.forecasting.forecaster import Forecaster
-from spancast.methods.outside.given import BLEND_FEED
+from spancast.history.vintages import BLEND_FEED
 from spancast.operation.notes import noted_warnings
 from spancast.operation.update import opened, update
 from spancast.operation.wording import without_paths

@@ -12,21 +12,15 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS
 from spancast.errors import InputError, SpancastWarning, missing_extra
 from spancast.history.history import History
+from spancast.intake.vendor_files import CHRONOS, ON_THE_HUB, chronos_source
 from spancast.methods.outside.expert import Expert
 from spancast.methods.recipe import Issues
 from spancast.methods.schedule import Schedule
 from spancast.options import ForecastOptions
 
-CHRONOS, _ON_THE_HUB = "chronos-2", "amazon/chronos-2"
 _CONTEXT, _SHORTEST_CONTEXT, _MOST_STEPS = 2048, 48, 1024
 _MOST_COLUMNS = 4
 _RUNS_A_HORIZON = 4
-
-
-def chronos_source(blend: str) -> str | None:
-    """Where the weights are, if this value of `--blend` names Chronos-2: the hub, or a folder."""
-    name, _, folder = blend.partition("=")
-    return (folder or _ON_THE_HUB) if name.strip().lower() == CHRONOS else None
 
 
 def chronos_experts(options: ForecastOptions) -> dict[str, Expert]:
@@ -42,7 +36,7 @@ def require_chronos(options: ForecastOptions) -> None:
 
 @cache
 def pipeline(source: str) -> Any:
-    if source != _ON_THE_HUB and not (Path(source) / "config.json").is_file():
+    if source != ON_THE_HUB and not (Path(source) / "config.json").is_file():
         raise InputError(f"--blend {CHRONOS}={source}: this folder holds no model's config.json.")
     try:
         from chronos import Chronos2Pipeline

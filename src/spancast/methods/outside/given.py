@@ -11,8 +11,6 @@ from spancast.methods.outside.expert import Expert
 from spancast.methods.recipe import Issues
 from spancast.options import ForecastOptions
 
-BLEND_FEED = "blend:"
-"""A vendor's feed is named by this and the vendor's name. Its columns are the knots."""
 _COMPARED, _FEWEST_COMPARED = 60 * DAY, 24
 _MOST_ERROR = 0.6
 """Of a column that is a forecast, as a share of the error of the readings' own median."""

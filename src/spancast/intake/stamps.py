@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE
-from spancast.forecasting.intake_rows import Rows
 from spancast.history.history import History
+from spancast.intake.rows import Rows
 
 _SKEW, _FARTHEST_ZONE = 5 * MINUTE, 14 * HOUR
 _STRAY_GAP, _RECENT = 12 * HOUR, 3 * HOUR

@@ -7,11 +7,11 @@ import pandas as pd
 
 from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
-from spancast.forecasting.intake_grid import zone_of_readings
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.runs import newest_run, runs_at
 from spancast.history.vintages import ALWAYS, Feed
+from spancast.intake.grid import zone_of_readings
 from spancast.options import NEXT_DAY, ForecastOptions, seconds
 from spancast.readings.forecast_tables import with_stamps
 from spancast.readings.series import Readings

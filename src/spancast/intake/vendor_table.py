@@ -10,10 +10,10 @@ import pandas as pd
 
 from spancast.arrays import HOUR, FloatArray, IntArray
 from spancast.errors import InputError, SpancastWarning
-from spancast.forecasting.intake import Intake
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS
+from spancast.intake.intake import Intake
 from spancast.options import ReadOptions
 from spancast.readings.cells.units import WATTS, bracketed, electric_unit, power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of

@@ -14,16 +14,15 @@ import pandas as pd
 from spancast.arrays import FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, NORMAL, SCORES
 from spancast.errors import InputError, UnusableVendor
-from spancast.forecasting.intake import Intake
-from spancast.forecasting.vendor_table import VendorTable
 from spancast.history.history import History
 from spancast.history.runs import newest_run
-from spancast.history.vintages import ALWAYS, Vintages
-from spancast.methods.outside.chronos import chronos_source
-from spancast.methods.outside.given import BLEND_FEED
+from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages
+from spancast.intake.intake import Intake
+from spancast.intake.vendor_table import VendorTable
 from spancast.readings.checks import is_sentinel
 from spancast.readings.forecast_columns import band_levels
 
+CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"
 MAX_VENDORS = 8
 _NAMED = re.compile(r"([\w -]+)=(.+)")
 
@@ -50,6 +49,12 @@ def blend_entries(given: Any) -> tuple[list[str], list[Vendor]]:
         else:
             frames.append(Vendor(str(name) or "vendor", source, bool(name)))
     return texts, frames
+
+
+def chronos_source(blend: str) -> str | None:
+    """Where the weights are, if this value of `--blend` names Chronos-2: the hub, or a folder."""
+    name, _, folder = blend.partition("=")
+    return (folder or ON_THE_HUB) if name.strip().lower() == CHRONOS else None
 
 
 def vendors_in(entries: Iterable[str], folder: Path = Path()) -> list[Vendor]:

@@ -5,10 +5,10 @@ import pandas as pd
 
 from spancast.arrays import FloatArray
 from spancast.errors import InputError
-from spancast.forecasting.intake_rows import columns_of
 from spancast.history.history import History
 from spancast.history.regrid import averaged
 from spancast.history.vintages import ALWAYS, Feed
+from spancast.intake.rows import columns_of
 from spancast.options import ForecastOptions
 from spancast.readings.checks import is_sentinel
 from spancast.readings.series import Readings

@@ -12,12 +12,14 @@ import pandas as pd
 
 from spancast.arrays import FloatArray
 from spancast.errors import InputError, SpancastWarning, UnusableWeather
-from spancast.forecasting import feed_plans, feeds
-from spancast.forecasting.feed_changes import refuse_changed_feed
-from spancast.forecasting.feed_errors import remember_as_received
-from spancast.forecasting.feed_plans import plan_columns
-from spancast.forecasting.intake_accept import accepted_spans
-from spancast.forecasting.intake_grid import (
+from spancast.history.history import History
+from spancast.history.regrid import averaged
+from spancast.history.runs import newest_run
+from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.intake import feeds, plans
+from spancast.intake.accept import accepted_spans
+from spancast.intake.feed_changes import refuse_changed_feed
+from spancast.intake.grid import (
     Grid,
     first_history,
     no_readings,
@@ -25,7 +27,8 @@ from spancast.forecasting.intake_grid import (
     regrid_if_unread,
     zone_of_readings,
 )
-from spancast.forecasting.intake_rows import (
+from spancast.intake.plans import plan_columns
+from spancast.intake.rows import (
     Rows,
     columns_of,
     fit_for_grid,
@@ -33,11 +36,7 @@ from spancast.forecasting.intake_rows import (
     with_waiting,
     without_cut_row,
 )
-from spancast.forecasting.intake_stamps import timely
-from spancast.history.history import History
-from spancast.history.regrid import averaged
-from spancast.history.runs import newest_run
-from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.intake.stamps import timely
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
@@ -45,8 +44,8 @@ from spancast.readings.weather import read_weather
 
 
 def _columns_to_read(options: ForecastOptions, known_ahead: list[str]) -> list[str]:
-    plans = plan_columns(options).values()
-    return list(dict.fromkeys(chain(known_ahead, options.observed, *plans)))
+    planned = plan_columns(options).values()
+    return list(dict.fromkeys(chain(known_ahead, options.observed, *planned)))
 
 
 def _warn(place: str, notes: Iterable[str]) -> None:
@@ -80,8 +79,8 @@ class Intake:
         frame = None if weather is None else read_weather(weather, read_options.tz or "UTC")
         names = [] if frame is None else feeds.weather_names(frame)
         # A name in both is taken from the weather file: beside the readings it is a measurement.
-        plans = plan_columns(options)
-        elsewhere = set(map(feeds.plain_name, names + plans[Feed.AVAILABLE] + plans[Feed.LIMIT]))
+        caps = plan_columns(options)
+        elsewhere = set(map(feeds.plain_name, names + caps[Feed.AVAILABLE] + caps[Feed.LIMIT]))
         known = [name for name in options.known_ahead if feeds.plain_name(name) not in elsewhere]
         needed = _columns_to_read(options, known)
         if source is None:
@@ -186,7 +185,7 @@ class Intake:
             _warn("--weather", rows.check(history, self.other_units))
             changed |= rows.merge(history.end)
         if changed or spans:
-            remember_as_received(history)
+            feeds.remember_as_received(history)
             history.cache.clear()
         return changed or bool(spans)
 
@@ -207,7 +206,7 @@ class Intake:
             refuse_other_clock(readings, history)
             if self.habits is None:
                 regrid_if_unread(trial, new, name)
-            feed_plans.refuse_other_units(trial, options, readings)
+            plans.refuse_other_units(trial, options, readings)
             new = without_cut_row(trial, self.finer, new, readings)
         rows, alone, notes = timely(trial, with_waiting(trial, self.finer, new), issued)
         rows, finer = fit_for_grid(trial, rows, name)
@@ -222,7 +221,7 @@ class Intake:
         if readings and len(readings.starts):
             read_until = max(history.end, int(rows.ends.max(initial=0)))
             changed = self._take_columns(history, options, readings, read_until, notes)
-            if feed_plans.take_plans(history, readings):
+            if plans.take_plans(history, readings):
                 first = readings.starts[0]
                 changed, recheck_from = True, int(history.count_by(first))
             self._learn_habits(readings, read_until)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from spancast.arrays import DAY, HOUR, MINUTE, IntArray
 from spancast.errors import InputError
-from spancast.forecasting.intake_rows import Rows
 from spancast.history.clock import Clock, moments_of
 from spancast.history.history import History
+from spancast.intake.rows import Rows
 from spancast.options import ForecastOptions, ReadOptions, seconds
 from spancast.readings.cells.zones import zone_name, zone_of
 from spancast.readings.checks import looks_like_a_generator, usual_envelope

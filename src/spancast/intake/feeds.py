@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import HOUR, MINUTE, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, MINUTE, BoolArray, FloatArray, IntArray
 from spancast.errors import InputError
-from spancast.forecasting.feed_checks import Column, frozen, impossible, is_fill_value
-from spancast.forecasting.feed_units import Conversion, other_units
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
-from spancast.history.vintages import ALWAYS, Vintages
+from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.intake.feed_checks import Column, frozen, impossible, is_fill_value
+from spancast.intake.feed_units import Conversion, other_units
 from spancast.readings.cells.names import listed
 from spancast.weather.accumulated import as_irradiance, find_accumulated
 from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of
@@ -23,6 +23,7 @@ from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of
 _LONGEST_HOLE, _LONGEST_WEATHER_STEP = 3 * HOUR, 12 * HOUR
 _CONTEXT, _USUAL_ROWS = 24 * HOUR, 2000
 MAX_KNOWN_AHEAD = 200
+_REACH, RECEIVED_MEMORY = 2 * DAY, 30 * DAY
 
 
 def plain_name(name: str) -> str:
@@ -161,6 +162,20 @@ def take_observed(
     origin = feed.phase - feed.step // 2
     slots, means = averaged(starts, durations, _stored_values(names, values), origin, feed.step)
     return feed.merge(slots, origin + (slots + 1) * feed.step, means)
+
+
+def remember_as_received(history: History) -> None:
+    """Keep, for each coming hour, the first value that was given for it."""
+    for name in Feed.AHEAD:
+        if (feed := history.feeds.get(name)) is None or feed.has_runs or not len(history.values):
+            continue
+        first = history.feeds.get(Feed.RECEIVED + name) or Vintages(feed.names, HOUR, feed.phase)
+        after = max([history.end, *first.instants(slice(-1, None))])
+        slots = np.arange((after - first.phase) // HOUR, (history.end + _REACH) // HOUR) + 1
+        if first.merge(slots, history.end, feed.at(first.phase + slots * HOUR, history.end)):
+            history.feeds[Feed.RECEIVED + name] = first
+            if first.instants(slice(1))[0] < history.end - 2 * RECEIVED_MEMORY:
+                first.forget(history.end - RECEIVED_MEMORY, history.end)
 
 
 def weather_names(weather: pd.DataFrame) -> list[str]:

@@ -1,0 +1,1 @@
+"""Intake: check new readings, weather, plans and vendors' files, and add them to a history."""
