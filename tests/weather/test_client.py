@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from open_meteo_stand_in import DAY, HOUR, LIMITS, made_up, refusal, seconds
 
-from spancast.weather import client, quota
+from spancast.weather import answers, client
 from spancast.weather.answers import Unavailable
 from spancast.weather.open_meteo import Order
 
@@ -126,12 +126,12 @@ def test_a_closed_port(service, monkeypatch):
 
 
 def test_weights_are_those_of_the_price_list():
-    assert [quota.weight_of(*size) for size in [(3, 7), (15, 14), (15, 28)]] == [1, 1.5, 3]
+    assert [answers.weight_of(*size) for size in [(3, 7), (15, 14), (15, 28)]] == [1, 1.5, 3]
 
 
 def test_the_limits_are_kept_by_waiting_and_then_by_stopping(service, free, monkeypatch):
     for window, limit in ((60, 10), (HOUR, 30)):
-        monkeypatch.setitem(quota.FREE_LIMITS, window, limit)
+        monkeypatch.setitem(answers.FREE_LIMITS, window, limit)
     with pytest.raises(Unavailable, match="this hour is used up"):
         WIND.past_runs(NOW - 200 * DAY, NOW)
     by_minute = [spent for (window, _), spent in service.spent.items() if window == 60]

@@ -11,8 +11,7 @@ from spancast.fleet.listing import ListedSite
 from spancast.forecasting.forecaster import Forecaster
 from spancast.options import ReadOptions
 from spancast.readings.table.opening import tables_of
-from spancast.readings.table.raw import Table
-from spancast.readings.table.where import wanted_values
+from spancast.readings.table.raw import Table, wanted_values
 
 _NO_ROWS = np.zeros(0, np.int64)
 

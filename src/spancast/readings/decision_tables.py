@@ -17,9 +17,9 @@ from spancast.readings.log import Log
 from spancast.readings.sources import limits
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, layout
-from spancast.readings.table.header import find_header
+from spancast.readings.table.layout import find_header
 from spancast.readings.table.opening import parse_sheets
-from spancast.readings.table.where import wanted_values
+from spancast.readings.table.raw import wanted_values
 
 _NUMBER = re.compile(r"[+-]?(?:[1-9]\d*|0)?(?:[.,]\d+|(?<=\d))(?:[eE][+-]?\d{1,3})?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

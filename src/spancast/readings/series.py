@@ -10,7 +10,6 @@ import pandas as pd
 from spancast.arrays import IntArray
 from spancast.options import ReadOptions
 from spancast.readings.log import Log
-from spancast.readings.table.last_line import could_be_cut_from
 
 
 @dataclass(frozen=True)
@@ -107,3 +106,9 @@ class Readings:
     def starts(self) -> IntArray:
         """The index in seconds from 1970: UTC, or the plain clock's own."""
         return self.table.index.to_numpy("datetime64[s]").view(np.int64)
+
+
+def could_be_cut_from(value: float, whole: float) -> bool:
+    """Whether a number's digits are the first of another's, as 12 is of 1234.5."""
+    short, long = (f"{number + 0.0:.12g}".replace(".", "") for number in (value, whole))
+    return len(short) < len(long) and long.startswith(short if value else ("0", "-0"))

@@ -6,10 +6,9 @@ from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.series import Habits
 from spancast.readings.table import statements
-from spancast.readings.table.raw import Table, stack
-from spancast.readings.table.where import filter_rows, wanted_values
+from spancast.readings.table.raw import Table, filter_rows, stack, wanted_values
 from spancast.readings.time import wide
-from spancast.readings.time.publishers import Publisher, recognise
+from spancast.readings.time.conventions import Publisher, recognise
 from spancast.readings.time.roles import Roles, find_roles
 from spancast.readings.time.wall_clock import Hints, Times, read_times, timed_rows
 from spancast.readings.values.numeric import NumericColumns

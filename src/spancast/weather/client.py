@@ -20,8 +20,7 @@ from filelock import FileLock
 
 from spancast.arrays import DAY, HOUR, MINUTE
 from spancast.weather import answers
-from spancast.weather.answers import Answer, Refused, Unavailable
-from spancast.weather.quota import Quota, end_of, weight_of
+from spancast.weather.answers import Answer, Quota, Refused, Unavailable, end_of, weight_of
 
 if TYPE_CHECKING:
     import httpx

@@ -13,7 +13,7 @@ import pandas as pd
 from spancast import progress
 from spancast.arrays import DAY, HOUR, MINUTE
 from spancast.errors import SpancastWarning
-from spancast.weather import answers, hour_before, previous_runs
+from spancast.weather import accumulated, answers, previous_runs
 from spancast.weather.answers import Answer, Refused, Unavailable
 
 NAME, DOWNLOADED = "open-meteo", "open-meteo files"
@@ -171,7 +171,7 @@ class Order:
             for model, own in zip(MODELS, values, strict=True):
                 columns[f"{name}_{model}"] = np.where(np.isnan(own), first, own)
         frame = pd.DataFrame(columns)
-        return hour_before.at_middles(frame) if hour_before.has_means(frame) else frame
+        return accumulated.at_middles(frame) if accumulated.has_means(frame) else frame
 
 
 def _date(moment: int) -> str:

@@ -1,1 +1,23 @@
 """What one cell can spell: a name, a number, a unit, a date or a zone. Every stage uses it."""
+
+from functools import lru_cache
+
+from spancast.readings.cells import numbers, stamps
+from spancast.readings.cells.shapes import shape_of
+
+EMPTY, NUMBER, DATE, CLOCK, TEXT = "empty", "number", "date", "clock", "text"
+
+
+@lru_cache(maxsize=4096)
+def kind_of(cell: str) -> str:
+    return _kind(shape_of(cell))
+
+
+@lru_cache(maxsize=4096)
+def _kind(shape: str) -> str:
+    if numbers.is_missing(shape):
+        return EMPTY
+    if numbers.form_of(shape):
+        return NUMBER
+    form = stamps.form_of(shape)
+    return TEXT if form is None else DATE if form.date else CLOCK

@@ -8,8 +8,7 @@ import numpy as np
 from spancast.arrays import IntArray
 from spancast.errors import InputError
 from spancast.options import ReadOptions
-from spancast.readings.cells import numbers
-from spancast.readings.cells.kinds import CLOCK, DATE, NUMBER, kind_of
+from spancast.readings.cells import CLOCK, DATE, NUMBER, kind_of, numbers
 from spancast.readings.cells.names import quoted
 from spancast.readings.cells.shapes import shape_of
 from spancast.readings.log import Log
@@ -17,9 +16,7 @@ from spancast.readings.sources import limits
 from spancast.readings.sources.files import File
 from spancast.readings.table import layout, sections
 from spancast.readings.table.body import FLOATS, STAMPS, UTC_STAMPS, WIDEST_CELL, Body
-from spancast.readings.table.header import Row
-from spancast.readings.table.last_line import is_cut_short
-from spancast.readings.table.layout import Layout
+from spancast.readings.table.layout import Layout, Row
 from spancast.readings.table.raw import Column, Table, is_text
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
@@ -200,3 +197,28 @@ def _refuse_extra_cells(columns: list[Column], found: Layout, places: IntArray, 
                 f"with {quoted(found.names[-1])}. Name every column, and put quotes round a cell "
                 "that holds the separator.",
             )
+
+
+_ENOUGH_ROWS = 8
+_DECIMALS = re.compile(r"[.,]0*$")
+
+
+def is_cut_short(row: Row, above: list[Row], width: int) -> bool:
+    """Whether a last line without a line end is surely unfinished, by the rows above it."""
+    at = len(row) - 1
+    if above and len(row) < min(width, *map(len, above)):
+        return True
+    shape = shape_of(row[at])
+    cells = [other[at] for other in above if at < len(other) and other[at].strip()]
+    if cells and kind_of(cells[-1]) in (DATE, CLOCK):
+        return len(shape) < min(len(shape_of(cell)) for cell in cells)
+    if len(cells) < _ENOUGH_ROWS or kind_of(cells[-1]) != NUMBER:
+        return False
+    # Padding, as in 12.50, shows that every number has as many decimals.
+    decimals = {_decimals(shape_of(cell)) for cell in cells}
+    padded = len(decimals) == 1 and min(decimals) > 2 and any(one.endswith("0") for one in cells)
+    return padded and bool(shape) and _decimals(shape) < min(decimals)
+
+
+def _decimals(shape: str) -> int:
+    return len(found[0]) if (found := _DECIMALS.search(shape)) else 0

@@ -8,8 +8,7 @@ import pandas as pd
 
 from spancast.errors import InputError
 from spancast.options import ReadOptions
-from spancast.readings.cells import names
-from spancast.readings.cells.kinds import DATE, kind_of
+from spancast.readings.cells import DATE, kind_of, names
 from spancast.readings.cells.shapes import sample
 from spancast.readings.log import Log
 from spancast.readings.sources import workbooks

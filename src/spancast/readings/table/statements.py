@@ -7,8 +7,7 @@ from itertools import dropwhile, takewhile
 
 from spancast.arrays import HOUR
 from spancast.errors import InputError
-from spancast.readings.cells import units
-from spancast.readings.cells.kinds import NUMBER, kind_of
+from spancast.readings.cells import NUMBER, kind_of, units
 from spancast.readings.cells.names import key, quoted, words
 from spancast.readings.cells.numbers import COMMA, POINT, NumberColumn
 from spancast.readings.cells.shapes import as_cells, sample, tidy

@@ -7,8 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from spancast.errors import InputError
-from spancast.readings.cells import names, stamps
-from spancast.readings.cells.kinds import CLOCK, DATE, EMPTY, NUMBER, TEXT, kind_of
+from spancast.readings.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, kind_of, names, stamps
 from spancast.readings.cells.shapes import sample, shape_of
 from spancast.readings.cells.zones import ABBREVIATIONS
 from spancast.readings.table.raw import Table, is_text

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, BoolArray, FloatArray, IntArray
-from spancast.readings.cells import dates, stamps
+from spancast.readings.cells import NUMBER, dates, stamps
 from spancast.readings.cells.dates import NO_TIME
-from spancast.readings.cells.kinds import NUMBER
 from spancast.readings.cells.names import key, quoted
 from spancast.readings.cells.numbers import POINT, TRUTHS, NumberColumn
 from spancast.readings.table import statements

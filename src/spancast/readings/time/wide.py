@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from spancast.arrays import DAY
-from spancast.readings.cells import stamps
-from spancast.readings.cells.kinds import CLOCK, kind_of
+from spancast.readings.cells import CLOCK, kind_of, stamps
 from spancast.readings.cells.shapes import as_cells
 from spancast.readings.cells.units import electric_unit, without_unit
 from spancast.readings.table.frames import UNNAMED

@@ -6,7 +6,7 @@ import numpy as np
 
 from spancast.arrays import FloatArray, IntArray
 from spancast.errors import InputError
-from spancast.readings.cells.kinds import EMPTY, NUMBER, kind_of
+from spancast.readings.cells import EMPTY, NUMBER, kind_of
 from spancast.readings.cells.names import quoted
 from spancast.readings.cells.numbers import COMMA, POINT, TRUTHS, NumberColumn, Numbers
 from spancast.readings.cells.shapes import sample
