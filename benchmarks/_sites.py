@@ -58,7 +58,7 @@ class InService:
         for first, kind in enumerate(KINDS):
             feed, model = self._feeds[kind], sites[first].forecaster()
             model.fit(feed[:"2024-10-15"]).update(feed[feed.index < SERVICE_ENDS])
-            model.listing = sites[first].listing(model)
+            model.attachment["listing"] = sites[first].listing(model)
             engine = model.site.engine
             for number, site in enumerate(sites[first::2]):
                 engine.learning_phase = number * HOUR % engine.recipe.learning_interval

@@ -37,7 +37,8 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
 
         # A page is passed around, where the name of a column would not say which site it is.
         source = Path(args.model if "model" in args else (args.files or [args.out])[0])
-        site = source.resolve().parent.name if model.listing else source.name.partition(".")[0]
+        is_listed = model.attachment.get("listing")
+        site = source.resolve().parent.name if is_listed else source.name.partition(".")[0]
         name = site if site == model.series_name else f"{site}: {model.series_name}"
         site_page(model, forecast, name=name).write(args.out)
     elif args.out:

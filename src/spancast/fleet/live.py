@@ -10,7 +10,7 @@ from spancast.fleet.plan import Role
 from spancast.fleet.refit import Replaced, refit
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.saving import listing_in
+from spancast.forecasting.saving import attachment_in
 from spancast.operation.folder import SiteFolder
 from spancast.operation.pages import write_site_page
 from spancast.operation.update import lazily_loaded, status_of, update
@@ -39,7 +39,7 @@ def _forecast(
     model = site.forecaster()
     listing, source = site.listing(model), source_of(site, model)
     saved = read_model(folder.model, lazily=True) if folder.model.exists() else None
-    if saved and applicable(listing_in(saved), model.options.kind) == listing:
+    if saved and applicable(attachment_in(saved).get("listing", {}), model.options.kind) == listing:
         more: dict[str, Any] = {"blend": site.blend, "accept": model.options.accept or None}
         model = lazily_loaded(saved)
         news = source, site.weather, issued
@@ -51,5 +51,5 @@ def _forecast(
         keep_copy(folder.model, "replaced")
     else:
         model.fit(source, site.weather, issued=issued)
-    model.listing = listing
+    model.attachment["listing"] = listing
     return action, model, update(model, folder.model, issued=issued)

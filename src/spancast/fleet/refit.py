@@ -7,15 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from spancast.arrays import FloatArray
 from spancast.errors import SpancastWarning
-from spancast.forecasting.corrections import without_superseded
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.saving import recorded_in
+from spancast.forecasting.saving import attachment_in, recorded_in
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.intake.grid import zone_of_readings
 from spancast.intake.intake import Intake
+from spancast.operation.fleet_state import FleetState
 from spancast.readings.series import Readings
 from spancast.storage.model_file import read_model
 from spancast.weather import open_meteo
@@ -31,14 +30,12 @@ class Replaced:
 
     unit: str | None
     history: History
-    listing: dict[str, Any]
-    superseded: FloatArray
+    state: FleetState
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        intake, history, rest = recorded_in(read_model(path))
-        superseded = rest.get("superseded", np.zeros((0, 2)))
-        return cls(intake.unit, history, rest["listing"], superseded)
+        intake, history, _ = recorded_in(file := read_model(path))
+        return cls(intake.unit, history, FleetState.of(attachment_in(file), history))
 
 
 def refit(
@@ -63,15 +60,15 @@ def refit(
         model.fit(readings, weather, issued=issued)
         return
     model.earlier = old.history
-    readings = without_superseded(readings, old.superseded, old.history.step)
-    model.fit(readings, weather, issued=issued)
-    model.superseded = old.superseded
+    model.fit(old.state.take_filed(readings, old.history), weather, issued=issued)
+    old.state.take_filed(readings, model.history)
+    old.state.attach_to(model)
 
 
 def _is_same_series(readings: Readings, old: Replaced, listing: dict[str, Any]) -> bool:
     """By the readings that both hold. Where there are too few, by the settings and the size."""
-    history = old.history
-    changed = {key for key in listing | old.listing if listing.get(key) != old.listing.get(key)}
+    history, before = old.history, old.state.listing
+    changed = {key for key in listing | before if listing.get(key) != before.get(key)}
     if not changed & {"file", "time_column", "sheet", *_NAMING_THE_SERIES}:
         return True
     if (zone_of_readings(readings) is None) != (history.clock.zone is None):

@@ -14,7 +14,6 @@ import pandas as pd
 from spancast.arrays import BoolArray, IntArray
 from spancast.errors import InputError, SpancastWarning
 from spancast.forecasting import display
-from spancast.forecasting.corrections import noting_corrections
 from spancast.forecasting.engine import read_until
 from spancast.forecasting.first_fit import Given, first_fit
 from spancast.forecasting.forecast import Forecast
@@ -24,7 +23,7 @@ from spancast.forecasting.notes import notes_on
 from spancast.forecasting.parts import with_exact_parts, with_parts_of
 from spancast.forecasting.recipes import recipe_for
 from spancast.forecasting.rows import Rows
-from spancast.forecasting.saving import options_in, site_in, write_site
+from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
 from spancast.forecasting.scenarios import scenario_values
 from spancast.forecasting.site_view import SiteView
 from spancast.forecasting.what_if import under_weather
@@ -68,6 +67,8 @@ class Forecaster(SiteView):
         self.earlier: History | None = None
         """The history of a model that `fit` is to replace. What the new files lack is kept."""
         self._opened: ModelFile | None = None
+        self.attachment: dict[str, Any] = {}
+        """Plain values and arrays that `save` keeps for the program that runs this model."""
 
     @staticmethod
     def from_file(file: ModelFile, lazily: bool = False) -> "Forecaster":
@@ -78,6 +79,7 @@ class Forecaster(SiteView):
         options = options_in(file)
         model = copy(_unfitted(options.site_kind.forecaster))
         model._site, model._opened = site_in(file, options, lazily), file
+        model.attachment = attachment_in(file)
         model.options, model.read_options = options, model.site.intake.read_options
         return model
 
@@ -129,8 +131,7 @@ class Forecaster(SiteView):
         read = None if readings is None else intake.read(readings, self.options)
         frame = self._new_weather(weather, read, issued)
         spans = () if accept is None else ForecastOptions(accept=accept).accept
-        with noting_corrections(self.site, read):
-            outlook_changed = intake.take(history, self.options, read, frame, limit, spans)
+        outlook_changed = intake.take(history, self.options, read, frame, limit, spans)
         outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
         now = read_until(history, limit)
         if now == engine.now and outlook_changed:
@@ -216,7 +217,7 @@ class Forecaster(SiteView):
 
     def save(self, path: str | Path) -> Self:
         """Write the model file, which `load` opens. A kill or a full disk leaves the old one."""
-        write_site(path, self.site, self._opened)
+        write_site(path, self.site, self._opened, self.attachment)
         return self
 
     def replay(self, readings: Any, weather: Any, test_from: Any) -> Iterator[Rows]:

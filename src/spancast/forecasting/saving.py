@@ -44,8 +44,6 @@ RECORD = {
     "pending": "engine.track.pending",
     "settled": "engine.track.settled",
     "read_until": "engine.now",
-    "listing": "listing",
-    "superseded": "superseded",
     "last_issue": "last_issue",
     "weather_source": "weather_source",
 }
@@ -54,6 +52,8 @@ RECORD = {
 A name that a file lacks takes its field's default, as does an option or a habit. To rename or
 remove one, raise the format's version and add a migration. Every other field is learned state.
 """
+_ONCE_IN_THE_RECORD = ("listing", "superseded")
+"""Entries of the attachment that earlier releases kept in the record."""
 _PLACES = {name: place.split(".") for name, place in RECORD.items()}
 _HOLDERS = {name for place in _PLACES.values() for name in place[:-1]}
 _BY_NAME = {"options": ForecastOptions, "read_options": ReadOptions, "habits": Habits}
@@ -66,19 +66,22 @@ def tag_of(recipe: type[Recipe]) -> str:
     return f"method {recipe.version}, core {CORE_VERSION}, fields {zlib.crc32(schema.encode()):08x}"
 
 
-def write_site(path: str | Path, site: Site, opened: ModelFile | None) -> None:
+def write_site(
+    path: str | Path, site: Site, opened: ModelFile | None, attachment: dict[str, Any]
+) -> None:
     recipe = recipe_for(site.engine.options)
     encoder = Encoder({Recipe: recipe}, opened.parts if opened else None)
     state = encoder.encode(site, Site)
     record = {name: _holder(state, place).pop(place[-1]) for name, place in _PLACES.items()}
     document = {"record": record, "learned": {"tag": tag_of(recipe), "state": state}}
+    document["attachment"] = encoder.encode(attachment, Any)
     write_model(path, document, encoder.parts, opened)
 
 
 def options_in(file: ModelFile) -> ForecastOptions:
     with refusing_damage(file.name):
         record = file.document["record"]
-        unknown = [name for name in record if name not in RECORD]
+        unknown = [name for name in record if name not in (*RECORD, *_ONCE_IN_THE_RECORD)]
         for entry, kind in _BY_NAME.items():
             unknown += record[entry]["fields"].keys() - saved_fields(kind) if record[entry] else ()
         if unknown:
@@ -87,10 +90,13 @@ def options_in(file: ModelFile) -> ForecastOptions:
         return options
 
 
-def listing_in(file: ModelFile) -> dict[str, Any]:
+def attachment_in(file: ModelFile) -> dict[str, Any]:
+    """What the program that runs the model, such as a fleet, saved with it."""
+    decode, record = Decoder({}, file.parts).decode, file.document["record"]
     with refusing_damage(file.name):
-        listing: dict[str, Any] = Decoder({}, {}).decode(file.document["record"]["listing"], Any)
-        return listing
+        if "attachment" in file.document:
+            return dict(decode(file.document["attachment"], Any))
+        return {name: decode(record[name], Any) for name in _ONCE_IN_THE_RECORD if name in record}
 
 
 def is_current(file: ModelFile, options: ForecastOptions) -> bool:
@@ -148,8 +154,8 @@ def _holder(state: dict[str, Any], place: list[str]) -> dict[str, Any]:
 def _with_record(state: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """The encoded site, from its two halves. Neither is changed."""
     state = _opened(state)
-    for name, entry in record.items():
-        _holder(state, _PLACES[name])[_PLACES[name][-1]] = entry
+    for name in record.keys() & _PLACES:
+        _holder(state, _PLACES[name])[_PLACES[name][-1]] = record[name]
     return state
 
 

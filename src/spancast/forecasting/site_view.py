@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.forecasting.rows import Rows, join
 from spancast.forecasting.site import Site
@@ -76,29 +75,6 @@ class SiteView:
     def weather_credit(self) -> str | None:
         """To be shown with the forecasts, where the weather's licence asks for it."""
         return open_meteo.CREDIT if self.site.weather_source else None
-
-    @property
-    def listing(self) -> dict[str, Any]:
-        """For a site of a fleet or a reserve, the settings as they were given."""
-        return self.site.listing
-
-    @listing.setter
-    def listing(self, settings: dict[str, Any]) -> None:
-        self.site.listing = settings
-
-    @property
-    def superseded(self) -> FloatArray:
-        """For a fleet's site, rows of the start and the old value of each corrected reading."""
-        return self.site.superseded
-
-    @superseded.setter
-    def superseded(self, rows: FloatArray) -> None:
-        self.site.superseded = rows
-
-    @property
-    def memo(self) -> dict[str, Any]:
-        """Plain values that callers derive from the model, and save with it to spare the work."""
-        return self.site.memo
 
     @property
     def learned_until(self) -> int:

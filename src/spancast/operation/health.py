@@ -39,7 +39,7 @@ def recent_health(model: Forecaster) -> Health:
 
 def scores_lately(model: Forecaster) -> RecentScores:
     """Forecasts meet their outcomes once a day, so the scores are kept in the model until then."""
-    known_until, memo = model.last_known_until, model.memo
+    known_until, memo = model.last_known_until, model.attachment.setdefault("scores", {})
     stamp = [int(model.learned_until), int(known_until) // DAY]
     if memo.get("scored at") != stamp:
         record = model.settled

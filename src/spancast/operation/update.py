@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from spancast.forecasting.corrections import without_superseded
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.saving import is_current, options_in
 from spancast.operation import archive
+from spancast.operation.fleet_state import FleetState
 from spancast.operation.folder import MODEL, SiteFolder
 from spancast.operation.forecast_csv import forecast_csv
 from spancast.operation.health import readings_due, recent_health
@@ -69,12 +69,12 @@ def update(
     refreshes the forecast in its folder, whoever updates it. `from_own_file` says that the readings
     are the file in the fleet's list, which may still hold values that were corrected since.
     """
-    superseded = model.superseded
-    if from_own_file and len(superseded):
-        readings = without_superseded(model.read(readings), superseded, model.history.step)
+    state = FleetState.of(model.attachment, model.history)
+    if from_own_file:
+        readings = state.take_filed(model.read(readings), model.history)
     model.update(readings, weather, issued=issued, blend=blend, accept=accept)
-    if from_own_file:  # the file may change its own mind, and change it back
-        model.superseded = superseded
+    if state.listing:
+        state.attach_to(model)
     forecast = model.predict(issued)
     model.mark_issued(forecast)
     table = forecast_csv(forecast)
@@ -89,7 +89,7 @@ def update(
 
 def folder_of(model: Forecaster, path: str | Path, in_fleet: bool = False) -> SiteFolder | None:
     """The site's folder, if the model is a fleet's."""
-    is_site = (in_fleet or model.listing) and Path(path).name == MODEL
+    is_site = (in_fleet or model.attachment.get("listing")) and Path(path).name == MODEL
     return SiteFolder(Path(path).parent) if is_site else None
 
 

@@ -34,7 +34,7 @@ class SavedModels:
         model = load(path)
         asked = {name: value for name, value in vars(options).items() if name != "accept"}
         changed = [name for name in asked if getattr(model.options, name) != asked[name]]
-        if model.listing.get("column") != read.column:
+        if model.attachment.get("listing", {}).get("column") != read.column:
             changed.insert(0, str(options.kind))
         if changed:
             raise InputError(
@@ -44,7 +44,7 @@ class SavedModels:
         return model
 
     def save(self, model: Forecaster, read: ReadOptions) -> None:
-        model.listing = {"column": read.column}
+        model.attachment["listing"] = {"column": read.column}
         model.save(self.path(str(model.options.kind)))
 
     def record(self, kinds: Iterable[str]) -> Rows:
