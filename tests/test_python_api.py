@@ -52,9 +52,9 @@ def test_an_option_can_be_read_but_not_changed():
 
 
 def test_an_option_of_another_kind_is_refused(capsys):
-    with pytest.raises(sc.InputError, match=r"--capacity is for wind.*not apply to load"):
+    with pytest.raises(sc.InputError, match=r"capacity= is for wind.*not apply to load"):
         sc.LoadForecaster(capacity=500)
-    with pytest.raises(sc.InputError, match="--holidays is for load"):
+    with pytest.raises(sc.InputError, match="holidays= is for load"):
         sc.WindForecaster(holidays="NOPE")
     assert main(["forecast", "none.csv", "--kind", "load", "--available", "a"]) == 2
     assert "--available is for wind" in capsys.readouterr().err
@@ -74,7 +74,7 @@ def test_a_site_takes_the_defaults_that_apply_and_no_option_of_its_own_that_does
     farm, town, slip = read_listing(tmp_path / "sites.toml").sites
     taken = [site.forecaster().options for site in (farm, town)]
     assert [(one.capacity, one.holidays) for one in taken] == [(5, None), (None, "ES")]
-    with pytest.raises(sc.InputError, match="--holidays is for load"):
+    with pytest.raises(sc.InputError, match="holidays= is for load"):
         slip.forecaster()
 
 
@@ -105,7 +105,7 @@ def test_a_location_is_read_as_people_give_it(given):
     "given", ["151.2,-33.9", "33.9", "33,9,151,2", "3E,40N", "Madrid", "nan,3"]
 )
 def test_a_bad_location_is_refused(given):
-    with pytest.raises(sc.InputError, match=r"--location.*latitude"):
+    with pytest.raises(sc.InputError, match=r"location=.*latitude"):
         ForecastOptions(location=given)
 
 

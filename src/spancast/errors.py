@@ -72,14 +72,6 @@ class SpancastWarning(UserWarning):
     """The job was done, but the user should know something about it. `args[0]` is the `Note`."""
 
 
-class UnusableWeather(SpancastWarning, InputError):
-    """A weather file was set aside whole. Made an error by a warnings filter, it is bad input."""
-
-
-class UnusableVendor(SpancastWarning, InputError):
-    """The same for a file of `--blend`."""
-
-
 def missing_extra(what: str, package: str, extra: str) -> InputError:
     """The error for a feature whose optional package is not installed."""
     return InputError(

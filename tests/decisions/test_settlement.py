@@ -84,5 +84,5 @@ def test_unusable_prices_are_refused(names, zone, advice):
 
 
 def test_prices_need_bids():
-    with pytest.raises(sc.InputError, match="Add --imbalance-costs"):
+    with pytest.raises(sc.InputError, match="Add imbalance_costs="):
         sc.backtest(sc.LoadForecaster(), feed()["load"], test_from="2024-01-31", prices="p.csv")

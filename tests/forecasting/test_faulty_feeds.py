@@ -137,7 +137,7 @@ def test_accept_takes_whole_days_and_refuses_nonsense():
     site = load_site(load, accept=f"{day:%F}")
     assert np.array_equal(site.history.flags == Flag.DEAD, LOAD.index.normalize() == day + DAY)
     for span in ("yesterday", "2024-03-05/2024-03-01", "2024-13-01/2024-14-01"):
-        with pytest.raises(sc.InputError, match="--accept"):
+        with pytest.raises(sc.InputError, match="accept="):
             load_site(accept=span)
 
 

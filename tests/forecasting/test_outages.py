@@ -63,7 +63,7 @@ def test_a_farm_that_grows_is_followed():
 
 
 def test_readings_that_keep_passing_the_capacity_are_reported():
-    with pytest.warns(sc.SpancastWarning, match="pass --capacity 30"):
+    with pytest.warns(sc.SpancastWarning, match="pass capacity=30"):
         assert forecasts(FARM.power, capacity=30)["upper"].max() == 30
 
 

@@ -18,7 +18,7 @@ def path(tmp_path):
 
 def test_in_python(path):
     model = sc.load(path).update(DEAD)
-    with pytest.warns(sc.SpancastWarning, match=f"--accept {SPAN}"):
+    with pytest.warns(sc.SpancastWarning, match=f'accept="{SPAN}"'):
         assert model.predict().notes
     assert not sc.load(path).update(DEAD, accept=SPAN).history.flags.any()
 

@@ -26,7 +26,7 @@ def test_open_meteo_as_downloaded():
         assert list(weather["time"]) == list(TRUTH.index)
         assert weather["wind_speed_80m"].tolist() == pytest.approx(list(TRUTH / 3.6))
         assert weather.attrs["units"] == {"wind_speed_80m": "m/s"}
-    with pytest.raises(InputError, match="Pass --tz"):
+    with pytest.raises(InputError, match="Pass tz="):
         read_weather(open_meteo(), None)
 
 

@@ -131,7 +131,7 @@ def test_moments():
         ("2024-07-01T10:00+02:00", None, "no zone"),
         ("2024-10-27T02:30", madrid, "twice"),
     ]:
-        with pytest.raises(InputError, match=f"--issued.*{message}"):
+        with pytest.raises(InputError, match=f"issued=.*{message}"):
             parse_moment(moment, zone, "--issued")
 
 

@@ -76,7 +76,7 @@ def test_a_reserve_from_saved_models_equals_the_backtest_at_every_update(tmp_pat
     outdated(tmp_path / "load.spancast")
     with pytest.warns(sc.SpancastWarning, match="learned again"):
         sc.size_reserve(news, models=tmp_path, **ASKED)
-    with pytest.raises(sc.InputError, match="fitted with another --risk"):
+    with pytest.raises(sc.InputError, match="fitted with another risk="):
         sc.size_reserve(news, models=tmp_path, **ASKED | {"risk": 0.05})
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from spancast.cli.site import say_if_long_past
+from spancast.errors import Interface
 from spancast.fleet.concerns import named, ranked
 from spancast.fleet.listing import PAGE, read_listing
 from spancast.fleet.run import Fleet
@@ -20,7 +21,8 @@ def run(args: argparse.Namespace) -> int:
         outcomes = fleet.run(run_jobs)
     failures = [outcome for outcome in outcomes if outcome.failed]
     for failure in failures:
-        print(f"spancast: {failure.name} failed: {failure.notes[0]}", file=sys.stderr)
+        cause = failure.notes[0].spelled(Interface.FLEET)
+        print(f"spancast: {failure.name} failed: {cause}", file=sys.stderr)
     print(headline(outcomes))
     sites = len(fleet.listing.sites)
     site_rows, group_rows = ranked(outcomes[:sites], outcomes[sites:])

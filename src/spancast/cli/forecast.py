@@ -1,12 +1,12 @@
 """`spancast forecast`."""
 
 import argparse
-import warnings
 
 from spancast.cli.outputs import scenarios_path
 from spancast.cli.site import deliver, forecaster_from
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster
+from spancast.notes import Note, tell
 from spancast.weather.answers import Unavailable
 
 
@@ -27,5 +27,6 @@ def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster
         model = forecaster_from(args).fit(args.files or None, issued=args.issued)
     except InputError:
         raise fault from None
-    warnings.warn(f"{fault} This forecast is the fallback's, without weather.", SpancastWarning, 1)
+    sentence = f"{fault.message} This forecast is the fallback's, without weather."
+    tell(Note("weather-unusable", sentence))
     return model

@@ -1,9 +1,8 @@
 """`spancast inspect`: what the reader understood of a file, and what it flagged."""
 
 import argparse
-import warnings
 
-from spancast.errors import SpancastWarning
+from spancast.notes import collected
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings import summary
 from spancast.readings.reader import as_readings
@@ -11,7 +10,7 @@ from spancast.storage.tables import write_csv
 
 
 def run(args: argparse.Namespace) -> None:
-    with warnings.catch_warnings(action="ignore", category=SpancastWarning):  # listed below
+    with collected():  # the summary below lists these notes
         readings = as_readings(args.files, ReadOptions.pick(vars(args)), kind=args.kind)
     flagged = summary.flagged_table(readings, ForecastOptions(kind=args.kind).kind)
     if args.out:

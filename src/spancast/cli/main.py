@@ -11,14 +11,17 @@ from typing import Any
 
 from spancast import progress
 from spancast.cli.parser import build_parser
-from spancast.errors import InputError
+from spancast.errors import InputError, Interface
+from spancast.notes import Note
 from spancast.storage import atomic
 
 _PARTLY_DONE, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 
 def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"spancast: warning: {message}", file=sys.stderr)
+    note = message.args[0] if isinstance(message, Warning) and message.args else message
+    text = note.spelled(Interface.COMMAND) if isinstance(note, Note) else message
+    print(f"spancast: warning: {text}", file=sys.stderr)
 
 
 @contextmanager
@@ -55,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(arguments)
     except InputError as fault:
-        print(f"spancast: {fault}", file=sys.stderr)
+        print(f"spancast: {fault.message}", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as fault:

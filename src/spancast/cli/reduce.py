@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         facts = _facts(cells, _decision_name(list(cells.columns), args.decision), args.all)
     except InputError as fault:
-        raise InputError(f"{args.table}: {fault}") from None
+        raise InputError(f"{args.table}: {fault.message}") from None
     print(json.dumps(facts) if args.json else "\n".join(map(_printable, _lines(facts))))
 
 

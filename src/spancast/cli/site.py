@@ -3,16 +3,15 @@
 import argparse
 import shutil
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from spancast.cli.outputs import is_page, peaks_path, scenarios_path
-from spancast.errors import SpancastWarning
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.storage.tables import csv_text, write_csv
 
@@ -47,7 +46,7 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
         if beside := scenarios_path(args.out):
             write_csv(forecast.scenarios(), beside)
         else:
-            warnings.warn("Scenarios are written beside --out: pass a file.", SpancastWarning, 1)
+            tell(Note("scenarios-unwritten", "Scenarios are written beside --out: pass a file."))
     if model.options.writes_peaks and (beside := peaks_path(args.out)) and forecast.peak_rows:
         write_csv(forecast.peaks(), beside)
     if sys.stdout.isatty():

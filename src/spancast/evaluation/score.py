@@ -89,7 +89,7 @@ def score(
     try:
         ahead = seconds(ForecastOptions(delay=lead).delay)
     except InputError as fault:
-        raise InputError(str(fault).replace("--delay", "--lead", 1)) from None
+        raise InputError(fault.message.replace("--delay", "--lead", 1)) from None
     intake, readings, _ = Intake.first(actuals, None, site, reading)
     own_reading = ReadOptions(
         tz=zone_of_readings(readings),

@@ -1,6 +1,7 @@
 """What is worth a look about each site and total, and which is the worst."""
 
 from spancast.arrays import HOUR
+from spancast.errors import Interface
 from spancast.fleet.outcome import Outcome
 from spancast.operation.health import SCORED_DAYS
 
@@ -36,7 +37,8 @@ def _weighed(site: Outcome, present: int) -> dict[str, float]:
     if health:
         found["readings missing"] = (health.missing or 0) / _BAD_READINGS
         found["readings flagged"] = (health.flagged or 0) / _BAD_READINGS
-    return dict.fromkeys(site.notes, float("inf") if site.failed else 1) | found
+    notes = (note.spelled(Interface.FLEET) for note in site.notes)
+    return dict.fromkeys(notes, float("inf") if site.failed else 1) | found
 
 
 def concerns_of(site: Outcome, present: int) -> list[str]:

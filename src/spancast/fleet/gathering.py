@@ -1,15 +1,15 @@
 """A portfolio's contributions at one moment: that of its most recent site."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.fleet.handover import LIVE, Handover, version_of
 from spancast.fleet.plan import Portfolio, Role
+from spancast.notes import collected
 from spancast.operation.folder import SiteFolder, is_name
 from spancast.operation.update import current
 from spancast.portfolio.contribution import Contribution
@@ -78,8 +78,7 @@ def _wide(site: Contribution, template: Contribution) -> Contribution:
 def _latest(folder: SiteFolder, role: Role) -> Handover | None:
     """If the model cannot be opened, the last handover still has the site's past."""
     found = Handover.read(folder.path / LIVE)
-    with suppress(InputError, OSError), warnings.catch_warnings():
-        warnings.simplefilter("ignore", SpancastWarning)
+    with suppress(InputError, OSError), collected():
         version = version_of(folder, role)
         if found is None or found.version != version:
             model = current(folder.model)
@@ -89,8 +88,7 @@ def _latest(folder: SiteFolder, role: Role) -> Handover | None:
 
 
 def _again(folder: SiteFolder, role: Role, found: Handover, moment: int) -> Contribution | None:
-    with suppress(InputError, OSError), warnings.catch_warnings():
-        warnings.simplefilter("ignore", SpancastWarning)
+    with suppress(InputError, OSError), collected():
         model = current(folder.model)
         forecast = model.predict(model.history.clock.stamps(np.array([moment]))[0])
         again = replace(

@@ -17,6 +17,7 @@ from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.rows import Rows, join, select
 from spancast.history.history import History
+from spancast.notes import Note
 from spancast.operation import archive
 from spancast.operation.folder import FORECAST, SiteFolder
 from spancast.operation.health import Health
@@ -103,7 +104,7 @@ def publish_group(
     return Outcome.of(one.group.name, "totalled", status)
 
 
-def _notes(gathered: Gathered, portfolio: PortfolioForecast, one: Sum) -> tuple[str, ...]:
+def _notes(gathered: Gathered, portfolio: PortfolioForecast, one: Sum) -> tuple[Note, ...]:
     places = portfolio.sites_of(one)
     stale = [portfolio.structure.names[at] for at in places[portfolio.issues["stale"][places, 0]]]
     troubles = {
@@ -117,7 +118,7 @@ def _notes(gathered: Gathered, portfolio: PortfolioForecast, one: Sum) -> tuple[
         if names:
             *others, last = shown + more
             who = f"{', '.join(others)} and {last}" if others else last
-            notes.append(f"The band is wider than usual: {who} {trouble}.")
+            notes.append(Note("member-stale", f"The band is wider than usual: {who} {trouble}."))
     return tuple(notes)
 
 

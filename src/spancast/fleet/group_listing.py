@@ -96,7 +96,7 @@ def _group(name: str, settings: Settings, defaults: Settings, path: Path) -> Gro
     try:
         ForecastOptions.pick(own | {"period": "5min", "horizon": "5min"})
     except InputError as fault:
-        raise InputError(f"{place} {fault}") from None
+        raise InputError(f"{place} {fault.message}") from None
     if (net := settings.get("net", "load")) not in ("load", "position"):
         raise InputError(f'{place} give net = "load" or net = "position".')
     if has_meter and "net" in settings:

@@ -19,9 +19,9 @@ from spancast.fleet.handover import TESTED, TESTED_ISSUES, TESTED_TABLE, Handove
 from spancast.fleet.outcome import FORECASTS, RECEIPT, SCORES, Outcome, attempt, raising
 from spancast.fleet.plan import Portfolio
 from spancast.forecasting.forecast import to_frame
+from spancast.notes import Note, collected
 from spancast.operation.folder import SiteFolder
 from spancast.operation.health import Health, covered
-from spancast.operation.notes import noted_warnings
 from spancast.options import seconds
 from spancast.portfolio import replay
 from spancast.portfolio.contribution import Contribution, IssueArray
@@ -39,7 +39,7 @@ _OF_THE_READINGS = ("readings", "flagged")
 def backtest_portfolio(out: Path, portfolio: Portfolio, failed: set[str]) -> dict[str, Outcome]:
     """The outcome of each group. A site that failed has a wide fallback, and no outcomes."""
     try:
-        with noted_warnings() as notes:
+        with collected() as notes:
             tests = _replay(out, portfolio, failed)
     except Exception as fault:
         return {g.name: attempt(out, True, g.name, raising(fault)) for g in portfolio.groups}
@@ -49,7 +49,11 @@ def backtest_portfolio(out: Path, portfolio: Portfolio, failed: set[str]) -> dic
         missing = [
             names[at] for at in (*one.parts, one.meter) if at is not None and at < len(names)
         ]
-        own = [f"The band is wider than usual: {n} failed." for n in missing if n in failed][:5]
+        own = [
+            Note("member-failed", f"The band is wider than usual: {n} failed.")
+            for n in missing
+            if n in failed
+        ][:5]
         own += notes if one.options.imbalance_costs else []
         outcomes[one.group.name] = attempt(out, True, one.group.name, partial(_write, test, own))
     return outcomes
@@ -138,7 +142,7 @@ def _reconcile(path: Path, issued: IntArray, shifts: FloatArray) -> None:
     write_json(own | again | {name: own[name] for name in _OF_THE_READINGS}, path / SCORES)
 
 
-def _write(test: GroupBacktest, notes: list[str], folder: SiteFolder) -> Outcome:
+def _write(test: GroupBacktest, notes: list[Note], folder: SiteFolder) -> Outcome:
     one, scored = test.sum, test.scored()
     rows, outcomes = scored.table.rows, test.outcomes
     write_csv(to_frame(rows, one.clock, SOURCES), folder.path / FORECASTS)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from spancast.errors import InputError
+from spancast.notes import Note, collected, distinct
 from spancast.operation.folder import SiteFolder
 from spancast.operation.health import Health
-from spancast.operation.notes import noted_warnings
 from spancast.operation.status import Status
 from spancast.storage.locks import locked
 
@@ -23,7 +23,7 @@ class Outcome:
     name: str
     action: str
     """fitted, refitted, updated, backtested, totalled, failed, or left as it was."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     """The cause of a failure, or the warnings."""
     issued: str | None = None
     moment: int | None = None
@@ -51,17 +51,17 @@ def attempt(out: Path, testing: bool, name: str, work: Callable[[SiteFolder], Ou
         # A backtest touches no live file, so it need not hold up the live ones.
         with locked(folder.path / FORECASTS if testing else folder.model):
             try:
-                with noted_warnings() as notes:
+                with collected() as notes:
                     outcome = work(folder)
-                return replace(outcome, notes=tuple(dict.fromkeys([*outcome.notes, *notes])))
+                return replace(outcome, notes=tuple(distinct(outcome.notes, notes)))
             except Exception as fault:
-                if isinstance(fault, InputError) and "--issued " in str(fault) and not testing:
-                    return Outcome(name, LEFT, (str(fault),))
+                if isinstance(fault, InputError) and "--issued " in fault.message and not testing:
+                    return Outcome(name, LEFT, (Note.of_failure(fault),))
                 with suppress(OSError):
-                    _withdraw(folder, _cause(fault), testing)
+                    _withdraw(folder, Note.of_failure(fault).sentence, testing)
                 raise
     except Exception as fault:
-        return Outcome(name, "failed", (_cause(fault),))
+        return Outcome(name, "failed", (Note.of_failure(fault),))
 
 
 def raising(fault: Exception) -> Callable[[SiteFolder], Outcome]:
@@ -77,11 +77,3 @@ def _withdraw(folder: SiteFolder, cause: str, testing: bool) -> None:
             (folder.path / name).unlink(missing_ok=True)
     else:
         folder.fail(cause)
-
-
-def _cause(fault: Exception) -> str:
-    if isinstance(fault, InputError):
-        return str(fault)
-    if isinstance(fault, OSError) and fault.filename:
-        return f"{fault.filename}: {fault.strerror}."
-    return " ".join(f"{type(fault).__name__}: {fault}".split())

@@ -1,19 +1,18 @@
 """Fit a fleet's site again, after its settings changed, with all that its old model held."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from spancast.errors import SpancastWarning
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.saving import attachment_in, recorded_in
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.intake.grid import zone_of_readings
 from spancast.intake.intake import Intake
+from spancast.notes import Note, tell
 from spancast.operation.fleet_state import FleetState
 from spancast.readings.series import Readings
 from spancast.storage.model_file import read_model
@@ -51,12 +50,11 @@ def refit(
     _, readings, _ = Intake.first(source, files, model.options, model.read_options)
     model.read_options = readings.options
     if not _is_same_series(readings, old, listing):
-        warnings.warn(
+        sentence = (
             f"{readings.name} does not continue the readings in this site's model, so the site "
-            "starts afresh from it. The old model stays beside the new, as a .bak file.",
-            SpancastWarning,
-            stacklevel=1,
+            "starts afresh from it. The old model stays beside the new, as a .bak file."
         )
+        tell(Note("series-replaced", sentence))
         model.fit(readings, weather, issued=issued)
         return
     model.earlier = old.history

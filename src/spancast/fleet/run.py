@@ -60,7 +60,7 @@ class Fleet:
             portfolios = [portfolio for portfolio in portfolios if portfolio.groups]
         done = self._do(self._site_work(listed, portfolios), runner, "Sites")
         if all(one.action == LEFT for one in done.values()):
-            raise InputError(done[listed[0].name].notes[0])
+            raise InputError(done[listed[0].name].notes[0].sentence)
         atomic.count_commit()  # by the workers
         if self.test_from is None:
             retire_unlisted(self.out, listed[0].listed_in, names)

@@ -1,6 +1,5 @@
 """The columns that the decision options add to a forecast table."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,13 +9,13 @@ from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import strata
 from spancast.decisions.ramps import ramp_chances
-from spancast.errors import SpancastWarning
 from spancast.forecasting.issuing import Issued
 from spancast.forecasting.rows import Rows
 from spancast.forecasting.scenarios import RAMP_STRATA, copula_for
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.recipe import Issues
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.readings.checks import Flag
 
@@ -100,10 +99,7 @@ def _bids(made: Issued, cells: BoolArray) -> FloatArray:
         made.history, made.options, issues.targets, issues.issued[:, None]
     )
     if np.isnan(too_high + too_low)[cells].any():
-        warnings.warn(
-            "--imbalance-costs: some periods have no costs, so their bid is the median. Give "
-            "costs for the whole horizon, in rows after the last reading.",
-            SpancastWarning,
-            stacklevel=1,
-        )
+        sentence = "Some periods have no imbalance costs, so their bid is the median."
+        remedy = "Give --imbalance-costs for the whole horizon, in rows after the last reading."
+        tell(Note("costs-missing", sentence, remedy))
     return made.rounded(cheapest_bid(spread.at, too_high, too_low)[..., None])[cells][:, 0]

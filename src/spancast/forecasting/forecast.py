@@ -21,6 +21,7 @@ from spancast.forecasting.track_record import TrackRecord
 from spancast.history.clock import Clock
 from spancast.history.runs import runs_at
 from spancast.history.vintages import ALWAYS, Feed
+from spancast.notes import Note
 from spancast.options.records import MAX_PATH_PERIODS
 from spancast.readings.checks import Flag
 
@@ -49,8 +50,8 @@ class Forecast:
     """The track record as it then stood, whose errors say how the periods go together."""
     paths: FloatArray | None = None
     """Periods by scenarios."""
-    notes: list[str] = field(default_factory=list)
-    """Warnings about this forecast, such as flagged readings or missing weather."""
+    notes: list[Note] = field(default_factory=list)
+    """What the user should know of this forecast, such as flagged readings or missing weather."""
     weather_credit: str | None = None
     """To be shown with the forecast, where the weather's licence asks for it."""
 

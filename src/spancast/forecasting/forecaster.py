@@ -1,6 +1,5 @@
 """What every forecaster does: fit, update and predict."""
 
-import warnings
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from spancast.arrays import BoolArray, IntArray
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.forecasting import display
 from spancast.forecasting.engine import read_until
 from spancast.forecasting.first_fit import Given, first_fit
@@ -37,6 +36,7 @@ from spancast.intake.vendor_files import (
 )
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, Issues
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown
 from spancast.readings.series import Readings
 from spancast.storage.model_file import ModelFile, read_model
@@ -157,8 +157,7 @@ class Forecaster(SiteView):
         `weather` asks what the forecast would be under other weather. The model is not changed.
         """
         forecast = self._forecast(issue_moments(self.site.engine, issued), weather)
-        for note in forecast.notes:
-            warnings.warn(note, SpancastWarning, stacklevel=2)
+        tell(*forecast.notes)
         return forecast
 
     def last_forecast(self) -> Forecast:
@@ -176,7 +175,8 @@ class Forecaster(SiteView):
         notes = notes_on(made, engine.recipe)
         if self._fetch_fault and weather is None:
             times, moment = made.issues.targets[cells], int(moments[0][0])
-            notes.insert(0, fetching.outage_note(self._fetch_fault, self.history, times, moment))
+            outage = fetching.outage_note(self._fetch_fault, self.history, times, moment)
+            notes.insert(0, Note("weather-outage", outage))
         about = self.sources, self.series_unit, copy(engine.track)
         return Forecast(engine.table(made, cells), made, *about, paths, notes, self.weather_credit)
 

@@ -1,4 +1,4 @@
-"""The warnings that go with a forecast, for the command, Python and HTTP alike."""
+"""The notes that go with a forecast, for the command, Python and HTTP alike."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from spancast.forecasting.night import is_dark, only_dark_between
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.recipe import Recipe
+from spancast.notes import Note
 from spancast.options import ForecastOptions
 from spancast.readings.checks import WORST_FLAG, Flag
 
@@ -22,18 +23,18 @@ _ANY_GAP_WITHIN, _ANY_FLAG_WITHIN, _MUCH = 6 * HOUR, DAY, 0.1
 _PASSES = 0.05
 
 
-def notes_on(made: Issued, recipe: Recipe) -> list[str]:
+def notes_on(made: Issued, recipe: Recipe) -> list[Note]:
     """Sentences about one issue: the history's own, then the blend's and the method's."""
     notes = reading_notes(made.history, int(made.issues.known_until[0]), made.options)
     if missing := made.missing_ahead():
         advice = "Bring its forecast, in --weather or in rows after the last reading."
-        notes.append(f"{missing} {advice}")
+        notes.append(Note("weather-missing", missing, advice))
     return notes + blend_notes(made) + recipe.notes(made.history, made.options, made.issues)
 
 
 def reading_notes(
     history: History, known_until: int, options: ForecastOptions | None = None
-) -> list[str]:
+) -> list[Note]:
     """On the missing and flagged readings that bear on a forecast from this moment.
 
     Any of the latest do, and so does a large part of the last day or, for load, the last week.
@@ -44,41 +45,47 @@ def reading_notes(
     notes, text = [], history.clock.text
     is_late = read_until <= known_until - history.period
     if is_late and not only_dark_between(history, options, read_until, known_until):
-        notes.append(
-            f"There are no readings since {text(read_until)}, {_length(known_until - read_until)} "
-            "before those that this forecast should have. Its band is wider. Check the feed."
+        span = text(read_until), text(known_until)
+        sentence = (
+            f"There are no readings since {span[0]}, {_length(known_until - read_until)} "
+            "before those that this forecast should have. Its band is wider."
         )
+        notes.append(Note("readings-late", sentence, "Check the feed.", span=span))
     stop = int(history.count_by(read_until))
     first = max(stop - (DAY if history.generates else 7 * DAY) // history.step, 0)
     flags, missing = history.flags[first:stop], np.isnan(history.values[first:stop])
     gaps = np.flatnonzero(missing)
     missing[gaps] = ~is_dark(history, options, history.start + (first + gaps) * history.step)
 
-    def account(found: BoolArray, within: int) -> tuple[str, str] | None:
+    def account(found: BoolArray, within: int) -> tuple[str, tuple[str, str]] | None:
         if not found[-within // history.step :].any() and found.mean() < _MUCH:
             return None
         places = first + np.flatnonzero(found)
-        ends = (text(history.start + int(place) * history.step) for place in places[[0, -1]])
-        return _length(len(places) * history.step), "/".join(ends)
+        since, until = (
+            text(history.start + int(place) * history.step) for place in places[[0, -1]]
+        )
+        return _length(len(places) * history.step), (since, until)
 
     notes += _passed_cap_note(history, read_until)
     if not (missing.any() or flags.any()):
         return notes
     if told := account(missing, _ANY_GAP_WITHIN):
-        notes.append(f"Recent readings are missing: {told[0]} of them, within {told[1]}.")
+        sentence = f"Recent readings are missing: {told[0]} of them, within {'/'.join(told[1])}."
+        notes.append(Note("readings-missing", sentence, span=told[1]))
     for flag, meaning in _LEFT_OUT.items():
         if told := account(flags == flag, _ANY_FLAG_WITHIN):
-            way_out = "" if flag is Flag.SENTINEL else " If they are real, pass --accept"
-            notes.append(
-                f"This forecast leaves out {told[0]} of recent readings that are {meaning}."
-                + (f"{way_out} {told[1]}." if way_out else f" They lie within {told[1]}.")
-            )
+            within = "/".join(told[1])
+            sentence = f"This forecast leaves out {told[0]} of recent readings that are {meaning}."
+            remedy = f"If they are real, pass --accept {within}."
+            if flag is Flag.SENTINEL:
+                sentence, remedy = f"{sentence} They lie within {within}.", ""
+            notes.append(Note(f"readings-{flag.name.lower()}", sentence, remedy, span=told[1]))
     if flags[-1] == Flag.HELD:
         notes.append(_held_note(history, stop))
     return notes
 
 
-def _passed_cap_note(history: History, read_until: int) -> list[str]:
+def _passed_cap_note(history: History, read_until: int) -> list[Note]:
     """The cap is the user's word, and stands. But readings above it show that it is wrong."""
     if not (history.fixed_limit or history.feeds.keys() & {Feed.AVAILABLE, Feed.LIMIT}):
         return []
@@ -87,21 +94,23 @@ def _passed_cap_note(history: History, read_until: int) -> list[str]:
     passed = excess > _PASSES * history.envelope[1]
     if (seconds := int(passed.sum()) * history.period) < 2 * HOUR:
         return []
-    return [
+    sentence = (
         f"For {_length(seconds)} of the last day the readings passed --available or --limit, by "
-        f"up to {excess[passed].max():.4g}. The forecast keeps to the plan, so check it."
-    ]
+        f"up to {excess[passed].max():.4g}."
+    )
+    return [Note("plan-passed", sentence, "The forecast keeps to the plan, so check it.")]
 
 
-def _held_note(history: History, stop: int) -> str:
+def _held_note(history: History, stop: int) -> Note:
     value, span = history.values[stop - 1], history.envelope[1] - history.envelope[0]
     moved = np.flatnonzero(np.abs(history.values[:stop] - value) > 0.02 * span)
     since = history.start + (int(moved[-1]) + 1 if len(moved) else 0) * history.step
-    return (
+    sentence = (
         f"The plant has stood at about {value:z.4g} since {history.clock.text(since)}: a stop, a "
         "setpoint or a stuck meter. The first hours of this forecast follow that, and later ones "
-        "allow for its end. If you know the plan, give it in --available or --limit."
+        "allow for its end."
     )
+    return Note("plant-held", sentence, "If you know the plan, give it in --available or --limit.")
 
 
 def _length(seconds: int) -> str:

@@ -1,12 +1,10 @@
 """A site in a model file: a durable record, and learned state that can be derived from it."""
 
-import warnings
 import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from spancast.errors import SpancastWarning
 from spancast.forecasting.recipes import recipe_for
 from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.rows import Rows
@@ -14,6 +12,7 @@ from spancast.forecasting.site import CORE_VERSION, Site
 from spancast.history.history import History
 from spancast.intake.intake import Intake
 from spancast.methods.recipe import Recipe
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.series import Habits
 from spancast.storage.codec import Decoder, Encoder
@@ -133,13 +132,12 @@ def _relearned(file: ModelFile, options: ForecastOptions) -> Site:
         now = decode(record["read_until"], int)
         pending, settled = (decode(record[name], Rows) for name in ("pending", "settled"))
     engine = relearned_engine(options, history, now, pending, settled)
-    warnings.warn(
+    sentence = (
         f"{file.name}: another release saved this model, so it has learned again from the "
         "readings in it. Its settings and past forecasts are kept. Once it is saved, this is "
-        "not repeated.",
-        SpancastWarning,
-        stacklevel=4,
+        "not repeated."
     )
+    tell(Note("model-relearned", sentence))
     return Site(intake, engine, **rest)
 
 

@@ -1,7 +1,6 @@
 """Put a user's readings and weather into the history. All is checked before anything changes."""
 
 import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import FloatArray
-from spancast.errors import InputError, SpancastWarning, UnusableWeather
+from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.regrid import averaged
 from spancast.history.runs import newest_run
@@ -37,6 +36,7 @@ from spancast.intake.rows import (
     without_cut_row,
 )
 from spancast.intake.stamps import timely
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
@@ -50,7 +50,7 @@ def _columns_to_read(options: ForecastOptions, known_ahead: list[str]) -> list[s
 
 def _warn(place: str, notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(f"{place}: {note}.", SpancastWarning, stacklevel=4)
+        tell(Note("input-doubtful", f"{place}: {note}."))
 
 
 @dataclass
@@ -125,8 +125,8 @@ class Intake:
             frame = read_weather(source, history.clock.zone)
             feeds.weather_rows(history.feeds[Feed.WEATHER], self.weather_units, frame)
         except (InputError, OSError) as fault:
-            text = f"THE NEW WEATHER WAS NOT USED, only what had come before. {fault}"
-            warnings.warn(text, UnusableWeather, stacklevel=3)
+            text = "THE NEW WEATHER WAS NOT USED, only what had come before."
+            tell(Note("weather-unusable", f"{text} {Note.of_failure(fault).sentence}"))
             return None
         return frame
 

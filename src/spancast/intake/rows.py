@@ -1,14 +1,14 @@
 """New readings as rows, on their way from a table to the grid."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from spancast.arrays import DAY, MINUTE, BoolArray, FloatArray, IntArray
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.history.history import History
+from spancast.notes import Note, tell
 from spancast.readings.series import Readings
 
 _KEEP_FINER_READINGS = 7 * DAY
@@ -90,7 +90,7 @@ def without_cut_row(history: History, finer: FloatArray, rows: Rows, readings: R
     if np.isnan(known) or not last.could_be_cut_from(float(known)):
         return rows
     note = f"the last line is cut short, so the known reading of {known:g} stays"
-    warnings.warn(f"{readings.name}: {note}.", SpancastWarning, stacklevel=5)
+    tell(Note("last-line-cut", f"{readings.name}: {note}."))
     return rows[rows.starts != start]
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,12 +12,13 @@ import pandas as pd
 
 from spancast.arrays import FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, NORMAL, SCORES
-from spancast.errors import InputError, UnusableVendor
+from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.runs import newest_run
 from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages
 from spancast.intake.intake import Intake
 from spancast.intake.vendor_table import VendorTable
+from spancast.notes import Note, tell
 from spancast.readings.checks import is_sentinel
 from spancast.readings.forecast_columns import band_levels
 
@@ -102,7 +102,8 @@ def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
                 raise InputError(f"--blend: a model takes up to {MAX_VENDORS} vendors.")
             changed |= _merge(history, vendor, _runs(history, intake, name, source))
         except (InputError, OSError) as fault:
-            warnings.warn(f"{fault} This --blend file was left out.", UnusableVendor, stacklevel=1)
+            cause = Note.of_failure(fault).sentence
+            tell(Note("vendor-unusable", f"{cause} This --blend file was left out."))
     return changed
 
 

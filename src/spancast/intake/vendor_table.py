@@ -1,6 +1,5 @@
 """A vendor's file as this site's forecast: its own rows and columns, in the readings' unit."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import HOUR, FloatArray, IntArray
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS
 from spancast.intake.intake import Intake
+from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells.units import WATTS, bracketed, electric_unit, power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
@@ -75,12 +75,11 @@ class VendorTable:
             raise InputError(
                 f"{self.place}: its stamps have a zone, and the readings' none. Pass --tz."
             )
-        warnings.warn(
+        sentence = (
             f"{self.place}: its stamps are in UTC, so the readings' plain clock is taken as UTC "
-            "too. If it is not, pass --tz.",
-            SpancastWarning,
-            stacklevel=1,
+            "too."
         )
+        tell(Note("clock-assumed", sentence, "If it is not, pass --tz."))
 
     def _check_one_series(self, medians: FloatArray, files: int) -> None:
         """Deliveries may overlap, so each file may have its own value for a period."""

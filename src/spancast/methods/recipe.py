@@ -9,6 +9,7 @@ import numpy as np
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.calibration.calibrator import Memory
 from spancast.history.history import History
+from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 
@@ -138,7 +139,7 @@ class Recipe(ABC):
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
         """What was learned, and what drove this one issue's raw forecast."""
 
-    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[str]:
+    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         """Sentences of warning about this one issue, which every interface passes on."""
         return []
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
+from spancast.notes import Note
 from spancast.operation.health import Health
 
 
@@ -15,15 +16,16 @@ class Status:
     due: int | None = None
     """The moment after which newer readings should have come. For a total, its earliest site's."""
     health: Health | None = None
-    notes: tuple[str, ...] = ()
-    """The forecast's warnings."""
+    notes: tuple[Note, ...] = ()
+    """The forecast's notes, which are written as records."""
     width: float | None = None
     """Of a total's band, as a share of the width of the summed bounds."""
     credit: str | None = None
     """For the weather, where its source asks for one."""
 
     def to_json(self) -> bytes:
-        return json.dumps(vars(self), default=vars).encode()
+        notes = [note.to_record() for note in self.notes]
+        return json.dumps(vars(self) | {"notes": notes}, default=vars).encode()
 
     @classmethod
     def from_json(cls, content: bytes) -> Self | None:
@@ -31,6 +33,8 @@ class Status:
         try:
             given = json.loads(content)
             health = given["health"] and Health(**given["health"])
-            return cls(**given | {"health": health, "notes": tuple(given["notes"])})
+            return cls(
+                **given | {"health": health, "notes": tuple(map(Note.from_record, given["notes"]))}
+            )
         except (ValueError, TypeError, KeyError):
             return None

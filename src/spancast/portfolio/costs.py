@@ -1,6 +1,5 @@
 """What a group's imbalance costs in each period: a number, or a column of a file."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import FloatArray
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
+from spancast.notes import Note, tell
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.forecast import PortfolioForecast
 from spancast.portfolio.structure import Sum
@@ -50,12 +50,8 @@ class Costs:
         for site in self.sites:
             costs = np.where(np.isnan(costs), portfolio.issues["costs"][site], costs)
         if np.isnan(costs[portfolio.cells]).any():
-            warnings.warn(
-                "imbalance_costs: some periods have no costs, so their bid is the median. Give "
-                "costs for the whole horizon.",
-                SpancastWarning,
-                stacklevel=1,
-            )
+            sentence = "Some periods have no imbalance costs, so their bid is the median."
+            tell(Note("costs-missing", sentence, "Give costs for the whole horizon."))
         return np.moveaxis(costs, -1, 0)[:: 1 if one.options.site_kind.generates else -1]
 
 

@@ -1,19 +1,19 @@
 """What the reader repaired or set aside, and where in the files."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from spancast.arrays import IntArray
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
+from spancast.notes import Note, tell
 
 FILE_SHIFT = 32
 """A place is a line's number, plus its file's number shifted left by this much."""
 
 
 @dataclass(frozen=True)
-class Note:
+class Finding:
     text: str
     places: IntArray
     lossy: bool
@@ -25,7 +25,7 @@ class Log:
     files: list[str]
     word: str = "line"
     """What the source calls a row."""
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -50,12 +50,12 @@ class Log:
     def note(self, text: str, places: IntArray | None = None, *, lossy: bool = False) -> None:
         """Record a finding, unless it is about rows and there are none."""
         if places is None or len(places):
-            self.notes.append(Note(text, np.zeros(0, int) if places is None else places, lossy))
+            self.notes.append(Finding(text, np.zeros(0, int) if places is None else places, lossy))
 
-    def spoken(self, note: Note) -> str:
+    def spoken(self, note: Finding) -> str:
         return f"{note.text} ({self.lines(note.places)})" if len(note.places) else note.text
 
     def warn(self) -> None:
         for note in self.notes:
             if note.lossy:
-                warnings.warn(f"{self.name}: {self.spoken(note)}.", SpancastWarning, stacklevel=4)
+                tell(Note("rows-unused", f"{self.name}: {self.spoken(note)}."))

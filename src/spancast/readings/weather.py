@@ -2,14 +2,14 @@
 
 import math
 import time
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from spancast.arrays import MINUTE
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
+from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
 from spancast.readings.forecast_tables import forecasts_in, with_stamps
@@ -142,12 +142,11 @@ def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     stated = {previous_runs.split_name(one)[0]: unit for one, unit in frame.attrs["units"].items()}
     runs.attrs = {"units": {one: unit for one, unit in stated.items() if one in runs}}
     if lone := [one for one in frame.columns if previous_runs.split_name(one)[0] not in runs]:
-        warnings.warn(
+        sentence = (
             f"{name}: {names.listed(lone)} has no previous days beside it, so its past is no "
-            "forecast, and it was left out. Download its previous days too.",
-            SpancastWarning,
-            stacklevel=3,
+            "forecast, and it was left out."
         )
+        tell(Note("weather-column-unused", sentence, "Download its previous days too."))
     return runs
 
 

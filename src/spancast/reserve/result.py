@@ -15,6 +15,7 @@ from spancast.charts.reserve import reserve_band, reserve_figures, reserve_outlo
 from spancast.evaluation.scored import chosen_plot, write_json
 from spancast.forecasting.rows import Rows, select
 from spancast.history.history import History
+from spancast.notes import Note
 from spancast.portfolio.reserve_scores import reserve_scores
 from spancast.report.page import Page, weather_credits
 from spancast.report.reserve import reserve_page, reserve_verdict
@@ -39,7 +40,7 @@ class Reserve:
     """Those issued before `first` only taught the reserve its errors."""
     first: int
     is_test: bool
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     credit: str | None = None
     """For the weather, where its source asks for one."""
 

@@ -1,6 +1,5 @@
 """Size the reserve for net load, live or over a stretch of the past."""
 
-import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issue_times import delay_of, moment_of
 from spancast.forecasting.rows import Rows, join, select
+from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.structure import checked_risk
@@ -133,7 +133,7 @@ def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
 
 def _next_issue(
     models: dict[str, Forecaster], issued: Any
-) -> tuple[dict[str, Contribution], list[str]]:
+) -> tuple[dict[str, Contribution], list[Note]]:
     """Each side's forecast at the same moment, and what a user should know of them."""
     if issued is None:
         newest = max(models.values(), key=lambda model: model.read_until)
@@ -141,19 +141,20 @@ def _next_issue(
         issued = newest.history.clock.text(moment)
     latest, notes = {}, []
     for kind, model in models.items():
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SpancastWarning)
+        with collected():
             forecast = model.predict(issued)
         latest[kind] = Contribution.live(model, forecast.made, forecast.rows)
         # "now" moves on between the sides.
         latest[kind].issues["issued"] = latest["load"].issues["issued"]
-        notes += [f"{model.series_name}: {note}" for note in forecast.notes]
+        notes += [note.about(model.series_name) for note in forecast.notes]
         if forecast.stale:  # the reserve's table has no `source` to say this
             last = model.history.clock.text(int(forecast.made.issues.latest[0]))
-            notes.append(
+            sentence = (
                 f'"{model.series_name}" has no sound reading after {last}, so its forecast reaches '
-                "further than usual. Add newer readings for a smaller reserve."
+                "further than usual."
             )
+            remedy = "Add newer readings for a smaller reserve."
+            notes.append(Note("readings-late", sentence, remedy))
     return latest, notes
 
 
@@ -166,8 +167,7 @@ def _live(request: _Request, issued: Any, folder: SavedModels | None) -> Reserve
     pasts = _fit(sides, issued)
     models = {kind: fitted.get(kind) or sides[kind].model for kind in kinds}
     latest, notes = _next_issue(models, issued)
-    for note in notes:
-        warnings.warn(note, SpancastWarning, stacklevel=3)
+    tell(*notes)
 
     net_load = NetLoad(latest, risk)
     coming, earlier = net_load.sized(), folder.record(kinds) if folder and not sides else {}

@@ -16,7 +16,7 @@ from pydantic import AfterValidator
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from spancast.errors import InputError
+from spancast.errors import InputError, Interface, spelled
 from spancast.operation.folder import SiteFolder
 from spancast.operation.wording import without_paths
 from spancast.service import pages, reads, schemas
@@ -142,7 +142,7 @@ async def _body(site: SiteFolder, request: Request) -> Body:
     reads.require_model(site)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type.startswith("multipart/"):
-        raise HTTPException(415, "Post the file itself as the body, as curl --data-binary does.")
+        raise HTTPException(415, 'Post the file itself as the body, as "curl --data-binary" does.')
     try:
         return Body(await request.body(), media_type.endswith(("/json", "+json")))
     except ClientDisconnect:
@@ -153,12 +153,12 @@ async def _as_problem(request: Request, fault: Any) -> JSONResponse:
     if isinstance(fault, OSError):
         return JSONResponse({"detail": f"The disk refused: {fault.strerror}. Try again."}, 503)
     if isinstance(fault, HTTPException):
-        detail = without_paths(str(fault.detail))
+        detail = without_paths(spelled(str(fault.detail), Interface.HTTP))
         return JSONResponse({"detail": detail}, fault.status_code, fault.headers)
     if isinstance(fault, ModelFileError):
-        states_of(request).note_damage(request.state.site, str(fault))
+        states_of(request).note_damage(request.state.site, fault.message)
     status = {ModelFileError: 409, BusyError: 503}.get(type(fault), 422)
-    return JSONResponse({"detail": without_paths(str(fault))}, status)
+    return JSONResponse({"detail": without_paths(spelled(fault.message, Interface.HTTP))}, status)
 
 
 @asynccontextmanager

@@ -1,6 +1,5 @@
 """What a worker process does with a post."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from spancast.errors import InputError, UnusableVendor, UnusableWeather
+from spancast.errors import InputError, Interface
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.vintages import BLEND_FEED
-from spancast.operation.notes import noted_warnings
+from spancast.notes import collected
 from spancast.operation.update import opened, update
 from spancast.operation.wording import without_paths
 from spancast.readings.sources import limits
@@ -28,8 +27,9 @@ class Body:
         if not self.is_json:
             if self.content.isascii() and len(self.content.splitlines()) == 1:
                 raise InputError(
-                    "The body is one line. Post a file with its line ends, as curl --data-binary "
-                    "does and -d does not, or JSON with Content-Type: application/json."
+                    "The body is one line. Post a file with its line ends, as "
+                    '"curl --data-binary" does and "curl -d" does not, or JSON with '
+                    "Content-Type: application/json."
                 )
             return self.content
         try:
@@ -56,11 +56,9 @@ class Post:
 
 
 def take(path: Path, post: Post) -> Accepted:
-    with noted_warnings() as notes:
-        # With no gate to close, the sender had better hear that its data was not taken.
-        warnings.simplefilter("error", UnusableVendor)
-        if post.weather:
-            warnings.simplefilter("error", UnusableWeather)
+    # With no gate to close, the sender had better hear that its data was not taken.
+    refused = {"vendor-unusable", *(["weather-unusable"] if post.weather else [])}
+    with collected(refuse=refused) as notes:
         readings, weather = (body and body.source() for body in (post.readings, post.weather))
         with opened(path) as model:
             blend = post.blend and _vendors_forecast(model, *post.blend)
@@ -70,7 +68,7 @@ def take(path: Path, post: Post) -> Accepted:
     return Accepted(
         issued=forecast.issued.isoformat(),
         read_until=history.clock.text(history.end),
-        warnings=list(map(without_paths, notes)),
+        warnings=[without_paths(note.spelled(Interface.HTTP)) for note in notes],
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
+from spancast.errors import Interface
 from spancast.fleet.outcome import Outcome
 from spancast.operation.folder import STATUS, SiteFolder
 from spancast.operation.health import Health, recent_health
@@ -22,7 +23,8 @@ _TEXT_COLUMNS = ("time", "source")
 
 def state_of(outcome: Outcome, concerns: list[str]) -> SiteState:
     if outcome.failed:
-        return SiteState(name=outcome.name, status="failed", cause=outcome.notes[0], concerns=[])
+        cause = outcome.notes[0].spelled(Interface.HTTP)
+        return SiteState(name=outcome.name, status="failed", cause=cause, concerns=[])
     return SiteState(name=outcome.name, status="ok", cause=None, concerns=concerns)
 
 
@@ -55,7 +57,8 @@ def latest_forecast(folder: SiteFolder) -> LatestForecast:
         return text if name in _TEXT_COLUMNS else float(text) if text else None
 
     cells = [{name: cell(name, text) for name, text in row.items()} for row in rows]
-    notes = [without_paths(note) for note in status.notes] if (status := folder.status()) else []
+    told = status.notes if (status := folder.status()) else ()
+    notes = [without_paths(note.spelled(Interface.HTTP)) for note in told]
     return LatestForecast(site=folder.path.name, issued=issued, rows=cells, warnings=notes)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spancast.fleet.concerns import Row, concerns_of, latest_moment, ranked
 from spancast.fleet.outcome import Outcome
+from spancast.notes import Note
 from spancast.operation.folder import FAILURE, FORECAST, MODEL, RETIRED, STATUS, SiteFolder, is_name
 from spancast.operation.wording import without_paths
 from spancast.storage.damage import ModelFileError
@@ -79,10 +80,10 @@ class States:
     def _read(self, folder: SiteFolder, model: Version) -> Outcome:
         name = folder.path.name
         if cause := folder.cause_of_failure() or (model and self._damage_in(folder, model)):
-            return Outcome(name, "failed", (without_paths(cause),))
+            return Outcome(name, "failed", (_without_paths(Note("failed", cause)),))
         if not (status := folder.status()):
-            return Outcome(name, "unknown", ("not updated yet",))
-        notes = tuple(map(without_paths, status.notes))
+            return Outcome(name, "unknown", (Note("not-updated", "not updated yet"),))
+        notes = tuple(map(_without_paths, status.notes))
         return Outcome.of(name, "updated", replace(status, notes=notes))
 
     def _damage_in(self, folder: SiteFolder, model: Version) -> str | None:
@@ -90,7 +91,11 @@ class States:
         try:
             read_model(folder.model, lazily=True)
         except ModelFileError as fault:
-            return str(fault)
+            return fault.message
         except OSError as fault:
             return f"{MODEL}: {fault.strerror}."
         return cause if version == model else None
+
+
+def _without_paths(note: Note) -> Note:
+    return Note(note.code, without_paths(note.sentence), note.remedy, note.site, note.span)

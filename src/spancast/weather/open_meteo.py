@@ -1,7 +1,6 @@
 """What is asked of Open-Meteo for a site, and its answers as weather runs."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -12,7 +11,7 @@ import pandas as pd
 
 from spancast import progress
 from spancast.arrays import DAY, HOUR, MINUTE
-from spancast.errors import SpancastWarning
+from spancast.notes import Note, tell
 from spancast.weather import accumulated, answers, previous_runs
 from spancast.weather.answers import Answer, Refused, Unavailable
 
@@ -137,7 +136,7 @@ class Order:
                     continue
                 except Unavailable as fault:
                     text = f"Open-Meteo's past forecasts have holes that were not filled: {fault}."
-                    warnings.warn(text, SpancastWarning, stacklevel=2)
+                    tell(Note("weather-holes", text))
                     return
                 # With one weather model, the service leaves its name off the columns.
                 named = {f"{name}_{MODELS[0]}": values for name, values in answer.hourly.items()}

@@ -1,11 +1,8 @@
 """What a generator's models have learned, what drove one forecast, and its warnings, in words."""
 
-import warnings
-
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray
-from spancast.errors import SpancastWarning
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation.possible import PossiblePower
@@ -13,6 +10,7 @@ from spancast.methods.generation.stops import LONGEST, Holds
 from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.methods.recipe import Explanation, Issues
 from spancast.models.intervalnet.measures import Search
+from spancast.notes import Note, tell
 
 _WARNED_NOVELTY = 0.25
 _AVAILABLE = {
@@ -75,7 +73,7 @@ def explanation(
     return Explanation("\n".join(lines), facts)
 
 
-def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[str]:
+def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[Note]:
     if holds is None:
         return []
     seconds, power = int(holds.seconds[0]), float(holds.power[0])
@@ -87,28 +85,32 @@ def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[str
         state = (
             f"given a small part of what the sun should for {lasted}, as under snow or in a fault"
         )
-    return [
+    sentence = (
         f"The plant has {state}. The forecast allows for it to stay so, and an even chance is "
-        "given to as long again. If you know when it ends, give that with --available or --limit."
-    ]
+        "given to as long again."
+    )
+    remedy = "If you know when it ends, give that with --available or --limit."
+    return [Note("plant-held", sentence, remedy)]
 
 
 def novelty_notes(
     history: History, issue: Issues, source: WeatherInputs, novelty: FloatArray | None
-) -> list[str]:
+) -> list[Note]:
     if novelty is None or not (times := issue.targets[0, novelty > _WARNED_NOVELTY]).size:
         return []
-    return [
+    span = history.clock.text(times[0]), history.clock.text(times[-1])
+    sentence = (
         f"The weather ({source.selected(history)[0]}) lies beyond all that the model has learned "
-        f"from, in {len(times)} of the {len(novelty)} periods, the first at "
-        f"{history.clock.text(times[0])}. The band is wider there."
-    ]
+        f"from, in {len(times)} of the {len(novelty)} periods, the first at {span[0]}. "
+        "The forecast there rests on no like weather in the site's past."
+    )
+    return [Note("weather-unprecedented", sentence, span=span)]
 
 
 def warn_of_stops(history: History, stops: list[list[int]]) -> None:
     if stops:
         advice = "If they were planned or ordered, give them with --available or --limit."
-        warnings.warn(f"{_stops_sentence(history, stops)} {advice}", SpancastWarning, stacklevel=2)
+        tell(Note("past-stops", _stops_sentence(history, stops), advice))
 
 
 def _stops_sentence(history: History, stops: list[list[int]]) -> str:

@@ -1,6 +1,5 @@
 """Possible power: the models of what a plant could make, and when each of them learns."""
 
-import warnings
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
-from spancast.errors import SpancastWarning
 from spancast.history.history import History
 from spancast.methods.generation import handover
 from spancast.methods.generation.climatology import climatology
@@ -26,6 +24,7 @@ from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.methods.generation.weather_model import WeatherModel
 from spancast.methods.recipe import Issues, Recipe, random_stream
 from spancast.models.intervalnet.measures import Search
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
 _LONGEST_REPLAY = 14 * DAY
@@ -75,12 +74,11 @@ class PossiblePower(Recipe):
         recipe._learn_networks(history, options, until, is_first=True)
         recipe._learn_outages(history, until)
         if history.ahead_names and recipe.weather is None:
-            warnings.warn(
+            sentence = (
                 "The weather overlaps too few past readings to learn from: about ten days are "
-                "needed. Forecasts use the readings alone until they are there.",
-                SpancastWarning,
-                stacklevel=2,
+                "needed. Forecasts use the readings alone until they are there."
             )
+            tell(Note("weather-too-short", sentence))
         return recipe, until
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:

@@ -17,6 +17,7 @@ from spancast.methods.generation.possible import PossiblePower
 from spancast.methods.generation.signals import last_informative, shares_at
 from spancast.methods.generation.stops import Holds, capped_by_chance, holds_at, long_stops
 from spancast.methods.recipe import DegradedInputs, Draft, Explanation, Issues
+from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _RESTING = 0.01
@@ -119,7 +120,7 @@ class GenerationRecipe(PossiblePower):
         promised = partial(self._unexplained, history, options)
         return long_stops(history, self.scale, promised, first, until)
 
-    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[str]:
+    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         notes = explanation.hold_notes(history, issue, self.holds(history, options, issue))
         if self.weather_inputs:
             middles = issue.targets[0] + history.period // 2

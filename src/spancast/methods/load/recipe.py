@@ -1,7 +1,6 @@
 """The default load method: a Gaussian process that learns within days, and beside it an ensemble
 around a rough-set fuzzy network, which learns from years. The core blends the two."""
 
-import warnings
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
@@ -12,7 +11,7 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, IntArray
 from spancast.calibration.calibrator import Memory
 from spancast.calibration.knots import LEVELS, MEDIAN
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.local_days import Hours, local_seconds
 from spancast.history.public_holidays import calendar_of, region_hint
@@ -37,6 +36,7 @@ from spancast.methods.recipe import (
     Recipe,
     random_stream,
 )
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
 _LONGEST_REPLAY_DAYS, _LONGEST_REFIT_DAYS = 45, 450
@@ -70,7 +70,7 @@ class LoadRecipe(Recipe):
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
         if options.holidays and (hint := region_hint(options.holidays, now // DAY)):
-            warnings.warn(hint, SpancastWarning, stacklevel=2)
+            tell(Note("holidays-region", hint))
         starts = np.arange(history.start, now, history.period)
         whole = starts[~np.isnan(history.periods(starts).low)]
         until = int(whole[-min(len(whole) // 4, _LONGEST_REPLAY_DAYS * DAY // history.period)])
@@ -205,17 +205,19 @@ class LoadRecipe(Recipe):
         process.skip(day_of(history, until) - process.today)
         return replace(self, process=process, ensemble=None)
 
-    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[str]:
+    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         if later := self._after_a_long_gap(history, issue):
             return later.notes(history, options, issue)
-        notes, process = self._shift_sentences(), self.process
+        notes = [Note("load-shifted", sentence) for sentence in self._shift_sentences()]
+        process = self.process
         if not np.isnan(process.extremes).any():
             view = next(self._views(history, issue, 0))
             beyond = process.beyond_history(view.days).ravel()[self._hours(history, issue)[0]]
             if abs(farthest := beyond[np.abs(beyond).argmax()]) > _FAR_BEYOND:
                 channel = process.basis.channels[0]
                 name = channel.name(history.ahead_names)
-                notes.append(beyond_sentence(name, channel, farthest, process.extremes))
+                sentence = beyond_sentence(name, channel, farthest, process.extremes)
+                notes.append(Note("weather-unprecedented", sentence))
         return notes
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:

@@ -1,6 +1,5 @@
 """Chronos-2 (Ansari et al. 2025) as an expert. PyTorch is imported only when it is asked."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,12 +9,13 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS
-from spancast.errors import InputError, SpancastWarning, missing_extra
+from spancast.errors import InputError, missing_extra
 from spancast.history.history import History
 from spancast.intake.vendor_files import CHRONOS, ON_THE_HUB, chronos_source
 from spancast.methods.outside.expert import Expert
 from spancast.methods.recipe import Issues
 from spancast.methods.schedule import Schedule
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
 _CONTEXT, _SHORTEST_CONTEXT, _MOST_STEPS = 2048, 48, 1024
@@ -65,7 +65,7 @@ class Chronos:
         try:
             pipeline(self.source)
         except InputError as fault:  # a saved model must go on without it
-            warnings.warn(f"{fault} This forecast is made without it.", SpancastWarning, 1)
+            tell(Note("expert-missing", f"{fault.message} This forecast is made without it."))
             return found
         schedule = Schedule(history, options)
         for row, (issued, origin) in enumerate(zip(*_runs(schedule, issues), strict=True)):

@@ -1,6 +1,5 @@
 """The default solar method: the shared networks, on clear-sky power and the sky's inputs."""
 
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -8,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import HOUR, FloatArray, IntArray
-from spancast.errors import SpancastWarning
 from spancast.history.history import History
 from spancast.methods.generation.recipe import GenerationRecipe
 from spancast.methods.generation.stops import Holds
@@ -16,6 +14,7 @@ from spancast.methods.recipe import Issues
 from spancast.methods.solar.clear_sky import ClearSky
 from spancast.methods.solar.snow import snow_at
 from spancast.methods.solar.weather_inputs import SolarInputs
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 from spancast.weather.names import GLOBAL_IRRADIANCE, quantity_of
 
@@ -48,7 +47,7 @@ class SolarRecipe(GenerationRecipe):
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
         recipe, until = super().fit(history, options, now)
         if recipe.scale.fault:
-            warnings.warn(recipe.scale.fault, SpancastWarning, stacklevel=2)
+            tell(Note("sun-disagrees", recipe.scale.fault))
         return recipe, until
 
     def promised(self, history: History, options: ForecastOptions, moments: IntArray) -> FloatArray:
@@ -67,6 +66,6 @@ class SolarRecipe(GenerationRecipe):
             longer,
         )
 
-    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[str]:
-        faults = [self.scale.fault] if self.scale.fault else []
+    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
+        faults = [Note("sun-disagrees", self.scale.fault)] if self.scale.fault else []
         return faults + super().notes(history, options, issue)

@@ -18,6 +18,7 @@ from spancast.methods.wind.hub_wind import (
     typical_shares,
 )
 from spancast.methods.wind.weather_inputs import WindInputs
+from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _WARNED_CHANCE = 0.05
@@ -73,15 +74,16 @@ class WindRecipe(GenerationRecipe):
     ) -> FloatArray:
         return cut_out_chance(self._hub_speed(history, moments, issued), self.cut_out(options))
 
-    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[str]:
+    def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         notes, times = super().notes(history, options, issue), issue.targets[0]
         speeds = self._hub_speed(history, times + history.period // 2, issue.issued)
         cut_out = self.cut_out(options)
         if (stormy := cut_out_chance(speeds, cut_out) > _WARNED_CHANCE).any():
-            notes.append(
+            span = history.clock.text(times[stormy][0]), history.clock.text(times[stormy][-1])
+            sentence = (
                 f"The wind at hub height reaches {np.nanmax(speeds):.0f} m/s, and the turbines "
                 f"are taken to stop at {cut_out:.0f}. The forecast allows for a stop in "
-                f"{stormy.sum()} of the {len(times)} periods, the first at "
-                f"{history.clock.text(times[stormy][0])}. If not, pass --cut-out."
+                f"{stormy.sum()} of the {len(times)} periods, the first at {span[0]}."
             )
+            notes.append(Note("storm-stop", sentence, "If not, pass --cut-out.", span=span))
         return notes

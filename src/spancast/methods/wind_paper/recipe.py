@@ -1,6 +1,5 @@
 """`--method paper` for wind: the network of Ak et al. (2013) as published, with no calibration."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,11 +7,12 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS
-from spancast.errors import InputError, SpancastWarning
+from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.methods.recipe import Draft, Explanation, Issues, Recipe, random_stream
 from spancast.models.intervalnet.measures import Search
 from spancast.models.intervalnet.paper import UNITS, PaperNet
+from spancast.notes import Note, tell
 from spancast.options import NEXT_DAY, ForecastOptions, flag, seconds
 from spancast.readings.checks import Flag
 
@@ -72,7 +72,7 @@ class WindPaperRecipe(Recipe):
         inputs, targets = training_pairs(history, options, now)
         net, search = train(inputs, targets, options.coverage, random_stream(options, now))
         if search.warning:
-            warnings.warn(search.warning, SpancastWarning, stacklevel=2)
+            tell(Note("coverage-not-reached", search.warning))
         tail = (1 - options.coverage) / 2
         band = [float(np.quantile(targets[0], tail)), float(np.quantile(targets[1], 1 - tail))]
         return cls(net, search, band), now
