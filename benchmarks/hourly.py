@@ -19,7 +19,7 @@ from benchmarks.service import measured
 RELEASED = "fb74944"
 ROOT = Path(__file__).resolve().parents[1]
 _WITH_BYTES = (
-    "import sys; from spancast.cli.main import main; import spancast.cli.update\n"
+    "import sys; from spancast.cli.main import main; import spancast.cli.site\n"
     "def written(): return int(open('/proc/self/io').read().split()[3])\n"
     "before = written(); main(); print(written() - before)"
 )

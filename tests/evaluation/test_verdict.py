@@ -8,8 +8,8 @@ from scored_tables import issued_hourly
 
 import spancast as sc
 from spancast.evaluation.coverage_tests import failing_hours
-from spancast.evaluation.tally import Tally
-from spancast.report.caveats import hour_spans
+from spancast.evaluation.losses import Tally
+from spancast.report.verdict import hour_spans
 
 LOAD = town_load(110, start="2024-04-01", tz="Europe/Madrid")["load"]
 TABLE = issued_hourly(LOAD)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from spancast import progress
@@ -16,6 +17,13 @@ from spancast.notes import Note
 from spancast.storage import atomic
 
 _PARTLY_DONE, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+"""Exit statuses."""
+# The function behind each command. Only the chosen one is imported, to start quickly.
+_COMMANDS = {
+    **{name: f"site:run_{name}" for name in ("forecast", "fit", "update", "explain")},
+    **{name: f"reports:run_{name}" for name in ("backtest", "score", "reserve", "demo")},
+    **{name: f"{name}:run" for name in ("inspect", "reduce", "fleet", "serve")},
+}
 
 
 def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -43,12 +51,12 @@ def _run(arguments: Sequence[str] | None) -> int:
         parser.print_help()
         return _BAD_INPUT
     with _without_collecting() if arguments is None else nullcontext():
-        command = import_module(f"spancast.cli.{args.command}")
+        command = resolve_name(f"spancast.cli.{_COMMANDS[args.command]}")
     if getattr(args, "out", None):
         import_module("spancast.cli.outputs").check_outputs(args)
     with progress.shown(), warnings.catch_warnings():
         warnings.showwarning = _print_warning
-        return command.run(args) or 0
+        return command(args) or 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

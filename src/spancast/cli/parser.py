@@ -1,4 +1,4 @@
-"""The commands and their arguments. Command NAME is run by `spancast.cli.NAME.run`."""
+"""The commands and their arguments. `main.py` names the function that runs each."""
 
 import argparse
 import re

@@ -1,6 +1,8 @@
-"""What the commands that forecast one site share."""
+"""The commands for one site: forecast, fit, update and explain."""
 
 import argparse
+import json
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -9,11 +11,16 @@ from typing import Any
 import pandas as pd
 
 from spancast.cli.outputs import is_page, peaks_path, scenarios_path
+from spancast.errors import InputError
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, tell
+from spancast.operation.update import current, folder_of, opened, update
 from spancast.options import ForecastOptions, ReadOptions
+from spancast.storage.backups import keep_copy
+from spancast.storage.locks import locked
 from spancast.storage.tables import csv_text, write_csv
+from spancast.weather.answers import Unavailable
 
 _MOST_ROWS_BESIDE_A_FILE = 24
 
@@ -94,3 +101,59 @@ def say_if_long_past(issued: pd.Timestamp) -> None:
             f"add newer readings or pass --issued {'now' if issued.tz else 'with the time'}.",
             file=sys.stderr,
         )
+
+
+def run_forecast(args: argparse.Namespace) -> None:
+    if args.scenarios and not scenarios_path(args.out):
+        raise InputError("--scenarios are written beside the forecast. Pass --out forecast.csv.")
+    try:
+        model = forecaster_from(args).fit(args.files or None, issued=args.issued)
+    except Unavailable as fault:
+        model = _without_weather(args, fault)
+    deliver(model, model.predict(args.issued), args)
+
+
+def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster:
+    """At gate closure, a forecast from the readings alone is better than none."""
+    args.weather = None
+    try:
+        model = forecaster_from(args).fit(args.files or None, issued=args.issued)
+    except InputError:
+        raise fault from None
+    sentence = f"{fault.message} This forecast is the fallback's, without weather."
+    tell(Note("weather-unusable", sentence))
+    return model
+
+
+def run_fit(args: argparse.Namespace) -> None:
+    model, out = forecaster_from(args).fit(args.files or None), Path(args.out)
+    with locked(out):
+        stem = f"{out.name.removesuffix('.spancast')}.replaced"
+        copy = keep_copy(out, stem) if out.is_file() and out.stat().st_size else None
+        history = model.save(out).history
+    held = (
+        f"readings up to {history.clock.text(history.end)}"
+        if len(history.values)
+        else "no readings"
+    )
+    print(f"Saved {args.out}, with {held}.")
+    if copy:
+        print(f"The file that stood there is now {copy}.")
+    print(f"Give it new readings with: spancast update {shlex.quote(args.out)} NEW.csv")
+
+
+def run_update(args: argparse.Namespace) -> None:
+    # Delivered under the lock, so that an older forecast cannot replace a newer one.
+    with opened(args.model) as model:
+        news = args.files or None, args.weather, args.issued
+        forecast = update(model, args.model, *news, blend=args.blend, accept=args.accept)
+        deliver(model, forecast, args)
+        if (folder := folder_of(model, args.model)) and folder.page.exists():
+            from spancast.operation.pages import write_site_page
+
+            write_site_page(folder, model, forecast, "full")
+
+
+def run_explain(args: argparse.Namespace) -> None:
+    explanation = current(args.model).explain_last()
+    print(json.dumps(explanation.facts, indent=2) if args.json else explanation.text)

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from spancast.charts.events import event_figures
 from spancast.charts.figure import Figure
-from spancast.charts.models import model_figures
+from spancast.charts.scores import event_figures
+from spancast.charts.site import model_figures
 from spancast.errors import InputError
 from spancast.evaluation.decision_scores import DecisionScorer
 from spancast.evaluation.forecast_table import ForecastTable
@@ -26,7 +26,7 @@ from spancast.intake.feed_measured import measured_columns
 from spancast.options import seconds
 from spancast.readings.prices import Prices
 from spancast.report.decisions import decision_sections
-from spancast.report.learned import model_sections
+from spancast.report.explanation import model_sections
 from spancast.report.page import Page, Section, weather_credits
 from spancast.storage.tables import write_csv
 from spancast.weather.names import TEMPERATURES, quantity_of

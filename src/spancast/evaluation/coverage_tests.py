@@ -9,9 +9,9 @@ import numpy as np
 from spancast.arrays import DAY, BoolArray, FloatArray
 from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.forecast_table import ForecastTable
+from spancast.evaluation.losses import Tally
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.significance import christoffersen, daily_span, kupiec, newey_west_error
-from spancast.evaluation.tally import Tally
 
 _FEWEST_FORECASTS = 20
 _FALSE_DISCOVERIES = 0.025

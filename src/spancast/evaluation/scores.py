@@ -7,14 +7,12 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.errors import InputError
-from spancast.evaluation.baselines import baselines_for
-from spancast.evaluation.baselines.usual import Persistence
+from spancast.evaluation.baselines import Persistence, baselines_for
 from spancast.evaluation.comparison import Comparison, overlap_days
 from spancast.evaluation.coverage_tests import band_tests, failing_hours
 from spancast.evaluation.forecast_table import ForecastTable
-from spancast.evaluation.losses import Losses, losses, pinball, with_band_count
+from spancast.evaluation.losses import Losses, Tally, losses, pinball, with_band_count
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.tally import Tally
 from spancast.forecasting.forecast import source_labels
 from spancast.models.intervalnet.measures import covered_share, normalised_width
 from spancast.readings.forecast_columns import band_levels

@@ -8,8 +8,7 @@ from spancast.evaluation.site_page import track_record_sentences
 from spancast.forecasting.rows import Rows
 from spancast.history.history import History
 from spancast.portfolio.structure import Sum
-from spancast.report.forecast_page import forecast_page
-from spancast.report.forecast_view import ForecastView
+from spancast.report.forecast_page import ForecastView, forecast_page
 from spancast.report.page import Page
 
 _SHOWN = 2 * DAY

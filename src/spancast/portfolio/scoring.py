@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray
-from spancast.charts.events import event_figures
 from spancast.charts.figure import Figure
+from spancast.charts.scores import event_figures
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
 from spancast.decisions.path_scores import energy_score, variogram_score, variogram_score_across
-from spancast.evaluation.decision_scores.events import RampScores, ThresholdScores
-from spancast.evaluation.decision_scores.paired_loss import PairedLoss
+from spancast.evaluation.comparison import PairedLoss
+from spancast.evaluation.event_scores import RampScores, ThresholdScores
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored

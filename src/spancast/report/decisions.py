@@ -1,8 +1,7 @@
 """A backtest's scenarios, chances, peaks and bids, in words and tables."""
 
-from spancast.charts.events import WAYS
 from spancast.charts.figure import Figure, with_unit
-from spancast.charts.scores import Scores
+from spancast.charts.scores import WAYS, Scores
 from spancast.report.page import Block, Section, Table
 from spancast.report.settlement import settlement_section, settlement_sentence
 from spancast.report.wording import exact, number, p_value, percent

@@ -1,0 +1,69 @@
+"""The commands that write a report into a folder: backtest, score, reserve and demo."""
+
+import argparse
+from pathlib import Path
+
+from spancast.cli.site import forecaster_from, given_options, say_if_long_past
+from spancast.evaluation.backtest import backtest
+from spancast.evaluation.score import score
+from spancast.evaluation.scored import json_text
+from spancast.report import tables
+from spancast.report.text import printable, table_text
+
+
+def run_backtest(args: argparse.Namespace) -> None:
+    forecaster = forecaster_from(args)
+    result = backtest(forecaster, args.files, test_from=args.test_from, prices=args.prices)
+    result.save(args.out)
+    print(f"{result.verdict}\nThe report is {Path(args.out) / 'report.html'}.")
+
+
+def run_score(args: argparse.Namespace) -> None:
+    result = score(
+        args.forecasts,
+        args.actuals,
+        against=args.against,
+        lead=args.lead,
+        forecast_column=args.forecast_column,
+        forecast_stamps=args.forecast_stamps,
+        **given_options(args),
+    )
+    if args.out:
+        result.save(args.out)
+    if args.json:
+        print(json_text(result.scores), end="")
+        return
+    parts = [result.verdict, table_text(tables.summary(result.scores))]
+    if args.against:
+        parts.insert(1, table_text(tables.head_to_head(result.scores)))
+    if args.out:
+        parts.append(f"The report is {Path(args.out) / 'report.html'}.")
+    print(printable("\n\n".join(parts)))
+
+
+def run_reserve(args: argparse.Namespace) -> None:
+    from spancast.reserve.sizing import size_reserve
+
+    table = Path(args.out) / "reserve.csv"
+    own = ("load", "wind", "solar", "risk", "test_from", "issued", "weather", "models")
+    given = {name: getattr(args, name) for name in own} | given_options(args)
+    reserve = size_reserve(args.files, **given)
+    reserve.save(args.out)
+    print(printable(f"{reserve.verdict}\nSee {table} and {table.with_name('report.html')}."))
+    if args.test_from is None and args.issued is None:
+        say_if_long_past(reserve.to_frame()["issued"].iloc[0])
+
+
+def run_demo(args: argparse.Namespace) -> None:
+    from spancast.demo import parts
+
+    folder = Path(args.out)
+    parts.write_inputs(folder)
+    for part in (parts.wind, parts.solar, parts.load):
+        result = part(folder)
+        report = folder / part.__name__ / "report.html"
+        print(f"{result.title}\n{result.verdict}\nOpen {report} in a browser.\n", flush=True)
+    print(
+        "Beside each report are its scores, the forecasts tested, and the next forecast.\n"
+        f"Now try: spancast forecast {folder / 'farm.csv'} --kind wind"
+    )

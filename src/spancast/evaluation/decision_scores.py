@@ -1,0 +1,105 @@
+"""What a backtest's scenarios, chances, peaks and bids were worth, beside plain alternatives."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from spancast.arrays import HOUR
+from spancast.decisions.bids import imbalance_cost
+from spancast.decisions.path_scores import energy_score, variogram_score
+from spancast.evaluation.comparison import PairedLoss
+from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores
+from spancast.evaluation.outcomes import Outcomes
+from spancast.forecasting.decide import unit_costs
+from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.rows import Rows
+from spancast.forecasting.scenarios import scenario_values
+from spancast.methods.recipe import random_stream
+from spancast.options.records import MAX_PATH_PERIODS
+
+
+class _Part(Protocol):
+    def add(self, rows: Rows) -> None: ...
+
+    def scores(self) -> dict[str, Any] | None: ...
+
+
+class DecisionScorer:
+    """Takes each table of a replay while the model still stands where it issued that table."""
+
+    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
+        options = model.options
+        self._parts: dict[str, _Part] = {}
+        if options.scenarios:
+            self._parts["scenarios"] = PathScores(model, outcomes)
+        if options.ramp:
+            self._parts["ramps"] = RampScores(options, outcomes)
+        if options.threshold is not None:
+            self._parts["threshold"] = ThresholdScores(options, outcomes)
+            if not options.site_kind.generates and model.schedule.most_periods <= MAX_PATH_PERIODS:
+                self._parts["peaks"] = PeakScores(model, outcomes)
+        if options.imbalance_costs:
+            self._parts["bids"] = BidScores(model, outcomes)
+
+    def add(self, rows: Rows) -> Rows:
+        for part in self._parts.values():
+            part.add(rows)
+        return rows
+
+    def scores(self) -> dict[str, Any]:
+        return {name: part.scores() for name, part in self._parts.items()}
+
+
+class BidScores:
+    """The cost of a period's imbalance, with costs taken as those of one unit for one hour."""
+
+    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
+        self._model, self._outcomes = model, outcomes
+        self._loss = PairedLoss(outcomes, "median")
+
+    def add(self, rows: Rows) -> None:
+        model, outcomes = self._model, self._outcomes
+        costs = unit_costs(model.history, model.options, rows["time"], rows["issued"])
+        actual, hours = outcomes.mean_at(outcomes.place(rows["time"])), outcomes.period / HOUR
+        paid = (hours * imbalance_cost(rows[name], actual, *costs) for name in ("bid", "median"))
+        self._loss.add(rows["issued"], rows["time"], *paid)
+
+    def scores(self) -> dict[str, Any]:
+        return {"costs": self._model.options.imbalance_costs, "cost": self._loss.scores()}
+
+
+_MOST_PATHS_SCORED = 500
+_SCORE_PATHS_EVERY = 5 * HOUR  # which works its way round the clock
+_SHUFFLE_STREAM = 603
+
+
+class PathScores:
+    """The scenarios of a sample of issues, beside the same values shuffled in each period."""
+
+    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
+        self._model, self._outcomes = model, outcomes
+        self._count = min(model.options.scenarios or 0, _MOST_PATHS_SCORED)
+        self._losses = {
+            name: PairedLoss(outcomes, "independent") for name in ("energy", "variogram")
+        }
+
+    def add(self, rows: Rows) -> None:
+        model, outcomes = self._model, self._outcomes
+        issues = np.unique(rows["issued"])
+        if model.options.issue_at is None:
+            issues = issues[issues % _SCORE_PATHS_EVERY < outcomes.period]
+        for issued in issues[:, None]:
+            made, _ = model.forecasts_at(issued, model.schedule.known_until(issued))
+            times = made.issues.targets[0]
+            actual = outcomes.mean_at(outcomes.place(times))
+            if np.isnan(actual).any():
+                continue
+            paths = scenario_values(made, model.settled, self._count)[0]
+            rng = random_stream(model.options, int(issued[0]), _SHUFFLE_STREAM)
+            sides = paths, rng.permuted(paths, axis=1)
+            for name, rule in (("energy", energy_score), ("variogram", variogram_score)):
+                losses = np.array([[rule(actual, side)] for side in sides])
+                self._losses[name].add(issued, times[-1:], *losses)
+
+    def scores(self) -> dict[str, Any]:
+        return {"paths": self._count} | {n: found.scores() for n, found in self._losses.items()}
