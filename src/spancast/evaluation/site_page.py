@@ -13,7 +13,7 @@ from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.rows import Rows, select
 from spancast.options import ForecastOptions
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 from spancast.report.forecast_page import ForecastView, forecast_page
 from spancast.report.page import Link, Page, weather_credits
 from spancast.report.wording import FULL_DATE, percent

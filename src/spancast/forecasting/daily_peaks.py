@@ -12,7 +12,7 @@ from spancast.forecasting.rows import Rows
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.options import ForecastOptions
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 PEAK_PATHS = 1000
 

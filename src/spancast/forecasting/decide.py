@@ -17,7 +17,7 @@ from spancast.history.vintages import Feed
 from spancast.methods.recipe import Issues
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 Issuer = Callable[[Issues], Issued]
 

@@ -19,7 +19,7 @@ from spancast.history.history import History
 from spancast.methods.recipe import Recipe
 from spancast.methods.schedule import Duty, Schedule
 from spancast.options import ForecastOptions
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _MOST_CELLS_AT_ONCE = 20_000
 _FORGET_EVERY_DAYS = 30

@@ -19,11 +19,10 @@ from spancast.forecasting.rows import Rows
 from spancast.forecasting.scenarios import scenario_frame, scenario_values
 from spancast.forecasting.track_record import TrackRecord
 from spancast.history.clock import Clock
-from spancast.history.runs import runs_at
-from spancast.history.vintages import ALWAYS, Feed
+from spancast.history.vintages import ALWAYS, Feed, runs_at
 from spancast.notes import Note
 from spancast.options.records import MAX_PATH_PERIODS
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 
 def source_labels(sources: Sequence[str]) -> NDArray[np.object_]:

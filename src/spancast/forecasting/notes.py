@@ -11,7 +11,7 @@ from spancast.history.vintages import Feed
 from spancast.methods.recipe import Recipe
 from spancast.notes import Note
 from spancast.options import ForecastOptions
-from spancast.readings.checks import WORST_FLAG, Flag
+from spancast.quality.flags import WORST_FLAG, Flag
 
 _LEFT_OUT = {
     Flag.SENTINEL: "a logger's code for no reading",

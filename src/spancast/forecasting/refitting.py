@@ -10,8 +10,7 @@ from spancast.arrays import FloatArray, IntArray
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
-from spancast.history.runs import newest_run
-from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
 from spancast.intake.grid import Grid
 from spancast.intake.plans import take_plans
 from spancast.intake.rows import Rows

@@ -13,7 +13,7 @@ from spancast.forecasting.panel import Panel
 from spancast.forecasting.rows import Rows, join, select
 from spancast.history.history import History
 from spancast.options import ForecastOptions
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _WAIT_FOR_LATE_READINGS = 7 * DAY
 _RECORD_DAYS = 90

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
-from spancast.history.caps import flag_curtailment, flag_outages
 from spancast.history.clock import Clock
 from spancast.history.periods import Periods
 from spancast.history.running_maximum import RunningMaximum
 from spancast.history.vintages import Feed, Vintages
-from spancast.readings.checks import LOOKBACK, WORST_FLAG, Checks, Flag
+from spancast.quality.flags import LOOKBACK, WORST_FLAG, Checks, Flag
+from spancast.quality.held_back import flag_curtailment, flag_outages
 
 _LONGEST_MEMORY = 4 * 366 * DAY
 _MOST_READINGS = 550_000

@@ -130,3 +130,16 @@ class Vintages:
         first, present = self.keys.searchsorted(_keys(slots, ALWAYS))
         first = max(first, present - _MOST_PAST_VALUES // len(self.names))
         self.keys, self.values = self.keys[first:], self.values[first:]
+
+
+def newest_run(feed: Vintages) -> int:
+    return int(feed.issue_times(slice(None)).max(initial=ALWAYS))
+
+
+def runs_at(feed: Vintages, moments: IntArray, issued: int) -> IntArray:
+    """The issue time of the run that `feed.at` takes for each moment; ALWAYS if there is none."""
+    instants = moments - (moments - feed.phase) % feed.step
+    rows = slice(int(feed.rows_before(instants.min())), None)
+    times = feed.issue_times(rows).astype(float)[:, None]
+    found = Vintages(["issued"], feed.step, feed.phase, feed.keys[rows], times).at(instants, issued)
+    return np.nan_to_num(found[:, 0], nan=ALWAYS).astype(np.int64)

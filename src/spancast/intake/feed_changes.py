@@ -5,7 +5,7 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.history import History
-from spancast.readings.checks import OTHER_UNIT, Flag, is_sentinel
+from spancast.quality.flags import OTHER_UNIT, Flag, is_sentinel
 
 _FEWEST_DIFFERENT = 3
 _TINY = 1 / 500

@@ -14,8 +14,8 @@ from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
 from spancast.history.vintages import ALWAYS, Feed, Vintages
-from spancast.intake.feed_checks import Column, frozen, impossible, is_fill_value
-from spancast.intake.feed_units import Conversion, other_units
+from spancast.quality.units import Conversion, other_units
+from spancast.quality.weather import Column, frozen, impossible, is_fill_value
 from spancast.readings.cells.names import listed
 from spancast.weather.accumulated import as_irradiance, find_accumulated
 from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of

@@ -9,8 +9,7 @@ from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import moments_of
 from spancast.history.history import History
-from spancast.history.runs import newest_run, runs_at
-from spancast.history.vintages import ALWAYS, Feed
+from spancast.history.vintages import ALWAYS, Feed, newest_run, runs_at
 from spancast.intake.grid import zone_of_readings
 from spancast.options import NEXT_DAY, ForecastOptions, seconds
 from spancast.readings.forecast_tables import with_stamps

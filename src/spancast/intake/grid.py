@@ -13,8 +13,8 @@ from spancast.history.clock import Clock, moments_of
 from spancast.history.history import History
 from spancast.intake.rows import Rows
 from spancast.options import ForecastOptions, ReadOptions, seconds
+from spancast.quality.flags import looks_like_a_generator, usual_envelope
 from spancast.readings.cells.zones import zone_name, zone_of
-from spancast.readings.checks import looks_like_a_generator, usual_envelope
 from spancast.readings.series import Readings
 from spancast.readings.weather import read_weather
 

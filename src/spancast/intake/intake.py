@@ -13,8 +13,7 @@ from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.regrid import averaged
-from spancast.history.runs import newest_run
-from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
 from spancast.intake import feeds, plans
 from spancast.intake.accept import accepted_spans
 from spancast.intake.feed_changes import refuse_changed_feed

@@ -10,7 +10,7 @@ from spancast.history.regrid import averaged
 from spancast.history.vintages import ALWAYS, Feed
 from spancast.intake.rows import columns_of
 from spancast.options import ForecastOptions
-from spancast.readings.checks import is_sentinel
+from spancast.quality.flags import is_sentinel
 from spancast.readings.series import Readings
 
 _CAPS = (Feed.AVAILABLE, Feed.LIMIT)

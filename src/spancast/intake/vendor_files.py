@@ -14,12 +14,11 @@ from spancast.arrays import FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, NORMAL, SCORES
 from spancast.errors import InputError
 from spancast.history.history import History
-from spancast.history.runs import newest_run
-from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages
+from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages, newest_run
 from spancast.intake.intake import Intake
 from spancast.intake.vendor_table import VendorTable
 from spancast.notes import Note, tell
-from spancast.readings.checks import is_sentinel
+from spancast.quality.flags import is_sentinel
 from spancast.readings.forecast_columns import band_levels
 
 CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"

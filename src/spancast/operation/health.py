@@ -10,7 +10,7 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.rows import Rows, select
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
-from spancast.readings.checks import WORST_FLAG, Flag
+from spancast.quality.flags import WORST_FLAG, Flag
 
 SCORED_DAYS, CHECKED_DAYS = 30, 7
 

@@ -18,7 +18,7 @@ from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.past_errors import REMEMBERED, PastErrors, settled_until
 from spancast.portfolio.quantiles import GRID
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 IssueArray = NDArray[np.void]
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from spancast.arrays import DAY, HOUR, MINUTE, IntArray
 from spancast.kinds import KINDS
+from spancast.quality.flags import Flag, flag_readings
 from spancast.readings.cells import names
 from spancast.readings.cells.zones import ticks_of
-from spancast.readings.checks import Flag, flag_readings
 from spancast.readings.log import Log
 from spancast.readings.series import Readings
 

@@ -6,7 +6,7 @@ from typing import Any
 from spancast.charts.band import band_name
 from spancast.charts.figure import with_unit
 from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 from spancast.report.page import Day, Table, Term
 from spancast.report.wording import UNKNOWN, number, p_value, percent
 

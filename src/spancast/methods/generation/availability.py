@@ -10,7 +10,7 @@ from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.models.quantilenet import pinball
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _OUTAGE = 0.05, 0.9
 """Between these shares in service, scaling and clipping can be told apart."""

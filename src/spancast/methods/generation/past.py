@@ -8,7 +8,7 @@ from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.stops import LONG_STOP, Expected, runs, standstill
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _STOP_CONTEXT = 3 * DAY
 

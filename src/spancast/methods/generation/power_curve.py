@@ -21,7 +21,7 @@ from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.models.sparse_process import Kernel, SparseProcess
 from spancast.models.standardiser import Standardiser
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 HALF_LIVES, _DRIFT_HALF_LIFE = np.array([4, 24, 200]) * HOUR, 30 * DAY
 _NOISE, _AMPLE_HOURS = 6, 9000

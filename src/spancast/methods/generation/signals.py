@@ -10,7 +10,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.history.periods import Periods
 from spancast.methods.generation.scale import Scale
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 PROFILE_DAYS = 28
 LOOKBACK = (PROFILE_DAYS + 2) * DAY

@@ -9,7 +9,7 @@ from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, SCORES, value_at
 from spancast.history.history import History
 from spancast.methods.generation.scale import Scale
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 LONGEST = 14 * DAY
 """A stop is traced back no further."""

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from spancast.arrays import DAY, MINUTE, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.history.periods import Periods
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _FINEST = 30 * MINUTE
 _HIGH_SUN, _DARK_DAY = 0.6, 0.05

@@ -14,7 +14,7 @@ from spancast.models.intervalnet.measures import Search
 from spancast.models.intervalnet.paper import UNITS, PaperNet
 from spancast.notes import Note, tell
 from spancast.options import NEXT_DAY, ForecastOptions, flag, seconds
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 NETWORK, CLIMATOLOGY = range(2)
 _FEWEST_PAIRS = 48

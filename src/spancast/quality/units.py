@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 
 from spancast.arrays import DAY, BoolArray, FloatArray
-from spancast.intake.feed_checks import WIND, Column
+from spancast.quality.weather import WIND, Column
 from spancast.weather.names import DEW_POINT, TEMPERATURES
 
 Conversion = list[float]

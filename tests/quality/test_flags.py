@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spancast.history.clock import Clock
 from spancast.history.history import History
-from spancast.readings.checks import Checks, Flag, flag_readings, usual_envelope
+from spancast.quality.flags import Checks, Flag, flag_readings, usual_envelope
 
 POWER = wind_farm(60).power.to_numpy()
 LOAD = town_load(60).load.to_numpy()

@@ -4,7 +4,7 @@
 """
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 _AT_CAP, _SLIGHT, _DEEP, _OVERSHOOT = 0.97, 0.95, 0.75, 0.05
 

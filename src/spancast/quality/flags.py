@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
-from spancast.readings.recurrence import (
+from spancast.quality.recurrence import (
     MEMORY_DAYS,
     Spikes,
     earlier_episodes,

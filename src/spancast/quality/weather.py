@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
-from spancast.readings.checks import is_sentinel
+from spancast.quality.flags import is_sentinel
 from spancast.weather import names as weather
 from spancast.weather.names import Quantity
 

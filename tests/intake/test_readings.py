@@ -7,7 +7,7 @@ from generated import town_load, wind_farm
 from intakes import Site
 
 import spancast as sc
-from spancast.readings.checks import Flag
+from spancast.quality.flags import Flag
 
 HOUR, DAY = pd.Timedelta("1h"), pd.Timedelta("1D")
 LOAD = town_load(45).load
