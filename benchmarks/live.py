@@ -93,7 +93,7 @@ def _timed(model: Forecaster, batches: list) -> np.ndarray:
         updated = time.process_time()
         model.predict()
         predicted = time.process_time()
-        model.history.cache.pop("forecast")
+        model.site.history.cache.pop("forecast")
         model.predict()
         times.append(np.diff([started, updated, predicted, time.process_time()]))
     return np.transpose(times)

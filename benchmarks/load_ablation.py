@@ -46,7 +46,11 @@ def _tested(task: Any, method: str, noisy: bool) -> tuple[float, int]:
     rows = result.forecasts
     rows = rows.set_index([pd.to_datetime(rows[name], utc=True) for name in ("issued", "time")])
     best = min(peer["load_24h"] for peer in task.peers.values())
-    kept = set(result.model.explain_last().facts["kept"]) - set(task.table.columns) if noisy else ()
+    kept = (
+        set(result.model.site.explain_last().facts["kept"]) - set(task.table.columns)
+        if noisy
+        else ()
+    )
     return judge.judge(task, rows)[0]["load_24h"] / best, len(kept)
 
 

@@ -65,7 +65,7 @@ def _site_pages() -> Iterator[Row]:
     """As a fleet writes them: the charts' library is shared, and the recent scores are at hand."""
     for kind in KINDS:
         model = Forecaster(kind=kind).fit(readings(kind, 60, 0))
-        recent = recent_scores(model.history, model.options, model.settled)
+        recent = recent_scores(model.site.history, model.options, model.site.settled)
         for brief in (True, False):
             forecasts = [model.predict() for _ in range(_PAGES)]
 

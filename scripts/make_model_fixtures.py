@@ -43,7 +43,7 @@ def save(model: sc.Forecaster, table: pd.DataFrame, weather: pd.DataFrame, folde
     known, runs = table[: end + DAY].copy(), runs_of(weather)
     known.loc[end:, table.columns[0]] = None
     model.fit(known, runs[runs["issued"] <= end])
-    model.mark_issued(forecast := model.predict())
+    model.site.mark_issued(forecast := model.predict())
     model.save(path)
     keep_the_record(path)
     write_csv(forecast.to_frame(), path.with_suffix(".forecast.csv"))

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR
-from spancast.forecasting.rows import join
+from spancast.arrays import DAY, HOUR, join
 from spancast.history.clock import Clock
 from spancast.options import ForecastOptions
 from spancast.portfolio import replay

@@ -17,8 +17,8 @@ import numpy as np
 
 import spancast as sc
 from spancast.forecasting import site
-from spancast.forecasting.recipes import recipe_for
 from spancast.kinds import KINDS
+from spancast.methods.recipe import recipe_for
 from spancast.models import training
 from spancast.models.intervalnet import paper_search
 from spancast.options import ForecastOptions

@@ -67,7 +67,7 @@ def written(path, table):
 
 
 def readings_in(path):
-    history = sc.load(path).history
+    history = sc.load(path).site.history
     index = pd.date_range(feed().index[0], periods=len(history.values), freq="h")
     return pd.Series(history.values, index).dropna()
 
@@ -93,11 +93,11 @@ def listed(folder, count, more=""):
 def contents_of(model):
     """The size and sum of each part of a model's record."""
     site = model.site
-    pending, arrays = site.engine.track.pending, {"readings": model.history.values}
-    arrays |= {f"feed {name}": feed.values for name, feed in model.history.feeds.items()}
-    arrays |= {f"settled {name}": column for name, column in model.settled.items()}
+    pending, arrays = site.engine.track.pending, {"readings": model.site.history.values}
+    arrays |= {f"feed {name}": feed.values for name, feed in model.site.history.feeds.items()}
+    arrays |= {f"settled {name}": column for name, column in model.site.settled.items()}
     arrays |= {"finer": site.intake.finer}
     if pending:
         arrays["pending band"] = pending["band"][~pending["rehearsal"]]
     sums = {name: [one.size, float(np.nansum(one, dtype=float))] for name, one in arrays.items()}
-    return sums | {"read_until": int(model.read_until)}
+    return sums | {"read_until": int(model.site.read_until)}

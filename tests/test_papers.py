@@ -41,7 +41,7 @@ def test_the_training_pairs_match_pandas(intervals):
         ends = hours.mean() - hours.std(ddof=0), hours.mean() + hours.std(ddof=0)
     whole = hours.count() == 6
     paired = whole & whole.shift(1, fill_value=False)
-    inputs, targets = training_pairs(model.history, model.options, model.read_until)
+    inputs, targets = training_pairs(model.site.history, model.options, model.site.read_until)
     np.testing.assert_allclose(inputs, [end.shift(1)[paired] for end in ends], atol=1e-4)
     np.testing.assert_allclose(targets, [end[paired] for end in ends], atol=1e-4)
 

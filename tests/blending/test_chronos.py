@@ -24,11 +24,11 @@ def test_it_gives_the_librarys_own_forecast_sees_no_later_reading_and_joins_the_
         TOWN, issued=KNOWN.index[27 * 24 + 10]
     )
     forecast = model.predict()
-    judged = model.site.engine.track.panel.corrections["chronos-2"]
+    judged = model.site.engine.track.blend.corrections["chronos-2"]
     assert "chronos-2" in forecast.experts and 0 < judged.usual.error < 0.1 * TOWN["load"].mean()
 
     expert = chronos.chronos_experts(model.options)["chronos-2"]
-    found = expert.quantiles(model.history, model.options, forecast.made.issues)[0]
+    found = expert.quantiles(model.site.history, model.options, forecast.made.issues)[0]
     past, future = TOWN[: 27 * 24 + 10].astype("f"), TOWN[27 * 24 + 10 : 29 * 24 + 1].astype("f")
     case = {
         "target": past["load"].to_numpy(),

@@ -77,7 +77,7 @@ def test_a_trusted_vendor_that_breaks_does_no_harm(fault):
 def test_a_column_that_is_a_forecast_is_found_in_any_unit_and_weather_is_not():
     table = town_load(70, seed=3).assign(operator=vendor(0.004)["forecast"].to_numpy() / 1000)
     rows, model = replayed(table, column="load", known_ahead="temperature,operator")
-    assert model.site.engine.track.panel.columns == ["operator"]
+    assert model.site.engine.track.blend.columns == ["operator"]
     assert (rows["error"] / rows["load"]).mean() < 0.006
 
 
@@ -103,8 +103,8 @@ def test_live_updates_through_the_model_file_give_the_backtests_forecasts(tmp_pa
 
 def test_a_vendor_that_is_named_never_joins_anothers_runs():
     model = deepcopy(with_a_good_vendor()[1])
-    before = model.history.feeds["blend:vendor"].values
-    feeds = model.update(blend={"second": vendor(0.1)}).history.feeds
+    before = model.site.history.feeds["blend:vendor"].values
+    feeds = model.update(blend={"second": vendor(0.1)}).site.history.feeds
     assert "blend:second" in feeds and np.array_equal(feeds["blend:vendor"].values, before)
     with pytest.raises(sc.InputError, match="fitted without it"):
         model.update(blend="chronos-2")

@@ -24,10 +24,10 @@ def fitted():
 
 def taken(blend, generates=False):
     model = copy.deepcopy(fitted())
-    model.history.generates = generates
+    model.site.history.generates = generates
     model.update(blend={"acme": blend})
     starts = TOMORROW.index.as_unit("s").asi8
-    return VendorRuns("blend:acme").points(model.history, starts, int(starts[0]))
+    return VendorRuns("blend:acme").points(model.site.history, starts, int(starts[0]))
 
 
 def of_sites(key):

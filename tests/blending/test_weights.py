@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from spancast.blending.simplex import least_on_simplex
-from spancast.blending.weights import JUDGED, BlendWeights
+from spancast.blending.weights import JUDGED, BlendWeights, least_on_simplex
 from spancast.calibration.knots import SCORES
 
 HOUR = 3600

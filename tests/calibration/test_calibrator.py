@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 
-from spancast.calibration.calibrator import Calibrator, Memory, band_score, softly_covered
+from spancast.calibration.calibrator import (
+    CalibrationSettings,
+    Calibrator,
+    band_score,
+    softly_covered,
+)
 from spancast.calibration.knots import NORMAL, SCORES, score_of, value_at
 
 HOUR = 3600
-MEMORY = Memory(shape=120, trust=5, feedback=20)
+MEMORY = CalibrationSettings(memory_days=120, prior_days=5, feedback_days=20)
 
 
 def run(calibrator, days, leads, coverage=0.9):

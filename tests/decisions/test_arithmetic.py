@@ -7,8 +7,7 @@ import scoringrules
 from spancast.decisions.bids import cheapest_level, imbalance_cost
 from spancast.decisions.correlation import TimeCorrelation
 from spancast.decisions.path_scores import energy_score, variogram_score
-from spancast.decisions.paths import draw_ranks, strata
-from spancast.decisions.ramps import rises_and_falls
+from spancast.decisions.paths import draw_ranks, rises_and_falls, strata
 
 LEADS = np.arange(24) + 0.5
 APART = np.abs(LEADS[:, None] - LEADS)

@@ -143,5 +143,5 @@ def test_a_vendors_file_is_read_on_every_run_from_any_folder(fleet, model, tmp_p
     written(moved / "vendor.csv", vendor[FITTED : FITTED + 30])
     capsys.readouterr()
     assert run(moved) == 0 and "3 updated" in capsys.readouterr().out
-    feeds = sc.load(moved / "out/s2/model.spancast").history.feeds
+    feeds = sc.load(moved / "out/s2/model.spancast").site.history.feeds
     assert len(feeds["blend:vendor"].keys) == FITTED + 30

@@ -14,13 +14,13 @@ def run(folder, settings):
     (folder / "sites.toml").write_text(f'[sites.s]\nfile = "s.csv"\n{settings}')
     options = "--out", folder / "out", "--jobs", 1, "--pages", "none"
     assert command("fleet", folder / "sites.toml", *options) == 0
-    return sc.load(folder / "out/s/model.spancast").history
+    return sc.load(folder / "out/s/model.spancast").site.history
 
 
 def post(folder, table):
     model = folder / "out/s/model.spancast"
     assert command("update", model, written(folder / "posted.csv", table)) == 0
-    return sc.load(model).history
+    return sc.load(model).site.history
 
 
 @pytest.mark.parametrize("step", ["1h", "10min"])

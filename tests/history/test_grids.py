@@ -11,7 +11,7 @@ from spancast.history.regrid import averaged, interpolated
 from spancast.history.vintages import Vintages
 from spancast.methods.generation.signals import Signals
 from spancast.methods.wind.recipe import FullPower
-from spancast.models.warp import Arcsine
+from spancast.models.transforms import Arcsine
 from spancast.weather.names import wind_vectors
 
 

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spancast.models.intervalnet.examples import Examples, ShareScale
 from spancast.models.intervalnet.gradient import BATCH, Backward, train
-from spancast.models.intervalnet.measures import covered_share
+from spancast.models.intervalnet.measures import Examples, ShareScale, covered_share
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.intervalnet.refinement import refine
 from spancast.models.training import falling_rates
-from spancast.models.warp import Arcsine
+from spancast.models.transforms import Arcsine
 
 
 def random_net(rng):

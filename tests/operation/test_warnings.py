@@ -20,7 +20,7 @@ def test_in_python(path):
     model = sc.load(path).update(DEAD)
     with pytest.warns(sc.SpancastWarning, match=f'accept="{SPAN}"'):
         assert model.predict().notes
-    assert not sc.load(path).update(DEAD, accept=SPAN).history.flags.any()
+    assert not sc.load(path).update(DEAD, accept=SPAN).site.history.flags.any()
 
 
 def test_from_the_command_and_for_good(path, capsys):

@@ -42,7 +42,7 @@ def test_a_saved_model_opens_whole_takes_its_next_file_and_forecasts(path, tmp_p
     then, now = pd.read_csv(path.with_suffix(".forecast.csv")), model.predict().to_frame()
     assert [stamp.isoformat() for stamp in now["time"]] == then["time"].tolist()
     assert set(then) <= set(now)
-    assert (now["median"] - then["median"]).abs().mean() < 0.25 * model.history.envelope[1]
+    assert (now["median"] - then["median"]).abs().mean() < 0.25 * model.site.history.envelope[1]
 
     weather = path.with_suffix(".weather.csv")
     model.update(path.with_suffix(".next.csv"), weather if weather.exists() else None).save(copy)
@@ -88,6 +88,8 @@ def test_a_bad_file_of_format_1_is_refused(tmp_path, member, change, message):
         zipfile.ZipFile(tmp_path / "bad", "w") as new,
     ):
         for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+            new.writestr(
+                name, change(old.site.read(name)) if name == member else old.site.read(name)
+            )
     with pytest.raises(sc.InputError, match=message):
         sc.load(tmp_path / "bad")

@@ -10,10 +10,10 @@ from saved_sites import command, edit_document, news, outdated, saved_model
 
 import spancast as sc
 from spancast.forecasting import saving
-from spancast.forecasting.recipes import recipe_for
 from spancast.history.history import History
 from spancast.intake.intake import Intake
 from spancast.methods.load.recipe import LoadRecipe
+from spancast.methods.recipe import recipe_for
 from spancast.storage import model_file
 
 DERIVED = {"flags", "highs", "negated_lows", "generates", "fixed_limit"}
@@ -44,7 +44,7 @@ def test_learning_again_equals_a_fit_on_the_same_readings(path):
 
 def test_past_and_pending_forecasts_stay_as_they_were_issued(path):
     kept = sc.load(path).update(news(0, 60)).save(path)
-    last = kept.read_until
+    last = kept.site.read_until
     model = relearned(outdated(path))
     pd.testing.assert_frame_equal(model.track_record(), kept.track_record())
     assert not model.predict().to_frame().equals(kept.predict().to_frame())
@@ -59,10 +59,10 @@ def test_past_and_pending_forecasts_stay_as_they_were_issued(path):
 
 def test_a_feed_of_any_name_is_kept(path):
     model = sc.load(saved_model(path, weather=True))
-    model.history.feeds["later:a/b"] = feed = model.history.feeds["weather"]
+    model.site.history.feeds["later:a/b"] = feed = model.site.history.feeds["weather"]
     model.save(path)
     np.testing.assert_equal(
-        relearned(outdated(path)).history.feeds["later:a/b"].values, feed.values
+        relearned(outdated(path)).site.history.feeds["later:a/b"].values, feed.values
     )
 
 

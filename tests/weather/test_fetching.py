@@ -134,7 +134,7 @@ def test_nothing_is_sent_unless_it_was_asked_for(service):
     for missing, message in (("location", "Pass --location"), ("tz", "Pass --tz")):
         with pytest.raises(InputError, match=message):
             sc.WindForecaster(**HERE | {missing: None}).fit(farm())
-    assert not service.requests and model.weather_credit is None
+    assert not service.requests and model.site.weather_credit is None
 
 
 def test_what_if_changes_the_forecast_and_not_the_model(service, tmp_path):
@@ -149,7 +149,7 @@ def test_what_if_changes_the_forecast_and_not_the_model(service, tmp_path):
     pd.testing.assert_frame_equal(model.predict().to_frame(), usual.to_frame())
     assert usual.weather_run == pd.Timestamp("2025-03-19 20:00Z")
     model.save(tmp_path / "after")
-    before, after = (sc.load(tmp_path / name).history.feeds for name in ("before", "after"))
+    before, after = (sc.load(tmp_path / name).site.history.feeds for name in ("before", "after"))
     np.testing.assert_array_equal(before["weather"].values, after["weather"].values)
     with pytest.raises(InputError, match="uses none of"):
         model.predict(weather=pd.DataFrame({"rain": 1.0}, times))

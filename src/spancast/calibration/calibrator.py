@@ -25,16 +25,16 @@ _STRETCH_LIMITS = -0.5, 1.2
 
 
 @dataclass(frozen=True)
-class Memory:
+class CalibrationSettings:
     """How a recipe's calibration weighs the past and the lead. Each is in days."""
 
-    shape: float = 120
+    memory_days: float = 120
     """How long scores are remembered."""
-    trust: float = 30
+    prior_days: float = 30
     """How many days of scores the raw forecast's own shape counts for."""
-    feedback: float = 20
+    feedback_days: float = 20
     """How long the stretch takes to mend a wrong coverage."""
-    own_spread: float = 0
+    fade_in_days: float = 0
     """Up to this lead the method sizes its band well by itself, and the spread model fades in."""
 
 
@@ -44,7 +44,7 @@ def band_score(coverage: float) -> float:
 
 
 @dataclass
-class Stretch:
+class CoverageControl:
     """The log of the factor by which bands are widened, for each group and tabled lead."""
 
     logs: FloatArray
@@ -58,7 +58,12 @@ class Stretch:
         return np.exp(by_lead(self.logs[..., None], group, lead)[..., 0])
 
     def learn(
-        self, group: int, lead: IntArray, covered: FloatArray, coverage: float, memory: Memory
+        self,
+        group: int,
+        lead: IntArray,
+        covered: FloatArray,
+        coverage: float,
+        settings: CalibrationSettings,
     ) -> None:
         weights = BORROWING @ lead_weights(lead)
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
@@ -66,7 +71,7 @@ class Stretch:
         edge = band_score(coverage)
         slope = 2 * edge * NORMAL.pdf(edge)  # of coverage against the log stretch
         # The first days count for more, as in a running mean.
-        rate = 1 / np.minimum(self.days[group] + memory.feedback / 3, memory.feedback)
+        rate = 1 / np.minimum(self.days[group] + settings.feedback_days / 3, settings.feedback_days)
         moved = self.logs[group] + rate * (weights @ (coverage - covered)) / slope
         self.logs[group] = np.clip(moved, *_STRETCH_LIMITS)
 
@@ -77,12 +82,14 @@ class Calibrator:
     """A fading histogram of scores, for each group and tabled lead."""
     shape: FloatArray
     """The raw score that stands for each nominal score, for each group and tabled lead."""
-    stretch: Stretch
+    stretch: CoverageControl
 
     @classmethod
     def neutral(cls, groups: int) -> Self:
         counts = np.zeros((groups, TABLED_LEADS, len(_PRIOR)))
-        return cls(counts, np.tile(_NOMINAL, (groups, TABLED_LEADS, 1)), Stretch.none(groups))
+        return cls(
+            counts, np.tile(_NOMINAL, (groups, TABLED_LEADS, 1)), CoverageControl.none(groups)
+        )
 
     def raw_scores(self, nominal: FloatArray, group: IntArray, lead: IntArray) -> FloatArray:
         """Where to read each raw forecast, so that it gives the `nominal` scores (last axis)."""
@@ -103,16 +110,18 @@ class Calibrator:
         passed = (scores[:, None] - table[:, :-1]) / np.maximum(np.diff(table, axis=1), 1e-9)
         return np.asarray(_NOMINAL[0] + _NOMINAL_STEP * np.clip(passed, 0, 1).sum(axis=1))
 
-    def learn_shape(self, group: int, lead: IntArray, scores: FloatArray, memory: Memory) -> None:
+    def learn_shape(
+        self, group: int, lead: IntArray, scores: FloatArray, settings: CalibrationSettings
+    ) -> None:
         weights = lead_weights(lead)
         place = (np.clip(scores, -_FARTHEST, _FARTHEST) + _FARTHEST) / _BIN
         # Each score is shared between the two bins around it.
         below = np.minimum(place.astype(np.int64), len(_PRIOR) - 2)[:, None] + np.arange(2)
         in_bins = np.zeros((len(scores), len(_PRIOR)))
         in_bins[np.arange(len(scores))[:, None], below] = 1 - np.abs(place[:, None] - below)
-        self.counts[group] *= 1 - weights.sum(axis=1, keepdims=True) / memory.shape
+        self.counts[group] *= 1 - weights.sum(axis=1, keepdims=True) / settings.memory_days
         self.counts[group] += weights @ in_bins
-        totals = np.cumsum(BORROWING @ self.counts[group] + memory.trust * _PRIOR, axis=1)
+        totals = np.cumsum(BORROWING @ self.counts[group] + settings.prior_days * _PRIOR, axis=1)
         for shape, total in zip(self.shape[group], totals, strict=True):
             shape[:] = np.interp(_NOMINAL_LEVELS * total[-1], total, _BIN_EDGES[1:])
 

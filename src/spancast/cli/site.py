@@ -45,7 +45,7 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
         source = Path(args.model if "model" in args else (args.files or [args.out])[0])
         is_listed = model.attachment.get("listing")
         site = source.resolve().parent.name if is_listed else source.name.partition(".")[0]
-        name = site if site == model.series_name else f"{site}: {model.series_name}"
+        name = site if site == model.site.series_name else f"{site}: {model.site.series_name}"
         site_page(model, forecast, name=name).write(args.out)
     elif args.out:
         write_csv(frame, args.out)
@@ -130,7 +130,7 @@ def run_fit(args: argparse.Namespace) -> None:
     with locked(out):
         stem = f"{out.name.removesuffix('.spancast')}.replaced"
         copy = keep_copy(out, stem) if out.is_file() and out.stat().st_size else None
-        history = model.save(out).history
+        history = model.save(out).site.history
     held = (
         f"readings up to {history.clock.text(history.end)}"
         if len(history.values)
@@ -155,5 +155,5 @@ def run_update(args: argparse.Namespace) -> None:
 
 
 def run_explain(args: argparse.Namespace) -> None:
-    explanation = current(args.model).explain_last()
+    explanation = current(args.model).site.explain_last()
     print(json.dumps(explanation.facts, indent=2) if args.json else explanation.text)

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from spancast.arrays import FloatArray
 from spancast.errors import InputError
-from spancast.models.intervalnet.examples import Examples
 from spancast.models.intervalnet.gradient import train
+from spancast.models.intervalnet.measures import Examples
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.intervalnet.refinement import refine
 from spancast.models.training import falling_rates

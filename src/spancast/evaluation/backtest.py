@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from spancast.arrays import Columns, join
 from spancast.charts.figure import Figure
 from spancast.charts.scores import event_figures
 from spancast.charts.site import model_figures
@@ -20,8 +21,7 @@ from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
 from spancast.evaluation.settlement import settlement
 from spancast.forecasting.forecast import to_frame
-from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows, join
+from spancast.forecasting.forecaster import Forecaster, replay_of
 from spancast.intake.feed_measured import measured_columns
 from spancast.options import seconds
 from spancast.readings.prices import Prices
@@ -41,7 +41,7 @@ class Backtest(Scored):
     decision_scores: dict[str, Any]
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> Columns:
         return self.table.rows
 
     @cached_property
@@ -53,7 +53,7 @@ class Backtest(Scored):
         return self.model.explain().facts
 
     def _more_scores(self) -> dict[str, Any]:
-        search = self.model.search()
+        search = self.model.site.search()
         return ({"search": search} if search else {}) | self._doubts() | self.decision_scores
 
     def _doubts(self) -> dict[str, list[str]]:
@@ -80,7 +80,7 @@ class Backtest(Scored):
         )
 
     def page(self) -> Page:
-        return replace(super().page(), credits=weather_credits(self.model.weather_credit))
+        return replace(super().page(), credits=weather_credits(self.model.site.weather_credit))
 
     def save(self, folder: str | Path) -> None:
         """Write `forecasts.csv`, `scores.json` and `report.html` into the folder."""
@@ -95,7 +95,7 @@ def backtest(
     test_from: Any,
     weather: Any = None,
     prices: Any = None,
-    on_table: Callable[[Forecaster, Rows], None] | None = None,
+    on_table: Callable[[Forecaster, Columns], None] | None = None,
 ) -> Backtest:
     """Fit a copy of the forecaster on what was known at `test_from`, and issue from then on.
 
@@ -105,11 +105,11 @@ def backtest(
     if prices is not None and not forecaster.options.imbalance_costs:
         raise InputError("--prices settles bids. Add --imbalance-costs SHORT,LONG to make them.")
     model = copy.copy(forecaster)
-    replay = model.replay(readings, weather, test_from)
+    replay = replay_of(model, readings, weather, test_from)
     first = next(replay)
-    options, column = model.options, model.series_name
+    options, column = model.options, model.site.series_name
     # As it runs on, the model forgets the oldest readings, which the scores still need.
-    outcomes = Outcomes(copy.copy(model.history), options)
+    outcomes = Outcomes(copy.copy(model.site.history), options)
     decisions = DecisionScorer(model, outcomes)
     market = None if prices is None else Prices.of_market(prices, outcomes.clock.zone)
     batches = []
@@ -117,8 +117,10 @@ def backtest(
         if on_table:
             on_table(model, rows)
         batches.append(decisions.add(rows))
-    table = ForecastTable(join(batches), options.coverage, seconds(options.delay), model.sources)
+    table = ForecastTable(
+        join(batches), options.coverage, seconds(options.delay), model.site.sources
+    )
     title, scores = f"Backtest of {column}", decisions.scores()
     if market:
-        scores["settlement"] = settlement(table.rows, outcomes, market, model.series_unit)
-    return Backtest(title, column, model.series_unit, table, outcomes, model, scores)
+        scores["settlement"] = settlement(table.rows, outcomes, market, model.site.series_unit)
+    return Backtest(title, column, model.site.series_unit, table, outcomes, model, scores)

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from spancast.arrays import HOUR
+from spancast.arrays import HOUR, Columns
 from spancast.decisions.bids import imbalance_cost
 from spancast.decisions.path_scores import energy_score, variogram_score
 from spancast.evaluation.comparison import PairedLoss
@@ -12,14 +12,13 @@ from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdSc
 from spancast.evaluation.outcomes import Outcomes
 from spancast.forecasting.decide import unit_costs
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows
 from spancast.forecasting.scenarios import scenario_values
 from spancast.methods.recipe import random_stream
 from spancast.options.records import MAX_PATH_PERIODS
 
 
 class _Part(Protocol):
-    def add(self, rows: Rows) -> None: ...
+    def add(self, rows: Columns) -> None: ...
 
     def scores(self) -> dict[str, Any] | None: ...
 
@@ -36,12 +35,15 @@ class DecisionScorer:
             self._parts["ramps"] = RampScores(options, outcomes)
         if options.threshold is not None:
             self._parts["threshold"] = ThresholdScores(options, outcomes)
-            if not options.site_kind.generates and model.schedule.most_periods <= MAX_PATH_PERIODS:
+            if (
+                not options.site_kind.generates
+                and model.site.schedule.most_periods <= MAX_PATH_PERIODS
+            ):
                 self._parts["peaks"] = PeakScores(model, outcomes)
         if options.imbalance_costs:
             self._parts["bids"] = BidScores(model, outcomes)
 
-    def add(self, rows: Rows) -> Rows:
+    def add(self, rows: Columns) -> Columns:
         for part in self._parts.values():
             part.add(rows)
         return rows
@@ -57,9 +59,9 @@ class BidScores:
         self._model, self._outcomes = model, outcomes
         self._loss = PairedLoss(outcomes, "median")
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Columns) -> None:
         model, outcomes = self._model, self._outcomes
-        costs = unit_costs(model.history, model.options, rows["time"], rows["issued"])
+        costs = unit_costs(model.site.history, model.options, rows["time"], rows["issued"])
         actual, hours = outcomes.mean_at(outcomes.place(rows["time"])), outcomes.period / HOUR
         paid = (hours * imbalance_cost(rows[name], actual, *costs) for name in ("bid", "median"))
         self._loss.add(rows["issued"], rows["time"], *paid)
@@ -83,18 +85,18 @@ class PathScores:
             name: PairedLoss(outcomes, "independent") for name in ("energy", "variogram")
         }
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Columns) -> None:
         model, outcomes = self._model, self._outcomes
         issues = np.unique(rows["issued"])
         if model.options.issue_at is None:
             issues = issues[issues % _SCORE_PATHS_EVERY < outcomes.period]
         for issued in issues[:, None]:
-            made, _ = model.forecasts_at(issued, model.schedule.known_until(issued))
+            made, _ = model.site.forecasts_at(issued, model.site.schedule.known_until(issued))
             times = made.issues.targets[0]
             actual = outcomes.mean_at(outcomes.place(times))
             if np.isnan(actual).any():
                 continue
-            paths = scenario_values(made, model.settled, self._count)[0]
+            paths = scenario_values(made, model.site.settled, self._count)[0]
             rng = random_stream(model.options, int(issued[0]), _SHUFFLE_STREAM)
             sides = paths, rng.permuted(paths, axis=1)
             for name, rule in (("energy", energy_score), ("variogram", variogram_score)):

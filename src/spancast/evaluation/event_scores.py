@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
-from spancast.decisions.ramps import rises_and_falls
+from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, select
+from spancast.decisions.paths import rises_and_falls
 from spancast.evaluation.comparison import PairedLoss
 from spancast.evaluation.losses import Tally
 from spancast.evaluation.outcomes import Outcomes
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows
 from spancast.forecasting.decide import ramp_size
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows, select
 from spancast.forecasting.scenarios import scenario_values
 from spancast.options import ForecastOptions, seconds
 
@@ -26,7 +25,9 @@ class BrierScore:
     def __init__(self, outcomes: Outcomes) -> None:
         self._loss, self._by_chance = PairedLoss(outcomes, "climatology"), Tally(len(_CHANCES) + 1)
 
-    def add(self, rows: Rows, chance: FloatArray, usual: FloatArray, happened: FloatArray) -> None:
+    def add(
+        self, rows: Columns, chance: FloatArray, usual: FloatArray, happened: FloatArray
+    ) -> None:
         """`happened` is 1, 0, or NaN where that is not known."""
         losses = ((one - happened) ** 2 for one in (chance, usual))
         self._loss.add(rows["issued"], rows["time"], *losses)
@@ -56,7 +57,7 @@ def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> F
     return np.asarray((events + _PRIOR_PERIODS * overall) / (periods + _PRIOR_PERIODS))
 
 
-def _places(options: ForecastOptions, outcomes: Outcomes, rows: Rows) -> tuple[IntArray, int]:
+def _places(options: ForecastOptions, outcomes: Outcomes, rows: Columns) -> tuple[IntArray, int]:
     """Of the rows' periods, and of the first period that their first issue had not read."""
     target = np.minimum(outcomes.place(rows["time"]), len(outcomes.mean) - 1)
     return target, int(outcomes.place(rows["issued"][0] - seconds(options.delay)))
@@ -70,7 +71,7 @@ class RampScores:
         self._changes = dict(zip(("up", "down"), changes, strict=True))
         self._briers = {way: BrierScore(outcomes) for way in self._changes}
 
-    def add(self, rows: Rows, size: FloatArray | None = None) -> None:
+    def add(self, rows: Columns, size: FloatArray | None = None) -> None:
         """`size` is that of a ramp for each row, if not the one that the history gives."""
         options, outcomes = self._options, self._outcomes
         if size is None:
@@ -95,7 +96,7 @@ class ThresholdScores:
         self._options, self._outcomes, self._brier = options, outcomes, BrierScore(outcomes)
         self._passed = np.heaviside(outcomes.mean - options.threshold, 0)
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Columns) -> None:
         outcomes = self._outcomes
         target, known = _places(self._options, outcomes, rows)
         past = self._passed[:known]
@@ -122,7 +123,7 @@ class PeakScores:
         self._peaks = np.maximum.reduceat(outcomes.mean, starts)
         self._peaks[0] = np.nan
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Columns) -> None:
         for issued in np.unique(rows["issued"])[:, None]:
             if (today := int(self._outcomes.clock.local(issued)[0]) // DAY) > self._last_day:
                 self._last_day = today
@@ -130,11 +131,11 @@ class PeakScores:
 
     def _add_issue(self, issued: IntArray, times: IntArray) -> None:
         model, outcomes = self._model, self._outcomes
-        known_until = model.schedule.known_until(issued)
-        made, _ = model.forecasts_at(issued, known_until)
+        known_until = model.site.schedule.known_until(issued)
+        made, _ = model.site.forecasts_at(issued, known_until)
         if not made.calibrated:
             return
-        paths = scenario_values(made, model.settled, PEAK_PATHS)[0]
+        paths = scenario_values(made, model.site.settled, PEAK_PATHS)[0]
         moments = int(issued[0]), int(known_until[0])
         peaks = peak_rows(paths, times, *moments, outcomes.history, model.options)
         day = np.minimum(peaks["day"] - self._first_day, len(self._peaks) - 1)

@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.arrays import BoolArray, Columns, FloatArray, IntArray
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.rows import Rows
 from spancast.readings.forecast_columns import band_levels
 
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
@@ -19,7 +18,7 @@ _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
 class ForecastTable:
     """The columns of a forecast table, with stamps as moments, in order of issue and of time."""
 
-    rows: Rows
+    rows: Columns
     coverage: float | None
     """That of `lower` and `upper`; None where there is no band."""
     delay: int = 0

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY
+from spancast.arrays import DAY, Columns
 from spancast.evaluation.baselines import baselines_for
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.rows import Rows
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 
@@ -30,7 +29,7 @@ class RecentScores:
     """The days on which those outcomes fell."""
 
 
-def recent_scores(history: History, options: ForecastOptions, record: Rows) -> RecentScores:
+def recent_scores(history: History, options: ForecastOptions, record: Columns) -> RecentScores:
     """`record` has the columns issued, time, band (lower, median, upper) and actual."""
     if not record or not len(record["time"]):
         return RecentScores()

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, places_of
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, places_of
 from spancast.errors import InputError
 from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.rows import Rows
 from spancast.readings.cells.units import WATTS
 from spancast.readings.prices import Prices
 
@@ -25,7 +24,7 @@ def revenue(sold: FloatArray, delivered: FloatArray, prices: FloatArray) -> Floa
 
 
 def settlement(
-    rows: Rows,
+    rows: Columns,
     outcomes: Outcomes,
     prices: Prices,
     unit: str | None,

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR
+from spancast.arrays import DAY, HOUR, Columns, select
 from spancast.charts.band import band_name
 from spancast.charts.scores import BASELINE_NAMES
 from spancast.evaluation.recent_scores import RECENT_DAYS, RecentScores, recent_scores
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows, select
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 from spancast.report.forecast_page import ForecastView, forecast_page
@@ -25,7 +24,7 @@ _BRIEF = (
 )
 
 
-def _readings(forecast: Forecast) -> Rows:
+def _readings(forecast: Forecast) -> Columns:
     history, times = forecast.made.history, forecast.rows["time"]
     known_until = int(forecast.made.issues.known_until[0])
     length = 3 * len(times) * history.period
@@ -86,11 +85,11 @@ def site_page(
     forecast = model.predict() if forecast is None else forecast
     options, history, readings = model.options, forecast.made.history, _readings(forecast)
     if recent is None and not brief:
-        record, known_until = model.settled, int(forecast.made.issues.known_until[0])
+        record, known_until = model.site.settled, int(forecast.made.issues.known_until[0])
         record = record and select(record, record["time"] >= known_until - RECENT_DAYS * DAY)
         recent = recent_scores(history, options, record)
     view = ForecastView(
-        name or model.series_name,
+        name or model.site.series_name,
         options.site_kind.quantity,
         forecast.unit,
         history.clock,
@@ -108,8 +107,8 @@ def site_page(
     if not brief:
         view = replace(
             view,
-            earlier=model.forecasts_since(int(readings["time"][0])),
-            explanation=model.explanation_of(forecast),
+            earlier=model.site.forecasts_since(int(readings["time"][0])),
+            explanation=model.site.explanation_of(forecast),
             daily_peaks={} if options.site_kind.generates else forecast.peak_rows,
         )
     return forecast_page(view)

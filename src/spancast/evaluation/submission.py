@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, HOUR, MINUTE
+from spancast.arrays import DAY, HOUR, MINUTE, Columns, select
 from spancast.errors import InputError
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.rows import Rows, select
 from spancast.history.clock import moments_of
 from spancast.options import ReadOptions
 from spancast.readings.cells.units import power_factor
@@ -31,7 +30,7 @@ def _table(source: Any, options: ReadOptions) -> pd.DataFrame:
     return read_forecast_table(source, replace(options, where=()))
 
 
-def _without_repeats(rows: Rows, place: str, notes: list[str]) -> Rows:
+def _without_repeats(rows: Columns, place: str, notes: list[str]) -> Columns:
     keys = [rows[name] for name in ("issued", "time") if name in rows]
     repeated = np.logical_and.reduce([key[1:] == key[:-1] for key in keys])
     conflicts = np.count_nonzero(repeated & (rows["median"][1:] != rows["median"][:-1]))
@@ -48,7 +47,7 @@ def _without_repeats(rows: Rows, place: str, notes: list[str]) -> Rows:
 @dataclass
 class Submission:
     name: str
-    rows: Rows
+    rows: Columns
     """`issued` is there only if the table has it."""
     coverage: float | None
     unit: str | None
@@ -71,7 +70,7 @@ class Submission:
                 f"The stamps of {name} have a zone, and the readings' have none. Pass --tz."
             )
         values, coverage = forecast_columns(table, name, point, coverage, notes)
-        rows: Rows = dict(values)
+        rows: Columns = dict(values)
         whole = np.logical_and.reduce([np.isfinite(column) for column in rows.values()])
         if not whole.any():
             raise InputError(
@@ -129,7 +128,7 @@ class Submission:
             select(rows, ~(late | astray)) if (late | astray).any() else rows, coverage, delay
         )
 
-    def _averaged(self, outcomes: Outcomes, step: int) -> Rows:
+    def _averaged(self, outcomes: Outcomes, step: int) -> Columns:
         keys = {name: self.rows[name] for name in ("issued",) if name in self.rows}
         keys["time"] = outcomes.history.floor(self.rows["time"])
         groups = pd.DataFrame(keys | {"median": self.rows["median"]}).groupby(list(keys))["median"]

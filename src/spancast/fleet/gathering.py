@@ -82,7 +82,7 @@ def _latest(folder: SiteFolder, role: Role) -> Handover | None:
         version = version_of(folder, role)
         if found is None or found.version != version:
             model = current(folder.model)
-            found = Handover.of(model, model.last_forecast(), role, version, found)
+            found = Handover.of(model, model.site.last_forecast(), role, version, found)
             found.write(folder.path / LIVE)
     return found
 
@@ -90,7 +90,7 @@ def _latest(folder: SiteFolder, role: Role) -> Handover | None:
 def _again(folder: SiteFolder, role: Role, found: Handover, moment: int) -> Contribution | None:
     with suppress(InputError, OSError), collected():
         model = current(folder.model)
-        forecast = model.predict(model.history.clock.stamps(np.array([moment]))[0])
+        forecast = model.predict(model.site.history.clock.stamps(np.array([moment]))[0])
         again = replace(
             Handover.of(model, forecast, role, found.version, found), own_issue=found.own_issue
         )

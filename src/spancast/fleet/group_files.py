@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR
+from spancast.arrays import DAY, HOUR, Columns, join, select
 from spancast.decisions.paths import strata
 from spancast.evaluation.recent_scores import RECENT_DAYS, recent_scores
 from spancast.fleet.array_file import read_arrays, write_arrays
@@ -15,7 +15,6 @@ from spancast.fleet.outcome import Outcome
 from spancast.fleet.plan import Portfolio
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
 from spancast.forecasting.forecast import to_frame
-from spancast.forecasting.rows import Rows, join, select
 from spancast.history.history import History
 from spancast.notes import Note
 from spancast.operation import archive
@@ -124,7 +123,7 @@ def _notes(gathered: Gathered, portfolio: PortfolioForecast, one: Sum) -> tuple[
 
 def _peaks(
     portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, history: History
-) -> Rows:
+) -> Columns:
     if not one.options.writes_peaks:
         return {}
     times = portfolio.targets[portfolio.cells]
@@ -134,7 +133,7 @@ def _peaks(
     return peak_rows(paths[: len(times)], times, *moments, history, one.options)
 
 
-def _recorded(folder: SiteFolder, one: Sum, rows: Rows) -> Rows:
+def _recorded(folder: SiteFolder, one: Sum, rows: Columns) -> Columns:
     """The group's recent bands with this one, to be scored when their outcomes come."""
     issued, members = int(rows["issued"][0]), [one.unit, one.options.kind, *one.group.members]
     about, record = read_arrays(folder.path / _RECORD) or (None, {})

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from spancast import __version__
+from spancast.arrays import Columns
 from spancast.fleet.array_file import read_arrays, write_arrays
 from spancast.fleet.plan import Role
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows
 from spancast.history.clock import Clock
 from spancast.operation.folder import SiteFolder
 from spancast.options import ForecastOptions, seconds
@@ -40,7 +40,7 @@ def version_of(folder: SiteFolder, role: Role) -> list[int]:
 @dataclass(frozen=True)
 class Handover:
     contribution: Contribution
-    rows: Rows
+    rows: Columns
     """The site's own table, if it is to be reconciled."""
     sources: list[str]
     version: list[int]
@@ -61,12 +61,12 @@ class Handover:
         earlier: "Handover | None",
     ) -> Self:
         """The errors in an `earlier` handover serve until the model learns, as it does daily."""
-        learned = [int(model.learned_until), version[0], *model.history.envelope]
+        learned = [int(model.site.learned_until), version[0], *model.site.history.envelope]
         known = earlier.contribution if earlier and earlier.learned == learned else None
         lead_in, rows = lead_in_of(role, model.options), forecast.rows
         contribution = Contribution.live(model, forecast.made, rows, lead_in, known)
         kept = rows if role.is_reconciled else {}
-        about = int(rows["issued"][0]), model.weather_credit, learned
+        about = int(rows["issued"][0]), model.site.weather_credit, learned
         return cls(contribution, kept, forecast.sources, version, *about)
 
     def write(self, path: Path) -> None:
@@ -106,7 +106,7 @@ def hand_over(
 
 
 def hand_over_backtest(
-    folder: SiteFolder, site: Contribution, rows: Rows, sources: list[str]
+    folder: SiteFolder, site: Contribution, rows: Columns, sources: list[str]
 ) -> None:
     """The issues and the table stand apart, so that a large portfolio reads only what it needs."""
     with replacing(folder.path / TESTED_ISSUES) as file:

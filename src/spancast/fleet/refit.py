@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.forecaster import Forecaster, inherit_history
 from spancast.forecasting.saving import attachment_in, recorded_in
 from spancast.history.clock import moments_of
 from spancast.history.history import History
@@ -57,9 +57,9 @@ def refit(
         tell(Note("series-replaced", sentence))
         model.fit(readings, weather, issued=issued)
         return
-    model.earlier = old.history
+    inherit_history(model, old.history)
     model.fit(old.state.take_filed(readings, old.history), weather, issued=issued)
-    old.state.take_filed(readings, model.history)
+    old.state.take_filed(readings, model.site.history)
     old.state.attach_to(model)
 
 

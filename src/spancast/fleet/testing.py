@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from spancast.arrays import Columns, select
 from spancast.evaluation.backtest import Backtest, backtest
 from spancast.evaluation.scored import write_json
 from spancast.fleet.handover import TESTED, TESTED_ISSUES, hand_over_backtest, lead_in_of
@@ -14,7 +15,6 @@ from spancast.fleet.listing import ListedSite
 from spancast.fleet.long_table import source_of
 from spancast.fleet.outcome import FORECASTS, RECEIPT, SCORES, Outcome
 from spancast.fleet.plan import Role
-from spancast.forecasting.rows import Rows, select
 from spancast.operation.folder import SiteFolder
 from spancast.operation.health import health_over
 from spancast.operation.overwriting import files_among
@@ -51,11 +51,13 @@ def backtest_site(
     write_csv(result.forecasts, folder.path / FORECASTS)
     write_json(result.scores, folder.path / SCORES)
     record, history = _settled(result), result.outcomes.history
-    health = health_over(model.options, history, record, result.model.read_until)
+    health = health_over(model.options, history, record, result.model.site.read_until)
     outcome = Outcome(site.name, "backtested", health=health)
     if role and recorder:
         rows = result.rows if role.is_reconciled else {}
-        hand_over_backtest(folder, recorder.contribution(result.model), rows, result.model.sources)
+        hand_over_backtest(
+            folder, recorder.contribution(result.model), rows, result.model.site.sources
+        )
     write_snapshot(folder.path / RECEIPT, Receipt(inputs, outcome))
     return outcome
 
@@ -66,7 +68,7 @@ def _ages(site: ListedSite) -> list[tuple[str, int, int]]:
     return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
 
 
-def _settled(result: Backtest) -> Rows:
+def _settled(result: Backtest) -> Columns:
     rows = result.rows
     actual = result.outcomes.mean_at(result.outcomes.place(rows["time"]))
     record = {"issued": rows["issued"], "time": rows["time"], "actual": actual}

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, FloatArray, IntArray
-from spancast.decisions.peaks import peak_of_paths
+from spancast.arrays import DAY, Columns, FloatArray, IntArray
+from spancast.decisions.paths import peak_of_paths
 from spancast.forecasting.issuing import meaningful_decimals
-from spancast.forecasting.rows import Rows
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.options import ForecastOptions
@@ -24,7 +23,7 @@ def peak_rows(
     known_until: int,
     history: History,
     options: ForecastOptions,
-) -> Rows:
+) -> Columns:
     """One row a day, for one issue. `paths` is periods by paths, and `starts` are those periods'.
 
     `day` counts local days from 1970. `whole` is false where part of the day is neither read nor
@@ -43,12 +42,12 @@ def peak_rows(
         peak = peak_of_paths(values, times, options.coverage, options.threshold)
         whole = len(times) == (stop - first) // history.period
         days.append({"issued": issued, "day": day, **peak, "whole": whole})
-    rows: Rows = {name: np.array([one[name] for one in days]) for name in days[0]}
+    rows: Columns = {name: np.array([one[name] for one in days]) for name in days[0]}
     decimals = meaningful_decimals(history)
     return rows | {name: rows[name].round(decimals) for name in ("lower", "median", "upper")}
 
 
-def peaks_frame(rows: Rows, clock: Clock) -> pd.DataFrame:
+def peaks_frame(rows: Columns, clock: Clock) -> pd.DataFrame:
     columns: dict[str, Any] = dict(rows)
     columns |= {name: clock.stamps(rows[name]) for name in ("issued", "time")}
     return pd.DataFrame(columns | {"day": rows["day"].astype("datetime64[D]").astype(str)})

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.arrays import BoolArray, Columns, FloatArray, IntArray
 from spancast.decisions.bids import cheapest_bid
-from spancast.decisions.paths import strata
-from spancast.decisions.ramps import ramp_chances
-from spancast.forecasting.issuing import Issued
-from spancast.forecasting.rows import Rows
+from spancast.decisions.paths import ramp_chances, strata
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.scenarios import RAMP_STRATA, copula_for
 from spancast.history.history import History
 from spancast.history.vintages import Feed
@@ -19,12 +17,14 @@ from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.quality.flags import Flag
 
-Issuer = Callable[[Issues], Issued]
+Issuer = Callable[[Issues], IssuedForecasts]
 
 
-def decision_rows(made: Issued, cells: BoolArray, record: Rows, issue: Issuer) -> Rows:
+def decision_rows(
+    made: IssuedForecasts, cells: BoolArray, record: Columns, issue: Issuer
+) -> Columns:
     """`issue` forecasts other periods, as `made` was forecast."""
-    rows: Rows = {}
+    rows: Columns = {}
     if made.options.ramp:
         rows["ramp_up"], rows["ramp_down"] = _ramp_chances(made, record, issue)[:, cells]
     if made.options.imbalance_costs:
@@ -39,7 +39,9 @@ def ramp_size(history: History, options: ForecastOptions, known_until: IntArray)
     return np.asarray(size * np.broadcast_to(whole, known_until.shape))
 
 
-def lead_in_values(made: Issued, issue: Issuer, count: int, scores: FloatArray) -> FloatArray:
+def lead_in_values(
+    made: IssuedForecasts, issue: Issuer, count: int, scores: FloatArray
+) -> FloatArray:
     """So many periods before the horizon, at these normal scores: as read, or else as forecast."""
     issues, history = made.issues, made.history
     starts = issues.targets[:, :1] + history.period * np.arange(-count, 0)
@@ -53,7 +55,7 @@ def lead_in_values(made: Issued, issue: Issuer, count: int, scores: FloatArray) 
     return np.where(np.isnan(values), earlier.distribution.at(scores), values)
 
 
-def _ramp_chances(made: Issued, record: Rows, issue: Issuer) -> FloatArray:
+def _ramp_chances(made: IssuedForecasts, record: Columns, issue: Issuer) -> FloatArray:
     """Of a rise and of a fall (first axis) that end in each period of each issue."""
     scores = strata(RAMP_STRATA)
     before = lead_in_values(made, issue, made.options.ramp_periods, scores)
@@ -93,7 +95,7 @@ def unit_costs(
     return (short, long) if options.site_kind.generates else (long, short)
 
 
-def _bids(made: Issued, cells: BoolArray) -> FloatArray:
+def _bids(made: IssuedForecasts, cells: BoolArray) -> FloatArray:
     issues, spread = made.issues, made.distribution
     too_high, too_low = unit_costs(
         made.history, made.options, issues.targets, issues.issued[:, None]

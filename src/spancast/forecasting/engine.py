@@ -10,14 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from spancast import progress
-from spancast.arrays import DAY, HOUR, BoolArray, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, Columns, IntArray
 from spancast.forecasting.decide import decision_rows
-from spancast.forecasting.issuing import Issued, issue
-from spancast.forecasting.rows import Rows
+from spancast.forecasting.issuing import IssuedForecasts, issue
 from spancast.forecasting.track_record import TrackRecord
 from spancast.history.history import History
 from spancast.methods.recipe import Recipe
-from spancast.methods.schedule import Duty, Schedule
+from spancast.methods.schedule import Schedule, Task
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
@@ -50,7 +49,7 @@ class Engine:
     recipe: Recipe
     track: TrackRecord
     now: int
-    """Every issue and duty whose readings end by this moment has been done."""
+    """Every issue and task whose readings end by this moment has been done."""
     learned_until: int
     """The model holds no trace of the readings after this moment."""
     learning_phase: int
@@ -68,31 +67,31 @@ class Engine:
         with _one_thread():
             recipe, trained_until = method.fit(history, options, now)
         track = TrackRecord.empty(2 * len(method.sources))
-        # The issue at the training's end is still to come, but no duty of that moment is.
+        # The issue at the training's end is still to come, but no task of that moment is.
         return cls(options, history, recipe, track, trained_until - 1, trained_until, phase)
 
     @property
     def schedule(self) -> Schedule:
         return Schedule(self.history, self.options)
 
-    def advance(self, until: int, table_from: int | None = None) -> Iterator[Rows]:
+    def advance(self, until: int, table_from: int | None = None) -> Iterator[Columns]:
         """Run on to `until`, and yield the table of every forecast issued from `table_from` on."""
         if until <= self.now:
             return
         schedule = self.schedule
         times = schedule.issue_times(self.now, until)
         after = max(self.now, self.learned_until)
-        duties = schedule.duties(after, until, self.recipe.learning_interval, self.learning_phase)
-        # In a gap the duties wait for the next reading, as they must live.
+        tasks = schedule.tasks(after, until, self.recipe.learning_interval, self.learning_phase)
+        # In a gap the tasks wait for the next reading, as they must live.
         read = (
-            self.history.read_until(schedule.known_until(times)) if len(times) and duties else times
+            self.history.read_until(schedule.known_until(times)) if len(times) and tasks else times
         )
-        stops = read.searchsorted([moment for moment, _ in duties])
+        stops = read.searchsorted([moment for moment, _ in tasks])
         batches = np.split(times, stops)
-        with _one_thread() if duties else nullcontext():
-            for at in progress.track(range(len(duties)), "Forecasting day by day"):
+        with _one_thread() if tasks else nullcontext():
+            for at in progress.track(range(len(tasks)), "Forecasting day by day"):
                 yield from self._issue_scheduled(batches[at], table_from)
-                self._do(*duties[at])
+                self._do(*tasks[at])
             yield from self._issue_scheduled(batches[-1], table_from)
         self.now = until
 
@@ -105,7 +104,7 @@ class Engine:
 
     def forecast(
         self, issued: IntArray, known_until: IntArray, places: IntArray | None = None
-    ) -> tuple[Issued, BoolArray]:
+    ) -> tuple[IssuedForecasts, BoolArray]:
         """Forecasts at some places of the horizon, and which cells lie inside it."""
         schedule = self.schedule
         first, count = schedule.spans(issued)
@@ -120,7 +119,7 @@ class Engine:
             self.history.cache["forecast"] = asked, made
         return made, places < count[:, None]
 
-    def table(self, made: Issued, cells: BoolArray) -> Rows:
+    def table(self, made: IssuedForecasts, cells: BoolArray) -> Columns:
         rows = made.table_rows(cells, self.schedule.delay)
         origin = {name: rows.pop(name) for name in ("source", "stale")}
         issuer = partial(issue, self.recipe, self.history, self.options, self.track)
@@ -129,7 +128,7 @@ class Engine:
         rows |= decision_rows(made, cells, record, issuer)
         return rows | made.expectation_rows(cells) | origin
 
-    def _issue_scheduled(self, times: IntArray, table_from: int | None) -> Iterator[Rows]:
+    def _issue_scheduled(self, times: IntArray, table_from: int | None) -> Iterator[Columns]:
         schedule = self.schedule
         probes = schedule.probes()
         shown = len(times) if table_from is None else times.searchsorted(table_from)
@@ -157,11 +156,11 @@ class Engine:
             return np.zeros(0, bool)
         return np.asarray(self.history.latest(moments, Flag.CAPPED) < moments - _DEEP_GAP)
 
-    def _do(self, now: int, duty: Duty) -> None:
+    def _do(self, now: int, task: Task) -> None:
         history, recipe = self.history, self.recipe
         self.learned_until = now
         history.cache.pop("forecast", None)
-        if duty is Duty.LEARN:
+        if task is Task.LEARN:
             if history.latest(np.array([now]), Flag.OK)[0] > now - recipe.learning_interval:
                 recipe.learn(history, self.options, now)
             return
@@ -169,7 +168,7 @@ class Engine:
         if day % _FORGET_EVERY_DAYS == 0:
             history.forget_old(now)
         recipe.close_day(history, self.options, now)
-        self.track.settle(history, self.options, recipe.memory, now)
+        self.track.settle(history, self.options, recipe.calibration, now)
         if not self._deep_in_a_gap(np.array([now]))[0]:
             self._rehearse(day, now)
 

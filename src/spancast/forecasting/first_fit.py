@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spancast.arrays import HOUR
+import numpy as np
+
+from spancast.arrays import DAY, HOUR
 from spancast.errors import InputError
 from spancast.forecasting.engine import Engine, read_until
 from spancast.forecasting.issue_times import delay_of, moment_of
-from spancast.forecasting.new_site import check_enough, other_way
-from spancast.forecasting.recipes import recipe_for
 from spancast.forecasting.refitting import inherit, kept_grid, with_earlier
 from spancast.forecasting.site import Site
 from spancast.history.clock import Clock, moments_of
@@ -18,7 +18,7 @@ from spancast.intake.grid import zone_of_readings
 from spancast.intake.intake import Intake
 from spancast.intake.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.methods.outside.chronos import require_chronos
-from spancast.methods.recipe import Recipe
+from spancast.methods.recipe import Recipe, recipe_for
 from spancast.options import NEXT_DAY, ForecastOptions, ReadOptions, seconds
 from spancast.readings.series import Readings
 from spancast.weather import open_meteo
@@ -104,3 +104,25 @@ def _check_not_before(readings: Readings, limit: int, asked: str) -> None:
         raise InputError(
             f"{asked} is before the first reading, at {index[0].isoformat()}. Pass a later time."
         )
+
+
+_ENOUGH_OF_THE_HISTORY = 0.85
+
+
+def check_enough(
+    history: History, options: ForecastOptions, recipe: type[Recipe], now: int, place: str
+) -> None:
+    starts = np.arange(history.start, now, history.period)
+    whole = np.count_nonzero(~np.isnan(history.periods(starts).low)) * history.period
+    enough = whole >= _ENOUGH_OF_THE_HISTORY * recipe.shortest_history
+    if enough or recipe.has_prior(options, history.ahead_names):
+        return
+    raise InputError(
+        f"{place}: there are {whole / DAY:.1f} days of whole periods with sound readings, and "
+        f"{recipe.shortest_history // DAY} days are needed to start. Add more history."
+        + other_way(recipe)
+    )
+
+
+def other_way(recipe: type[Recipe]) -> str:
+    return f" A new site can start with {recipe.prior_needs}." if recipe.prior_needs else ""

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from spancast.arrays import DAY, FloatArray
+from spancast.arrays import DAY, Columns, FloatArray
 from spancast.errors import InputError
 from spancast.forecasting import display
-from spancast.forecasting.blend_account import expert_weights
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
-from spancast.forecasting.issuing import Issued
-from spancast.forecasting.rows import Rows
+from spancast.forecasting.issuing import IssuedForecasts
+from spancast.forecasting.parts import expert_weights
 from spancast.forecasting.scenarios import scenario_frame, scenario_values
 from spancast.forecasting.track_record import TrackRecord
 from spancast.history.clock import Clock
@@ -30,7 +29,7 @@ def source_labels(sources: Sequence[str]) -> NDArray[np.object_]:
     return np.array([[name, f"{name} (stale readings)"] for name in sources], dtype=object)
 
 
-def to_frame(rows: Rows, clock: Clock, sources: list[str]) -> pd.DataFrame:
+def to_frame(rows: Columns, clock: Clock, sources: list[str]) -> pd.DataFrame:
     columns: dict[str, Any] = dict(rows)
     columns["issued"], columns["time"] = clock.stamps(rows["issued"]), clock.stamps(rows["time"])
     columns["source"] = source_labels(sources)[rows["source"], columns.pop("stale").astype(int)]
@@ -41,8 +40,8 @@ def to_frame(rows: Rows, clock: Clock, sources: list[str]) -> pd.DataFrame:
 class Forecast:
     """One issue."""
 
-    rows: Rows
-    made: Issued
+    rows: Columns
+    made: IssuedForecasts
     sources: list[str]
     unit: str | None
     track: TrackRecord
@@ -97,7 +96,7 @@ class Forecast:
         return peaks_frame(self.peak_rows, self.made.history.clock)
 
     @cached_property
-    def peak_rows(self) -> Rows:
+    def peak_rows(self) -> Columns:
         """What `peaks` gives, as plain columns; none where it would refuse."""
         made, times = self.made, self.rows["time"]
         if not made.calibrated or len(times) > MAX_PATH_PERIODS:

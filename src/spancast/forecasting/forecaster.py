@@ -10,22 +10,15 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from spancast.arrays import BoolArray, IntArray
+from spancast.arrays import Columns
 from spancast.errors import InputError
 from spancast.forecasting import display
 from spancast.forecasting.engine import read_until
 from spancast.forecasting.first_fit import Given, first_fit
 from spancast.forecasting.forecast import Forecast
-from spancast.forecasting.issue_times import issue_moments, last_moments, moment_of
-from spancast.forecasting.issuing import Issued, issue
-from spancast.forecasting.notes import notes_on
-from spancast.forecasting.parts import with_exact_parts, with_parts_of
-from spancast.forecasting.recipes import recipe_for
-from spancast.forecasting.rows import Rows
+from spancast.forecasting.issue_times import issue_moments, moment_of
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
-from spancast.forecasting.scenarios import scenario_values
-from spancast.forecasting.site_view import SiteView
-from spancast.forecasting.what_if import under_weather
+from spancast.forecasting.site import Site
 from spancast.history.history import History
 from spancast.intake import fetching
 from spancast.intake.vendor_files import (
@@ -35,15 +28,15 @@ from spancast.intake.vendor_files import (
     vendors_in,
 )
 from spancast.methods.outside.chronos import chronos_experts
-from spancast.methods.recipe import Explanation, Issues
-from spancast.notes import Note, tell
+from spancast.methods.recipe import Explanation, recipe_for
+from spancast.notes import tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown
 from spancast.readings.series import Readings
 from spancast.storage.model_file import ModelFile, read_model
 from spancast.weather import open_meteo
 
 
-class Forecaster(SiteView):
+class Forecaster:
     """A forecaster of any `kind`. Takes the command line's options, with `_` for `-`."""
 
     kind: ClassVar[str | None] = None
@@ -63,25 +56,19 @@ class Forecaster(SiteView):
         recipe.check(chosen)
         self.options, self.read_options = chosen, ReadOptions.pick(options)
         self._weather = weather
-        self._fetch_fault: str | None = None
-        self.earlier: History | None = None
+        self._site: Site | None = None
+        self._earlier: History | None = None
         """The history of a model that `fit` is to replace. What the new files lack is kept."""
         self._opened: ModelFile | None = None
         self.attachment: dict[str, Any] = {}
         """Plain values and arrays that `save` keeps for the program that runs this model."""
 
-    @staticmethod
-    def from_file(file: ModelFile, lazily: bool = False) -> "Forecaster":
-        """A saved model, as its kind's own class. `lazily` reads each large array when it is used.
-
-        Its options are kept as they are, since a file may hold some that a new model would refuse.
-        """
-        options = options_in(file)
-        model = copy(_unfitted(options.site_kind.forecaster))
-        model._site, model._opened = site_in(file, options, lazily), file
-        model.attachment = attachment_in(file)
-        model.options, model.read_options = options, model.site.intake.read_options
-        return model
+    @property
+    def site(self) -> Site:
+        """The fitted state, for spancast's own modules. It may change in any release."""
+        if self._site is None:
+            raise InputError("The forecaster has not been fitted. Call fit first.")
+        return self._site
 
     def __repr__(self) -> str:
         return display.forecaster_text(*self._shown())
@@ -94,8 +81,8 @@ class Forecaster(SiteView):
         if self.kind:
             del chosen["kind"]
         if self._site:
-            series = self.series_name, self.series_unit
-            state = display.fitted_text(*series, self.history, self.read_until)
+            series = self.site.series_name, self.site.series_unit
+            state = display.fitted_text(*series, self.site.history, self.site.read_until)
         return type(self).__name__, chosen, state
 
     def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
@@ -142,106 +129,45 @@ class Forecaster(SiteView):
     def _new_weather(
         self, weather: Any, readings: Readings | None, issued: Any
     ) -> pd.DataFrame | None:
-        zone, self._fetch_fault = self.history.clock.zone, None
+        zone, self.site.fetch_fault = self.site.history.clock.zone, None
         if open_meteo.is_named(self.site.weather_source if weather is None else weather):
             fetching.require_columns(self.options, zone, self.site.intake.weather_units)
             moment = None if issued is None else int(issue_moments(self.site.engine, issued)[0][0])
-            fetched = fetching.later_runs(self.history, self.options, readings, moment)
-            self._fetch_fault = fetched.fault
+            fetched = fetching.later_runs(self.site.history, self.options, readings, moment)
+            self.site.fetch_fault = fetched.fault
             return fetched.runs
-        return None if weather is None else self.site.intake.read_weather(weather, self.history)
+        return (
+            None if weather is None else self.site.intake.read_weather(weather, self.site.history)
+        )
 
     def predict(self, issued: Any = None, *, weather: Any = None) -> Forecast:
         """Forecast from the end of the last whole period read, from a given moment, or "now".
 
         `weather` asks what the forecast would be under other weather. The model is not changed.
         """
-        forecast = self._forecast(issue_moments(self.site.engine, issued), weather)
+        forecast = self.site.forecast(issue_moments(self.site.engine, issued), weather)
         tell(*forecast.notes)
         return forecast
 
-    def last_forecast(self) -> Forecast:
-        """The forecast that was last archived, unless the model has moved on since."""
-        return self._forecast(last_moments(self.site))
-
-    def _forecast(self, moments: tuple[IntArray, IntArray], weather: Any = None) -> Forecast:
-        engine = self.site.engine
-        if weather is not None:
-            other = under_weather(engine.history, self.site.intake, weather, int(moments[0][0]))
-            engine = replace(engine, history=other)
-        made, cells = engine.forecast(*moments)
-        count = self.options.scenarios
-        paths = scenario_values(made, self.settled, count)[0] if count else None
-        notes = notes_on(made, engine.recipe)
-        if self._fetch_fault and weather is None:
-            times, moment = made.issues.targets[cells], int(moments[0][0])
-            outage = fetching.outage_note(self._fetch_fault, self.history, times, moment)
-            notes.insert(0, Note("weather-outage", outage))
-        about = self.sources, self.series_unit, copy(engine.track)
-        return Forecast(engine.table(made, cells), made, *about, paths, notes, self.weather_credit)
-
-    def forecasts_at(self, issued: IntArray, known_until: IntArray) -> tuple[Issued, BoolArray]:
-        """Calibrated forecasts for many moments at once, and which cells lie in the horizon."""
-        return self.site.engine.forecast(issued, known_until)
-
-    def forecast_for(self, issues: Issues) -> Issued:
-        """Calibrated forecasts of any periods, whether or not they lie in the horizon."""
-        engine = self.site.engine
-        return issue(engine.recipe, engine.history, self.options, engine.track, issues)
-
-    def mark_issued(self, forecast: Forecast) -> None:
-        """Remember which forecast went out, for `explain_last` and the site's health."""
-        issues = forecast.made.issues
-        self.site.last_issue = self.read_until, int(issues.issued[0]), int(issues.known_until[0])
-
     def explain(self, issued: Any = None) -> Explanation:
         """What the model has learned, and what drove the forecast that `predict` gives."""
-        return self._explain(*issue_moments(self.site.engine, issued))
+        return self.site.explain(*issue_moments(self.site.engine, issued))
 
-    def explain_last(self) -> Explanation:
-        """Explain the forecast that was last archived, unless the model has moved on since."""
-        return self._explain(*last_moments(self.site))
-
-    def explanation_of(self, forecast: Forecast) -> Explanation:
-        """For a forecast that was just made. Its text has no table of parts, which saves time."""
-        return with_exact_parts(forecast.made, self._learned(forecast.made.issues))
-
-    def _explain(self, issued: IntArray, known_until: IntArray) -> Explanation:
-        made, _ = self.site.engine.forecast(issued, known_until)
-        return with_parts_of(made, self._learned(made.issues))
-
-    def _learned(self, issues: Issues) -> Explanation:
-        engine, units = self.site.engine, self.site.intake.weather_units
-        issues = replace(issues, units=units | {"": self.series_unit or ""})
-        return engine.recipe.explain(engine.history, self.options, issues)
+    def track_record(self) -> pd.DataFrame:
+        """The last 90 days of recorded forecasts, beside their outcomes."""
+        return self.site.track_record()
 
     def save(self, path: str | Path) -> Self:
         """Write the model file, which `load` opens. A kill or a full disk leaves the old one."""
         write_site(path, self.site, self._opened, self.attachment)
         return self
 
-    def replay(self, readings: Any, weather: Any, test_from: Any) -> Iterator[Rows]:
-        """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
-        self._start(readings, weather, test_from, "--test-from")
-        engine = self.site.engine
-        history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
-        end = read_until(history)
-        last = int(engine.schedule.known_until(end - history.period))
-        if not len(times := engine.schedule.issue_times(engine.now, last)) or times[-1] < first:
-            raise InputError(
-                f"--test-from {test_from} leaves nothing to test: the readings end at "
-                f"{history.clock.text(end)}. Pass an earlier time."
-            )
-        yield from engine.advance(last, first)
-        list(engine.advance(end))
-
     def _start(self, source: Any, weather: Any, issued: Any, option: str) -> int:
         """Train the recipe. Returns the moment up to which the engine may then run."""
         weather = self._weather if weather is None else weather
-        given = Given(source, weather, self._vendor_frames, self.earlier)
-        self._site, now, self._fetch_fault = first_fit(
-            self.options, self.read_options, given, issued, option
-        )
+        given = Given(source, weather, self._vendor_frames, self._earlier)
+        self._site, now, fault = first_fit(self.options, self.read_options, given, issued, option)
+        self._site.fetch_fault = fault
         return now
 
 
@@ -256,4 +182,38 @@ def load(path: str | Path) -> Forecaster:
 
     One from another release may first learn again, with a warning. `save` keeps the result.
     """
-    return Forecaster.from_file(read_model(path))
+    return from_file(read_model(path))
+
+
+def from_file(file: ModelFile, lazily: bool = False) -> Forecaster:
+    """A saved model, as its kind's own class. `lazily` reads each large array when it is used.
+
+    Its options are kept as they are, since a file may hold some that a new model would refuse.
+    """
+    options = options_in(file)
+    model = copy(_unfitted(options.site_kind.forecaster))
+    model._site, model._opened = site_in(file, options, lazily), file
+    model.attachment = attachment_in(file)
+    model.options, model.read_options = options, model.site.intake.read_options
+    return model
+
+
+def replay_of(model: Forecaster, readings: Any, weather: Any, test_from: Any) -> Iterator[Columns]:
+    """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
+    model._start(readings, weather, test_from, "--test-from")
+    engine = model.site.engine
+    history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
+    end = read_until(history)
+    last = int(engine.schedule.known_until(end - history.period))
+    if not len(times := engine.schedule.issue_times(engine.now, last)) or times[-1] < first:
+        raise InputError(
+            f"--test-from {test_from} leaves nothing to test: the readings end at "
+            f"{history.clock.text(end)}. Pass an earlier time."
+        )
+    yield from engine.advance(last, first)
+    list(engine.advance(end))
+
+
+def inherit_history(model: Forecaster, earlier: History) -> None:
+    """Have the next `fit` keep what this history holds and its own files lack."""
+    model._earlier = earlier

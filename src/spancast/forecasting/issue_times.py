@@ -9,9 +9,8 @@ import pandas as pd
 from spancast.arrays import DAY, MINUTE, IntArray
 from spancast.errors import InputError
 from spancast.forecasting.engine import Engine
-from spancast.forecasting.new_site import issue_without_readings
-from spancast.forecasting.site import Site
 from spancast.history.clock import Clock
+from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 from spancast.readings.cells.zones import parse_moment
 
@@ -42,14 +41,6 @@ def issue_moments(engine: Engine, issued: Any) -> tuple[IntArray, IntArray]:
     return moment, known_until
 
 
-def last_moments(site: Site) -> tuple[IntArray, IntArray]:
-    """Those of the forecast that was last archived, unless the model has moved on since."""
-    last = site.last_issue
-    if last is None or last[0] != site.engine.now:
-        return issue_moments(site.engine, None)
-    return np.array(last[1:2]), np.array(last[2:])
-
-
 def _is_now(issued: Any) -> bool:
     return isinstance(issued, str) and issued.strip().lower() == "now"
 
@@ -71,3 +62,12 @@ def moment_of(value: Any, clock: Clock, option: str) -> int:
         else parse_moment(value, clock.zone, option)
     )
     return int(stamp.timestamp()) // MINUTE * MINUTE
+
+
+def issue_without_readings(history: History) -> int:
+    """The present, if the weather covers it; else when the last run came, or the first time."""
+    now = int(time.time()) // MINUTE * MINUTE
+    if history.clock.zone and not np.isnan(history.ahead(np.array([now]), now)).all():
+        return now
+    runs = [feed.issue_times(slice(None)).max() for feed in history.ahead_feeds if feed.has_runs]
+    return int(max(runs, default=history.start))

@@ -6,15 +6,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.arrays import BoolArray, Columns, FloatArray, IntArray, select
 from spancast.calibration.calibrator import band_score
 from spancast.calibration.distribution import Distribution
 from spancast.calibration.knots import MEDIAN, NORMAL, SCORES, value_at
 from spancast.calibration.spread import rescaled
+from spancast.forecasting.blend import Blended
 from spancast.forecasting.feed_errors import weather_spread
 from spancast.forecasting.night import only_dark_between
-from spancast.forecasting.panel import Blended
-from spancast.forecasting.rows import Rows, select
 from spancast.forecasting.track_record import TrackRecord, conditions_of
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
@@ -37,7 +36,7 @@ def meaningful_decimals(history: History) -> int:
 
 
 @dataclass
-class Issued:
+class IssuedForecasts:
     """Calibrated forecasts: `n` issues by `h` periods."""
 
     issues: Issues
@@ -50,7 +49,7 @@ class Issued:
     calibrated: bool
     blended: Blended
     """Before any calibration."""
-    signs: FloatArray
+    spread_inputs: FloatArray
     """(n, h, 2) Each cell's difficulty and disagreement."""
     factors: FloatArray
     """By which the spread model widened each cell."""
@@ -75,11 +74,11 @@ class Issued:
         """Without digits that mean nothing, and within the limits."""
         return self.distribution.limited(values.round(meaningful_decimals(self.history)))
 
-    def _stamps(self, cells: BoolArray) -> Rows:
+    def _stamps(self, cells: BoolArray) -> Columns:
         issued = np.repeat(self.issues.issued, cells.sum(axis=1))
         return {"issued": issued, "time": self.issues.targets[cells]}
 
-    def table_rows(self, cells: BoolArray, delay: int) -> Rows:
+    def table_rows(self, cells: BoolArray, delay: int) -> Columns:
         """The columns of the forecast table. `source` is a place in the recipe's `sources`."""
         values = self._rounded_band[cells].T
         rows = self._stamps(cells) | dict(zip(("lower", "median", "upper"), values, strict=False))
@@ -96,7 +95,7 @@ class Issued:
         rows["source"], rows["stale"] = self.source[cells], np.repeat(stale, cells.sum(axis=1))
         return rows
 
-    def expectation_rows(self, cells: BoolArray) -> Rows:
+    def expectation_rows(self, cells: BoolArray) -> Columns:
         """The columns `mean` and, with a threshold, `above`."""
         spread, threshold = self.distribution, self.options.threshold
         mean = spread.mean() if self.calibrated else self._band[..., 1]
@@ -119,10 +118,14 @@ class Issued:
             f"first at {history.clock.text(lacking[0])}."
         )
 
-    def pending_rows(self, cells: BoolArray, rehearsal: bool = False) -> Rows:
+    def pending_rows(self, cells: BoolArray, rehearsal: bool = False) -> Columns:
         spread = self.distribution
-        columns: Rows = {"group": spread.group, "lead": spread.lead, **self.blended.evidence}
-        columns |= {"knots": self.blended.knots, "factors": self.factors, "signs": self.signs}
+        columns: Columns = {"group": spread.group, "lead": spread.lead, **self.blended.evidence}
+        columns |= {
+            "knots": self.blended.knots,
+            "factors": self.factors,
+            "spread_inputs": self.spread_inputs,
+        }
         columns["limits"] = np.stack([spread.floor, spread.ceiling], axis=-1)
         columns["edges"], columns["band"] = self._raw_scores[..., :3:2], self._rounded_band[..., :3]
         columns["rehearsal"] = np.full(cells.shape, rehearsal)
@@ -147,16 +150,20 @@ def _widened(knots: FloatArray, spread: FloatArray) -> FloatArray:
 
 def issue(
     recipe: Recipe, history: History, options: ForecastOptions, track: TrackRecord, issues: Issues
-) -> Issued:
-    issues.resting = track.panel.resting()
+) -> IssuedForecasts:
+    issues.skipped = track.blend.skipped()
     draft = recipe.forecast(history, options, issues)
     lead = issues.targets + (history.period - issues.latest[:, None])
-    group = 2 * draft.source.astype(np.int64) + draft.resting
+    group = 2 * draft.source.astype(np.int64) + draft.at_limit
     ceiling = np.minimum(draft.ceiling, history.cap(issues.targets, issues.issued[:, None]))
     floor = np.minimum(draft.floor, ceiling)
-    blended = track.panel.blend(draft, history, options, issues, lead)
-    signs = np.stack([track.spread.difficulty(blended.knots, group), blended.disagreement], -1)
-    conditions = conditions_of(history, options, recipe.memory, issues.targets, group, lead, signs)
+    blended = track.blend.combine(draft, history, options, issues, lead)
+    spread_inputs = np.stack(
+        [track.spread.difficulty(blended.knots, group), blended.disagreement], -1
+    )
+    conditions = conditions_of(
+        history, options, recipe.calibration, issues.targets, group, lead, spread_inputs
+    )
     factors = track.spread.factors(conditions)
     if (spread := weather_spread(recipe, history, options, issues, draft)) is not None:
         blended.knots = _widened(blended.knots, spread / factors)
@@ -170,5 +177,7 @@ def issue(
         band = band + blended.shift[..., None]
         middle = (band[..., :1] + band[..., 1:]) / 2
         band = middle + track.range_stretch.factor(group, lead)[..., None] * (band - middle)
-    origin = draft.source, band, bool(recipe.memory)
-    return Issued(issues, history, options, distribution, *origin, blended, signs, factors)
+    origin = draft.source, band, bool(recipe.calibration)
+    return IssuedForecasts(
+        issues, history, options, distribution, *origin, blended, spread_inputs, factors
+    )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray
-from spancast.forecasting.blend_account import blend_notes
-from spancast.forecasting.issuing import Issued
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.night import is_dark, only_dark_between
+from spancast.forecasting.parts import blend_notes
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.recipe import Recipe
@@ -23,7 +23,7 @@ _ANY_GAP_WITHIN, _ANY_FLAG_WITHIN, _MUCH = 6 * HOUR, DAY, 0.1
 _PASSES = 0.05
 
 
-def notes_on(made: Issued, recipe: Recipe) -> list[Note]:
+def notes_on(made: IssuedForecasts, recipe: Recipe) -> list[Note]:
     """Sentences about one issue: the history's own, then the blend's and the method's."""
     notes = reading_notes(made.history, int(made.issues.known_until[0]), made.options)
     if missing := made.missing_ahead():

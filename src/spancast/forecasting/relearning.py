@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from spancast.arrays import IntArray
+from spancast.arrays import Columns, IntArray, join, select
 from spancast.forecasting.engine import Engine
 from spancast.forecasting.issuing import issue
-from spancast.forecasting.recipes import recipe_for
-from spancast.forecasting.rows import Rows, join, select
 from spancast.history.history import History
+from spancast.methods.recipe import recipe_for
 from spancast.options import ForecastOptions
 
 _AS_ISSUED = ("band", "mean")
 
 
 def relearned_engine(
-    options: ForecastOptions, history: History, now: int, pending: Rows, settled: Rows
+    options: ForecastOptions, history: History, now: int, pending: Columns, settled: Columns
 ) -> Engine:
     """As a fit on the same history would leave it, but for the track record's forecasts."""
     history.generates = options.site_kind.generates
@@ -28,7 +27,7 @@ def relearned_engine(
     return engine
 
 
-def _with_columns_of(replayed: Rows, settled: Rows) -> Rows:
+def _with_columns_of(replayed: Columns, settled: Columns) -> Columns:
     """A column that the earlier release did not keep is NaN."""
     if not settled:
         return {}
@@ -40,7 +39,7 @@ def _with_columns_of(replayed: Rows, settled: Rows) -> Rows:
     }
 
 
-def _restore_pending(engine: Engine, issued: Rows) -> None:
+def _restore_pending(engine: Engine, issued: Columns) -> None:
     """Calibration will learn from the new model's forecasts. The record shows those that went out.
 
     A replayed forecast that never went out counts as a rehearsal.
@@ -67,7 +66,7 @@ def _restore_pending(engine: Engine, issued: Rows) -> None:
             pending[name][real] = issued[name][rows]
 
 
-def _keys(rows: Rows) -> IntArray:
+def _keys(rows: Columns) -> IntArray:
     """One number for each pair of an issue time and a period."""
     if not rows:
         return np.zeros(0, np.int64)

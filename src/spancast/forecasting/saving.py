@@ -5,13 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from spancast.forecasting.recipes import recipe_for
+from spancast.arrays import Columns
 from spancast.forecasting.relearning import relearned_engine
-from spancast.forecasting.rows import Rows
 from spancast.forecasting.site import CORE_VERSION, Site
 from spancast.history.history import History
 from spancast.intake.intake import Intake
-from spancast.methods.recipe import Recipe
+from spancast.methods.recipe import Recipe, recipe_for
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.series import Habits
@@ -130,7 +129,7 @@ def _relearned(file: ModelFile, options: ForecastOptions) -> Site:
     decode, record = Decoder({}, file.parts).decode, file.document["record"]
     with refusing_damage(file.name):
         now = decode(record["read_until"], int)
-        pending, settled = (decode(record[name], Rows) for name in ("pending", "settled"))
+        pending, settled = (decode(record[name], Columns) for name in ("pending", "settled"))
     engine = relearned_engine(options, history, now, pending, settled)
     sentence = (
         f"{file.name}: another release saved this model, so it has learned again from the "

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
 from spancast.decisions.correlation import TimeCorrelation
 from spancast.decisions.paths import draw_ranks, strata
-from spancast.forecasting.issuing import Issued
-from spancast.forecasting.rows import Rows
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.history.clock import Clock
 from spancast.methods.recipe import random_stream
 from spancast.methods.schedule import Schedule
@@ -26,7 +25,7 @@ class Copula:
     """What one state of the record says of a horizon's paths."""
 
     schedule: Schedule
-    record: Rows
+    record: Columns
     correlation: TimeCorrelation = field(init=False)
     first_lead: float = field(init=False)
     """The usual seconds from the last whole period read to the horizon's start."""
@@ -69,7 +68,7 @@ class Copula:
         return ranks // (RAMP_PATHS // RAMP_STRATA)
 
 
-def copula_for(made: Issued, record: Rows) -> Copula:
+def copula_for(made: IssuedForecasts, record: Columns) -> Copula:
     """Fitted once for each record, which is replaced once a day."""
     cache = made.history.cache
     if "copula" not in cache or cache["copula"].record is not record:
@@ -78,7 +77,7 @@ def copula_for(made: Issued, record: Rows) -> Copula:
     return copula
 
 
-def site_keys(made: Issued) -> list[int]:
+def site_keys(made: IssuedForecasts) -> list[int]:
     """For each issue, a number that tells this site from others, so that none share their draws.
 
     It comes from the last week's readings. Where those say nothing, it comes from the forecast.
@@ -92,7 +91,7 @@ def site_keys(made: Issued) -> list[int]:
     return keys
 
 
-def scenario_values(made: Issued, record: Rows, count: int) -> FloatArray:
+def scenario_values(made: IssuedForecasts, record: Columns, count: int) -> FloatArray:
     """Issues by periods by paths. A period's values are its quantiles at evenly spaced levels."""
     factor, values = copula_for(made, record).factor, made.distribution.at(strata(count))
     for issued, key, own in zip(made.issues.issued.tolist(), site_keys(made), values, strict=True):

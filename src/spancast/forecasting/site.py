@@ -1,9 +1,30 @@
 """The state of a fitted forecaster."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from spancast.arrays import BoolArray, Columns, IntArray, join
 from spancast.forecasting.engine import Engine
+from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.issue_times import issue_moments
+from spancast.forecasting.issuing import IssuedForecasts, issue
+from spancast.forecasting.notes import notes_on
+from spancast.forecasting.parts import with_exact_parts, with_parts_of
+from spancast.forecasting.scenarios import scenario_values
+from spancast.forecasting.what_if import under_weather
+from spancast.history.history import History
+from spancast.intake import fetching
 from spancast.intake.intake import Intake
+from spancast.methods.recipe import Explanation, Issues
+from spancast.methods.schedule import Schedule
+from spancast.notes import Note
+from spancast.options import ForecastOptions
+from spancast.readings.series import Readings
+from spancast.weather import open_meteo
 
 CORE_VERSION = 2
 """Raise it when the flags, the calibration or the pending forecasts change their meaning.
@@ -20,3 +41,148 @@ class Site:
     """The engine's `now` at the last archived forecast, and its `issued` and `known_until`."""
     weather_source: str | None = None
     """"open-meteo" for a site that fetches its weather, and "open-meteo files" for downloads."""
+    fetch_fault: str | None = field(default=None, init=False)
+    """Why the last fetch of weather failed, if it did. It is not saved."""
+
+    @property
+    def options(self) -> ForecastOptions:
+        return self.engine.options
+
+    @property
+    def history(self) -> History:
+        return self.engine.history
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.engine.schedule
+
+    @property
+    def read_until(self) -> int:
+        """The moment up to which the readings have been worked through."""
+        return self.engine.now
+
+    @property
+    def last_known_until(self) -> int:
+        """Up to when the last forecast that went out expected readings; later in a gap."""
+        last = self.last_issue
+        return max(self.read_until, last[2]) if last else self.read_until
+
+    @property
+    def settled(self) -> Columns:
+        """The track record as arrays: issued, time, band, actual and score."""
+        return self.engine.track.settled
+
+    def forecasts_since(self, moment: int) -> Columns:
+        """Recorded forecasts of the periods from then on, settled or not: issued, time, band."""
+        track, tables = self.engine.track, []
+        for rows in filter(None, (track.settled, track.pending)):
+            kept = (rows["time"] >= moment) & ~rows.get("rehearsal", np.False_)
+            tables.append({name: rows[name][kept] for name in ("issued", "time", "band")})
+        return join(tables)
+
+    @property
+    def sources(self) -> list[str]:
+        """The names behind the codes in a table's `source`."""
+        return list(self.engine.recipe.sources)
+
+    @property
+    def series_name(self) -> str:
+        """The column that holds the readings."""
+        return self.intake.column
+
+    @property
+    def series_unit(self) -> str | None:
+        return self.intake.unit
+
+    @property
+    def weather_credit(self) -> str | None:
+        """To be shown with the forecasts, where the weather's licence asks for it."""
+        return open_meteo.CREDIT if self.weather_source else None
+
+    @property
+    def learned_until(self) -> int:
+        """The moment of the last learning or calibration."""
+        return self.engine.learned_until
+
+    def read(self, readings: Any) -> Readings:
+        """Read a file as this site's are read, without taking it."""
+        return self.intake.read(readings, self.options)
+
+    def search(self) -> dict[str, Any] | None:
+        """Where NSGA-II ran: its `evaluations`, its `front` and the `chosen` point."""
+        return self.engine.recipe.search()
+
+    def track_record(self) -> pd.DataFrame:
+        """The last 90 days of scheduled forecasts with their outcomes, at most one issue an hour.
+
+        `score` is the outcome's normal score within its calibrated forecast.
+        """
+        engine = self.engine
+        record, clock = engine.track.settled, engine.history.clock
+        if not record:
+            return pd.DataFrame(
+                columns=["issued", "time", "lower", "median", "upper", "actual", "score"]
+            )
+        columns: dict[str, Any] = {name: clock.stamps(record[name]) for name in ("issued", "time")}
+        columns |= dict(zip(("lower", "median", "upper"), record["band"].T, strict=True))
+        return pd.DataFrame(columns | {name: record[name] for name in ("actual", "score")})
+
+    def last_forecast(self) -> Forecast:
+        """The forecast that was last archived, unless the model has moved on since."""
+        return self.forecast(self._last_moments())
+
+    def forecast(self, moments: tuple[IntArray, IntArray], weather: Any = None) -> Forecast:
+        engine = self.engine
+        if weather is not None:
+            other = under_weather(engine.history, self.intake, weather, int(moments[0][0]))
+            engine = replace(engine, history=other)
+        made, cells = engine.forecast(*moments)
+        count = self.options.scenarios
+        paths = scenario_values(made, self.settled, count)[0] if count else None
+        notes = notes_on(made, engine.recipe)
+        if self.fetch_fault and weather is None:
+            times, moment = made.issues.targets[cells], int(moments[0][0])
+            outage = fetching.outage_note(self.fetch_fault, self.history, times, moment)
+            notes.insert(0, Note("weather-outage", outage))
+        about = self.sources, self.series_unit, copy(engine.track)
+        return Forecast(engine.table(made, cells), made, *about, paths, notes, self.weather_credit)
+
+    def forecasts_at(
+        self, issued: IntArray, known_until: IntArray
+    ) -> tuple[IssuedForecasts, BoolArray]:
+        """Calibrated forecasts for many moments at once, and which cells lie in the horizon."""
+        return self.engine.forecast(issued, known_until)
+
+    def forecast_for(self, issues: Issues) -> IssuedForecasts:
+        """Calibrated forecasts of any periods, whether or not they lie in the horizon."""
+        engine = self.engine
+        return issue(engine.recipe, engine.history, self.options, engine.track, issues)
+
+    def mark_issued(self, forecast: Forecast) -> None:
+        """Remember which forecast went out, for `explain_last` and the site's health."""
+        issues = forecast.made.issues
+        self.last_issue = self.read_until, int(issues.issued[0]), int(issues.known_until[0])
+
+    def explain_last(self) -> Explanation:
+        """Explain the forecast that was last archived, unless the model has moved on since."""
+        return self.explain(*self._last_moments())
+
+    def explanation_of(self, forecast: Forecast) -> Explanation:
+        """For a forecast that was just made. Its text has no table of parts, which saves time."""
+        return with_exact_parts(forecast.made, self._learned(forecast.made.issues))
+
+    def explain(self, issued: IntArray, known_until: IntArray) -> Explanation:
+        made, _ = self.engine.forecast(issued, known_until)
+        return with_parts_of(made, self._learned(made.issues))
+
+    def _learned(self, issues: Issues) -> Explanation:
+        engine, units = self.engine, self.intake.weather_units
+        issues = replace(issues, units=units | {"": self.series_unit or ""})
+        return engine.recipe.explain(engine.history, self.options, issues)
+
+    def _last_moments(self) -> tuple[IntArray, IntArray]:
+        """Those of the forecast that was last archived, unless the model has moved on since."""
+        last = self.last_issue
+        if last is None or last[0] != self.engine.now:
+            return issue_moments(self.engine, None)
+        return np.array(last[1:2]), np.array(last[2:])

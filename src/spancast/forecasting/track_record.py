@@ -5,12 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, FloatArray, IntArray
-from spancast.calibration.calibrator import Calibrator, Memory, Stretch, softly_covered
+from spancast.arrays import DAY, Columns, FloatArray, IntArray, join, select
+from spancast.calibration.calibrator import (
+    CalibrationSettings,
+    Calibrator,
+    CoverageControl,
+    softly_covered,
+)
 from spancast.calibration.knots import score_of
 from spancast.calibration.spread import Conditions, SpreadModel, rescaled
-from spancast.forecasting.panel import Panel
-from spancast.forecasting.rows import Rows, join, select
+from spancast.forecasting.blend import Blend
 from spancast.history.history import History
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
@@ -23,38 +27,46 @@ _THURSDAY, _SATURDAY = 3, 5
 def conditions_of(
     history: History,
     options: ForecastOptions,
-    memory: Memory | None,
+    settings: CalibrationSettings | None,
     starts: IntArray,
     group: IntArray,
     lead: IntArray,
-    signs: FloatArray,
+    spread_inputs: FloatArray,
 ) -> Conditions:
-    """`signs` has each cell's difficulty and disagreement on its last axis."""
+    """`spread_inputs` has each cell's difficulty and disagreement on its last axis."""
     local = history.clock.local(starts + history.period // 2)
     weekend = (local // DAY + _THURSDAY) % 7 >= _SATURDAY
     day_off = weekend * float(options.site_kind.follows_local_clock)
     strength = (
-        np.minimum(lead / (memory.own_spread * DAY), 1) ** 2 if memory and memory.own_spread else 1
+        np.minimum(lead / (settings.fade_in_days * DAY), 1) ** 2
+        if settings and settings.fade_in_days
+        else 1
     )
-    return Conditions(group, lead, local, day_off, signs[..., 0], signs[..., 1], strength)
+    return Conditions(
+        group, lead, local, day_off, spread_inputs[..., 0], spread_inputs[..., 1], strength
+    )
 
 
 @dataclass
 class TrackRecord:
-    panel: Panel
+    blend: Blend
     spread: SpreadModel
     calibrator: Calibrator
-    range_stretch: Stretch
-    pending: Rows = field(default_factory=dict)
-    settled: Rows = field(default_factory=dict)
+    range_stretch: CoverageControl
+    pending: Columns = field(default_factory=dict)
+    settled: Columns = field(default_factory=dict)
     """Recent settled forecasts: issued, time, band (lower, median, upper), actual, score."""
 
     @classmethod
     def empty(cls, groups: int) -> Self:
-        calibration = SpreadModel.neutral(groups), Calibrator.neutral(groups), Stretch.none(groups)
-        return cls(Panel(), *calibration)
+        calibration = (
+            SpreadModel.neutral(groups),
+            Calibrator.neutral(groups),
+            CoverageControl.none(groups),
+        )
+        return cls(Blend(), *calibration)
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Columns) -> None:
         self.pending = join([self.pending, rows])
 
     def withdraw(self, issued_from: int) -> None:
@@ -63,11 +75,15 @@ class TrackRecord:
             self.pending = select(self.pending, kept)
 
     def settle(
-        self, history: History, options: ForecastOptions, memory: Memory | None, now: int
+        self,
+        history: History,
+        options: ForecastOptions,
+        settings: CalibrationSettings | None,
+        now: int,
     ) -> None:
         """Learn from every forecast whose period has ended by `now` and was read whole."""
-        if memory:
-            self.panel.review(history, options, now)
+        if settings:
+            self.blend.review(history, options, now)
         if not self.pending:
             return
         times = self.pending["time"]
@@ -85,17 +101,21 @@ class TrackRecord:
         self._record(rows, now)
         # An outage is no error of the model's, and a night is no success.
         sound = ~np.isnan(history.periods(rows["time"], Flag.OK).low) & ~is_certain
-        if memory and sound.any():
-            self._learn(select(rows, sound), history, options, memory)
+        if settings and sound.any():
+            self._learn(select(rows, sound), history, options, settings)
 
     def _learn(
-        self, rows: Rows, history: History, options: ForecastOptions, memory: Memory
+        self,
+        rows: Columns,
+        history: History,
+        options: ForecastOptions,
+        settings: CalibrationSettings,
     ) -> None:
         scores, actual = rows["score"], rows["actual"]
         if (issued := ~rows["rehearsal"]).any():
-            self.panel.learn(select(rows, issued), actual[issued], history, options)
-        cells = (rows[name] for name in ("time", "group", "lead", "signs"))
-        conditions = conditions_of(history, options, memory, *cells)
+            self.blend.learn(select(rows, issued), actual[issued], history, options)
+        cells = (rows[name] for name in ("time", "group", "lead", "spread_inputs"))
+        conditions = conditions_of(history, options, settings, *cells)
         # An idle plant rests at zero, though its own draw may put the floor a little lower.
         lowest = 0 if options.site_kind.generates else -np.inf
         self.spread.learn(conditions, rows["knots"], np.maximum(rows["limits"], lowest), actual)
@@ -107,12 +127,12 @@ class TrackRecord:
         for group in np.unique(rows["group"]):
             own = rows["group"] == group
             lead = rows["lead"][own]
-            self.calibrator.learn_shape(group, lead, scores[own], memory)
-            self.calibrator.stretch.learn(group, lead, covered[own], options.coverage, memory)
+            self.calibrator.learn_shape(group, lead, scores[own], settings)
+            self.calibrator.stretch.learn(group, lead, covered[own], options.coverage, settings)
             if in_range is not None:
-                self.range_stretch.learn(group, lead, in_range[own], options.coverage, memory)
+                self.range_stretch.learn(group, lead, in_range[own], options.coverage, settings)
 
-    def _record(self, rows: Rows, now: int) -> None:
+    def _record(self, rows: Columns, now: int) -> None:
         nominal = self.calibrator.nominal_scores(rows["score"], rows["group"], rows["lead"])
         settled = {name: rows[name] for name in ("issued", "time", "band", "actual")}
         settled["score"] = nominal.astype(np.float32)

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
-from spancast.calibration.calibrator import Memory
+from spancast.calibration.calibrator import CalibrationSettings
+from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.notes import Note
 from spancast.options import ForecastOptions
@@ -27,7 +30,7 @@ class Issues:
     """(n, h) The periods' starts, rising along each row, but not always adjacent."""
     with_weather: bool = True
     """False in a rehearsal of the fallback: act as if no weather were known for the targets."""
-    resting: frozenset[str] = frozenset()
+    skipped: frozenset[str] = frozenset()
     """The experts that have earned no weight. They may be left out, to save time."""
     units: dict[str, str] = field(default_factory=dict)
     """For an explanation: each column's unit, where it is known, and under "" the readings'."""
@@ -46,7 +49,7 @@ class Draft:
     """The limits, which broadcast to (n, h)."""
     range_band: FloatArray | None = None
     """(n, h, 2) The band for the readings inside the period."""
-    resting: BoolArray | bool = False
+    at_limit: BoolArray | bool = False
     """Broadcasts to (n, h). Forecasts made while the site sat on a limit are calibrated apart."""
     experts: dict[str, FloatArray] = field(default_factory=dict)
     """Other forecasts to blend with `knots`, by name. Each is shaped alike, and NaN in the cells
@@ -97,7 +100,7 @@ class Recipe(ABC):
     reach: ClassVar[int]
     """The longest horizon in seconds, without known-ahead columns."""
     learning_interval: ClassVar[int] = DAY
-    memory: ClassVar[Memory | None] = Memory()
+    calibration: ClassVar[CalibrationSettings | None] = CalibrationSettings()
     """None for a method that is not calibrated: its range band is then its band."""
 
     @classmethod
@@ -151,3 +154,16 @@ class Recipe(ABC):
 def random_stream(options: ForecastOptions, now: int, purpose: int = 0) -> np.random.Generator:
     """Random numbers keyed to the data's clock, not to how the calls were batched."""
     return np.random.default_rng([options.seed, abs(now), purpose])
+
+
+def recipe_for(options: ForecastOptions) -> type[Recipe]:
+    kind = options.site_kind
+    if options.method not in kind.methods:
+        raise InputError(f"--method {options.method} does not forecast {kind.name}. Leave it out.")
+    return _named(kind.methods[options.method])
+
+
+@cache
+def _named(name: str) -> type[Recipe]:
+    recipe: type[Recipe] = resolve_name(f"spancast.methods.{name}")
+    return recipe

@@ -13,7 +13,7 @@ from spancast.options import NEXT_DAY, ForecastOptions, seconds
 _PROBES_AN_HOUR, _PROBES_A_DAY = 25, 100
 
 
-class Duty(IntEnum):
+class Task(IntEnum):
     CLOSE_DAY = 0
     LEARN = 1
 
@@ -73,11 +73,11 @@ class Schedule:
     def issues(self, issued: IntArray, known_until: IntArray, targets: IntArray) -> Issues:
         return Issues(issued, known_until, self.history.latest(known_until), targets)
 
-    def duties(self, after: int, until: int, interval: int, phase: int) -> list[tuple[int, Duty]]:
+    def tasks(self, after: int, until: int, interval: int, phase: int) -> list[tuple[int, Task]]:
         """Local midnights, and the moments of learning, after `after` and by `until`."""
         clock = self.history.clock
         first, last = clock.local(np.array([after, until])) // DAY
         midnights = clock.moment(np.arange(first + 1, last + 1) * DAY) if last > first else ()
         lessons = range(after + 1 + (phase - after - 1) % interval, until + 1, interval)
-        due = [(int(moment), Duty.CLOSE_DAY) for moment in midnights if after < moment <= until]
-        return sorted(due + [(moment, Duty.LEARN) for moment in lessons])
+        due = [(int(moment), Task.CLOSE_DAY) for moment in midnights if after < moment <= until]
+        return sorted(due + [(moment, Task.LEARN) for moment in lessons])

@@ -4,10 +4,9 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, FloatArray
+from spancast.arrays import DAY, Columns, FloatArray, select
 from spancast.evaluation.recent_scores import RecentScores, recent_scores
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.rows import Rows, select
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 from spancast.quality.flags import WORST_FLAG, Flag
@@ -34,17 +33,19 @@ class Health:
 
 def recent_health(model: Forecaster) -> Health:
     """As of the last forecast, so that a feed that was silent by then counts as missing."""
-    return _health(model.options, model.history, scores_lately(model), model.last_known_until)
+    return _health(
+        model.options, model.site.history, scores_lately(model), model.site.last_known_until
+    )
 
 
 def scores_lately(model: Forecaster) -> RecentScores:
     """Forecasts meet their outcomes once a day, so the scores are kept in the model until then."""
-    known_until, memo = model.last_known_until, model.attachment.setdefault("scores", {})
-    stamp = [int(model.learned_until), int(known_until) // DAY]
+    known_until, memo = model.site.last_known_until, model.attachment.setdefault("scores", {})
+    stamp = [int(model.site.learned_until), int(known_until) // DAY]
     if memo.get("scored at") != stamp:
-        record = model.settled
+        record = model.site.settled
         recent = record and select(record, record["time"] >= known_until - SCORED_DAYS * DAY)
-        scores = recent_scores(model.history, model.options, recent)
+        scores = recent_scores(model.site.history, model.options, recent)
         memo |= {"scored at": stamp, "scores": asdict(scores)}
     return RecentScores(**memo["scores"])
 
@@ -52,11 +53,11 @@ def scores_lately(model: Forecaster) -> RecentScores:
 def readings_due(model: Forecaster) -> int:
     """When newer readings should have come. A site that issues once a day may get them so."""
     options = model.options
-    return model.history.end + seconds(options.delay) + (DAY if options.issue_at else 0)
+    return model.site.history.end + seconds(options.delay) + (DAY if options.issue_at else 0)
 
 
 def health_over(
-    options: ForecastOptions, history: History, record: Rows, known_until: int
+    options: ForecastOptions, history: History, record: Columns, known_until: int
 ) -> Health:
     """`record` has the columns issued, time, band and actual."""
     return _health(options, history, recent_scores(history, options, record), known_until)

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from spancast.forecasting.forecast import Forecast
-from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.forecaster import Forecaster, from_file
 from spancast.forecasting.saving import is_current, options_in
 from spancast.operation import archive
 from spancast.operation.fleet_state import FleetState
@@ -34,9 +34,9 @@ def opened(path: str | Path) -> Iterator[Forecaster]:
 def lazily_loaded(source: str | Path | ModelFile) -> Forecaster:
     """Each large array is read from the file when it is first used, which many never are."""
     file = source if isinstance(source, ModelFile) else read_model(source, lazily=True)
-    model = Forecaster.from_file(file, lazily=True)
+    model = from_file(file, lazily=True)
     # The cache points back at the history, and would keep the file open until a collection.
-    weakref.finalize(model, model.history.cache.clear)
+    weakref.finalize(model, model.site.history.cache.clear)
     return model
 
 
@@ -69,14 +69,14 @@ def update(
     refreshes the forecast in its folder, whoever updates it. `from_own_file` says that the readings
     are the file in the fleet's list, which may still hold values that were corrected since.
     """
-    state = FleetState.of(model.attachment, model.history)
+    state = FleetState.of(model.attachment, model.site.history)
     if from_own_file:
-        readings = state.take_filed(model.read(readings), model.history)
+        readings = state.take_filed(model.site.read(readings), model.site.history)
     model.update(readings, weather, issued=issued, blend=blend, accept=accept)
     if state.listing:
         state.attach_to(model)
     forecast = model.predict(issued)
-    model.mark_issued(forecast)
+    model.site.mark_issued(forecast)
     table = forecast_csv(forecast)
     folder = folder_of(model, path, in_fleet)
     beside = _beside(model, forecast) if folder else ()
@@ -95,8 +95,8 @@ def folder_of(model: Forecaster, path: str | Path, in_fleet: bool = False) -> Si
 
 def status_of(model: Forecaster, forecast: Forecast) -> Status:
     moment = int(forecast.made.issues.issued[0])
-    stamp, notes = model.history.clock.text(moment), tuple(forecast.notes)
-    health, credit = recent_health(model), model.weather_credit
+    stamp, notes = model.site.history.clock.text(moment), tuple(forecast.notes)
+    health, credit = recent_health(model), model.site.weather_credit
     return Status(stamp, moment, readings_due(model), health, notes, credit=credit)
 
 

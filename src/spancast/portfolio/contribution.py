@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, join, select
 from spancast.forecasting.decide import lead_in_values, short_and_long
 from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.issuing import Issued
-from spancast.forecasting.rows import Rows, join, select
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.scenarios import site_keys
 from spancast.history.clock import Clock
 from spancast.history.history import History
@@ -101,8 +100,8 @@ class Contribution:
     def live(
         cls,
         model: Forecaster,
-        made: Issued,
-        rows: Rows,
+        made: IssuedForecasts,
+        rows: Columns,
         lead_in: int = 0,
         known: Self | None = None,
     ) -> Self:
@@ -110,24 +109,38 @@ class Contribution:
         if known:
             errors, until = known.errors, int(known.issues["settled_until"][0])
         else:
-            record = model.settled
+            record = model.site.settled
             errors, until = (
-                PastErrors.of(record, model.schedule),
-                settled_until(record, model.history.period),
+                PastErrors.of(record, model.site.schedule),
+                settled_until(record, model.site.history.period),
             )
         issues, known_until = (
             issues_of(model, made, rows, lead_in, until),
             int(made.issues.known_until[0]),
         )
-        readings = PeriodMeans.of(model.history, known_until - REMEMBERED - 2 * DAY, known_until)
-        return cls(model.options, model.series_unit, model.history.clock, issues, errors, readings)
+        readings = PeriodMeans.of(
+            model.site.history, known_until - REMEMBERED - 2 * DAY, known_until
+        )
+        return cls(
+            model.options,
+            model.site.series_unit,
+            model.site.history.clock,
+            issues,
+            errors,
+            readings,
+        )
 
 
 def issues_of(
-    model: Forecaster, made: Issued, rows: Rows, lead_in: int, settled: int
+    model: Forecaster, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
     """`rows` is the table of `made`, and the model stands where it issued that."""
-    history, options, schedule, issues = model.history, model.options, model.schedule, made.issues
+    history, options, schedule, issues = (
+        model.site.history,
+        model.options,
+        model.site.schedule,
+        made.issues,
+    )
     found = np.zeros(len(issues.issued), issue_type(schedule.most_periods, lead_in))
     found["issued"], found["known_until"] = issues.issued, issues.known_until
     found["first"], found["count"] = schedule.spans(issues.issued)
@@ -148,7 +161,9 @@ def issues_of(
         costs = short_and_long(history, options, issues.targets, issues.issued[:, None])
         found["costs"] = np.stack(costs, axis=-1)[cells]
     if lead_in:
-        found["quantiles"][:, :lead_in] = lead_in_values(made, model.forecast_for, lead_in, GRID)
+        found["quantiles"][:, :lead_in] = lead_in_values(
+            made, model.site.forecast_for, lead_in, GRID
+        )
     return found
 
 
@@ -158,17 +173,17 @@ class Recorder:
 
     lead_in: int = 0
     _issues: list[IssueArray] = field(default_factory=list)
-    _settled: list[Rows] = field(default_factory=list)
+    _settled: list[Columns] = field(default_factory=list)
     _settled_until: int = 0
     _history: History | None = None
 
-    def add(self, model: Forecaster, rows: Rows) -> None:
+    def add(self, model: Forecaster, rows: Columns) -> None:
         # As it runs on, the model forgets the oldest readings.
-        self._history = self._history or replace(model.history)
+        self._history = self._history or replace(model.site.history)
         issued = np.unique(rows["issued"])
-        made, _ = model.forecasts_at(issued, model.schedule.known_until(issued))
-        record = model.settled
-        until = settled_until(record, model.history.period)
+        made, _ = model.site.forecasts_at(issued, model.site.schedule.known_until(issued))
+        record = model.site.settled
+        until = settled_until(record, model.site.history.period)
         self._issues.append(issues_of(model, made, rows, self.lead_in, until))
         if until > self._settled_until:
             self._settled.append(select(record, record["time"] >= self._settled_until))
@@ -177,8 +192,8 @@ class Recorder:
     def contribution(self, model: Forecaster) -> Contribution:
         history, issues = self._history, np.concatenate(self._issues)
         assert history
-        errors = PastErrors.of(join(self._settled), model.schedule)
+        errors = PastErrors.of(join(self._settled), model.site.schedule)
         readings = PeriodMeans.of(history, history.start, history.end)
         return Contribution(
-            model.options, model.series_unit, history.clock, issues, errors, readings
+            model.options, model.site.series_unit, history.clock, issues, errors, readings
         )

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from spancast.arrays import DAY
+from spancast.arrays import DAY, Columns
 from spancast.evaluation.recent_scores import RecentScores
 from spancast.evaluation.site_page import track_record_sentences
-from spancast.forecasting.rows import Rows
 from spancast.history.history import History
 from spancast.portfolio.structure import Sum
 from spancast.report.forecast_page import ForecastView, forecast_page
@@ -16,7 +15,7 @@ _MOST_NAMED = 12
 
 
 def group_page(
-    one: Sum, rows: Rows, history: History, record: Rows, recent: RecentScores, peaks: Rows
+    one: Sum, rows: Columns, history: History, record: Columns, recent: RecentScores, peaks: Columns
 ) -> Page:
     stop, members = int(history.floor(rows["issued"][0])), one.group.members
     starts = np.arange(stop - _SHOWN, stop, history.period)

@@ -9,9 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
 from spancast.calibration.calibrator import band_score
-from spancast.forecasting.rows import Rows
 from spancast.methods.schedule import Schedule
 
 REMEMBERED = 88 * DAY
@@ -33,7 +32,7 @@ def sampled_places(schedule: Schedule) -> IntArray:
     return probes[np.arange(most) + spread.astype(np.int64)]
 
 
-def settled_until(record: Rows, period: int) -> int:
+def settled_until(record: Columns, period: int) -> int:
     """The end of the last period whose forecasts have met their outcome."""
     return int(record["time"].max(initial=-period)) + period if record else 0
 
@@ -66,7 +65,7 @@ class PastErrors:
         return self.ends - self.issued[:, None]
 
     @classmethod
-    def of(cls, record: Rows, schedule: Schedule) -> Self:
+    def of(cls, record: Columns, schedule: Schedule) -> Self:
         """From rows of a track record."""
         places, period = sampled_places(schedule), schedule.history.period
         if not record:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import HOUR, FloatArray, IntArray, places_of
+from spancast.arrays import HOUR, Columns, FloatArray, IntArray, places_of, select
 from spancast.calibration.knots import NORMAL
-from spancast.forecasting.rows import Rows, select
 from spancast.history.history import History
 from spancast.portfolio.forecast import PortfolioForecast
 from spancast.portfolio.quantiles import values_at
@@ -22,7 +21,7 @@ def fixed_reserve(need: FloatArray, shortfalls: int) -> float:
     return max(float(np.partition(need, place)[place]), 0)
 
 
-def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Rows, risk: float) -> Rows:
+def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: float) -> Columns:
     """From a group's table with `up` and `down`: what `reserve_scores` takes, but for `actual`.
 
     `net_load` is the sum of the sites' medians here, and the added bounds are the sum of their own.
@@ -39,7 +38,7 @@ def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Rows, risk: float
     return stamps | found | {"added_up": high - middle, "added_down": middle - low}
 
 
-def _means(measures: dict[str, Rows], rows: IntArray | slice) -> dict[str, Any]:
+def _means(measures: dict[str, Columns], rows: IntArray | slice) -> dict[str, Any]:
     found: dict[str, Any] = {
         way: {name: float(values[rows].mean()) for name, values in own.items()}
         for way, own in measures.items()
@@ -49,13 +48,13 @@ def _means(measures: dict[str, Rows], rows: IntArray | slice) -> dict[str, Any]:
     return {"count": count, "saving": 1 - held / fixed if fixed else None} | found
 
 
-def reserve_scores(rows: Rows, history: History) -> dict[str, Any]:
+def reserve_scores(rows: Columns, history: History) -> dict[str, Any]:
     """Of the rows with an outcome. The fixed reserve is chosen in hindsight, for each lead."""
     rows = select(rows, ~np.isnan(rows["actual"]))
     if not len(times := rows["time"]):
         return {"count": 0}
     leads = places_of(1 - (rows["issued"] - times) // history.period).items()
-    measures: dict[str, Rows] = {}
+    measures: dict[str, Columns] = {}
     for way, sign in _SIGNS.items():
         need = sign * (rows["actual"] - rows["net_load"])
         short, fixed = need > rows[way], np.empty(len(need))

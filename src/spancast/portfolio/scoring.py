@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, join
 from spancast.charts.figure import Figure
 from spancast.charts.scores import event_figures
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
@@ -18,7 +18,6 @@ from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
 from spancast.evaluation.settlement import settlement
-from spancast.forecasting.rows import Rows, join
 from spancast.options import seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.costs import Costs
@@ -108,7 +107,7 @@ class _BidScores:
         self._losses = {rival: PairedLoss(outcomes, rival) for rival in ("median", "sum_of_bids")}
         self.summed_bids: list[FloatArray] = []
 
-    def add(self, portfolio: PortfolioForecast, rows: Rows) -> None:
+    def add(self, portfolio: PortfolioForecast, rows: Columns) -> None:
         one, outcomes, cells = self._one, self._outcomes, portfolio.cells
         costs = self._costs.too_high_and_low(portfolio, one)[:, cells]
         summed = np.zeros(len(rows["time"]))
@@ -135,8 +134,8 @@ class GroupBacktest:
         options = one.options
         self.sum, self._costs = one, Costs.of(one, sites)
         self.outcomes = outcomes = Outcomes(history_of(one, sites), options)
-        self._tables: list[Rows] = []
-        self._reserves: list[Rows] = []
+        self._tables: list[Columns] = []
+        self._reserves: list[Columns] = []
         self.summed_width = 0.0
         self._paths = _PathScores(one, sites, outcomes) if options.scenarios else None
         self._ramps = RampScores(options, outcomes) if options.ramp else None

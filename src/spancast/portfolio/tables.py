@@ -4,13 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from spancast.arrays import FloatArray, IntArray
+from spancast.arrays import Columns, FloatArray, IntArray
 from spancast.calibration.calibrator import band_score
 from spancast.calibration.knots import NORMAL
 from spancast.decisions.bids import cheapest_bid
-from spancast.decisions.paths import draw_ranks, strata
-from spancast.decisions.ramps import ramp_chances
-from spancast.forecasting.rows import Rows
+from spancast.decisions.paths import draw_ranks, ramp_chances, strata
 from spancast.forecasting.scenarios import RAMP_PATHS, RAMP_STRATA
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.portfolio.contribution import IssueArray, cells_of
@@ -34,7 +32,7 @@ def rounded(values: FloatArray, size: FloatArray | float) -> FloatArray:
 
 def group_rows(
     portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, costs: Costs
-) -> Rows:
+) -> Columns:
     """`source` is a place in `SOURCES`."""
     options, quantiles = one.options, forecast.quantiles[:, portfolio.lead_in :]
     size, edge = portfolio.size_of(one)[:, None], band_score(options.coverage)
@@ -64,7 +62,7 @@ def group_rows(
     cells, sites = portfolio.cells, portfolio.sites_of(one)
     by_issue = {"issued": portfolio.issued, "stale": portfolio.issues["stale"][sites].any(axis=0)}
     issued, stale = (np.repeat(column, cells.sum(axis=1)) for column in by_issue.values())
-    rows: Rows = {"issued": issued, "time": portfolio.targets[cells]}
+    rows: Columns = {"issued": issued, "time": portfolio.targets[cells]}
     rows |= {name: column[cells] for name, column in columns.items()}
     return rows | {"source": np.zeros(len(issued), np.int64), "stale": stale}
 
@@ -95,8 +93,8 @@ def _ramps(portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast) -> F
 
 
 def moved_rows(
-    rows: Rows, issues: IssueArray, shifts: FloatArray, options: ForecastOptions
-) -> Rows:
+    rows: Columns, issues: IssueArray, shifts: FloatArray, options: ForecastOptions
+) -> Columns:
     """A site's own table, of these issues, moved by `shifts` (issues, periods) within limits."""
     issues, cells, rows = issues.copy(), cells_of(issues), dict(rows)
     move(issues, shifts)

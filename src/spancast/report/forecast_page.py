@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spancast.arrays import DAY, HOUR, IntArray
+from spancast.arrays import DAY, HOUR, Columns, IntArray
 from spancast.charts.band import Series, band_name
 from spancast.charts.figure import Figure, decimals_for, largest_of, with_unit
 from spancast.charts.site import CHANCES, chances_figure, outlook_figure
-from spancast.forecasting.rows import Rows
 from spancast.history.clock import Clock
 from spancast.methods.recipe import Explanation
 from spancast.options import ForecastOptions, ramp_parts
@@ -31,17 +30,17 @@ class ForecastView:
     period: int
     options: ForecastOptions
     """For the band's coverage, the threshold, the ramp and the imbalance costs."""
-    rows: Rows
+    rows: Columns
     """The columns of the forecast table, with `issued` and `time` as moments."""
-    readings: Rows = field(default_factory=dict)
+    readings: Columns = field(default_factory=dict)
     """`time` and `actual`, for the periods that led up to the issue."""
-    earlier: Rows = field(default_factory=dict)
+    earlier: Columns = field(default_factory=dict)
     """Forecasts of the last days: `issued`, `time` and `band` (lower, median, upper)."""
     warnings: Sequence[str] = ()
     basis: Sequence[str] = ()
     """Sentences on what the forecast rests on: the model, the readings and the weather run."""
     explanation: Explanation | None = None
-    daily_peaks: Rows = field(default_factory=dict)
+    daily_peaks: Columns = field(default_factory=dict)
     held: float | None = None
     """The share of recent outcomes that fell inside the band."""
     track_record: Sequence[str] = ()

@@ -4,9 +4,9 @@ import datetime as dt
 
 import numpy as np
 
+from spancast.arrays import Columns
 from spancast.charts.band import band_name
 from spancast.charts.figure import with_unit
-from spancast.forecasting.rows import Rows
 from spancast.history.clock import Clock
 from spancast.options import ForecastOptions
 from spancast.report.page import Block, Table
@@ -15,12 +15,12 @@ from spancast.report.wording import chance, exact, number
 _MOST_DAYS_TOLD = 2
 
 
-def _likeliest_times(peaks: Rows, clock: Clock) -> list[dt.datetime]:
+def _likeliest_times(peaks: Columns, clock: Clock) -> list[dt.datetime]:
     return list(clock.local(peaks["time"]).astype("datetime64[s]").tolist())
 
 
 def peak_sentences(
-    peaks: Rows, clock: Clock, options: ForecastOptions, unit: str | None
+    peaks: Columns, clock: Clock, options: ForecastOptions, unit: str | None
 ) -> list[str]:
     """For the first days that are read or forecast from end to end, and have yet to peak."""
     if not peaks:
@@ -40,7 +40,7 @@ def peak_sentences(
     return sentences
 
 
-def peak_blocks(peaks: Rows, clock: Clock, unit: str | None) -> list[Block]:
+def peak_blocks(peaks: Columns, clock: Clock, unit: str | None) -> list[Block]:
     if not peaks or not peaks["whole"].any():
         return []
     times = _likeliest_times(peaks, clock)

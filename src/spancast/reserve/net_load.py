@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from spancast.forecasting.rows import Rows, join
+from spancast.arrays import Columns, join
 from spancast.history.history import History
 from spancast.portfolio import replay
 from spancast.portfolio.contribution import Contribution
@@ -31,7 +31,7 @@ class NetLoad:
     def history(self) -> History:
         return replay.history_of(self._sum, self._sides)
 
-    def sized(self, first: int | None = None) -> Rows:
+    def sized(self, first: int | None = None) -> Columns:
         """The reserve of each issue that every side made, from `first` on."""
         issued = reduce(np.intersect1d, [side.issues["issued"] for side in self._sides])
         if not len(issued := issued if first is None else issued[issued >= first]):

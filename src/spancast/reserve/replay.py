@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, IntArray
-from spancast.forecasting.recipes import recipe_for
+from spancast.forecasting.forecaster import replay_of
 from spancast.history.clock import Clock, moments_of
 from spancast.intake.grid import zone_of_readings
+from spancast.methods.recipe import recipe_for
 from spancast.portfolio.contribution import Contribution, Recorder
 from spancast.reserve.inputs import Side
 
@@ -46,6 +47,6 @@ def warm_up_start(side: Side, known_until: int) -> Any:
 def replayed(side: Side, start: Any) -> Contribution:
     """Every issue from `start` on. The forecaster ends up to date."""
     recorder = Recorder()
-    for rows in side.model.replay(side.readings, None, start):
+    for rows in replay_of(side.model, side.readings, None, start):
         recorder.add(side.model, rows)
     return recorder.contribution(side.model)

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY
+from spancast.arrays import DAY, Columns, select
 from spancast.charts.figure import Figure
 from spancast.charts.reserve import reserve_band, reserve_figures, reserve_outlook, reserve_to_hold
 from spancast.evaluation.scored import chosen_plot, write_json
-from spancast.forecasting.rows import Rows, select
 from spancast.history.history import History
 from spancast.notes import Note
 from spancast.portfolio.reserve_scores import reserve_scores
@@ -25,7 +24,7 @@ _DAYS_IN_VIEW, _DAYS_BEFORE = 7, 2
 _HELD = ("net_load", "up", "down")
 
 
-def _last_issue_for_each_period(rows: Rows) -> Rows:
+def _last_issue_for_each_period(rows: Columns) -> Columns:
     latest = len(rows["time"]) - 1 - np.unique(rows["time"][::-1], return_index=True)[1]
     return {name: column[latest] for name, column in rows.items()}
 
@@ -36,7 +35,7 @@ class Reserve:
     unit: str | None
     risk: float
     history: History
-    rows: Rows
+    rows: Columns
     """Those issued before `first` only taught the reserve its errors."""
     first: int
     is_test: bool
@@ -45,11 +44,11 @@ class Reserve:
     """For the weather, where its source asks for one."""
 
     @cached_property
-    def _wanted(self) -> Rows:
+    def _wanted(self) -> Columns:
         return select(self.rows, self.rows["issued"] >= self.first)
 
     @cached_property
-    def _judged(self) -> Rows:
+    def _judged(self) -> Columns:
         """A live issue has no outcome yet, so the issues that led up to it are scored."""
         return self._wanted if self.is_test else select(self.rows, self.rows["issued"] < self.first)
 
@@ -82,7 +81,7 @@ class Reserve:
     def verdict(self) -> str:
         return "\n".join(reserve_verdict(self.scores))
 
-    def _band(self, title: str, rows: Rows) -> Figure:
+    def _band(self, title: str, rows: Columns) -> Figure:
         latest = _last_issue_for_each_period(rows)
         stamps = self.history.clock.stamps(latest["time"])
         in_view = _DAYS_IN_VIEW * DAY // self.history.period

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY
+from spancast.arrays import DAY, Columns, select
 from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster, load
-from spancast.forecasting.rows import Rows, select
 from spancast.options import ForecastOptions, ReadOptions, flag
 from spancast.readings.weather import read_weather
 from spancast.reserve.inputs import suited_weather
@@ -47,13 +46,13 @@ class SavedModels:
         model.attachment["listing"] = {"column": read.column}
         model.save(self.path(str(model.options.kind)))
 
-    def record(self, kinds: Iterable[str]) -> Rows:
+    def record(self, kinds: Iterable[str]) -> Columns:
         if not (path := self._record_path(kinds)).exists():
             return {}
         with np.load(path) as file:
             return dict(file)
 
-    def keep(self, kinds: Iterable[str], rows: Rows) -> None:
+    def keep(self, kinds: Iterable[str], rows: Columns) -> None:
         recent = select(rows, rows["issued"] >= rows["issued"].max() - _RECORD_DAYS * DAY)
         with replacing(self._record_path(kinds)) as file:
             np.savez(file, allow_pickle=False, **recent)
@@ -64,6 +63,6 @@ class SavedModels:
 
 def update(model: Forecaster, source: Any, weather: Any, issued: Any, accept: Any) -> None:
     if weather is not None and not open_meteo.is_named(weather):
-        frame = read_weather(weather, model.history.clock.zone)
+        frame = read_weather(weather, model.site.history.clock.zone)
         weather = suited_weather(frame, str(model.options.kind))
     model.update(source, weather, issued=issued, accept=accept)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from spancast.arrays import Columns, join, select
 from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issue_times import delay_of, moment_of
-from spancast.forecasting.rows import Rows, join, select
 from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, seconds
 from spancast.portfolio.contribution import Contribution
@@ -72,18 +72,18 @@ class _Request:
         """Of the kinds that have no model yet."""
         wanted = {kind: own for kind, own in self.settings.items() if kind not in fitted}
         sides = {kind: side_of(self.source, self.weather, *own) for kind, own in wanted.items()}
-        columns = {kind: model.series_name for kind, model in fitted.items()}
+        columns = {kind: model.site.series_name for kind, model in fitted.items()}
         refuse_one_column_twice(columns | {k: side.readings.column for k, side in sides.items()})
         return sides
 
 
 def _result(
-    net_load: NetLoad, models: list[Forecaster], rows: Rows, first: int, risk: float, **more: Any
+    net_load: NetLoad, models: list[Forecaster], rows: Columns, first: int, risk: float, **more: Any
 ) -> Reserve:
-    load, *generation = (model.series_name for model in models)
+    load, *generation = (model.site.series_name for model in models)
     history = net_load.history
     actual = np.where(rows["time"] < history.end, history.periods(rows["time"]).mean, np.nan)
-    credit = next(filter(None, (model.weather_credit for model in models)), None)
+    credit = next(filter(None, (model.site.weather_credit for model in models)), None)
     title = f"Reserve for {load} less {' and '.join(generation)}"
     rows = rows | {"actual": actual}
     return Reserve(title, net_load.unit, risk, history, rows, first, credit=credit, **more)
@@ -136,9 +136,9 @@ def _next_issue(
 ) -> tuple[dict[str, Contribution], list[Note]]:
     """Each side's forecast at the same moment, and what a user should know of them."""
     if issued is None:
-        newest = max(models.values(), key=lambda model: model.read_until)
-        moment = newest.read_until + seconds(newest.options.delay)
-        issued = newest.history.clock.text(moment)
+        newest = max(models.values(), key=lambda model: model.site.read_until)
+        moment = newest.site.read_until + seconds(newest.options.delay)
+        issued = newest.site.history.clock.text(moment)
     latest, notes = {}, []
     for kind, model in models.items():
         with collected():
@@ -146,12 +146,12 @@ def _next_issue(
         latest[kind] = Contribution.live(model, forecast.made, forecast.rows)
         # "now" moves on between the sides.
         latest[kind].issues["issued"] = latest["load"].issues["issued"]
-        notes += [note.about(model.series_name) for note in forecast.notes]
+        notes += [note.about(model.site.series_name) for note in forecast.notes]
         if forecast.stale:  # the reserve's table has no `source` to say this
-            last = model.history.clock.text(int(forecast.made.issues.latest[0]))
+            last = model.site.history.clock.text(int(forecast.made.issues.latest[0]))
             sentence = (
-                f'"{model.series_name}" has no sound reading after {last}, so its forecast reaches '
-                "further than usual."
+                f'"{model.site.series_name}" has no sound reading after {last}, so its forecast '
+                "reaches further than usual."
             )
             remedy = "Add newer readings for a smaller reserve."
             notes.append(Note("readings-late", sentence, remedy))

@@ -60,4 +60,4 @@ def get_site_page(site: Site) -> Response:
 @lru_cache(maxsize=64)
 def _page_of(folder: SiteFolder, version: object) -> str:
     model = current(folder.model)
-    return site_html(folder.path.name, model, model.last_forecast())
+    return site_html(folder.path.name, model, model.site.last_forecast())

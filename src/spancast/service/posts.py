@@ -64,7 +64,7 @@ def take(path: Path, post: Post) -> Accepted:
             blend = post.blend and _vendors_forecast(model, *post.blend)
             news = readings, weather, post.issued
             forecast = update(model, path, *news, blend=blend, accept=post.accept, in_fleet=True)
-    history = model.history
+    history = model.site.history
     return Accepted(
         issued=forecast.issued.isoformat(),
         read_until=history.clock.text(history.end),
@@ -73,7 +73,7 @@ def take(path: Path, post: Post) -> Accepted:
 
 
 def _vendors_forecast(model: Forecaster, vendor: str, body: Body) -> dict[str, Any]:
-    feeds = model.history.feeds
+    feeds = model.site.history.feeds
     known = [name.removeprefix(BLEND_FEED) for name in feeds if name.startswith(BLEND_FEED)]
     if vendor not in known:
         raise InputError(

@@ -92,7 +92,7 @@ def _is_behind_model(folder: SiteFolder) -> bool:
 
 @lru_cache(maxsize=256)
 def _explained(folder: SiteFolder, version: object) -> Explained:
-    explanation = current(folder.model).explain_last()
+    explanation = current(folder.model).site.explain_last()
     return Explained(site=folder.path.name, text=explanation.text, facts=explanation.facts)
 
 

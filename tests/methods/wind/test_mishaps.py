@@ -139,5 +139,5 @@ def test_wind_beyond_the_history_widens_the_band_and_warns():
 
     unaware = deepcopy(model)
     unaware.site.engine.recipe.weather_inputs.span[1] = 20
-    unaware.history.cache.clear()
+    unaware.site.history.cache.clear()
     assert found["lower"].mean() < forecast(None, unaware)[0]["lower"].mean() - 3

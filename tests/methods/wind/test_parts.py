@@ -90,7 +90,7 @@ def test_learning_goes_on_after_the_fit():
     unlearned = sc.WindForecaster(horizon="10d").fit(FARM.power[: day(60)], weather).site.engine
     issues = model.predict().made.issues
     new, old = (
-        engine.recipe.forecast(later.history, later.options, issues).knots[0, 72:, 5].mean()
+        engine.recipe.forecast(later.site.history, later.options, issues).knots[0, 72:, 5].mean()
         for engine in (later, unlearned)
     )
     assert new < 0.98 * old
@@ -103,9 +103,9 @@ def test_the_search_and_the_fit_are_repeated_as_the_history_grows():
     assert model.update(FARM.power[day(26) : day(34)]).site.engine.recipe.recent is not first
 
     model = sc.WindForecaster(issue_at="10:00").fit(FARM.power[: day(90)])
-    recent, search = model.site.engine.recipe.recent, model.search()
+    recent, search = model.site.engine.recipe.recent, model.site.search()
     model.update(FARM.power[day(90) : day(140)])
-    assert model.site.engine.recipe.recent is recent and model.search() != search
+    assert model.site.engine.recipe.recent is recent and model.site.search() != search
 
 
 def test_without_readings_or_weather_the_forecast_is_the_climatology():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spancast.arrays import FloatArray, IntArray
-from spancast.models.standardiser import Standardiser
+from spancast.models.transforms import Standardiser
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
 from spancast.methods.generation import handover
-from spancast.methods.generation.climatology import climatology
 from spancast.methods.generation.handover import (
     Leads,
     random_walk,
@@ -17,7 +16,7 @@ from spancast.methods.generation.handover import (
     with_range_band,
 )
 from spancast.methods.generation.power_curve import HALF_LIVES
-from spancast.methods.generation.recent_model import RecentModel
+from spancast.methods.generation.recent_model import RecentModel, climatology
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.signals import Signals, shares_at
 from spancast.methods.generation.weather_inputs import WeatherInputs

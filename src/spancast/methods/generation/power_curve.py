@@ -20,7 +20,7 @@ from spancast.methods.generation.past import (
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.models.sparse_process import Kernel, SparseProcess
-from spancast.models.standardiser import Standardiser
+from spancast.models.transforms import Standardiser
 from spancast.quality.flags import Flag
 
 HALF_LIVES, _DRIFT_HALF_LIFE = np.array([4, 24, 200]) * HOUR, 30 * DAY

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.calibration.knots import LEVELS
 from spancast.methods.generation.blocks import stack
 from spancast.methods.generation.observed_inputs import ObservedInputs
 from spancast.methods.generation.recent_inputs import Recent, recent_inputs
 from spancast.methods.generation.signals import Signals
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.quantilenet import QuantileNet
-from spancast.models.standardiser import Standardiser
+from spancast.models.transforms import Standardiser
 
 _LEAD_HOURS = np.array([1 / 12, 1 / 6, 1 / 3, 1 / 2, 1, 2, 3, 4, 6, 9, 12, 18, 24, 36, 48])
 _ROUGHNESS_FADES_IN = 12 * HOUR
@@ -66,3 +67,13 @@ def roughness_by_lead(recent: Recent, leads: IntArray, usual_change: float) -> F
         (recent.roughness[:, None] / usual_change)
         ** (1 / (1 + (leads - leads[0]) / _ROUGHNESS_FADES_IN))
     )
+
+
+def climatology(signals: Signals, coverage: float, now: int) -> FloatArray:
+    """Warped quantiles of the last year's periods, then the band of its readings."""
+    period, origins = signals.history.period, signals.origins
+    past = origins[signals.ends[origins] + period <= now][-365 * DAY // signals.history.step :]
+    tail = (1 - coverage) / 2
+    means = np.nanquantile(signals.outcomes.mean[past] / signals.outcome_scales[past], LEVELS)
+    readings = np.quantile(signals.share[past], [tail, 1 - tail])
+    return signals.scale.warp.forward(np.concatenate([means, readings]))

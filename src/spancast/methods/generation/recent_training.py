@@ -18,8 +18,7 @@ from spancast.methods.generation.recent_model import (
 from spancast.methods.generation.signals import Signals
 from spancast.models import quantile_training
 from spancast.models.intervalnet import gradient as interval_training
-from spancast.models.intervalnet.examples import Examples, ShareScale
-from spancast.models.intervalnet.measures import Search
+from spancast.models.intervalnet.measures import Examples, Search, ShareScale
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.intervalnet.refinement import refine
 from spancast.models.quantile_training import QuantileExamples

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
-from spancast.calibration.calibrator import Memory
+from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
 from spancast.history.vintages import Feed
@@ -20,7 +20,7 @@ from spancast.methods.recipe import DegradedInputs, Draft, Explanation, Issues
 from spancast.notes import Note
 from spancast.options import ForecastOptions
 
-_RESTING = 0.01
+_NEAR_LIMIT = 0.01
 _LIKELY = 0.2
 _MUCH_LOST = 0.03
 
@@ -33,7 +33,7 @@ class GenerationRecipe(PossiblePower):
     sources = SOURCES
     reach = 48 * HOUR
     learning_interval = 2 * DAY
-    memory = Memory(shape=180, trust=120, feedback=200)
+    calibration = CalibrationSettings(memory_days=180, prior_days=120, feedback_days=200)
 
     def shutdown_chance(
         self, history: History, options: ForecastOptions, moments: IntArray, issued: IntArray
@@ -68,8 +68,10 @@ class GenerationRecipe(PossiblePower):
         floor = np.minimum(history.lowest(known_until), 0)
         share = shares_at(history, self.scale, latest)
         reading = share * self.scale.at(history, latest - history.step, history.step, latest)
-        on_a_limit = (share[:, None] < _RESTING) | (reading[:, None] > (1 - _RESTING) * ceiling)
-        resting = on_a_limit & (source <= BOTH)
+        on_a_limit = (share[:, None] < _NEAR_LIMIT) | (
+            reading[:, None] > (1 - _NEAR_LIMIT) * ceiling
+        )
+        at_limit = on_a_limit & (source <= BOTH)
 
         if Feed.AVAILABLE in history.feeds:
             power = self._in_service(history, issues, power)
@@ -82,13 +84,16 @@ class GenerationRecipe(PossiblePower):
         if holds:
             chance = holds.chance(issues.targets + history.period - issues.latest[:, None])
             power = capped_by_chance(power, holds.power[:, None], chance)
-            steps["stop or setpoint"], resting = power[0, ..., MEDIAN], resting | (chance > _LIKELY)
+            steps["stop or setpoint"], at_limit = (
+                power[0, ..., MEDIAN],
+                at_limit | (chance > _LIKELY),
+            )
 
         certain, idle = scale <= 0, self.scale.idle(history, known_until)
         power = np.where(certain[..., None], idle[..., None], power)
         limits = np.where(certain, idle, floor), np.where(certain, idle, ceiling)
         knots, experts = power[0, ..., :-2], dict(zip(names, power[1:, ..., :-2], strict=True))
-        draft = Draft(knots, source, *limits, power[0, ..., -2:], resting, experts)
+        draft = Draft(knots, source, *limits, power[0, ..., -2:], at_limit, experts)
         if len(steps) > 1:
             cap = history.cap(issues.targets, issued)[..., None]
             lost = (np.minimum(possible, cap) - np.minimum(knots, cap)).mean(axis=-1)

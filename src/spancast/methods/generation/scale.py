@@ -11,7 +11,7 @@ from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation.availability import Availability
 from spancast.methods.generation.blocks import Blocks
-from spancast.models.warp import Arcsine, Warp
+from spancast.models.transforms import Arcsine, Warp
 from spancast.options import ForecastOptions
 
 _SETTLING = 90 * DAY

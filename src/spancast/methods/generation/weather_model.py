@@ -26,7 +26,7 @@ _NOVELTY_SPREAD, _MOST_NOVELTY = 0.1, 3
 
 
 @dataclass
-class Evidence:
+class TargetInputs:
     """All that is known of some targets."""
 
     targets: Targets
@@ -48,7 +48,7 @@ class Evidence:
         curve: PowerCurve,
         weather: Weather,
         errors: Errors,
-    ) -> "Evidence":
+    ) -> "TargetInputs":
         latest = scale.warp.forward(shares_at(history, scale, targets.latest))
         hour = errors.places(targets.latest)
         levels = curve.carried(errors.levels[hour], weather)
@@ -113,11 +113,11 @@ class WeatherModel:
         distinct, repeats = same_weather(history, targets.start, targets.issued)
         asked = targets.start[distinct], targets.issued[distinct], int(targets.latest.max())
         weather, errors = self.curve.weather_and_errors(history, scale, source, *asked)
-        evidence = Evidence.of(
+        known = TargetInputs.of(
             history, scale, source, targets, self.curve, weather.take(repeats), errors
         )
-        centre = evidence.weather.warped + evidence.errors @ self.persistence
-        inputs = evidence.inputs(centre)
+        centre = known.weather.warped + known.errors @ self.persistence
+        inputs = known.inputs(centre)
         quantiles = error_quantiles(self.quantile_net, self.table, inputs, centre, targets.lead)
         novelty = source.novelty(history, targets.start + history.period // 2, targets.issued)
         if novelty is not None:

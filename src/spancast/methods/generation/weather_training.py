@@ -19,7 +19,7 @@ from spancast.methods.generation.weather_inputs import Targets, WeatherInputs
 from spancast.methods.generation.weather_model import (
     SIZE,
     ErrorTable,
-    Evidence,
+    TargetInputs,
     WeatherModel,
     band_inputs,
     error_quantiles,
@@ -28,7 +28,7 @@ from spancast.methods.generation.weather_model import (
 from spancast.methods.schedule import Schedule
 from spancast.models import quantile_training
 from spancast.models.intervalnet import gradient as interval_training
-from spancast.models.intervalnet.examples import Examples
+from spancast.models.intervalnet.measures import Examples
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.quantile_training import QuantileExamples
 from spancast.models.quantilenet import QuantileNet
@@ -81,15 +81,15 @@ class WeatherTrainer:
             return None
         self.effort = weather_effort(self.options, span)
         curve, errors, blocks = PowerCurve.fit(history, scale, source, free, lead, until, self.rng)
-        evidence, rows = self._pool(source, curve, errors, free)
+        known, rows = self._pool(source, curve, errors, free)
         model = self._trained(
-            curve, evidence, free.weights[rows], noise_of(blocks), source.decay, span
+            curve, known, free.weights[rows], noise_of(blocks), source.decay, span
         )
         return source, model
 
     def _pool(
         self, source: WeatherInputs, curve: PowerCurve, errors: Errors, past: PastPeriods
-    ) -> tuple[Evidence, IntArray]:
+    ) -> tuple[TargetInputs, IntArray]:
         """Past periods at random, each as some issue in the horizon saw it, and their rows."""
         history, scale, rng = self.history, self.scale, self.rng
         period, size = history.period, self.effort.rows
@@ -108,21 +108,21 @@ class WeatherTrainer:
         distinct, repeats = same_weather(history, starts, issued)
         weather = curve.weather(history, scale, source, starts[distinct], issued[distinct])
         targets = Targets(starts, issued, latest, lead)
-        return Evidence.of(
+        return TargetInputs.of(
             history, scale, source, targets, curve, weather.take(repeats), errors
         ), rows
 
     def _trained(
         self,
         curve: PowerCurve,
-        evidence: Evidence,
+        known: TargetInputs,
         weights: FloatArray,
         noise: FloatArray,
         decay: float,
         span: int,
     ) -> WeatherModel:
         history, scale, effort, f32 = self.history, self.scale, self.effort, np.float32
-        starts, lead = evidence.targets.start, evidence.targets.lead
+        starts, lead = known.targets.start, known.targets.lead
         outcomes = history.periods(starts)
         scales = scale.in_service_at(history, starts, history.period, starts)
         mean, low, high = (
@@ -130,15 +130,15 @@ class WeatherTrainer:
             for power in (outcomes.mean, *outcomes.interval(self.options.intervals))
         )
         weights = (weights / weights.mean()).astype(f32)
-        persistence = _persistence(evidence.errors, mean - evidence.weather.warped, weights, span)
-        centre = evidence.weather.warped + evidence.errors @ persistence
+        persistence = _persistence(known.errors, mean - known.weather.warped, weights, span)
+        centre = known.weather.warped + known.errors @ persistence
         far = lead >= np.median(lead) / 2
         table = _error_table(centre[far], (mean - centre)[far], weights[far])
 
-        inputs = evidence.inputs(centre).astype(f32)
+        inputs = known.inputs(centre).astype(f32)
         # A short history needs more noise and more weight decay.
         scarcity = _AMPLE_HISTORY / span
-        guide_noise = noise_of(evidence.guides(centre)) * _GUIDE_NOISE
+        guide_noise = noise_of(known.guides(centre)) * _GUIDE_NOISE
         noises = np.concatenate([noise * _NOISE * scarcity**0.5, guide_noise]).astype(f32)
         targets = ((mean - centre) / SIZE).astype(f32)
         net = QuantileNet.create(inputs.shape[1], effort.hidden, 1, effort.members, self.rng)
@@ -157,7 +157,7 @@ class WeatherTrainer:
         model = WeatherModel(
             curve, persistence, table, net, band, span / curve.hours, refit_at, self.handover
         )
-        latest = evidence.targets.latest
+        latest = known.targets.latest
         near = np.flatnonzero((lead <= 3 * self.handover) & (latest > history.start))
         if self.recent and len(near) and not is_day_ahead(self.options):
             near = near[:: len(near) // _BAND_ROWS + 1]

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, IntArray
-from spancast.calibration.calibrator import Memory
+from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.errors import InputError
 from spancast.history.history import History
@@ -53,7 +53,7 @@ class LoadRecipe(Recipe):
     sources = ("readings", "readings+weather")
     shortest_history = 7 * DAY
     reach = 7 * DAY
-    memory = Memory(shape=240, trust=120, feedback=200)
+    calibration = CalibrationSettings(memory_days=240, prior_days=120, feedback_days=200)
 
     preprocessor: Preprocessor
     process: Process
@@ -178,7 +178,7 @@ class LoadRecipe(Recipe):
         knots, others = np.full((2, *issues.targets.shape, len(LEVELS)), np.nan)
         has_weather = np.zeros(issues.targets.shape, np.int64)
         is_fresh = issues.known_until - issues.latest <= _LONG_GAP
-        is_wanted = self.ensemble and self.ensemble.is_mature and ENSEMBLE not in issues.resting
+        is_wanted = self.ensemble and self.ensemble.is_mature and ENSEMBLE not in issues.skipped
         ensemble = self.ensemble if is_wanted else None
         for view in self._views(history, issues, PAST_WEATHER_DAYS):
             hours, paths = self._hours(history, issues)[view.issues], self._paths(view)

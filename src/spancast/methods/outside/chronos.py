@@ -12,7 +12,7 @@ from spancast.calibration.knots import LEVELS
 from spancast.errors import InputError, missing_extra
 from spancast.history.history import History
 from spancast.intake.vendor_files import CHRONOS, ON_THE_HUB, chronos_source
-from spancast.methods.outside.expert import Expert
+from spancast.methods.outside.given import Expert
 from spancast.methods.recipe import Issues
 from spancast.methods.schedule import Schedule
 from spancast.notes import Note, tell
@@ -60,7 +60,7 @@ class Chronos:
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
         found = np.full((*issues.targets.shape, len(LEVELS)), np.nan)
-        if CHRONOS in issues.resting:
+        if CHRONOS in issues.skipped:
             return found
         try:
             pipeline(self.source)

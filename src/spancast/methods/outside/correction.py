@@ -13,7 +13,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
 from spancast.calibration.spread import spread_of
 from spancast.history.history import History
-from spancast.methods.outside.expert import Expert
+from spancast.methods.outside.given import Expert
 
 _REGRESSION_DAYS, _SIZE_DAYS = 150, 30
 _INDEPENDENT_HOURS = 0.2

@@ -1,15 +1,26 @@
 """Forecasts that the user brings: a vendor's runs, or a known-ahead column that is a forecast."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.history.history import History
-from spancast.methods.outside.expert import Expert
 from spancast.methods.recipe import Issues
 from spancast.options import ForecastOptions
+
+
+class Expert(Protocol):
+    """Anything that gives quantiles. It learns nothing: the blend corrects it and weighs it."""
+
+    def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
+        """(n, h, LEVELS) in its own unit, and NaN where it has none. A point's are all equal."""
+
+    def points(self, history: History, starts: IntArray, issued: int | IntArray) -> FloatArray:
+        """Its median for any periods, past ones too, as known at `issued`; NaN if none is kept."""
+
 
 _COMPARED, _FEWEST_COMPARED = 60 * DAY, 24
 _MOST_ERROR = 0.6

@@ -12,7 +12,7 @@ from spancast.methods.generation.blocks import Block, Blocks
 from spancast.methods.generation.scale import Scale, initial_full_power
 from spancast.methods.solar.past import Past, daily_ratios, trailing_sizes
 from spancast.methods.solar.sun import Sun
-from spancast.models.warp import Arcsine
+from spancast.models.transforms import Arcsine
 from spancast.options import ForecastOptions
 
 _MEMORY, _SIZE_MEMORY = 3 * 366 * DAY, 366 * DAY

@@ -11,7 +11,7 @@ import numpy as np
 from spancast.arrays import FloatArray, IntArray
 from spancast.methods.generation.blocks import Blocks, stack, standardiser_of, widths
 from spancast.models.analogs import Analogs
-from spancast.models.standardiser import Standardiser
+from spancast.models.transforms import Standardiser
 
 _LIKENESS = {
     "clear-sky index": 0.8,

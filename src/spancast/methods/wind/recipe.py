@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import FloatArray, IntArray
-from spancast.calibration.calibrator import Memory
+from spancast.calibration.calibrator import CalibrationSettings
 from spancast.history.history import History
 from spancast.methods.generation.recipe import GenerationRecipe
 from spancast.methods.generation.scale import Scale, initial_full_power
@@ -42,7 +42,9 @@ class FullPower(Scale):
 class WindRecipe(GenerationRecipe):
     scale_type = FullPower
     inputs_type = WindInputs
-    memory = Memory(shape=180, trust=120, feedback=30, own_spread=0.5)
+    calibration = CalibrationSettings(
+        memory_days=180, prior_days=120, feedback_days=30, fade_in_days=0.5
+    )
     prior_needs = "--capacity and a forecast of the wind speed, named like wind_speed_100m"
 
     scale: FullPower

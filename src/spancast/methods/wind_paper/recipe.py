@@ -36,7 +36,7 @@ class WindPaperRecipe(Recipe):
     sources = ("paper", "climatology")
     shortest_history = 7 * DAY
     reach = HOUR
-    memory = None
+    calibration = None
 
     net: PaperNet
     front: Search

@@ -9,7 +9,7 @@ import numpy as np
 from spancast.arrays import FloatArray, IntArray
 from spancast.compiled import fast_kernel, kernel
 from spancast.models import training
-from spancast.models.intervalnet.examples import Examples
+from spancast.models.intervalnet.measures import Examples
 from spancast.models.intervalnet.network import KNEE, IntervalNet
 
 BATCH = 256

@@ -7,8 +7,7 @@ import numpy as np
 from spancast.arrays import FloatArray
 from spancast.compiled import fast_kernel
 from spancast.evolution import minimise
-from spancast.models.intervalnet.examples import Examples, ShareScale
-from spancast.models.intervalnet.measures import Search
+from spancast.models.intervalnet.measures import Examples, Search, ShareScale
 from spancast.models.intervalnet.network import IntervalNet, through_last_layer
 
 _POPULATION, _GENERATIONS = 32, 20

@@ -4,17 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
+from spancast.arrays import HOUR, BoolArray, Columns, FloatArray, IntArray
 from spancast.blending.weights import JUDGED, BlendWeights, shares_of
 from spancast.calibration.knots import MEDIAN
 from spancast.calibration.spread import spread_of
-from spancast.forecasting.rows import Rows
 from spancast.history.history import History
 from spancast.history.vintages import BLEND_FEED
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.outside.correction import Correction, SeenPeriods, error_inputs
-from spancast.methods.outside.expert import Expert
 from spancast.methods.outside.given import (
+    Expert,
     ForecastColumn,
     VendorRuns,
     is_a_forecast,
@@ -28,7 +27,7 @@ MAIN = "main forecast"
 _JUDGED, _RAW = "expert:", "raw:"
 """How the names of the track record's columns about each expert begin."""
 _REVIEW_EVERY_DAYS = 30
-_RESTING_WEIGHT, _DAYS_BEFORE_REST, _WAKE_EVERY_DAYS = 0.02, 28, 5
+_LEAST_WEIGHT, _DAYS_BEFORE_SKIPPING, _WAKE_EVERY_DAYS = 0.02, 28, 5
 _BEYOND_THE_PAST = 0.3
 """An outside forecast this far outside all readings, as a share of their range, is broken."""
 _FARTHEST_GAP, _FARTHEST_GAP_IF_TRUSTED = 2, 10
@@ -48,7 +47,7 @@ class Blended:
     """Each expert's weight in each cell."""
     disagreement: FloatArray
     """The weighted distance of the experts' medians from the blend's, over its spread."""
-    evidence: Rows
+    evidence: Columns
     """What the track record keeps of each expert, to judge it later."""
     forgone: dict[str, FloatArray] = field(default_factory=dict)
     """The weight that each outside expert would have had, in the cells where it had nothing."""
@@ -57,7 +56,7 @@ class Blended:
 
 
 @dataclass
-class Panel:
+class Blend:
     weights: BlendWeights = field(default_factory=lambda: BlendWeights([MAIN]))
     corrections: dict[str, Correction] = field(default_factory=dict)
     """For each outside expert."""
@@ -72,11 +71,11 @@ class Panel:
                 experts[feed.removeprefix(BLEND_FEED)] = VendorRuns(feed)
         return experts | chronos_experts(options)
 
-    def resting(self) -> frozenset[str]:
+    def skipped(self) -> frozenset[str]:
         """The experts that have earned no weight. They wake every few days, to be judged again."""
-        if self.days < _DAYS_BEFORE_REST or self.days % _WAKE_EVERY_DAYS == 0:
+        if self.days < _DAYS_BEFORE_SKIPPING or self.days % _WAKE_EVERY_DAYS == 0:
             return frozenset()
-        idle = self.weights.table.max(axis=0) < _RESTING_WEIGHT
+        idle = self.weights.table.max(axis=0) < _LEAST_WEIGHT
         return frozenset(
             name for name, rests in zip(self.weights.names, idle, strict=True) if rests
         )
@@ -95,7 +94,7 @@ class Panel:
                     self.corrections[name] = Correction()
                 self.corrections[name].factor = factor
 
-    def blend(
+    def combine(
         self,
         draft: Draft,
         history: History,
@@ -123,8 +122,8 @@ class Panel:
             said[_is_dead(expert, factor, own, history, issues)] = np.nan
             inputs = error_inputs(expert, factor, history, seen)
             knots = correction.corrected(factor * said, inputs, own)
-            trust = weights[..., len(each)]
-            farthest = _FARTHEST_GAP + trust * (_FARTHEST_GAP_IF_TRUSTED - _FARTHEST_GAP)
+            weight = weights[..., len(each)]
+            farthest = _FARTHEST_GAP + weight * (_FARTHEST_GAP_IF_TRUSTED - _FARTHEST_GAP)
             gap = np.abs(knots[..., MEDIAN] - own[..., MEDIAN])
             if correction.days:
                 knots[gap > farthest * (correction.usual.gap + spread_of(own))] = np.nan
@@ -142,14 +141,14 @@ class Panel:
         shift = knots[..., MEDIAN] - main[..., MEDIAN]
         blended = Blended(knots, shift, by_name, distance / (spread_of(knots) + 1e-12), evidence)
         for at, name in enumerate(outsiders, len(each) - len(outsiders)):
-            if name not in issues.resting:
+            if name not in issues.skipped:
                 blended.forgone[name] = weights[..., at] * np.isnan(each[name][..., MEDIAN])
             if not self.corrections.get(name, Correction()).days:
                 blended.untried.append(name)
         return blended
 
     def learn(
-        self, rows: Rows, actual: FloatArray, history: History, options: ForecastOptions
+        self, rows: Columns, actual: FloatArray, history: History, options: ForecastOptions
     ) -> None:
         """From one day's settled rows of the track record."""
         if _JUDGED + MAIN not in rows:
@@ -178,7 +177,7 @@ def _is_light(name: str) -> bool:
 def _correct(
     correction: Correction,
     expert: Expert,
-    rows: Rows,
+    rows: Columns,
     summary: FloatArray,
     actual: FloatArray,
     history: History,
