@@ -5,6 +5,7 @@ is told with `collected`, and shows it on its page, in its status or in its answ
 nobody collects becomes a Python warning, which the command prints.
 """
 
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from spancast.errors import InputError, Interface, SpancastWarning, spelled
+
+_FOLDER = r"[^/\\\s:](?:[^/\\:\n]*[^/\\\s:])?"
+_FOLDERS = re.compile(rf"""(?<![^\s"'(=])(?:[A-Za-z]:)?[/\\](?:{_FOLDER}[/\\])+""")
 
 
 class Note(str):
@@ -83,6 +87,19 @@ class Note(str):
 def _text(sentence: str, remedy: str, site: str | None, interface: Interface) -> str:
     words = spelled(f"{sentence} {remedy}".strip(), interface)
     return f"{site}: {words}" if site else words
+
+
+def spelled_all(lines: Iterable[str], interface: Interface) -> list[str]:
+    """Lines of text, of which those that are notes name options as this interface does."""
+    return [line.spelled(interface) if isinstance(line, Note) else line for line in lines]
+
+
+def without_paths(message: str) -> str:
+    """Cut each absolute path down to its file's name.
+
+    Pages and HTTP answers are passed around, and their readers need not see this machine's folders.
+    """
+    return _FOLDERS.sub("", message)
 
 
 def distinct(*lists: Iterable[Note]) -> list[Note]:

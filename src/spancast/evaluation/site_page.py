@@ -11,6 +11,7 @@ from spancast.charts.scores import BASELINE_NAMES
 from spancast.evaluation.recent_scores import RECENT_DAYS, RecentScores, recent_scores
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
+from spancast.notes import Note, distinct
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 from spancast.report.forecast_page import ForecastView, forecast_page
@@ -73,7 +74,7 @@ def site_page(
     *,
     name: str | None = None,
     recent: RecentScores | None = None,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
     links: Sequence[Link] = (),
     brief: bool = False,
 ) -> Page:
@@ -97,7 +98,7 @@ def site_page(
         options,
         forecast.rows,
         readings,
-        warnings=list(dict.fromkeys([*forecast.notes, *notes])),
+        notes=distinct(forecast.notes, notes),
         basis=[*_basis(forecast), *([_BRIEF] if brief else [])],
         held=recent.coverage if recent else None,
         track_record=track_record_sentences(recent, options) if recent else (),

@@ -98,7 +98,7 @@ def publish_group(
     folder.publish(table, scenarios, status, peak_table)
     if pages or folder.page.exists():
         page = group_page(one, rows, history, record, recent, peaks)
-        page = replace(page, warnings=notes, links=LINKS, credits=weather_credits(gathered.credit))
+        page = replace(page, notes=notes, links=LINKS, credits=weather_credits(gathered.credit))
         folder.publish_page(page.html(f"../{SCRIPT}"))
     return Outcome.of(one.group.name, "totalled", status)
 

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from spancast.arrays import DAY, HOUR
 from spancast.fleet.concerns import Row, latest_moment, named
 from spancast.fleet.outcome import LEFT, Outcome
+from spancast.notes import without_paths
 from spancast.operation.health import CHECKED_DAYS, SCORED_DAYS
-from spancast.operation.wording import without_paths
 from spancast.report.page import Link, Page, Section, Table, weather_credits
 from spancast.report.wording import UNKNOWN, percent
 

@@ -13,6 +13,7 @@ from spancast.charts.figure import Figure, decimals_for, largest_of, with_unit
 from spancast.charts.site import CHANCES, chances_figure, outlook_figure
 from spancast.history.clock import Clock
 from spancast.methods.recipe import Explanation
+from spancast.notes import Note
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.report.explanation import expert_blocks, parts_blocks
 from spancast.report.page import Block, Details, Link, Page, Section, Table
@@ -36,7 +37,7 @@ class ForecastView:
     """`time` and `actual`, for the periods that led up to the issue."""
     earlier: Columns = field(default_factory=dict)
     """Forecasts of the last days: `issued`, `time` and `band` (lower, median, upper)."""
-    warnings: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     basis: Sequence[str] = ()
     """Sentences on what the forecast rests on: the model, the readings and the weather run."""
     explanation: Explanation | None = None
@@ -234,7 +235,7 @@ def forecast_page(view: ForecastView) -> Page:
         [Section(title, blocks) for title, blocks in parts.items() if blocks],
         subtitle,
         _key_figures(view),
-        view.warnings,
+        view.notes,
         view.links,
         view.credits,
         over,

@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spancast.charts.figure import Figure
+from spancast.errors import Interface
+from spancast.notes import spelled_all, without_paths
 from spancast.report.packing import packed
 from spancast.storage.atomic import replacing
 from spancast.weather import open_meteo
@@ -104,12 +106,14 @@ class Page:
     subtitle: str = ""
     key_figures: dict[str, str] = field(default_factory=dict)
     """Labels with their values, set large under the verdict."""
-    warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """Shown above the verdict. A `Note` names options as `interface` takes them."""
     links: Sequence[Link] = ()
     """To the pages and files that belong with this one."""
     credits: Sequence[Link] = ()
     outdated: tuple[int, str] | None = None
     """A moment, and a warning that shows once the reader's clock has passed it."""
+    interface: Interface = Interface.PYTHON
 
     def html(self, script: str | None = None) -> str:
         """`script` is the address of what `write_script` wrote. Without it, that is built in."""
@@ -124,6 +128,7 @@ class Page:
         places = {key: place for place, key in enumerate(charts)}
         return _template("page.html").render(
             page=self,
+            notes=[without_paths(one) for one in spelled_all(self.notes, self.interface)],
             caption=lambda chart: html.unescape(chart["layout"]["title"]["text"]),
             place=lambda chart: places[id(chart)],
             charts=charts and packed(list(charts.values())),
@@ -139,7 +144,7 @@ class Page:
             file.write(content)
 
     def __repr__(self) -> str:
-        return "\n".join(filter(None, [self.title, self.subtitle, *self.warnings, *self.verdict]))
+        return "\n".join(filter(None, [self.title, self.subtitle, *self.notes, *self.verdict]))
 
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts" style="width:100%;height:48rem;border:0"'

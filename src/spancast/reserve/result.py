@@ -124,7 +124,7 @@ class Reserve:
 
     def page(self) -> Page:
         page = reserve_page(self.title, self.scores, self.figures)
-        page = replace(page, warnings=self.notes, credits=weather_credits(self.credit))
+        page = replace(page, notes=self.notes, credits=weather_credits(self.credit))
         if self.is_test:
             return page
         # A plain clock may be that of any zone.

@@ -17,8 +17,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from spancast.errors import InputError, Interface, spelled
+from spancast.notes import without_paths
 from spancast.operation.folder import SiteFolder
-from spancast.operation.wording import without_paths
 from spancast.service import pages, reads, schemas
 from spancast.service.guard import MAX_BODY_BYTES, Guard
 from spancast.service.lookup import Site, states_of

@@ -10,9 +10,8 @@ from pydantic import ValidationError
 from spancast.errors import InputError, Interface
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.vintages import BLEND_FEED
-from spancast.notes import collected
+from spancast.notes import collected, without_paths
 from spancast.operation.update import opened, update
-from spancast.operation.wording import without_paths
 from spancast.readings.sources import limits
 from spancast.service.schemas import Accepted, Records
 

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 
 from spancast.errors import Interface
 from spancast.fleet.outcome import Outcome
+from spancast.notes import without_paths
 from spancast.operation.folder import STATUS, SiteFolder
 from spancast.operation.health import Health, recent_health
 from spancast.operation.update import current, opened, update
-from spancast.operation.wording import without_paths
 from spancast.service.schemas import Explained, LatestForecast, SiteHealth, SiteState
 from spancast.service.states import States, version_of
 from spancast.storage.locks import BusyError, locked

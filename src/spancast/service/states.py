@@ -7,9 +7,8 @@ from pathlib import Path
 
 from spancast.fleet.concerns import Row, concerns_of, latest_moment, ranked
 from spancast.fleet.outcome import Outcome
-from spancast.notes import Note
+from spancast.notes import Note, without_paths
 from spancast.operation.folder import FAILURE, FORECAST, MODEL, RETIRED, STATUS, SiteFolder, is_name
-from spancast.operation.wording import without_paths
 from spancast.storage.damage import ModelFileError
 from spancast.storage.model_file import read_model
 
