@@ -44,6 +44,12 @@ class Reading:
     unit: Option[str, str | None] = option(str, "UNIT", default=None)
     """The readings' unit, such as kW or MWh."""
 
+    query: Option[str, str | None] = option(str, "SQL", default=None)
+    """The SELECT that gives the rows of a database's URL. :since stands for where news begins."""
+
+    weather_query: Option[str, str | None] = option(str, "SQL", default=None)
+    """The same for weather from a database."""
+
     sheet: Option[str | int, str | None] = option(str, "NAME", default=None)
     """The sheet of a workbook."""
 

@@ -48,16 +48,17 @@ def assemble(
     zone = options.tz or (like.zone if like else timed.publisher.clock or found.zone)
     ordered = in_order(timed, found.seconds, columns, options, zone)
     ordered = ordering.without_strays(ordered, log, last)
+    unit, done = _unit(timed, columns, options, like), list(columns.done)
+    is_total = like.total_at is not None if like else None
+    if timed.publisher.logs_changes:
+        ordered, is_total = _from_changes(timed, ordered, columns, unit, is_total)
     ordered, durations = ordering.gridded(ordered, columns.reading, log, step, last)
 
     column = columns.titles[columns.reading]
-    unit, done = _unit(timed, columns, options, like), list(columns.done)
+    if is_total is None:
+        is_total = is_running_total(ordered.values[columns.reading], durations, unit, column)
     totals = None
-    if "power" not in done and (
-        like.total_at is not None
-        if like
-        else is_running_total(ordered.values[columns.reading], durations, unit, column)
-    ):
+    if is_total and "power" not in done:
         totals = differenced(ordered, durations, columns, ends or bool(times.length), like, log)
         ordered, durations = totals.rows, totals.durations
     reading = ordered.values[columns.reading]
@@ -123,6 +124,28 @@ def assemble(
         unfinished,
         columns.absent,
     )
+
+
+def _from_changes(
+    timed: Timed,
+    rows: ordering.TimedRows,
+    columns: Selection,
+    unit: str | None,
+    is_total: bool | None,
+) -> tuple[ordering.TimedRows, bool]:
+    """A log of one sensor's changes as regular rows, and whether it is a meter's running total."""
+    table = timed.table
+    sensors = [one for one in table.labels(table.require("entity_id"))[1] if one]
+    if len(set(sensors)) > 1:
+        raise InputError(
+            f"{table.log.name} holds several sensors. Choose one with --where "
+            f"{names.quoted(f'entity_id={sensors[0]}')}. They are {names.listed(sensors)}."
+        )
+    if is_total is None:  # such logs state no unit, so the values alone must tell
+        spans = np.diff(rows.seconds)
+        is_total = is_running_total(rows.values[columns.reading], spans, unit or "kWh", "")
+    table.log.note("each value was held until the next change, and read in steps of 5 minutes")
+    return ordering.held_between_changes(rows, at_instants=is_total), is_total
 
 
 def _names_ends(timed: Timed, options: ReadOptions, like: Habits | None) -> bool:
@@ -215,6 +238,8 @@ def in_order(
         return found
     parts = any(len(values) > 1 for values in wanted_values(options.where).values())
     found = _without_stand_ins(found, firsts, columns, parts)
+    if timed.publisher.logs_changes:  # of two changes within a second, the later one holds
+        return found.take(np.append(firsts[1:], True))
     single, clashes = ordering.merged(found, firsts, columns.checked, options.duplicates)
     if len(clashes) and not options.duplicates:
         raise ordering.conflict(timed.table, found, clashes, zone, timed.time_columns)

@@ -27,8 +27,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 def read_table(source: Any, options: ReadOptions) -> pd.DataFrame:
     """A table of text with a header. Spellings of one value, as "1" and "1.0", become one."""
-    if isinstance(source, pd.DataFrame):
-        name, parts = "the DataFrame", [_as_text(source)]
+    if frames.is_frame(source):
+        name, parts = "the DataFrame", [_as_text(pd.DataFrame(frames.as_pandas(source)))]
     else:
         files = list(files_of(source))
         name, parts = files[0].name if files else "", [_table_in(file, options) for file in files]
@@ -50,7 +50,7 @@ def read_table(source: Any, options: ReadOptions) -> pd.DataFrame:
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
     titles = names.unique([str(title) for title in frame.columns])
-    return frame.astype(str).fillna("").set_axis(titles, axis=1)
+    return frame.astype(str).mask(frame.isna(), "").set_axis(titles, axis=1)
 
 
 def _table_in(file: File, options: ReadOptions) -> pd.DataFrame:

@@ -41,7 +41,8 @@ def as_readings(
         if like is None and _serves(source, options, needed):
             return source
         return _read_again(source, options, kind, needed, like)
-    return assemble(tables_of(source, options), options, kind, needed, like, None, may_be_empty)
+    tables = tables_of(source, options, since=like.last if like else None)
+    return assemble(tables, options, kind, needed, like, None, may_be_empty)
 
 
 def _serves(readings: Readings, options: ReadOptions, needed: Sequence[str]) -> bool:

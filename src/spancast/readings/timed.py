@@ -41,7 +41,7 @@ def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = 
     table = wide.lengthen(table)
     if not len(table):
         raise InputError(f"{table.log.name} has no values. Export it again.")
-    publisher = recognise(table.names) or _UNKNOWN
+    publisher = recognise(tuple(table.names)) or _UNKNOWN
     roles = find_roles(table, options.time_column)
     order = publisher.date_order or (like.date_order if like else None)
     hints = Hints(options.date_order, order, like.step if like else None, options.tz)

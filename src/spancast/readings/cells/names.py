@@ -28,7 +28,8 @@ def key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def bare_key(name: str) -> str:
-    return key(without_unit(name))
+    # ENTSO-E ends the name of what was generated so, beside a plant's "Actual Consumption".
+    return re.sub("(?<=.)actualaggregated$", "", key(without_unit(name)))
 
 
 def find(wanted: str, names: Sequence[str], place: str) -> int | None:

@@ -14,6 +14,7 @@ POINT, COMMA = "point", "comma"
 MISSING_MARKS = (
     *("", "-", "--", "---", ".", "..", "...", "?", "*", "x", "na", "n/a", "n.a.", "n/e", "nd"),
     *("n/d", "n.d.", "n.v.", "k.a.", "nan", "nat", "null", "none", "nil", "missing", "\\n", "<na>"),
+    *("unavailable", "unknown"),
     *("no data", "bad", "#n/a", "#nv", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"),
 )
 TRUTHS = {

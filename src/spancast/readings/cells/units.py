@@ -2,10 +2,11 @@
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 _ELECTRIC = re.compile(r"([kmg]|万k)?w(h)?(/h)?", re.IGNORECASE)
 _IN_NAME = re.compile(
-    r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[MG]W))"
+    r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[KMG][Ww]|Wh))"
     r"((?i:(?:[kmg]|万k)w(?:h/h|h)?|wh)|(?<=[(\[])W(?=[)\]]))(?![A-Za-z]|/(?!\s*\d))"
 )
 _BRACKETS = re.compile(r"\s*[(\[\uff08]([^()\[\]\uff08]*)[)\]\uff09]")
@@ -16,6 +17,8 @@ _OTHER = re.compile(
     re.IGNORECASE,
 )
 _PREFIXES = {"": "", "k": "k", "m": "M", "g": "G", "万k": "万k"}
+_PREFIX_IN = {"": "", "к": "k", "М": "M", "Г": "G", "千": "k", "兆": "M", "吉": "G"}  # noqa: RUF001
+_FOREIGN = re.compile("([кМГ千兆吉])?(?:Вт|(?<=[千兆吉])瓦)([·⋅*. -]?(?:ч|год)\\b|[时時])?")
 WATTS = {"W": 1.0, "kW": 1e3, "MW": 1e6, "GW": 1e9}
 METRES_A_SECOND = {
     **dict.fromkeys(["m/s", "ms", "ms-1", "m s-1", "m s**-1", "mps"], 1.0),
@@ -25,9 +28,19 @@ METRES_A_SECOND = {
 }
 
 
+def in_latin(text: str) -> str:
+    """The text with units of other scripts, such as МВт or 兆瓦, and full-width forms as in MW."""
+    if text.isascii():
+        return text
+    text = re.sub("[\uff01-\uff5e\u3380-\u33df]", lambda wide: normalize("NFKC", wide[0]), text)
+    return _FOREIGN.sub(
+        lambda found: _PREFIX_IN[found[1] or ""] + ("Wh" if found[2] else "W"), text
+    )
+
+
 def canonical(unit: str) -> str:
     """ "MWh" for "mwh", and "MW" for "MWh/h". Any other unit stays as it was written."""
-    found = _ELECTRIC.fullmatch(unit.strip(" ()[]."))
+    found = _ELECTRIC.fullmatch(in_latin(unit).strip(" ()[]."))
     if not found:
         return unit.strip()
     return _PREFIXES[(found[1] or "").lower()] + ("Wh" if found[2] and not found[3] else "W")
@@ -43,14 +56,14 @@ def is_energy(unit: str | None) -> bool:
 
 def is_unit(text: str) -> bool:
     """Whether a cell could stand in a row of units."""
-    inner = text.strip(" ()[]")
+    inner = in_latin(text).strip(" ()[]")
     return is_electric(inner) or inner.lower() in METRES_A_SECOND or bool(_OTHER.fullmatch(inner))
 
 
 @lru_cache(maxsize=4096)
 def electric_unit(name: str) -> str | None:
     """The unit of power or energy in a name such as "Load [MW]" or "PJME_MW"."""
-    found = _IN_NAME.findall(re.sub(r"\b([kKMG]) (?=Wh?\b)", r"\1", name))
+    found = _IN_NAME.findall(re.sub(r"\b([kKMG]) (?=Wh?\b)", r"\1", in_latin(name)))
     return canonical(found[-1]) if found else None
 
 

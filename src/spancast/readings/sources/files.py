@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from spancast.databases import name_of
 from spancast.errors import InputError
 from spancast.readings.sources import limits
 
@@ -60,13 +61,13 @@ def files_of(source: object) -> Iterator[File]:
         else:
             raise InputError(
                 f"The type {type(one).__name__} cannot be read. "
-                "Give a file, a Series or a DataFrame."
+                "Give a file, a database's URL, a Series or a DataFrame."
             )
 
 
 def _paths(pattern: str) -> list[Path]:
     if "://" in pattern:
-        raise InputError(f"{pattern} is an address. Download the file first.")
+        raise InputError(f"{name_of(pattern)} is an address. Download the file first.")
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on an unknown user)
     if os.path.lexists(pattern):
         return [Path(pattern)]

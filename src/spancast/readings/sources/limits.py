@@ -1,5 +1,9 @@
 """How much the reader takes. Ten years of 1-minute readings are 5.3 million rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from spancast.errors import InputError
 
 MAX_BYTES = 500_000_000
@@ -11,15 +15,32 @@ MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 10_000_000
 MAX_TABLE_CELLS = 50_000_000
 """A workbook's cells pass through Python objects, at about ten times the memory of text."""
+MAX_QUERY_CELLS = 50_000_000
+"""A database's rows pass through Python objects too."""
 MAX_YEARS = 50
 MAX_STEPS = 30_000_000
 """The span divided by the finest step: what a regular grid over the readings would hold."""
+_lowered_bytes: ContextVar[int] = ContextVar("lowered_bytes", default=2**62)
+
+
+class TooLarge(InputError):
+    """The data passes a limit of size."""
+
+
+@contextmanager
+def lowered_to(most_bytes: int) -> Iterator[None]:
+    """Within this block, take only so many bytes after unpacking, and the cells that they hold."""
+    earlier = _lowered_bytes.set(most_bytes)
+    try:
+        yield
+    finally:
+        _lowered_bytes.reset(earlier)
 
 
 def check_bytes(name: str, size: int, what: str = "holds") -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{name} {what} more than the limit of {MAX_BYTES // 10**6} MB. "
+    if size > (limit := min(MAX_BYTES, _lowered_bytes.get())):
+        raise TooLarge(
+            f"{name} {what} more than the limit of {limit // 10**6} MB. "
             "Export fewer columns or a shorter time."
         )
 
@@ -28,10 +49,10 @@ def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
     for count, limit, what in (
         (columns, MAX_COLUMNS, "columns"),
         (rows, MAX_ROWS, "rows"),
-        (rows * columns, most_cells, "cells"),
+        (rows * columns, min(most_cells, _lowered_bytes.get() // 4), "cells"),
     ):
         if count > limit:
-            raise InputError(
+            raise TooLarge(
                 f"{name} has {count:,} {what}, and the limit is {limit:,}. "
                 "Export fewer columns or a shorter time."
             )
@@ -39,8 +60,8 @@ def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
 
 def check_memory(name: str, text_bytes: int) -> None:
     """Cells of text are held at their column's greatest width, which a small file can inflate."""
-    if text_bytes > 2 * MAX_BYTES:
-        raise InputError(
-            f"{name} has more text than the limit of {2 * MAX_BYTES // 10**6} MB in memory. "
+    if text_bytes > (limit := min(2 * MAX_BYTES, 4 * _lowered_bytes.get())):
+        raise TooLarge(
+            f"{name} has more text than the limit of {limit // 10**6} MB in memory. "
             "Export fewer columns or a shorter time."
         )

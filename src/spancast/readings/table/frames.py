@@ -1,8 +1,10 @@
 """pandas objects and Parquet files as tables of cells."""
 
 import io
+import os
 from collections.abc import Hashable
-from typing import Any
+from datetime import tzinfo
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,78 @@ UNNAMED = "value"
 DONE = "spancast_done"
 """The key of `attrs` that lists the conversions each column has had, so that none is repeated."""
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def is_frame(source: object) -> bool:
+    """Whether a source is a frame or a series of pandas, Polars, Arrow or the like."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return True
+    if source is None or isinstance(source, str | bytes | os.PathLike | list | tuple):
+        return False  # without the cost of importing narwhals
+    import narwhals
+
+    return narwhals.from_native(source, pass_through=True, allow_series=True) is not source
+
+
+def as_pandas(source: Any) -> Any:
+    """Any library's frame as a pandas one. It goes through NumPy, so Polars needs no PyArrow."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return source
+    import narwhals
+
+    frame = narwhals.from_native(source, allow_series=True)
+    if isinstance(frame, narwhals.Series):
+        frame = frame.to_frame()
+    elif isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    columns: dict[str, Any] = {}
+    for column in frame.iter_columns():
+        if zone := getattr(column.dtype, "time_zone", None):
+            utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+            columns[column.name] = pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone)
+        elif column.dtype == narwhals.Decimal:
+            columns[column.name] = column.cast(narwhals.Float64).to_numpy()
+        else:
+            columns[column.name] = column.to_numpy()
+    return pd.DataFrame(columns, copy=False)
+
+
+def like(table: pd.DataFrame, given: object) -> Any:
+    """A table of results in the library of a frame that the user gave; otherwise in pandas."""
+    if isinstance(given, pd.DataFrame | pd.Series) or not is_frame(given):
+        return table
+    import narwhals
+
+    frame = narwhals.from_native(cast(Any, given), allow_series=True)
+    library = "pyarrow" if frame.implementation.is_pyarrow() else "polars"
+    return in_library(table, library)
+
+
+def in_library(table: pd.DataFrame, library: Any) -> Any:
+    """A pandas table as a frame of "polars" or "pyarrow". NaN becomes null, and zones are kept."""
+    import narwhals
+
+    columns = {}
+    for name, cells in table.items():
+        zone = getattr(cells.dtype, "tz", None)
+        if cells.dtype.kind == "M":
+            values = cells.to_numpy("M8[us]")
+        elif cells.dtype.kind in "fiub":
+            values = cells.to_numpy()
+        else:
+            values = cells.to_numpy(object, na_value=None).tolist()
+        column = narwhals.new_series(str(name), values, backend=library)
+        if zone:
+            column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(_listed_zone(zone))
+        columns[str(name)] = column.fill_nan(None) if cells.dtype.kind == "f" else column
+    return narwhals.from_dict(columns).to_native()
+
+
+def _listed_zone(zone: tzinfo) -> str:
+    """A zone's name in the IANA database, which has fixed offsets only of whole hours."""
+    if not (name := zone_name(zone)).startswith(("UTC+", "UTC-")):
+        return name
+    return f"Etc/GMT{-int(name[3:6]):+}" if name.endswith(":00") else "UTC"
 
 
 def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None) -> Table:
@@ -63,7 +137,8 @@ def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None
 def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
     titles = [_title(label, UNNAMED) for label in frame.columns.tolist()]
     # One call for a small frame of numbers: pandas takes 20 µs to hand out each column.
-    if len(frame) < 1000 and (matrix := frame.to_numpy()).dtype.kind in "fiu":
+    is_small = len(frame) < 1000 and (matrix := frame.to_numpy()).dtype.kind in "fiu"
+    if is_small and not (matrix >= 1e15).any():
         return list(zip(titles, matrix.T, strict=True))
     return [(title, cells) for title, (_, cells) in zip(titles, frame.items(), strict=True)]
 
@@ -76,9 +151,11 @@ def _title(label: Hashable, otherwise: str) -> str:
 
 def _cells(column: Any) -> Column:
     kind = column.dtype.kind
-    if isinstance(column, np.ndarray):
-        return column.astype(float, copy=False)
-    if kind in "fiub":
+    # A meter's 18-digit code would lose its last digits as a float, so it is held as text.
+    is_code = kind in "iu" and len(column) and np.nanmax(np.asarray(column, float)) >= 1e15
+    if kind in "fiub" and not is_code:
+        if isinstance(column, np.ndarray):
+            return column.astype(float, copy=False)
         if isinstance(column.dtype, np.dtype):
             return np.asarray(column.to_numpy(), float)
         return np.asarray(column.to_numpy(float, na_value=np.nan))
@@ -87,8 +164,16 @@ def _cells(column: Any) -> Column:
     if kind == "M":
         is_index = isinstance(column, pd.DatetimeIndex)
         return whole_seconds(column if is_index else pd.DatetimeIndex(column))
-    codes, labels = pd.factorize(column.astype(str))
+    codes, labels = pd.factorize(
+        column if isinstance(column.dtype, pd.CategoricalDtype) else _as_strings(column)
+    )
     return as_cells([*labels, ""])[codes]
+
+
+def _as_strings(column: Any) -> Any:
+    """Cells of any type as text. A missing cell stays missing."""
+    cells = pd.Series(column)
+    return cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("string")
 
 
 def whole_seconds(index: pd.DatetimeIndex) -> Column:
@@ -106,8 +191,10 @@ def read_parquet(file: File) -> pd.DataFrame:
     except ImportError:
         raise missing_extra(f"{file.name} is Parquet, which", "pyarrow", "parquet") from None
     try:
-        opened = parquet.ParquetFile(io.BytesIO(file.data))
-        about = opened.metadata
+        about = parquet.read_metadata(io.BytesIO(file.data))
+        # Text stays in dictionaries: one long cell that every row repeats would fill the memory.
+        texts = [one.path for one in about.schema if one.physical_type == "BYTE_ARRAY"]
+        opened = parquet.ParquetFile(io.BytesIO(file.data), read_dictionary=texts)
         limits.check_size(file.name, about.num_rows, about.num_columns)
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         limits.check_bytes(file.name, size, "unpacks to")

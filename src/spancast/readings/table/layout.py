@@ -236,8 +236,11 @@ def _with_groups(names: list[str], groups: list[str], keys: list[str]) -> list[s
     """Names that repeat or are absent, told apart by the row above: "Turbine 2 Power"."""
     joined, group = [], ""
     counts = Counter(keys)
+    # pandas writes a header of two levels with the upper one in full, and none over the index.
+    is_level = len(groups) == len(names) and all(kind_of(one) == TEXT for one in groups[1:])
+    is_level &= not names[0] and not groups[0]
     for name, above in zip(names, groups + [""] * len(names), strict=False):
         group = above or group
-        repeats = counts[key(name)] > 1 and kind_of(name) == TEXT
+        repeats = (is_level or counts[key(name)] > 1) and kind_of(name) == TEXT
         joined.append(f"{group} {name}".strip() if repeats else name or above)
     return joined

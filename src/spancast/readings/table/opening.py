@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-import pandas as pd
-
+from spancast import databases
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import DATE, kind_of, names
 from spancast.readings.cells.shapes import sample
 from spancast.readings.log import Log
-from spancast.readings.sources import workbooks
+from spancast.readings.sources import limits, workbooks
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, nem12, sections
 from spancast.readings.table.raw import Table, is_text
@@ -19,13 +18,23 @@ from spancast.readings.table.raw import Table, is_text
 Parsed = TypeVar("Parsed")
 
 
-def tables_of(source: object, options: ReadOptions, every_section: bool = False) -> list[Table]:
-    """One table for each file, sheet or frame; or for every section of an Open-Meteo file."""
-    if isinstance(source, pd.DataFrame | pd.Series):
-        return [frames.from_pandas(source)]
+def tables_of(
+    source: object, options: ReadOptions, every_section: bool = False, since: int | None = None
+) -> list[Table]:
+    """One table for each file, sheet, frame or query of a source.
+
+    With `every_section`, an Open-Meteo file gives each of its hourly and finer sections. `since` is
+    the time of the last reading held, in seconds from 1970, so that a database sends only news.
+    """
+    source = databases.queried(source, options.query, since)
+    if isinstance(source, databases.Query):
+        rows = source.rows(limits.MAX_QUERY_CELLS)
+        return [frames.from_pandas(rows, f"the query of {databases.name_of(source.url)}")]
+    if frames.is_frame(source):
+        return [frames.from_pandas(frames.as_pandas(source))]
     if isinstance(source, list) and source and isinstance(source[0], Table):
         return source
-    if isinstance(source, list | tuple) and any(hasattr(one, "attrs") for one in source):
+    if isinstance(source, list | tuple) and any(map(frames.is_frame, source)):
         return _numbered(tables_of(one, options, every_section) for one in source)
     tables = _numbered(_tables_in(file, options, every_section) for file in files_of(source))
     if not tables:

@@ -26,13 +26,18 @@ _ZONE_LINE = re.compile(
     rf"\W{{1,4}}({_ZONE}|[A-Z]{{3,4}}\b)"
 )
 _UNIT_LINE = re.compile(
-    r"\b(?:units?(?: of measure(?:ment)?)?|uom|einheit|unit[éà]|unidade?|eenheid|enhe[td]"
-    r"|jednostka|yksikkö|単位|单位|values in)\W{1,4}([kmg]?wh?)\b",
+    r"(?<![a-z])(?:units?(?: of measure(?:ment)?)?|uom|einheit|unit[éà]|unidade?|eenheid|enhe[td]"
+    r"|jednostka|yksikkö|単位|单位|單位|단위|единиц\w*(?: измерения)?|μονάδα|values in)"
+    r"\W{1,4}((?:[kmg]|万k)?wh?)(?![a-z0-9_])",
     re.I,
 )
-_UNIT_IN_TITLE = re.compile(r"(?:[(\[]|\b(?:in|en|em|i) )([kmg]wh?|wh)(?![\w/])[)\]]?", re.I)
+_UNIT_IN_TITLE = re.compile(
+    r"(?:[(\[]|\b(?:in|en|em|i) )((?:[kmg]|万k)wh?|wh)(?![a-z0-9_/])[)\]]?", re.I
+)
 _OF_THE_PLANT = re.compile(
-    r"capacit|install|nenn|rated|nominal|contra[ct]|souscrit|peak|max|summe|sum\b|limit", re.I
+    r"capacit|install|nenn|rated|nominal|contra[ct]|souscrit|peak|max|summe|sum\b|limit"
+    r"|容量|定格|용량|установл",
+    re.I,
 )
 _AFTER_A_NUMBER = re.compile(r"\d\s*[kmg]?w", re.I)
 
@@ -101,8 +106,8 @@ def cell_zone(name: str, site_zone: str | None) -> tuple[int | None, str | None]
 def own_unit(table: Table, at: int) -> str | None:
     """The unit of power or energy in a column's name, or in the row under it."""
     name = table.names[at]
-    if units.is_electric(below := table.units.get(name, "")):
-        return units.canonical(below)
+    if units.is_electric(below := units.canonical(table.units.get(name, ""))):
+        return below
     return units.electric_unit(name)
 
 
@@ -144,7 +149,7 @@ def _in_label(label: str, is_key: bool) -> str | None:
 
 
 def _above(table: Table) -> str | None:
-    lines = [" ".join(row).strip() for row in table.preamble]
+    lines = [units.in_latin(" ".join(row)).strip() for row in table.preamble]
     for line in lines:
         if found := _UNIT_LINE.search(line):
             return units.canonical(found[1])

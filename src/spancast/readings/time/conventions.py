@@ -3,7 +3,6 @@
 Options come first, then what the file states, then its publisher, then the site's earlier files.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,7 +21,7 @@ from spancast.readings.time.wall_clock import Times
 class Publisher:
     name: str
     header: tuple[str, ...]
-    """Each is the start of a column's name, whatever the case and spacing."""
+    """Each begins a column's name, whatever the case and spacing. After a * it ends one."""
     clock: str | None = None
     """The zone of stamps that state none."""
     stamps: str | None = None
@@ -31,6 +30,8 @@ class Publisher:
     decimal: str | None = None
     mislabels: bool = False
     """Whether `unit` overrules the one in the file."""
+    logs_changes: bool = False
+    """Whether a row is written only when the value changes, and so holds until the next row."""
 
 
 _NEM, _BERLIN, _LONDON = "UTC+10:00", "Europe/Berlin", "Europe/London"
@@ -45,6 +46,8 @@ PUBLISHERS = (
     Publisher("ENTSO-E", ("MTU", "Area"), date_order=_DMY),
     Publisher("ENTSO-E", ("Time", "Actual Total Load"), date_order=_DMY),
     Publisher("ENTSO-E", ("DateTime", "ResolutionCode", "MapCode"), "UTC", unit="MW"),
+    Publisher("ENTSO-E", ("*Actual Aggregated",), unit="MW"),
+    Publisher("Home Assistant", ("entity_id", "state", "last_changed"), logs_changes=True),
     Publisher("SMARD", ("Datum von", "Datum bis"), _BERLIN, None, None, _DMY, "comma"),
     Publisher("SMARD", ("Datum", "Anfang", "Ende"), _BERLIN, None, None, _DMY, "comma"),
     Publisher("SMARD", ("Datum", "Uhrzeit", "Gesamt (Netzlast)"), _BERLIN, decimal="comma"),
@@ -70,16 +73,14 @@ PUBLISHERS = (
 
 
 @lru_cache(maxsize=64)
-def _recognise(names: tuple[str, ...]) -> Publisher | None:
+def recognise(names: tuple[str, ...]) -> Publisher | None:
     keys = [key(name) for name in names]
-    for publisher in PUBLISHERS:
-        if all(any(one.startswith(key(start)) for one in keys) for start in publisher.header):
-            return publisher
-    return None
 
+    def is_there(part: str) -> bool:
+        fits = str.endswith if part.startswith("*") else str.startswith
+        return any(fits(one, key(part)) for one in keys)
 
-def recognise(names: Sequence[str]) -> Publisher | None:
-    return _recognise(tuple(names))
+    return next((one for one in PUBLISHERS if all(map(is_there, one.header))), None)
 
 
 def names_ends(

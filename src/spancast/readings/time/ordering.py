@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, MINUTE, BoolArray, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.readings.cells import names
 from spancast.readings.cells.zones import index_of
@@ -14,6 +14,8 @@ from spancast.readings.table.raw import Table
 from spancast.readings.time import steps
 
 YEAR = 366 * DAY
+_STEP_OF_CHANGES = 5 * MINUTE
+"""The step at which a log of changes is read: the finest period that can be forecast."""
 _OFF_GRID_SHARE = 0.25
 
 
@@ -127,6 +129,27 @@ def _in_autumn_nights(seconds: IntArray, zone: str | None) -> bool:
     local = index_of(seconds, zone)
     night = np.isin(local.hour, (23, 0, 1, 2, 3, 4)) & np.isin(local.month, (2, 3, 4, 9, 10, 11))
     return bool(night.mean() > 0.9) and len(np.unique(seconds // HOUR)) <= 2 * len(set(local.year))
+
+
+def held_between_changes(rows: TimedRows, at_instants: bool) -> TimedRows:
+    """Rows at a regular step, from sorted rows whose values each hold until the next row.
+
+    A step's value is its time-weighted mean, or NaN if any part of it is unknown. With
+    `at_instants`, as for a running total, it is the value that held when the step began.
+    """
+    step, seconds = _STEP_OF_CHANGES, rows.seconds
+    starts = np.arange(seconds[0] // step, seconds[-1] // step + 2) * step
+    holding = np.searchsorted(seconds, starts[:-1], side="right") - 1
+    places = rows.places[holding.clip(0)]
+    if at_instants:
+        return TimedRows(
+            starts[:-1], np.where(holding < 0, np.nan, rows.values[:, holding]), places
+        )
+    cuts = np.union1d(starts, seconds)
+    row = np.searchsorted(seconds, cuts[:-1], side="right") - 1
+    pieces = np.where((row < 0) | (row == len(seconds) - 1), np.nan, rows.values[:, row])
+    sums = np.add.reduceat(pieces * np.diff(cuts), np.searchsorted(cuts, starts[:-1]), axis=1)
+    return TimedRows(starts[:-1], sums / step, places)
 
 
 def gridded(

@@ -32,7 +32,7 @@ _PARTS = {
     "repeat": "dstflag|repeatedhour(flag)?",
 }
 _TIME_NAME = re.compile(
-    r"time|^date|date$|stamp|epoch|unix|^ts$|^dt$|datum|zeit|fecha|^day$|utc|^column1$|^issued?$"
+    r"time|^date|date$|stamp|epoch|unix|^[td]s$|^dt$|datum|zeit|fecha|^day$|utc|^column1$|^issued?$"
 )
 _ISSUE_NAME = re.compile(
     r"issue|^init|^run(time|date)?(utc)?$|^modelrun|reference|^reftime|^origin|^basetime|cutoff"

@@ -19,7 +19,7 @@ from spancast.weather.names import quantity_of
 _PLAINLY = {
     "wind": re.compile(
         r"(wind|farm|total|actual|lv|grid)*(active)?(power|generation|production|output)"
-        r"(output|avg|mean|actual)?|pavg|eolien|eolica|leistung|wirkleistung"
+        r"(output|avg|mean|actual)?|wind(on|off)shore|pavg|eolien|eolica|leistung|wirkleistung"
     ),
     "solar": re.compile(
         r"(solar|pv|plant|total|actual|grid|ac)*(active)?(power|generation|production|output)"
@@ -33,7 +33,9 @@ _PLAINLY = {
 _NEVER = re.compile(r"speed|holiday|price|^rrp$|forecast|^flag$")
 _FARM_OR_TURBINE = re.compile(r"wind|t\d*")
 _COUNTER = re.compile(r"column\d+|unnamed\d*|index|id|no|nr|row|record|")
-_METER = re.compile(r"nmi|mprn|mpan|ean(code)?|cups|(meter)?serial(number|no)?|meter(id|number|no)")
+_METER = re.compile(
+    r"uniqueid|nmi|mprn|mpan|ean(code)?|cups|(meter)?serial(number|no)?|meter(id|number|no)"
+)
 
 
 def reading_column(
@@ -43,6 +45,8 @@ def reading_column(
     if wanted is not None:
         return table.require(wanted)
     free = _free_columns(table, values, taken)
+    if "ds" in table.names and "y" in (titles := [table.names[at] for at in free]):
+        return free[titles.index("y")]  # the layout of Prophet and Nixtla
     plain = [
         at for at in free if kind_called(table.names[at], kind) in ([kind] if kind else _PLAINLY)
     ]

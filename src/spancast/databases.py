@@ -1,0 +1,166 @@
+"""SQL databases as sources of readings, weather and plans, through SQLAlchemy.
+
+A database is named by a URL such as `postgresql://user@host/grid` or `sqlite:///grid.db`. A URL may
+hold a password, so it is never stored, and text that could quote it goes through
+`without_passwords`. SQLAlchemy is imported only when a database is used.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from spancast.arrays import DAY
+from spancast.errors import InputError, missing_extra
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Connection
+
+OVERLAP = DAY
+"""How far `:since` lies before the last reading held, in seconds. A day lets late rows and
+corrections in, and is more than the offset of any zone in which a column may be written."""
+PATIENCE = 15
+"""Seconds to wait for a connection, or for another program's lock on a table."""
+_BEFORE_ANY_READING = "1900-01-01 00:00:00"
+_ROWS_AT_ONCE = 100_000
+_URL = re.compile(r"(?!(?:https?|s?ftp|file|s3|gs)://)[a-z][a-z0-9_+]+://", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"(://[^\s:/]*:)\S*@")
+_PASSWORD_AS_PARAMETER = re.compile(r"(://\S*?\?)\S*(?:pass|pwd|token|secret)[^\s\"']*", re.I)
+
+
+class DatabaseError(InputError):
+    """The database could not be reached, or refused a statement."""
+
+
+def is_database(source: object) -> bool:
+    """Whether a source is the URL of a database, and not a path, a frame or a web address."""
+    return isinstance(source, str) and bool(_URL.match(source))
+
+
+def without_passwords(text: str) -> str:
+    """The text with the password of every URL in it replaced by ***."""
+    return _PASSWORD_AS_PARAMETER.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***@", text))
+
+
+def name_of(url: str) -> str:
+    """What messages, pages and models call a database: its URL with no user and no parameters."""
+    return re.sub(r"(?s)://[^/]*:.*@|://[^/]*@", "://", url, count=1).partition("?")[0]
+
+
+@contextmanager
+def connected(url: str) -> Iterator["Connection"]:
+    """A connection with an open transaction, which is rolled back unless the caller commits it.
+
+    Whatever goes wrong in the database is raised as a `DatabaseError` that holds no password.
+    """
+    try:
+        import sqlalchemy
+    except ImportError:
+        raise missing_extra(name_of(url), "SQLAlchemy", "sql") from None
+    address = _parsed(url)
+    try:
+        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
+    except (ImportError, sqlalchemy.exc.ArgumentError):
+        if address.drivername == "postgresql+psycopg":
+            raise missing_extra(name_of(url), "psycopg", "sql") from None
+        raise InputError(
+            f"{name_of(url)}: SQLAlchemy has no driver installed for this address. Install one, "
+            "or give an address such as postgresql://user@host/grid or sqlite:///grid.db."
+        ) from None
+    try:
+        with engine.connect() as connection:
+            if engine.name == "postgresql":
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE}s'")
+            yield connection
+    except sqlalchemy.exc.SQLAlchemyError as fault:
+        reason = str(getattr(fault, "orig", None) or fault).strip().partition("\n")[0][:300]
+        if address.password:
+            reason = reason.replace(address.password, "***")
+        raise DatabaseError(f"{name_of(url)}: the database failed ({reason}).") from None
+
+
+def _parsed(url: str) -> "URL":
+    """The URL as SQLAlchemy takes it. PostgreSQL gets psycopg and a time-out, unless told."""
+    import sqlalchemy
+
+    try:
+        address = sqlalchemy.make_url(url)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        address = None
+    # Part of a password with a bare @ would be taken for the host, which the driver then quotes.
+    if address is None or (address.host and "@" in f"{address.host}{address.database}"):
+        raise InputError(
+            f"{name_of(url)} is not a database's address. Write it as "
+            "postgresql://user:password@host:5432/grid, with %40 for an @ in the password."
+        )
+    if address.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        settings = {"connect_timeout": str(PATIENCE), **address.query}
+        return address.set(drivername="postgresql+psycopg", query=settings)
+    return address
+
+
+@dataclass(frozen=True)
+class Query:
+    """A database together with the SELECT statement that gives a table of it."""
+
+    url: str = field(repr=False)
+    sql: str
+    last_held: int | None = None
+    """The time of the last reading held, in seconds from 1970. None on a first run."""
+
+    @property
+    def since(self) -> str:
+        """What `:since` is bound to: a time in UTC, as text.
+
+        PostgreSQL reads text as the type of the column that it is compared with, and SQLite keeps
+        times as text anyway, so one spelling serves columns of every type.
+        """
+        if self.last_held is None:
+            return _BEFORE_ANY_READING
+        return str(np.datetime64(self.last_held - OVERLAP, "s")).replace("T", " ")
+
+    def rows(self, most_cells: int) -> pd.DataFrame:
+        """Run the query. Nothing is committed, and an answer past `most_cells` is refused."""
+        name = name_of(self.url)
+        found: list[tuple[Any, ...]] = []
+        # SQLite would make an empty database of a mistyped path.
+        path = re.match(r"sqlite:///(?!file:)([^?]+)", self.url)
+        if path and not Path(path[1]).exists():
+            raise DatabaseError(f"{name}: there is no such file. Check the path.")
+        with connected(self.url) as connection:
+            from sqlalchemy import text
+
+            # Every other colon, as in a cast or a time of day, is the query's own.
+            pieces = re.split(r"(?<!:):since\b", self.sql.strip().removesuffix(";"))
+            statement = text("(:since)".join(piece.replace(":", r"\:") for piece in pieces))
+            streaming = connection.execution_options(stream_results=True)
+            result = streaming.execute(statement, {"since": self.since})
+            columns = list(result.keys())
+            for rows in result.partitions(_ROWS_AT_ONCE):
+                found += map(tuple, rows)
+                if len(found) * len(columns) > most_cells:
+                    raise InputError(
+                        f"{name}: the query gives more than the limit of {most_cells:,} cells. "
+                        "Select fewer columns or a shorter time."
+                    )
+        return pd.DataFrame.from_records(found, columns=columns, coerce_float=True)
+
+
+def queried(source: Any, sql: str | None, last_held: int | None, option: str = "--query") -> Any:
+    """A `Query` if the source is a database's URL, or a list of one. Any other source as it is."""
+    given = source if isinstance(source, list | tuple) else [source]
+    if not (urls := [one for one in given if is_database(one)]):
+        return source
+    if len(given) > 1:
+        raise InputError(f"{name_of(urls[0])}: give one database, with no files beside it.")
+    if not sql:
+        raise InputError(
+            f"{name_of(urls[0])} is a database. Pass {option} with a statement such as "
+            '"SELECT time, power FROM readings WHERE time >= :since".'
+        )
+    return Query(urls[0], sql, last_held)
