@@ -1,5 +1,7 @@
 """Small files with known content, for the reader's tests."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,8 +40,9 @@ def assert_holds(readings, truth):
 
 
 def refused(source, message, **options):
-    with pytest.raises(InputError, match=message) as caught:
+    with pytest.raises(InputError) as caught:
         read(source, **options)
+    assert re.search(message, caught.value.message), caught.value.message
     assert "\n" not in str(caught.value)
 
 

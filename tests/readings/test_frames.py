@@ -51,7 +51,8 @@ def test_decimals_categories_and_lists_of_frames():
 def test_long_codes_of_meters_stay_apart():
     codes = [871687140000000001, 871687140000000002]
     table = pd.concat([LONG.assign(unique_id=code, y=code % 10) for code in codes])
-    assert set(values(sc.read(table, where={"unique_id": codes[1]}))) == {2}
+    for source in (table, table.to_csv(index=False).encode()):
+        assert set(values(sc.read(source, where={"unique_id": codes[1]}))) == {2}
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

@@ -174,6 +174,8 @@ def _cell_types(
         cells = {row[at].strip() for row in probes if at < len(row)}
         shapes = {shape_of(cell) for cell in cells}
         plain = all(numbers.is_missing(one) or _PLAIN_NUMBER.fullmatch(one) for one in shapes)
+        # A meter's 18-digit code would lose its last digits as a float.
+        plain = plain and "0" * 16 not in (shape[:16] for shape in shapes)
         pointed = plain and any(map(_SURE_POINT.search, cells))
         decimal = numbers.POINT if pointed else decimal
         if pointed or (plain and separator == ","):
