@@ -17,7 +17,10 @@ import pytest
 from spancast.weather import answers, client
 
 HOUR, DAY = 3600, 86400
-MODELS = {"ecmwf_ifs025", "icon_seamless", "ncep_gfs_seamless"}
+MODELS = {"ecmwf_ifs025", "icon_global", "gfs_global"}
+OTHER_MODELS = {"ecmwf_ifs", "icon_eu", "icon_seamless"}
+"""As on a server before 1.5.4, which does not know ncep_gfs_seamless."""
+PLAN = "This API endpoint requires the API Professional or Enterprise plan"
 VARIABLES = {
     *("wind_speed_10m", "wind_speed_100m", "wind_direction_100m", "temperature_2m", "cloud_cover"),
     *("relative_humidity_2m", "shortwave_radiation", "direct_radiation"),
@@ -57,6 +60,10 @@ class StandIn:
         """For the next requests: (status, body), or "hang"."""
         self.down = self.limited = False
         self.key, self.has_single_runs = None, True
+        self.standard_plan = False
+        self.broken_models, self.broken_runs = set(), set()
+        self.height = lambda latitude, longitude: 0
+        """Of the ground, in metres."""
         self.over = threading.Event()
 
     def answer(self, query):
@@ -70,6 +77,8 @@ class StandIn:
             return 502, "<html>Bad Gateway</html>"
         if self.key and query.get("apikey") != self.key:
             return 400, refusal(f"The supplied API key {query.get('apikey')} is invalid.")
+        if self.standard_plan and ("run" in query or "_previous_day" in query["hourly"]):
+            return 403, refusal(PLAN)
         for window, (limit, reason) in LIMITS.items():
             if self.limited and self.spent.get((window, self.now // window), 0) >= limit:
                 return 429, refusal(reason)
@@ -78,13 +87,17 @@ class StandIn:
         if (
             unknown := (query.keys() - PARAMETERS)
             | (bare - VARIABLES)
-            | (set(models) - MODELS - {"ecmwf_ifs"})
+            | (set(models) - MODELS - OTHER_MODELS)
         ):
             return 400, refusal(f"Cannot initialize from invalid String value {unknown}")
         today = self.now // DAY * DAY
         begun = seconds(query["run"]) if "run" in query else None
         if begun and not (self.has_single_runs and begun <= self.now - 6 * HOUR):
             return 400, refusal("The requested model run is not available")
+        if self.broken_models.intersection(models):
+            return 500, refusal("Something went wrong")
+        if begun in self.broken_runs:
+            return 200, "Unexpected error while streaming data: modelRunUnavailable(model: App)"
         if begun:
             first, stop = begun, begun + int(query.get("forecast_days", 7)) * DAY
         elif "start_date" in query:
@@ -110,11 +123,30 @@ class StandIn:
                 values = self.column(name, model, times, begun)
                 if "speed" in name and query.get("wind_speed_unit") != "ms":
                     values = values * 3.6
+                if "temperature" in name:
+                    place = float(query["latitude"]), float(query["longitude"])
+                    values = values - 0.0065 * self.height(*place)
                 title = f"{name}_{model}" if len(models) > 1 else name
                 hourly[title] = [None if np.isnan(one) else one for one in values.tolist()]
         return 200, json.dumps({"utc_offset_seconds": 0, "timezone": "GMT", "hourly": hourly})
 
     def column(self, name, model, times, run):
+        days = name.partition("_previous_day")[2]
+        if model == "icon_seamless":  # the regional model keeps only day 1
+            model = "icon_eu" if int(days or 0) <= 1 else "icon_global"
+        values = self.stored(name, model, times, run)
+        if model == "ecmwf_ifs025":  # stored every three hours; a cubic spline gives the rest
+            x, start = times % (3 * HOUR) / (3 * HOUR), times - times % (3 * HOUR)
+            a, b, c, d = (self.stored(name, model, start + 3 * HOUR * n, run) for n in range(-1, 3))
+            bend = c - a + x * (2 * a - 5 * b + 4 * c - d + x * (3 * (b - c) + d - a))
+            values = np.where(x == 0, b, b + x * bend / 2).round(2)
+            values = values.clip(0) if "radiation" in name and self.runs is made_up else values
+        first = "2024-02-15" if "100m" in name else "2024-01-01"
+        if model == "ecmwf_ifs025" and ("100m" in name or "radiation" in name):
+            first = "2024-03-05"
+        return np.where(bool(days) & (times < seconds(first)), np.nan, values)
+
+    def stored(self, name, model, times, run):
         """Runs begin every six hours and are out six later. Each overwrites the one before."""
         variable, _, days = name.partition("_previous_day")
         begun = np.minimum(times - int(days or 0) * DAY, self.now - 6 * HOUR) // 21600 * 21600

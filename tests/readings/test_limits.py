@@ -42,6 +42,7 @@ def zip_that_claims_too_much():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+@pytest.mark.slow
 def test_files_past_each_limit(tmp_path):
     head = plain(series())
     wide = b"time" + b",x" * 1000 + b"\n" + (b"2024-01-01" + b",1" * 1000 + b"\n") * 3

@@ -8,15 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from open_meteo_stand_in import DAY, HOUR, LIMITS, made_up, refusal, seconds
+from filelock import FileLock
+from open_meteo_stand_in import DAY, HOUR, LIMITS, MODELS, made_up, refusal, seconds
 
+from spancast.notes import collected
 from spancast.weather import answers, client
-from spancast.weather.answers import Unavailable
-from spancast.weather.open_meteo import Order
+from spancast.weather.answers import Denied, Unavailable
+from spancast.weather.open_meteo import Order, models_in
 
 NOW = seconds("2025-03-20 10:20")
 WIND = Order((48.45, 5.59), "wind", 2 * DAY)
-SPEED = "wind_speed_100m_icon_seamless"
+SPEED = "wind_speed_100m_icon_global"
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +37,96 @@ def test_no_past_value_is_issued_before_its_run_was_out(service):
     service.runs = lambda variable, model, begun, times: (begun - NOW) / HOUR
     runs = WIND.past_runs(NOW - 20 * DAY, NOW)
     begun = NOW + (runs[SPEED] * HOUR).round(-2)
-    np.testing.assert_allclose(runs["issued"], begun + 8 * HOUR, atol=100)
+    np.testing.assert_allclose(runs["issued"], begun + 14 * HOUR, atol=100)
     assert runs["issued"].max() == seconds("2025-03-20 08:00")
     assert set(runs.groupby("issued").size()) == {18} and runs["issued"].nunique() == 80
+
+
+@pytest.mark.parametrize("models", [("ecmwf_ifs025",), ("icon_eu", "gfs_global")])
+@pytest.mark.parametrize("kind", ["wind", "solar"])
+def test_a_later_run_changes_no_value_that_was_issued_before_it_was_out(service, models, kind):
+    changed, tables = seconds("2025-03-10"), []
+    for place, size in enumerate((0, 100)):
+        service.runs = lambda _, model, begun, times, size=size: 5.0 + size * (begun >= changed)
+        tables.append(Order((place, 0), kind, DAY, models).past_runs(NOW - 20 * DAY, NOW))
+    touched = (tables[0] != tables[1]).any(axis=1)
+    assert tables[1]["issued"][touched].min() == changed + 8 * HOUR
+
+
+def test_a_saved_model_of_seamless_columns_gets_one_global_model_under_each_name(service):
+    columns = ["wind_speed_100m_icon_seamless", "wind_speed_10m_ncep_gfs_seamless"]
+    order = Order((48, 5), "wind", 2 * DAY, models_in(columns, "wind"))
+    service.runs = lambda _, model, begun, times: np.full(len(times), len(model) * 1.0)
+    for runs in (order.present_run(), order.past_runs(NOW - 9 * DAY, NOW)):
+        assert runs[columns].drop_duplicates().to_numpy().tolist() == [[11, 10]]
+    assert models_in([*columns, "u100"], "wind") == ()
+
+
+def test_a_standard_key_is_told_which_plan_it_needs(service, monkeypatch):
+    service.key, service.standard_plan = "key-1", True
+    monkeypatch.setenv(client.KEY, service.key)
+    with pytest.raises(Denied, match="need a key of the Professional"):
+        WIND.past_runs(NOW - 20 * DAY, NOW)
+    assert len(service.requests) == 1 and len(WIND.present_run())
+
+
+def test_a_single_run_that_breaks_off_costs_only_itself(service):
+    service.runs = lambda _, model, begun, times: times * (0.0 if model == "ecmwf_ifs" else np.nan)
+    service.broken_runs = {seconds("2025-03-19 12:00")}
+    runs = WIND.past_runs(NOW - 2 * DAY, NOW)
+    begun = [seconds(one) for one in ("2025-03-20", "2025-03-19", "2025-03-18 12:00")]
+    assert (runs["issued"].unique() - 8 * HOUR).tolist() == begun
+    assert sum("run" in query for query in service.requests) == 4
+
+
+def test_one_models_failure_costs_only_that_model(service):
+    sound = Order((1, 1), "wind", 2 * DAY).present_run()
+    service.broken_models = {"ecmwf_ifs025"}
+    with collected() as notes:
+        run = WIND.present_run()
+        service.requests.clear()
+        Order((2, 2), "wind", 2 * DAY).present_run()
+    assert run[SPEED].equals(sound[SPEED]) and run[SPEED].equals(
+        run["wind_speed_100m_ecmwf_ifs025"]
+    )
+    assert run["wind_speed_100m_gfs_global"].equals(sound["wind_speed_100m_gfs_global"])
+    assert "failed for ecmwf_ifs025" in notes[0]
+    assert [query["models"] for query in service.requests] == ["icon_global", "gfs_global"]
+    service.broken_models, service.now = MODELS, NOW + HOUR
+    with pytest.raises(Unavailable, match='answered 500, "Something went wrong"'):
+        WIND.present_run()
+
+
+@pytest.mark.parametrize("is_public", [True, False])
+def test_wind_runs_begin_where_the_archive_has_hub_heights(service, monkeypatch, is_public):
+    monkeypatch.setattr(client.Service, "is_public", is_public)
+    monkeypatch.setattr(client.Service, "url", lambda self, host: f"{service.address}/v1/forecast")
+    service.has_single_runs = False
+    runs = WIND.past_runs(seconds("2024-01-01"), seconds("2024-03-10"))
+    assert runs["time"].min() == seconds("2024-02-15") and runs.notna().all(axis=None)
+    stood_in = runs[SPEED] == runs["wind_speed_100m_ecmwf_ifs025"]
+    early = runs["time"] < seconds("2024-03-05")
+    assert stood_in[early].all() and stood_in[~early].mean() < 0.2
+    assert (service.requests[0]["start_date"] > "2024-02") == is_public
+
+
+def test_temperature_is_of_the_sites_own_height(service):
+    level = Order((40, 8), "load", DAY).present_run()["temperature_2m_icon_global"]
+    service.height = lambda north, east: abs(north - 46.6243) * 40_000  # a valley's floor
+    valley = Order((46.6243, 8.0414), "load", DAY).present_run()["temperature_2m_icon_global"]
+    assert valley.equals(level)
+
+
+def test_a_lock_that_is_never_released_is_an_outage(service, free, monkeypatch):
+    WIND.present_run()
+    monkeypatch.setattr(client, "LOCK_PATIENCE", 0.05)
+    service.now += HOUR
+    with FileLock(Path(os.environ[client.CACHE], "turn.lock")):
+        for _ in range(2):
+            with pytest.raises(Unavailable, match="another program holds"):
+                WIND.present_run()
+            monkeypatch.setattr(client, "LOCK_PATIENCE", 1000)
+    assert len(WIND.present_run())
 
 
 def test_single_runs_fill_the_holes_of_the_previous_runs(service):
@@ -50,7 +139,7 @@ def test_single_runs_fill_the_holes_of_the_previous_runs(service):
     service.runs = with_a_hole
     runs = WIND.past_runs(NOW - 20 * DAY, NOW)
     asked = [seconds(query["run"]) for query in service.requests if "run" in query]
-    assert sorted(asked) == list(range(hole - 4 * DAY, hole, 12 * HOUR))
+    assert sorted(asked) == list(range(hole - 84 * HOUR, hole + 1, 12 * HOUR))
     run = runs[runs["issued"] == hole - DAY + 8 * HOUR].set_index("time")[SPEED]
     assert run[hole] == made_up(SPEED, "ecmwf_ifs", hole - DAY, np.array(hole)).round(2)
     service.has_single_runs = False
@@ -61,13 +150,13 @@ def test_irradiance_is_put_in_the_middle_of_its_hour():
     run = Order((48, 5), "solar", DAY).present_run()
     assert set(run["time"] % HOUR) == {HOUR // 2} and set(run["issued"]) == {NOW}
     ends = run["time"].to_numpy() + HOUR // 2
-    sent = made_up("shortwave_radiation", "icon_seamless", seconds("2025-03-20"), ends).round(2)
-    np.testing.assert_array_equal(run["shortwave_radiation_icon_seamless"], sent)
+    sent = made_up("shortwave_radiation", "icon_global", seconds("2025-03-20"), ends).round(2)
+    np.testing.assert_array_equal(run["shortwave_radiation_icon_global"], sent)
 
 
 def test_nulls_are_filled_from_another_model_or_refused(service):
     service.runs = lambda name, model, *when: (
-        made_up(name, model, *when) * (np.nan if model == "icon_seamless" else 1)
+        made_up(name, model, *when) * (np.nan if model == "icon_global" else 1)
     )
     run = WIND.present_run()
     assert run[SPEED].equals(run["wind_speed_100m_ecmwf_ifs025"]) and run.notna().all(axis=None)
@@ -77,13 +166,13 @@ def test_nulls_are_filled_from_another_model_or_refused(service):
 
 
 CUT = '{"hourly":{"time":[1742428800,Unexpected error while streaming data'
-UNEVEN = '{"hourly":{"time":[1742428800],"wind_speed_100m_icon_seamless":[]}}'
+UNEVEN = '{"hourly":{"time":[1742428800],"wind_speed_100m_icon_global":[]}}'
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ((500, refusal("Something\nwent wrong")), 'answered 500, "Something went wrong"'),
+        ((503, refusal("Something\nwent wrong")), 'answered 503, "Something went wrong"'),
         ((200, CUT), "broken"),
         ((200, UNEVEN), "broken"),
         ((200, "[]"), "broken"),

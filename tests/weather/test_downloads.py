@@ -78,6 +78,13 @@ def test_previous_days_are_runs_so_tomorrow_never_shows_day_zero():
     pd.testing.assert_frame_equal(read_weather(runs, "UTC"), runs)
 
 
+@pytest.mark.parametrize("model", ["", "_ecmwf_ifs025"])
+def test_a_model_that_may_be_interpolated_is_known_a_cycle_later(model):
+    table = pd.DataFrame({f"wind_speed_100m_previous_day1{model} (m/s)": 1.0}, HOURS)
+    issued = read(download(table)).set_index("time")["issued"]
+    assert set(issued["2025-01-17 00:00":"2025-01-17 05:00"]) == {pd.Timestamp("2025-01-16 14:00Z")}
+
+
 def test_a_mean_over_the_hour_before_is_moved_to_its_middle():
     columns = {"shortwave_radiation (W/m²)": [0, 100, 300], "wind_direction_10m (°)": [340, 0, 40]}
     weather = read(download(pd.DataFrame(columns | {"cloud_cover (%)": [0, 10, 50]}, HOURS[:3])))

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from open_meteo_stand_in import DAY, HOUR, MODELS, breeze, made_up, seconds
+from open_meteo_stand_in import DAY, HOUR, breeze, made_up, seconds
 from quick import quick_training  # noqa: F401
 
 import spancast as sc
@@ -31,21 +31,23 @@ def run(capsys, *words):
     return status or 0, out, err
 
 
+@pytest.mark.slow
 def test_fetched_runs_give_what_the_same_runs_give_as_a_file(service, tmp_path, capsys):
     farm().to_csv(path := tmp_path / "farm.csv")
-    rows = []
+    rows, models = [], ["gfs_global", "icon_eu"]
     for begun in range(END - 52 * DAY, END, 6 * HOUR):
         times = (begun + np.arange(1, 4)[:, None] * DAY + np.arange(6) * HOUR).ravel()
         columns = {
             f"{name}_{model}": made_up(name, model, begun, times).round(2)
             for name in ("wind_speed_100m", "wind_direction_100m", "wind_speed_10m")
-            for model in sorted(MODELS)
+            for model in models
         }
         rows.append(pd.DataFrame({"issued": begun + 8 * HOUR, "time": times} | columns))
     pd.concat(rows).to_csv(runs := tmp_path / "runs.csv", index=False)
     tables = []
     for weather in ("open-meteo", runs):
         words = [path, *FLAGS, "--weather", weather, "--issue-at", "10:00"]
+        words += ["--weather-models", ",".join(models)]
         out = tmp_path / f"tested{len(tables)}"
         assert run(capsys, "backtest", *words, "--test-from", "2025-03-12", "--out", out)[0] == 0
         tables.append(pd.read_csv(out / "forecasts.csv"))
@@ -55,6 +57,7 @@ def test_fetched_runs_give_what_the_same_runs_give_as_a_file(service, tmp_path, 
     assert all("start_date" in query for query in service.requests)
 
 
+@pytest.mark.slow
 def test_a_week_of_hourly_updates_goes_through_an_outage(service, tmp_path):
     service.now = END + 300
     sc.WindForecaster(**HERE, issue_at="10:00").fit(farm()).save(tmp_path / "farm.model")
@@ -74,7 +77,19 @@ def test_a_week_of_hourly_updates_goes_through_an_outage(service, tmp_path):
     assert seen[30].endswith("uses the run issued at 2025-03-21T00:05+00:00.")
     assert "and the fallback from" in seen[4 * 24 + 5] and "the fallback's" in seen[5 * 24]
     assert forecast.weather_run > forecast.issued - pd.Timedelta("4h")
-    assert "Open-Meteo.com" in forecast.weather_credit
+    assert "https://creativecommons.org/licenses/by/4.0/" in forecast.weather_credit
+
+
+def test_chosen_models_are_fetched_at_every_update(service, tmp_path):
+    sc.WindForecaster(**HERE, weather_models="icon_eu").fit(farm()).save(tmp_path / "farm.model")
+    later = sc.load(tmp_path / "farm.model").update(farm(END, END + 30 * DAY)).predict()
+    assert later.weather_run > pd.Timestamp(END + 29 * DAY, unit="s", tz="UTC")
+    assert {query["models"] for query in service.requests} == {"icon_eu"}
+    with pytest.raises(InputError, match="Name single models"):
+        sc.WindForecaster(**HERE, weather_models="icon_seamless")
+    with pytest.raises(InputError, match="icon_moon") as caught:
+        sc.WindForecaster(**HERE, weather_models="icon_moon").fit(farm())
+    assert "Try again" not in caught.value.message
 
 
 def test_an_outage_at_the_start_saves_no_model_and_still_forecasts(service, tmp_path, capsys):
@@ -114,7 +129,7 @@ def test_the_other_kinds_take_all_that_is_fetched_for_them(service, kind):
     with warnings.catch_warnings(action="error", category=sc.SpancastWarning):
         forecast = sc.Forecaster(kind=kind, **HERE | {"location": (48, 0)}).fit(readings).predict()
     assert forecast.weather_run == pd.Timestamp("2025-03-19 20:00Z")
-    assert "shortwave_radiation_icon_seamless" in forecast.made.history.ahead_names
+    assert "shortwave_radiation_icon_global" in forecast.made.history.ahead_names
 
 
 def test_a_plant_with_no_readings_needs_only_its_place_and_capacity(service):
@@ -131,7 +146,7 @@ def test_nothing_is_sent_unless_it_was_asked_for(service):
     assert model.update(farm(END, END + DAY)).predict().weather_run is None
     with pytest.raises(InputError, match="fitted on other weather"):
         model.update(weather="open-meteo")
-    for missing, message in (("location", "Pass --location"), ("tz", "Pass --tz")):
+    for missing, message in (("location", "Pass location="), ("tz", "Pass tz=")):
         with pytest.raises(InputError, match=message):
             sc.WindForecaster(**HERE | {missing: None}).fit(farm())
     assert not service.requests and model.site.weather_credit is None

@@ -1,5 +1,6 @@
 """--weather open-meteo: fetch the runs that a model lacks. The engine sees only their rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,8 @@ from spancast.options import NEXT_DAY, ForecastOptions, seconds
 from spancast.readings.forecast_tables import with_stamps
 from spancast.readings.series import Readings
 from spancast.weather import answers, open_meteo, previous_runs
-from spancast.weather.answers import Unavailable
+from spancast.weather.answers import Refused, Unavailable
+from spancast.weather.names import COSINE, SINE
 from spancast.weather.open_meteo import Order
 
 _REFRESH = 3 * HOUR
@@ -31,14 +33,15 @@ class Fetched:
 
 
 def require_columns(options: ForecastOptions, zone: str | None, used: dict[str, str]) -> None:
-    if not used or not used.keys() <= order_for(options, zone).units.keys():
+    order_for(options, zone)
+    if not open_meteo.models_in(used, options.site_kind.name):
         raise InputError(
             "--weather open-meteo: this model was fitted on other weather, or none. "
             "Fit again, with --weather open-meteo and --location."
         )
 
 
-def order_for(options: ForecastOptions, zone: str | None) -> Order:
+def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = ()) -> Order:
     if options.location is None:
         raise InputError("--weather open-meteo needs the site's place. Pass --location LAT,LON.")
     if zone is None:
@@ -48,7 +51,9 @@ def order_for(options: ForecastOptions, zone: str | None) -> Order:
         )
     horizon = options.horizon or ""
     lead = 2 * DAY if horizon == NEXT_DAY else seconds(horizon)
-    return Order(options.location, options.site_kind.name, lead)
+    kind = options.site_kind.name
+    models = open_meteo.models_in(used, kind) or options.weather_models or open_meteo.MODELS
+    return Order(options.location, kind, lead, models)
 
 
 def first_runs(options: ForecastOptions, readings: Readings, issued: int | None) -> Fetched:
@@ -62,9 +67,9 @@ def first_runs(options: ForecastOptions, readings: Readings, issued: int | None)
     try:
         past = order.past_runs(after, until)
     except Unavailable as fault:
+        advice = "" if isinstance(fault, Refused) else " Try again later; what has arrived is kept."
         raise Unavailable(
-            f"--weather open-meteo: the past forecasts could not be fetched: {fault}. "
-            "Try again later; what has arrived is kept."
+            f"--weather open-meteo: the past forecasts could not be fetched: {fault}.{advice}"
         ) from None
     if past.empty:
         raise InputError(
@@ -78,7 +83,9 @@ def later_runs(
     history: History, options: ForecastOptions, readings: Readings | None, issued: int | None
 ) -> Fetched:
     """The runs that the next issue could know, and that the history lacks."""
-    order, feed = order_for(options, history.clock.zone), history.feeds[Feed.WEATHER]
+    feed = history.feeds[Feed.WEATHER]
+    stored = (name.removesuffix(SINE).removesuffix(COSINE) for name in feed.names)
+    order = order_for(options, history.clock.zone, stored)
     moments = history.end + seconds(options.delay), _issue_after(readings, options), issued
     until, is_live = _reach(max(moment for moment in moments if moment is not None))
     newest = max(newest_run(feed), history.start - DAY)

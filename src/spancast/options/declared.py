@@ -81,6 +81,11 @@ class EveryKind:
     )
     """Where the site is, in degrees north and east. By itself it causes no network traffic."""
 
+    weather_models: Option[Names, tuple[str, ...]] = option(
+        values.as_weather_models, "A,B", default=()
+    )
+    """Open-Meteo's weather models; otherwise ecmwf_ifs025, icon_global and gfs_global."""
+
     known_ahead: Option[Names, tuple[str, ...]] = option(values.as_names, "A,B", default=())
     """Columns whose future values exist at issue time."""
 

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo, available_timezones
 NEXT_DAY = "next-day"
 MAX_HORIZON_DAYS = 35
 MAX_QUANTILES = 199
+MAX_WEATHER_MODELS = 8
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DEGREES = re.compile(r"([+-]?\d*\.?\d+(?:E-\d+)?)\s*°?\s*([NSEW]?)")
 _DURATION = re.compile(
@@ -62,6 +63,19 @@ def items_of(value: Any) -> list[Any]:
 
 def as_names(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(item) for item in items_of(value)))
+
+
+def as_weather_models(value: Any) -> tuple[str, ...]:
+    """Names of Open-Meteo's weather models. The service itself says which of them exist."""
+    models = tuple(dict.fromkeys(name.lower() for name in as_names(value)))
+    if len(models) > MAX_WEATHER_MODELS or not all(re.fullmatch(r"\w+", one) for one in models):
+        raise ValueError(f"name up to {MAX_WEATHER_MODELS}, such as ecmwf_ifs025,icon_eu")
+    if any(re.search("seamless|best_match|_mix", model) for model in models):
+        raise ValueError(
+            "a mix of models is not the same in past runs as in live ones. Name single models, "
+            "such as icon_global,icon_eu"
+        )
+    return models
 
 
 def as_number(value: Any) -> float:

@@ -153,7 +153,8 @@ class Page:
 
 def weather_credits(credit: str | None) -> list[Link]:
     """A page's `credits`, from a model's or a forecast's `weather_credit`."""
-    return [Link(credit, open_meteo.HOME)] if credit else []
+    source = Link("Weather data by Open-Meteo.com", open_meteo.HOME)
+    return [source, Link("(CC BY 4.0)", open_meteo.LICENCE)] if credit else []
 
 
 def _inline(cell: str | Link | Term | Day) -> str:

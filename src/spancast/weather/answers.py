@@ -19,6 +19,9 @@ from spancast.arrays import DAY, HOUR, MINUTE, FloatArray
 from spancast.errors import InputError
 
 _KEPT = 7 * DAY
+"""How long an answer stays in the folder, in seconds."""
+_QUOTA_PATIENCE = 10
+"""Seconds to wait for the count of requests, which others hold for a millisecond at a time."""
 
 
 class Unavailable(InputError):
@@ -27,6 +30,14 @@ class Unavailable(InputError):
 
 class Refused(Unavailable):
     """The service is up, and has no answer to this request."""
+
+
+class Denied(Refused):
+    """The key's plan does not cover this kind of request, so no other try can help."""
+
+
+class ModelFailed(Unavailable):
+    """The service answered 500, as it does when the data of one weather model is broken."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +147,7 @@ class Quota:
 
     @contextmanager
     def _state(self) -> Iterator[dict[str, Any]]:
-        with FileLock(f"{self.path}.lock"):
+        with FileLock(f"{self.path}.lock", _QUOTA_PATIENCE):
             yield (state := self._read())
             with suppress(OSError):
                 self.path.write_text(json.dumps(state))

@@ -11,22 +11,35 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 from urllib.parse import quote_plus, urlencode
 
 import platformdirs
 import tenacity
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from spancast.arrays import DAY, HOUR, MINUTE
 from spancast.weather import answers
-from spancast.weather.answers import Answer, Quota, Refused, Unavailable, end_of, weight_of
+from spancast.weather.answers import (
+    Answer,
+    Denied,
+    ModelFailed,
+    Quota,
+    Refused,
+    Unavailable,
+    end_of,
+    weight_of,
+)
 
 if TYPE_CHECKING:
     import httpx
 
 KEY, ADDRESS, CACHE = (f"SPANCAST_OPEN_METEO_{name}" for name in ("KEY", "URL", "CACHE"))
 TIMEOUT, TRIES = 20.0, 3
+LOCK_PATIENCE = 180.0
+"""Seconds to wait for another program's request, which all its tries together stay within."""
+_BROKEN_OFF = b"Unexpected error while streaming data"
+"""What the service writes when it fails after it has sent status 200."""
 _FRESH = 30 * MINUTE
 """How long an answer about the future serves other sites."""
 _PAUSE = 5 * MINUTE
@@ -39,9 +52,9 @@ _EXCEEDED = {"Minutely": MINUTE, "Hourly": HOUR, "Daily": DAY}
 class _Passing(Exception):
     """A failure that another try may not meet."""
 
-    def __init__(self, reason: str, wait: float = 0) -> None:
+    def __init__(self, reason: str, wait: float = 0, status: int | None = None) -> None:
         super().__init__(reason)
-        self.wait = wait
+        self.wait, self.status = wait, status
 
 
 def _without_key(record: logging.LogRecord) -> bool:
@@ -74,6 +87,9 @@ class Service:
     """Of a self-hosted server; empty for the public one."""
     key: str = field(repr=False)
     folder: Path
+    """The cache, which the programs of one user share."""
+    held_up: ClassVar[dict[Path, int]] = {}
+    """For each cache whose lock timed out, until when this process does not wait for it again."""
 
     @classmethod
     @contextmanager
@@ -108,10 +124,21 @@ class Service:
         self, host: str, query: dict[str, str], days: int, final_from: int | None = None
     ) -> Answer:
         """The answer to a query over so many days. One that came after `final_from` is final."""
+        try:
+            return self._shared_answer(host, query, days, final_from)
+        except Timeout as fault:
+            reason = f"another program holds {Path(fault.lock_file).name} in spancast's cache"
+            self.held_up[self.folder] = answers.now() + _PAUSE
+            raise Unavailable(reason) from None
+
+    def _shared_answer(
+        self, host: str, query: dict[str, str], days: int, final_from: int | None
+    ) -> Answer:
+        """The answer from the shared folder if it is there and still good, or else a new one."""
         name = answers.digest(f"{self.url(host)}?{urlencode(query)}")
         path = self.folder / f"{name}.json.gz"
         # Whoever asks the same at the same time waits here, and then finds the answer.
-        with FileLock(self.folder / f"{name[:2]}.lock"):
+        with FileLock(self.folder / f"{name[:2]}.lock", self._patience):
             if kept := answers.recall(path):
                 is_final = final_from is not None and kept.arrived >= final_from
                 if is_final or 0 <= answers.now() - kept.arrived < _FRESH:
@@ -124,7 +151,14 @@ class Service:
 
     def _turn(self) -> AbstractContextManager[object]:
         """The free service takes one request at a time from an address."""
-        return FileLock(self.folder / "turn.lock") if self.is_free else nullcontext()
+        return (
+            FileLock(self.folder / "turn.lock", self._patience) if self.is_free else nullcontext()
+        )
+
+    @property
+    def _patience(self) -> float:
+        """After one wait in vain, a fleet's other sites do not each wait for the stuck program."""
+        return 0 if answers.now() < self.held_up.get(self.folder, 0) else LOCK_PATIENCE
 
     @property
     def _quota(self) -> Quota:
@@ -134,6 +168,10 @@ class Service:
     def _fetch(self, host: str, query: dict[str, str], days: int) -> tuple[bytes, Answer]:
         if reason := self._quota.paused(host, answers.now()):
             raise Unavailable(reason)
+        # A 500 may be one weather model's fault, so only requests for the same models are paused.
+        with_models = f"{host} {query['models']}"
+        if reason := self._quota.paused(with_models, answers.now()):
+            raise ModelFailed(reason)
         variables = len(query["hourly"].split(",")) * len(query["models"].split(","))
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Passing),
@@ -145,8 +183,11 @@ class Service:
         try:
             return retrying(self._try, host, query, weight_of(variables, days))
         except _Passing as fault:
-            self._quota.pause(host, answers.now() + _PAUSE, str(fault))
-            raise Unavailable(str(fault)) from None
+            paused, error = (
+                (with_models, ModelFailed) if fault.status == 500 else (host, Unavailable)
+            )
+            self._quota.pause(paused, answers.now() + _PAUSE, str(fault))
+            raise error(str(fault)) from None
 
     def _try(self, host: str, query: dict[str, str], weight: float) -> tuple[bytes, Answer]:
         while self.is_free and (window := self._quota.spend(weight, answers.now())):
@@ -155,6 +196,8 @@ class Service:
             self.sleep(end_of(MINUTE, answers.now()) - answers.now() + 1)
         status, body = self._get(host, query)
         if status == 200:
+            if "run" in query and _BROKEN_OFF in body:
+                raise Refused("it does not have this run")
             try:
                 return body, Answer.parse(body, answers.now())
             except ValueError:
@@ -166,7 +209,9 @@ class Service:
             self._quota.pause(host, end_of(window, answers.now()), _used_up(window))
             raise Unavailable(_used_up(window))
         text = f"it answered {status}" + (f', "{reason}"' if reason else "")
-        raise _Passing(text) if status == 429 or status >= 500 else Refused(text)
+        if status == 403 and self.key:
+            raise Denied(f"{text}. Past runs need a key of the Professional or Enterprise plan")
+        raise _Passing(text, status=status) if status == 429 or status >= 500 else Refused(text)
 
     @cached_property
     def _http(self) -> "httpx.Client":

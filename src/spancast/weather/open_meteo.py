@@ -1,10 +1,12 @@
 """What is asked of Open-Meteo for a site, and its answers as weather runs."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,16 +15,23 @@ from spancast import progress
 from spancast.arrays import DAY, HOUR, MINUTE
 from spancast.notes import Note, tell
 from spancast.weather import accumulated, answers, previous_runs
-from spancast.weather.answers import Answer, Refused, Unavailable
+from spancast.weather.answers import Answer, Denied, ModelFailed, Refused, Unavailable
+
+if TYPE_CHECKING:
+    from spancast.weather.client import Service
 
 NAME, DOWNLOADED = "open-meteo", "open-meteo files"
 HOME = "https://open-meteo.com/"
-CREDIT = "Weather data by Open-Meteo.com (CC BY 4.0)"
+LICENCE = "https://creativecommons.org/licenses/by/4.0/"
+CREDIT = f"Weather data by Open-Meteo.com ({HOME}), under CC BY 4.0 ({LICENCE})"
 FROM_OPEN_METEO = "from_open_meteo"
 """A key of `attrs`, in weather that needs the credit."""
 
-MODELS = ("ecmwf_ifs025", "icon_seamless", "ncep_gfs_seamless")
-"""Each covers the globe, and has previous runs from early 2024."""
+MODELS = ("ecmwf_ifs025", "icon_global", "gfs_global")
+"""The weather models that are asked for by default. Each is one model that covers the globe."""
+_GLOBAL_PART = {"icon_seamless": "icon_global", "ncep_gfs_seamless": "gfs_global"}
+"""What is asked for a saved model whose columns bear these names. A "seamless" model mixes in
+regional ones that keep only day 1, so its live runs would not be like its past ones."""
 UNITS = {
     "wind_speed_100m": "m/s",
     "wind_direction_100m": "°",
@@ -49,11 +58,21 @@ _SINGLE_MODEL, _SINGLE_CYCLE = "ecmwf_ifs", 12 * HOUR
 """The one with a long archive of single runs. Its runs of 00 and 12 UTC reach farthest."""
 _MOST_REFUSALS = 6
 _PUBLIC_RUNS_FROM = int(datetime(2024, 3, 14, tzinfo=UTC).timestamp())
+"""When the public archive of single runs begins."""
 _PUBLIC_ARCHIVE_FROM = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp())
+_PUBLIC_HUB_WIND_FROM = int(datetime(2024, 2, 15, tzinfo=UTC).timestamp())
+"""ECMWF's wind at 100 m and its radiation begin on 5 March. Until then other models stand in."""
 
 
 def is_named(weather: object) -> bool:
     return isinstance(weather, str) and weather.strip().lower() == NAME
+
+
+def models_in(columns: Iterable[str], kind: str) -> tuple[str, ...]:
+    """The weather models behind a site's columns; none if one is not of those that are fetched."""
+    pattern = re.compile(f"(?:{'|'.join(VARIABLES[kind])})_([a-z0-9_]+)")
+    found = [pattern.fullmatch(name) for name in columns]
+    return tuple(dict.fromkeys(one[1] for one in found if one)) if all(found) else ()
 
 
 @dataclass(frozen=True)
@@ -64,11 +83,14 @@ class Order:
     kind: str
     lead: int
     """The farthest that a forecast reaches past its issue."""
+    models: tuple[str, ...] = MODELS
 
     @property
     def units(self) -> dict[str, str]:
         """The columns of every run."""
-        return {f"{name}_{model}": UNITS[name] for name in VARIABLES[self.kind] for model in MODELS}
+        return {
+            f"{name}_{model}": UNITS[name] for name in VARIABLES[self.kind] for model in self.models
+        }
 
     def present_run(self) -> pd.DataFrame:
         """The newest forecast, issued when it arrived."""
@@ -77,7 +99,7 @@ class Order:
         days = min(math.ceil((self.lead + _RESERVE) / DAY) + 1, _MOST_DAYS)
         query = self._query([""]) | {"past_days": "1", "forecast_days": str(days)}
         with Service.from_environment() as service:
-            answer = service.ask("api", query, days + 1)
+            answer = self._ask(service, "api", query, days + 1)
         frame = self._table([answer], [""])
         issued = answer.arrived // MINUTE * MINUTE
         wanted = frame["time"].between(issued - HOUR, issued + self.lead + _RESERVE)
@@ -95,21 +117,26 @@ class Order:
         blocks = []
         with Service.from_environment() as service:
             known = answers.now()
-            first = max(after, _PUBLIC_ARCHIVE_FROM) if service.is_public else after
+            begins = _PUBLIC_HUB_WIND_FROM if self.kind == "wind" else _PUBLIC_ARCHIVE_FROM
+            first = max(after, begins) if service.is_public else after
             starts = range(first // _BLOCK * _BLOCK, min(until, known) + days * DAY + 1, _BLOCK)
             for start in progress.track(list(starts), "Fetching past weather forecasts"):
                 stop = min(start + _BLOCK, known // DAY * DAY + (days + 1) * DAY)
                 span = {"start_date": _date(start), "end_date": _date(stop - DAY)}
                 query = self._query(suffixes) | span
-                blocks.append(service.ask("previous-runs-api", query, (stop - start) // DAY, stop))
+                blocks.append(
+                    self._ask(service, "previous-runs-api", query, (stop - start) // DAY, stop)
+                )
                 # Until a run is out, its place in the archive holds the run before it.
                 known = min(known, blocks[-1].arrived if blocks[-1].arrived < stop else known)
         if not blocks:
             return pd.DataFrame(columns=["time", "issued", *self.units])
         frame = self._table(blocks, suffixes)
-        runs = previous_runs.as_runs(frame)
-        first_cut = previous_runs.issue_times(frame["time"].to_numpy()[-1:] + HOUR, days)[0]
-        last = min(known, int(first_cut) - 1)
+        # A row without the kind's main variable, as wind with no hub height, is no forecast.
+        main = f"{VARIABLES[self.kind][0]}_{self.models[0]}"
+        runs = previous_runs.as_runs(frame).dropna(subset=main)
+        beyond, delay = frame["time"].to_numpy()[-1:] + HOUR, previous_runs.delay_of(self.models)
+        last = min(known, int(previous_runs.issue_times(beyond, days, delay)[0]) - 1)
         runs = runs[runs["issued"].between(after + 1, last)]
         whole = runs["issued"].value_counts() == days * previous_runs.CYCLE // HOUR
         due = range(last - (last - previous_runs.ARRIVAL) % _SINGLE_CYCLE, after, -_SINGLE_CYCLE)
@@ -131,27 +158,60 @@ class Order:
                 run = {"run": str(np.datetime64(begun, "s").astype("M8[m]"))}
                 try:
                     answer = service.ask("single-runs-api", query | run, days, issued)
-                except Refused:
-                    refusals += 1
-                    continue
                 except Unavailable as fault:
+                    if isinstance(fault, Refused) and not isinstance(fault, Denied):
+                        refusals += 1
+                        continue
                     text = f"Open-Meteo's past forecasts have holes that were not filled: {fault}."
                     tell(Note("weather-holes", text))
                     return
-                # With one weather model, the service leaves its name off the columns.
-                named = {f"{name}_{MODELS[0]}": values for name, values in answer.hourly.items()}
-                frame = self._table([replace(answer, hourly=answer.hourly | named)], [""])
+                frame = self._table([_named(answer, self._asked[0])], [""])
                 frame = frame.dropna(how="all", subset=list(self.units))
                 refusals = 0 if len(frame) else refusals + 1
                 yield frame.assign(issued=issued)
 
+    @property
+    def _asked(self) -> list[str]:
+        """The service's name for each of `models`."""
+        return [_GLOBAL_PART.get(model, model) for model in self.models]
+
+    def _ask(
+        self,
+        service: "Service",
+        host: str,
+        query: dict[str, str],
+        days: int,
+        final_from: int | None = None,
+    ) -> Answer:
+        """The answer for all the weather models, or for those that work if one fails the rest."""
+        try:
+            answer = service.ask(host, query, days, final_from)
+            return answer if len(self.models) > 1 else _named(answer, self._asked[0])
+        except ModelFailed as fault:
+            found = {}
+            for model in self._asked:
+                with suppress(ModelFailed):
+                    alone = service.ask(host, query | {"models": model}, days, final_from)
+                    found[model] = _named(alone, model)
+            if not found:
+                raise
+            if lost := " and ".join(model for model in self._asked if model not in found):
+                text = f"Open-Meteo failed for {lost}: {fault}. Another weather model stands in."
+                tell(Note("weather-model-failed", text))
+        hourly = {name: values for one in found.values() for name, values in one.hourly.items()}
+        return Answer(hourly, min(one.arrived for one in found.values()))
+
     def _query(self, suffixes: list[str]) -> dict[str, str]:
-        latitude, longitude = (f"{round(part, 1) + 0.0:.1f}" for part in self.location)
+        """The parameters that ask for the site's variables, each with these endings."""
+        # Temperature is corrected to the height of the very place. Wind is not, so farms within a
+        # tenth of a degree can share one request.
+        digits = 4 if "temperature_2m" in VARIABLES[self.kind] else 1
+        latitude, longitude = (str(round(part, digits) + 0.0) for part in self.location)
         return {
-            "latitude": latitude,  # to a tenth of a degree, so that neighbours ask the same
+            "latitude": latitude,
             "longitude": longitude,
             "hourly": ",".join(name + end for name in VARIABLES[self.kind] for end in suffixes),
-            "models": ",".join(MODELS),
+            "models": ",".join(self._asked),
             "cell_selection": _CELLS.get(self.kind, "land"),
             "wind_speed_unit": "ms",
             "timeformat": "unixtime",
@@ -165,12 +225,18 @@ class Order:
 
         columns = {"time": column("time").astype(np.int64)}
         for name in (name + end for name in VARIABLES[self.kind] for end in suffixes):
-            values = np.array([column(f"{name}_{model}") for model in MODELS])
+            values = np.array([column(f"{name}_{model}") for model in self._asked])
             first = values[np.isnan(values).argmin(axis=0), np.arange(values.shape[1])]
-            for model, own in zip(MODELS, values, strict=True):
+            for model, own in zip(self.models, values, strict=True):
                 columns[f"{name}_{model}"] = np.where(np.isnan(own), first, own)
         frame = pd.DataFrame(columns)
         return accumulated.at_middles(frame) if accumulated.has_means(frame) else frame
+
+
+def _named(answer: Answer, model: str) -> Answer:
+    """An answer for one weather model, with that model's name put back on its columns."""
+    named = {f"{name}_{model}": values for name, values in answer.hourly.items() if name != "time"}
+    return replace(answer, hourly=named | {"time": answer.hourly["time"]})
 
 
 def _date(moment: int) -> str:

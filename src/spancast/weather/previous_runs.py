@@ -6,6 +6,7 @@ column is day 0: for a past hour it is nearly a measurement, and is issued after
 """
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from spancast.arrays import DAY, HOUR, IntArray
 
 CYCLE, ARRIVAL = 6 * HOUR, 8 * HOUR
 MOST_DAYS = 7
+_HOURLY_MODEL = re.compile(r"icon|gfs|hrrr|ukmo|arome|arpege|knmi|dmi|metno|ecmwf_ifs(?!\d)")
 _SUFFIX = re.compile(r"_previous_day(\d+)")
 
 
@@ -27,14 +29,25 @@ def has_previous_days(frame: pd.DataFrame) -> bool:
     return "issued" not in frame and any(split_name(name)[1] for name in frame.columns)
 
 
-def issue_times(times: IntArray, days: int) -> IntArray:
+def delay_of(names: Iterable[str]) -> int:
+    """Seconds from the start of the run that an hour is stored under until its value was known.
+
+    Some models, `ecmwf_ifs025` among them, are stored every three hours. The hours between are
+    interpolated from two stored steps on either side, and the later ones belong to the next run.
+    So the delay is a cycle longer, unless each of these names is of a model that is stored hourly.
+    """
+    return ARRIVAL + (0 if all(map(_HOURLY_MODEL.search, names)) else CYCLE)
+
+
+def issue_times(times: IntArray, days: int, delay: int) -> IntArray:
+    """When the values of `_previous_day{days}` at these times were known, in seconds from 1970."""
     hours = -(-times // HOUR) * HOUR  # a value between two hours draws on the later one
-    return (hours - days * DAY) // CYCLE * CYCLE + ARRIVAL
+    return (hours - days * DAY) // CYCLE * CYCLE + delay
 
 
 def days_to_cover(lead: int) -> int:
     """How many previous days it takes for one of them to be known at this lead."""
-    return min(-(-(lead + ARRIVAL) // DAY), MOST_DAYS)
+    return min(-(-(lead + ARRIVAL + CYCLE) // DAY), MOST_DAYS)
 
 
 def as_runs(frame: pd.DataFrame, now: int | None = None) -> pd.DataFrame:
@@ -50,7 +63,7 @@ def as_runs(frame: pd.DataFrame, now: int | None = None) -> pd.DataFrame:
         own = {variable: frame[name] for name, (variable, at) in split.items() if at == days}
         # Where a run lacks a variable, the run of the day before still holds.
         known = pd.DataFrame(own).reindex(columns=variables).fillna(known)
-        issued = issue_times(times, days)
+        issued = issue_times(times, days, delay_of(variables))
         issued = issued if now is None else issued.clip(max=now)
         parts.append(known.assign(time=times, issued=issued).dropna(how="all", subset=variables))
     runs = pd.concat(parts).drop_duplicates(["issued", "time"], keep="last")
