@@ -36,6 +36,9 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the rules and train the network on features `X` (rows, features) and
+        targets `y`.
+        """
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         if self.terms not in range(2, _MOST_TERMS + 1) or self.steps < 1:
             raise InputError(f"Give from 2 to {_MOST_TERMS} terms, and 1 or more steps.")
@@ -67,11 +70,12 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> FloatArray:
+        """The predicted target for each row of `X`."""
         check_is_fitted(self)
         cases = self._cases(validate_data(self, X, dtype=np.float64, reset=False))
         return np.asarray(self._centre + self._scale * self.network_.predict(cases))
 
     def _cases(self, X: FloatArray) -> NetworkInputs:
-        """In double precision, so that a row's result does not depend on its batch."""
+        """The standardised features, in double precision so that no result depends on its batch."""
         standard = (X - self._scaler.mean_) / self._scaler.scale_
         return NetworkInputs(standard, standard, standard[:, :0])

@@ -37,7 +37,11 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, X_radius: Any = None, y_radius: Any = None) -> Self:
-        """An interval is its centre in `X` or `y`, and half its width in the matching radius."""
+        """Train on features `X` (rows, features) and targets `y`, each of which may be an interval.
+
+        An interval is given by its centre in `X` or `y`, and half its width in `X_radius` or
+        `y_radius`.
+        """
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         if not 0 < self.coverage < 1 or self.steps < 1:
             raise InputError("Give a coverage between 0 and 1, and 1 or more steps.")
@@ -68,7 +72,7 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_interval(self, X: Any, X_radius: Any = None) -> FloatArray:
-        """Lower and upper ends, (rows, 2)."""
+        """The band's lower and upper ends for each row of `X`, with shape (rows, 2)."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         band = np.hstack(self.network_.band(*self._inputs(X, X_radius)))
@@ -79,11 +83,13 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.predict_interval(X, X_radius).mean(axis=1))
 
     def _inputs(self, X: FloatArray, radius: Any) -> tuple[FloatArray, FloatArray]:
+        """The features' centres and radii, in standard deviations of the training rows."""
         scale = self._scaler.scale_
         return (X - self._scaler.mean_) / scale, _radii(radius, X, "X_radius") / scale
 
 
 def _radii(given: Any, centres: FloatArray, name: str) -> FloatArray:
+    """The checked half widths of intervals; zeros if none are given."""
     if given is None:
         return np.zeros(centres.shape)
     radii: FloatArray = check_array(given, dtype=np.float64, ensure_2d=False, input_name=name)

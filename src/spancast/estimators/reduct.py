@@ -29,6 +29,7 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find a shortest reduct of the features `X` (rows, features) for the target `y`."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         if not isinstance(self.terms, int | np.integer) or self.terms < 2:
             raise InputError(f"terms {self.terms}: give a whole number, 2 or more.")
@@ -40,6 +41,7 @@ class ReductSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _symbols(self, column: Any) -> Any:
+        """A column as values to compare: its bands if it is a measurement, and otherwise itself."""
         if is_measurement(column):
             return to_terms(column, cut_points(column, self.terms))
         return column

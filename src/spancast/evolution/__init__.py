@@ -1,4 +1,4 @@
-"""Evolutionary search that knows nothing of networks or power."""
+"""NSGA-II, a genetic search for the Pareto front of any problem with several objectives."""
 
 from spancast.evolution.nsga2 import Population, minimise
 from spancast.evolution.sorting import pareto_ranks

@@ -58,10 +58,12 @@ def minimise(
     generations: int = 250,
     seed: int | np.random.Generator = 0,
 ) -> Population:
-    """Evolve genes between `lower` and `upper`, and return the last population, best first.
+    """Minimise several objectives at once, and return the last population, best first.
 
-    `start` is the first population, or the size of a random one. Each generation adds as many
-    offspring, and the better half survives. A candidate that scores NaN ranks last.
+    `problem` scores a batch of candidates; see `Problem`. `lower` and `upper` bound each gene.
+    `start` is the first population, or the size of a random one. Each of the `generations` breeds
+    as many offspring, and the better half of all survives. A candidate that scores NaN ranks last.
+    The same `seed` gives the same result.
     """
     rng = np.random.default_rng(seed)
     bounds = _bounds(lower, upper)
@@ -85,6 +87,7 @@ def minimise(
 
 
 def _bounds(lower: ArrayLike, upper: ArrayLike) -> FloatArray:
+    """The checked bounds as one array, with shape (2, genes)."""
     low, high = np.asarray(lower, np.float64), np.asarray(upper, np.float64)
     matching = low.ndim == 1 and low.size and low.shape == high.shape
     if not (matching and np.isfinite([low, high]).all() and (low <= high).all()):
@@ -95,6 +98,7 @@ def _bounds(lower: ArrayLike, upper: ArrayLike) -> FloatArray:
 def _first_genes(
     start: int | FloatArray, bounds: FloatArray, rng: np.random.Generator
 ) -> FloatArray:
+    """The first population within the bounds: as given, or drawn uniformly if `start` is a size."""
     length = bounds.shape[1]
     if isinstance(start, int | np.integer):
         start = rng.uniform(bounds[0], bounds[1], (max(start, 0), length))
@@ -114,6 +118,10 @@ def _parents(size: int, generations: int, rng: np.random.Generator) -> Iterator[
 def _evaluate(
     problem: Problem, genes: FloatArray, feasible: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
+    """The objectives and violations of a batch.
+
+    An unconstrained problem gets the zeros `feasible`.
+    """
     found, violation = problem(genes), feasible
     if isinstance(found, tuple):
         found, violation = found[0], np.ascontiguousarray(found[1], np.float64)

@@ -68,7 +68,7 @@ def _orders(table: FloatArray) -> IntArray:
 
 @kernel
 def _ranks(table: FloatArray, order: IntArray) -> IntArray:
-    """Feasible candidates by dominance; after them the others, the least violation first."""
+    """Each candidate's front. Infeasible ones rank after all others, the least violation first."""
     violation = table[len(table) - 1]
     ranks, rows = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
     feasible = 0
@@ -90,7 +90,10 @@ def _ranks(table: FloatArray, order: IntArray) -> IntArray:
 
 @kernel
 def _sweep(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
-    """Two objectives: a row joins the first front whose latest member is worse in the second."""
+    """Rank candidates of two objectives in O(n log n). They come sorted by the first objective.
+
+    Each joins the first front whose latest member is worse than it in the second objective.
+    """
     latest = np.empty(len(order))
     fronts, before = 0, -1
     for row in order:
@@ -111,7 +114,9 @@ def _sweep(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
 
 @kernel
 def _compare_pairs(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
-    """Any number of objectives: only a row earlier in the order can dominate."""
+    """Rank candidates of any number of objectives, by comparing each with those sorted
+    before it.
+    """
     for place, row in enumerate(order):
         for other in order[:place]:
             if ranks[other] < ranks[row]:
@@ -126,7 +131,12 @@ def _compare_pairs(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
 
 @kernel
 def _crowding(table: FloatArray, ranks: IntArray, orders: IntArray) -> FloatArray:
-    """The gap between a row's neighbours on its front, summed over objectives; ends get inf."""
+    """Crowding distance: the gap between a candidate's neighbours on its front, over all
+    objectives.
+
+    Each gap is a share of the front's range. The ends of a front get infinity, so that they
+    survive.
+    """
     columns, count = orders.shape
     distances, gaps = np.empty(count), np.empty(count)
     for row in range(count):

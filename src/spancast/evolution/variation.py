@@ -1,4 +1,4 @@
-"""Choosing parents and making offspring."""
+"""NSGA-II's choice of parents by tournament, and its crossover and mutation."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from spancast.arrays import FloatArray, IntArray
 from spancast.compiled import kernel
 
 _PAIRS_CROSSED = 0.9
+"""The share of pairs of parents that are crossed, as in Deb et al. (2002)."""
 
 
 def tournament_winners(
@@ -38,7 +39,9 @@ def breed(
 def _breed(
     genes: FloatArray, order: IntArray, parents: IntArray, bounds: FloatArray, draws: FloatArray
 ) -> FloatArray:
-    """`draws` are uniform: one a gene of each pair, one a pair, and one a gene of each child."""
+    """The work of `breed`. The uniform `draws` are one for each gene of a pair, each pair, and each
+    gene of a child.
+    """
     size, length = len(genes) // 2, genes.shape[1]
     moves = _crossover_moves(draws[: len(parents) * length])
     children = np.empty((size, length))
@@ -69,7 +72,10 @@ def _root(value: np.float32) -> np.float32:
 
 @kernel
 def _crossover_moves(draws: FloatArray) -> FloatArray:
-    """How far genes move from the other parent's, in gaps between the two. Half do not move."""
+    """The moves of simulated binary crossover, as shares of the gap between the parents' genes.
+
+    Half of the uniform draws give no move.
+    """
     moves = np.empty(len(draws), np.float32)
     one, two, tiny = np.float32(1), np.float32(2), np.float32(2**-22)
     for i in range(len(draws)):
@@ -82,7 +88,11 @@ def _crossover_moves(draws: FloatArray) -> FloatArray:
 
 @kernel
 def _mutate(children: FloatArray, bounds: FloatArray, draws: FloatArray) -> None:
-    """A draw below the mutation rate, divided by that rate, is uniform again: it sets the step."""
+    """Polynomial mutation, in place, with one uniform draw for each gene.
+
+    A draw below the mutation rate, divided by that rate, is uniform again, and so also sets the
+    step.
+    """
     length = children.shape[1]
     rate = np.float32(min(1 / length, 0.5))
     for place in range(children.size):

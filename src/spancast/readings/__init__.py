@@ -1,5 +1,7 @@
-"""Files and frames in, readings out.
+"""The one reader: files, frames and databases in, a site's readings out.
 
-The stages are `sources`, `table`, `time` and `values`, and each imports only earlier ones.
-`reader`, `weather`, `forecast_tables` and `decision_tables` put them together.
+It works in four stages, and each imports only earlier ones. `sources` unpacks files to bytes.
+`table` cuts them into columns of cells. `time` finds the instant at which each row starts. `values`
+turns cells into numbers, and readings into power. `cells` parses single columns for all of them.
+`reader`, `weather`, `forecast_tables` and `decision_tables` put the stages together.
 """

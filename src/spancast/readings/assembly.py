@@ -1,4 +1,4 @@
-"""Tables of cells put together as readings."""
+"""The steps from tables of cells to a site's readings, in order."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,6 +34,13 @@ def assemble(
     step: int | None = None,
     may_be_empty: bool = False,
 ) -> Readings:
+    """Turn tables of cells into readings: mean power, on a regular grid, by each period's start.
+
+    The steps are: read the stamps, choose the columns, find each row's instant, sort and merge the
+    rows, snap them to the grid, difference a running total, and convert the unit and the sign.
+    `step` is the expected step in seconds, for a table too short to show it. The other parameters
+    are those of `reader.as_readings`.
+    """
     timed = with_times(tables, options, like)
     table, times, log = timed.table, timed.times, timed.table.log
     columns = select_columns(timed, options, kind, needed, like, tables)
@@ -149,6 +156,10 @@ def _from_changes(
 
 
 def _names_ends(timed: Timed, options: ReadOptions, like: Habits | None) -> bool:
+    """Whether the stamps name the end of each reading.
+
+    A guess from their span is told to the user.
+    """
     if conventions.names_ends(timed.times, options, timed.publisher, like, timed.titles):
         return True
     settled = like or options.stamps or timed.publisher.name
@@ -165,6 +176,7 @@ def _names_ends(timed: Timed, options: ReadOptions, like: Habits | None) -> bool
 def _unit(
     timed: Timed, columns: Selection, options: ReadOptions, like: Habits | None
 ) -> str | None:
+    """The readings' unit: from --unit, the site's earlier files, this file, or its publisher."""
     if options.unit:
         return units.canonical(options.unit)
     if like and columns.stated_unit in (None, like.stated_unit):
@@ -185,7 +197,10 @@ def _turn_sign(
     like: Habits | None,
     log: Log,
 ) -> tuple[bool, list[str]]:
-    """Make generation positive, in place. Whether its sign is turned, and what has been done."""
+    """Make generation positive, in place, if it is metered with the sign of a load.
+
+    Returns whether the meter counts it as negative, and the conversions that have now been done.
+    """
     if like:
         negated = like.negated
     else:
@@ -214,17 +229,24 @@ def _carried_on(like: Habits, now: Habits) -> Habits:
 
 @lru_cache(maxsize=64)
 def _header(titles: tuple[str, ...]) -> "pd.Index[str]":
+    """The columns' index, cached because making one is a noticeable part of reading one row."""
     return pd.Index(titles)
 
 
 @lru_cache(maxsize=64)
 def _next_options(options: ReadOptions, column: str, date_order: str | None) -> ReadOptions:
+    """The options with what this file settled, so that the next file is read alike."""
     return replace(options, column=column, date_order=options.date_order or date_order)
 
 
 def in_order(
     timed: Timed, seconds: IntArray, columns: Selection, options: ReadOptions, zone: str | None
 ) -> ordering.TimedRows:
+    """The rows sorted by time, with one row for each time.
+
+    Rows of the same time are merged if they agree, or as --duplicates says. Otherwise they are
+    refused, with the option that would tell them apart.
+    """
     found = ordering.TimedRows(seconds, columns.values, timed.table.places)
     if seconds.min() == NO_TIME:
         found = found.take(seconds != NO_TIME)
@@ -251,7 +273,11 @@ def in_order(
 def _without_stand_ins(
     rows: ordering.TimedRows, firsts: BoolArray, columns: Selection, has_registers: bool
 ) -> ordering.TimedRows:
-    """Blank what gives way to another row of its time: an idle register's 0, or a cut number."""
+    """Blank the readings that are no rival to another row of the same time.
+
+    These are the zero of a meter's idle register, such as the night register by day, and a number
+    that was cut short at the end of a file.
+    """
     readings, group = rows.values[columns.reading], np.cumsum(firsts) - 1
     if has_registers:
         in_use = np.bincount(group, np.abs(readings) > 0) > 0

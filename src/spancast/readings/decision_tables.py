@@ -1,4 +1,6 @@
-"""Decision tables: rows of text under a header, with no times."""
+"""The reader of decision tables for `spancast reduce`: rows of text under a header,
+with no times.
+"""
 
 import csv
 import io
@@ -54,6 +56,10 @@ def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table_in(file: File, options: ReadOptions) -> pd.DataFrame:
+    """The one table in a file.
+
+    Of a workbook's sheets, that is the one much larger than the rest.
+    """
     if file.format == "parquet":
         return _as_text(frames.read_parquet(file))
     if file.format == "text":
@@ -65,6 +71,7 @@ def _table_in(file: File, options: ReadOptions) -> pd.DataFrame:
 
 
 def _parse(data: bytes, log: Log) -> pd.DataFrame:
+    """Delimited text as a frame of strings, without its titles, footers and unnamed margins."""
     head = delimited.decoded(delimited.head_lines(data, log.name))
     separator = layout.separator_of(head)
     width = max(len(layout.split(line, separator)) for line in head)
@@ -107,6 +114,7 @@ def _parse(data: bytes, log: Log) -> pd.DataFrame:
 
 
 def _is_footer(row: list[str], width: int) -> bool:
+    """Whether a last row is a remark or a row of totals, and not one of the table's cases."""
     filled = [cell.strip() for cell in row if cell.strip()]
     totals = filled[0].lower() in ("total", "totals", "sum") and all(
         _NUMBER.fullmatch(cell) for cell in filled[1:]
@@ -115,6 +123,7 @@ def _is_footer(row: list[str], width: int) -> bool:
 
 
 def _identity(cell: str) -> object:
+    """What the spellings of one value share: its number, or its text without case and full stop."""
     text = tidy(_COLOUR.sub("", cell))
     return (
         Decimal(text.replace(",", "."))

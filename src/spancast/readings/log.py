@@ -1,4 +1,4 @@
-"""What the reader repaired or set aside, and where in the files."""
+"""The record of what the reader repaired or set aside, and at which lines of which files."""
 
 from dataclasses import dataclass, field
 
@@ -22,6 +22,8 @@ class Finding:
 
 @dataclass
 class Log:
+    """The findings about one source, with the means to name a line of it in a message."""
+
     files: list[str]
     word: str = "line"
     """What the source calls a row."""
@@ -29,15 +31,17 @@ class Log:
 
     @property
     def name(self) -> str:
+        """What messages call the source: its first file, and how many more there are."""
         more = len(self.files) - 1
         return self.files[0] + (f" and {more} more" if more else "")
 
     def at(self, place: int) -> str:
+        """A place in words, such as "farm.csv, line 212"."""
         file, line = divmod(int(place), 1 << FILE_SHIFT)
         return f"{self.files[file]}, {self.word} {line}"
 
     def lines(self, places: IntArray, most: int = 3) -> str:
-        """Such as "lines 4, 9, 12 and 20 more"."""
+        """Several places in words, such as "lines 4, 9, 12 and 20 more"."""
         more = f" and {len(places) - most:,} more" if len(places) > most else ""
         if len(self.files) > 1:
             return "; ".join(self.at(place) for place in places[:most]) + more
@@ -45,6 +49,7 @@ class Log:
         return f"{self.word}{'s' if len(places) > 1 else ''} {numbers}{more}"
 
     def fault(self, place: int, text: str) -> InputError:
+        """The error for a fault at this place."""
         return InputError(f"{self.at(place)}: {text}")
 
     def note(self, text: str, places: IntArray | None = None, *, lossy: bool = False) -> None:
@@ -53,9 +58,11 @@ class Log:
             self.notes.append(Finding(text, np.zeros(0, int) if places is None else places, lossy))
 
     def spoken(self, note: Finding) -> str:
+        """A finding's text, followed by the lines that it is about."""
         return f"{note.text} ({self.lines(note.places)})" if len(note.places) else note.text
 
     def warn(self) -> None:
+        """Tell the user of each finding that may have cost a reading."""
         for note in self.notes:
             if note.lossy:
                 tell(Note("rows-unused", f"{self.name}: {self.spoken(note)}."))

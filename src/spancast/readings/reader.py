@@ -1,4 +1,4 @@
-"""Any source in, readings out."""
+"""The reader's entry points, which turn any source into one site's `Readings`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,12 +11,16 @@ from spancast.readings.table import frames
 from spancast.readings.table.opening import tables_of
 
 _OF_THE_COLUMN = ["unit", "stated_unit", "total_at", "total_row", "large_step"]
+"""The fields of `Habits` that hold only while the same column is read."""
 
 
 def read(source: Any, **options: Any) -> Readings:
-    """Read a file, a glob, a list of files, a Series or a DataFrame as one site's readings.
+    """Read one site's readings, as every command does.
 
-    The options are those of `spancast inspect`, such as `column="Power"` and `tz="Europe/Paris"`.
+    `source` is a path, a glob, bytes, a stream, a Series, a frame of pandas, Polars or Arrow, or a
+    list of these. It may also be a database's URL, with `query`. The `options` are those of
+    `spancast inspect`, such as `column="Power"` and `tz="Europe/Paris"`. Input that can be read in
+    two ways raises an `InputError` that names the option which decides.
     """
     reject_unknown(options, ReadOptions.names())
     return as_readings(source, ReadOptions(**options))
@@ -46,6 +50,7 @@ def as_readings(
 
 
 def _serves(readings: Readings, options: ReadOptions, needed: Sequence[str]) -> bool:
+    """Whether readings that were read before already fit these options, and have these columns."""
     own = readings.options
     same = all(
         getattr(options, one) in (None, getattr(own, one)) for one in ("tz", "unit", "stamps")
@@ -64,7 +69,11 @@ def _read_again(
     needed: Sequence[str],
     like: Habits | None,
 ) -> Readings:
-    """Readings pointed at another column or zone, or fitted to a site's habits."""
+    """Read a `Readings` object again with another column or zone, or as a site's next file.
+
+    Its stamps and units were converted the first time, so only new options are applied. The habits
+    of the original file are kept, because the site's next file will be written like that one.
+    """
     habits = source.habits or Habits(source.column, int(source.durations[-1]))
     table = frames.from_pandas(source.table, source.name)
     table = replace(table, units=source.units | table.units, done=dict(table.done))

@@ -1,4 +1,4 @@
-"""The columns of numbers that the readings will have, under their final names."""
+"""The choice of a table's columns of numbers, and of the one among them that holds the readings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,13 +18,20 @@ from spancast.readings.values import choice, power
 
 @dataclass(frozen=True)
 class Selection:
+    """The columns of numbers that the readings will have, under their final names."""
+
     titles: list[str]
     values: FloatArray
+    """Shape (columns, rows), in the order of `titles`."""
     reading: int
+    """Which of them holds the readings."""
     checked: list[int]
+    """The columns that a forecast uses. Rows of the same time must agree in these."""
     stated_unit: str | None
     done: list[str]
+    """The conversions that the readings went through when they were read before."""
     absent: tuple[str, ...]
+    """Needed columns that the table lacks, which `values` holds as NaN."""
     unfinished: list[int]
     """The places of the last lines that end with the reading, and without a line end."""
 
@@ -37,6 +44,11 @@ def select_columns(
     like: Habits | None,
     tables: list[Table],
 ) -> Selection:
+    """Parse every column of numbers, and find the readings and the `needed` columns among them.
+
+    A first file must have each needed column. A site's next file, which `like` describes, may lack
+    any, and even the readings: it may hold only tomorrow's weather.
+    """
     table, values = timed.table, timed.values
     asked = {name: table.find(name) if like else table.require(name) for name in needed}
     renamed = {at: name for name, at in asked.items() if at is not None}
@@ -83,7 +95,7 @@ def select_columns(
 
 
 def _require_in_each(tables: list[Table], name: str) -> None:
-    """A file with a renamed column, or one in another unit, must not pass for a gap."""
+    """Refuse files of which some lack the readings' column, since those would pass for a gap."""
     wanted = names.key(name)
     for table in tables if len(tables) > 1 and name != frames.UNNAMED else []:
         if wanted not in map(names.key, table.names):

@@ -1,4 +1,4 @@
-"""What the reader gives to everything else."""
+"""The reader's results: a site's readings, and the habits by which its next file is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -59,10 +59,14 @@ class LastReading:
     row: int
     """Its position in the table."""
     written: float
+    """The number as the file gave it."""
     scale: float
     """From the file's numbers to the readings."""
 
     def could_be_cut_from(self, known: float) -> bool:
+        """Whether this may be the first digits of a reading that is already known,
+        given as power.
+        """
         return could_be_cut_from(self.written, known / self.scale)
 
 

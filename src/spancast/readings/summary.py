@@ -1,4 +1,4 @@
-"""What was understood of a file, and what is doubtful in it."""
+"""What `spancast inspect` shows: how a file was understood, and what is doubtful in it."""
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,9 @@ def flagged_table(readings: Readings, kind: str | None = None) -> pd.DataFrame:
 
 
 def understood(readings: Readings) -> dict[str, str]:
+    """The facts that the reader settled, such as the column, unit, zone and step, by
+    their labels.
+    """
     habits = readings.habits
     assert habits
     read = readings.table[readings.column].dropna()
@@ -61,6 +64,9 @@ def understood(readings: Readings) -> dict[str, str]:
 
 
 def findings(readings: Readings, flagged: pd.DataFrame) -> list[str]:
+    """A phrase for each repair, and for the gaps and each kind of flagged reading, with
+    its lines.
+    """
     log, places = readings.log, readings.places
     assert log and places is not None
     found = [log.spoken(note) for note in log.notes]
@@ -81,6 +87,7 @@ def findings(readings: Readings, flagged: pd.DataFrame) -> list[str]:
 
 
 def _gaps(readings: Readings, read: IntArray, log: Log, places: IntArray) -> list[str]:
+    """A phrase on the gaps between the rows in `read`, or nothing if there are none."""
     starts, durations = ticks_of(readings.table.index)[read], readings.durations[read]
     missing = np.diff(starts) - durations[:-1]
     gaps = np.flatnonzero(missing * 2 >= durations[:-1])
@@ -94,6 +101,7 @@ def _gaps(readings: Readings, read: IntArray, log: Log, places: IntArray) -> lis
 
 
 def _steps(readings: Readings) -> str:
+    """The step in words, such as "1 h, then 15 min from 2024-03-01 00:00"."""
     first, *later = _stretches(readings.durations)
     changes = [
         f", then {_length(readings.durations[rows.start])} "
@@ -105,6 +113,7 @@ def _steps(readings: Readings) -> str:
 
 
 def _stretches(durations: IntArray) -> list[slice]:
+    """The runs of rows that have the same step."""
     bounds = [0, *(np.flatnonzero(np.diff(durations)) + 1).tolist(), len(durations)]
     return list(map(slice, bounds, bounds[1:]))
 
@@ -114,6 +123,7 @@ def _moment(stamp: pd.Timestamp) -> str:
 
 
 def _length(seconds: int) -> str:
+    """A length of time in its largest fitting unit, such as "1.5 h"."""
     sizes = ((2 * DAY, DAY, "days"), (HOUR, HOUR, "h"), (MINUTE, MINUTE, "min"), (0, 1, "s"))
     size, unit = next((size, unit) for least, size, unit in sizes if seconds >= least)
     return f"{round(seconds / size, 1):g} {unit}"

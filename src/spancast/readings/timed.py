@@ -1,4 +1,4 @@
-"""Tables joined, filtered and given their times: what readings, weather and forecasts share."""
+"""Tables joined, filtered and given their times: the steps that every dated table goes through."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ _UNKNOWN = Publisher("", ())
 
 @dataclass(frozen=True)
 class Timed:
+    """A table in which each row has a time on the file's own clock."""
+
     table: Table
     """The rows that have a time."""
     roles: Roles
@@ -29,14 +31,17 @@ class Timed:
 
     @property
     def titles(self) -> list[str]:
+        """The names of the columns that make up the time."""
         return [self.table.names[at] for at in self.roles.columns]
 
     @property
     def time_columns(self) -> set[int]:
+        """The positions of all columns of dates and times, whether used or not."""
         return {*self.roles.columns, *self.roles.unused}
 
 
 def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = None) -> Timed:
+    """Join the tables, keep the rows that --where asks for, and read each row's stamp."""
     table = filter_rows(stack(tables), options.where, is_update=like is not None)
     table = wide.lengthen(table)
     if not len(table):
@@ -56,6 +61,7 @@ def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = 
 
 
 def _require_one_clock(tables: list[Table], zone: str | None) -> None:
+    """Refuse files whose headers state different time zones."""
     for table in tables[1:]:
         if statements.clocks(table, [], zone) != statements.clocks(tables[0], [], zone):
             raise InputError(

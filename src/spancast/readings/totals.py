@@ -1,4 +1,4 @@
-"""Rows of a running total as rows of energy, carried on from the site's last file."""
+"""A meter's running total: how one is recognised, and turned into the energy of each step."""
 
 import re
 from dataclasses import dataclass
@@ -17,10 +17,15 @@ _NAMED = re.compile(
     r"cumul|running|lifetime|meterread|register|counter|totali[sz]|^etotal|yield|energ"
     r"|zahlerstand|zaehlerstand|meterstand|^index.|matarstallning"
 )
+"""Names that suggest a running total, for a column with no unit."""
 _FEWEST_STEPS, _FEWEST_RISES = 24, 8
+"""So many rows, and so many rises among them, are needed to tell a total from a rising load."""
 _RISES_TO_A_FALL = 4
+"""A total rises at least this many times for each fall. A daily counter falls once a day."""
 _LEAP, _PLAUSIBLE, _ROUNDING = 50, 3, 0.01
-"""As multiples of a large step's energy: not consumption; believable; a fall that is no fall."""
+"""In multiples of a large step's energy. A rise above `_LEAP` is a new meter, one within
+`_PLAUSIBLE` may be real, and a fall within `_ROUNDING` is only rounding.
+"""
 
 
 def is_running_total(totals: FloatArray, durations: IntArray, unit: str | None, name: str) -> bool:
@@ -40,6 +45,7 @@ def is_running_total(totals: FloatArray, durations: IntArray, unit: str | None, 
 
 
 def falls_often(totals: FloatArray, large: float) -> bool:
+    """Whether values fall too often to be a running total. `large` is from `large_step`."""
     changes = np.diff(totals[~np.isnan(totals)])
     falls = np.count_nonzero(changes < -_ROUNDING * large)
     return bool(falls >= 4 and falls * 2 > np.count_nonzero(changes > 0))
@@ -84,6 +90,8 @@ def _day_of(large: float, step: int) -> float:
 
 @dataclass(frozen=True)
 class Differenced:
+    """Rows of energy, with the fields of `Habits` from which the next file's total goes on."""
+
     rows: TimedRows
     durations: IntArray
     total_at: int

@@ -1,4 +1,4 @@
-"""Weather forecasts, from one place or several, in one run or many."""
+"""The reader of weather forecasts, for one place or several, and for one run or many."""
 
 import math
 import time
@@ -38,6 +38,8 @@ class Download:
 
     @classmethod
     def of(cls, file: int, label: str | None, about: dict[str, str], frame: pd.DataFrame) -> Self:
+        """A download, placed by the block of details that Open-Meteo writes above its table."""
+
         def number(key: str) -> float:
             return float(pd.to_numeric(about.get(key, "").replace(",", "."), errors="coerce"))
 
@@ -46,7 +48,7 @@ class Download:
 
 
 def place_numbers(downloads: list[Download]) -> list[int]:
-    """A number from 0 for each download, in the order in which the places first appear."""
+    """Which downloads are of the same place: a number for each, from 0 in order of appearance."""
     places: list[list[Download]] = []
     numbers = []
     for download in downloads:
@@ -60,7 +62,7 @@ def place_numbers(downloads: list[Download]) -> list[int]:
 
 
 def _distance(new: Download, place: list[Download]) -> float:
-    """Infinite if the download is of another place."""
+    """Degrees from a download's grid cell to a place's nearest one; infinite if it is elsewhere."""
     if same_file := [one for one in place if one.file == new.file]:
         return 0 if same_file[0].label == new.label else math.inf
     first = place[0]
@@ -74,6 +76,7 @@ def _distance(new: Download, place: list[Download]) -> float:
 
 
 def _repeats(new: Download, old: Download) -> bool:
+    """Whether two downloads hold some of the same variables for mostly the same hours."""
     if not set(new.frame.columns) & set(old.frame.columns) - {"time", "issued"}:
         return False
     shared = new.frame["time"].isin(old.frame["time"]).sum()
@@ -112,6 +115,7 @@ def read_weather(source: Any, zone: str | None) -> pd.DataFrame:
 
 
 def _is_credited(source: Any) -> bool:
+    """Whether a frame was read from Open-Meteo before, and so still needs its credit."""
     return isinstance(source, pd.DataFrame) and FROM_OPEN_METEO in source.attrs
 
 
@@ -138,6 +142,7 @@ def _places_in(table: Table, options: ReadOptions) -> list[Download]:
 
 
 def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Open-Meteo's `_previous_dayN` columns as runs with issue times. Others are left out."""
     runs = previous_runs.as_runs(frame, int(time.time()) // MINUTE * MINUTE)
     stated = {previous_runs.split_name(one)[0]: unit for one, unit in frame.attrs["units"].items()}
     runs.attrs = {"units": {one: unit for one, unit in stated.items() if one in runs}}
@@ -151,6 +156,7 @@ def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _one_place(table: Table, options: ReadOptions) -> pd.DataFrame:
+    """One place's table as a frame with times in seconds, plain names and speeds in m/s."""
     frame, zone = forecasts_in(with_times([table], options), options, at_instants=True)
     if zone and not options.tz:
         raise InputError(
@@ -193,6 +199,7 @@ def _without_units(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 
 def _suffixed(frame: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    """The frame with a suffix, such as "_place2", on the name of each weather column."""
     stated = {name + suffix: unit for name, unit in frame.attrs["units"].items()}
     frame = frame.rename(columns=lambda name: name if name in ("time", "issued") else name + suffix)
     frame.attrs = {"units": stated}

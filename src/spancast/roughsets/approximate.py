@@ -15,9 +15,12 @@ from spancast.roughsets.genetic import POPULATION, evolve
 from spancast.roughsets.rules import Rule, residual_rules
 
 MOST_CELLS = 20_000
+"""The most combinations of terms that a reduct's attributes may have."""
 _CLASSES = 5
 _PRIOR_ROWS = 100.0
+"""A cell's class frequencies are shrunk to the overall ones, as if by so many rows."""
 _STRETCHES = 32
+"""The later rows are cut into so many parts, to estimate the standard error of a gain."""
 _RIDGE = 5.0
 
 
@@ -50,14 +53,14 @@ def approximate_reduct(
     `standard_errors` times its standard error over stretches of the later rows, so a lucky spell
     lets no attribute in. Pass 0 to leave that test out, or a number for each attribute.
     """
-    judge = _Judge(codes, decision)
+    skill = _HeldOutSkill(codes, decision)
     count = codes.shape[1]
 
     def fitness(subsets: BoolArray) -> FloatArray:
         sizes = subsets.sum(axis=1)
-        fits = (sizes <= most_attributes) & (subsets @ np.log(judge.terms) <= np.log(MOST_CELLS))
+        fits = (sizes <= most_attributes) & (subsets @ np.log(skill.terms) <= np.log(MOST_CELLS))
         scores = -1.0 - sizes
-        scores[fits] = [judge.dependency(subset) for subset in subsets[fits]]
+        scores[fits] = [skill.dependency(subset) for subset in subsets[fits]]
         return np.asarray(scores - subsets @ costs)
 
     nothing = np.zeros(count, bool)
@@ -68,14 +71,14 @@ def approximate_reduct(
     while best.any():
         kept = np.flatnonzero(best)
         without = best & (np.arange(count) != kept[:, None])
-        gains = judge.by_stretch(best) - np.array([judge.by_stretch(rest) for rest in without])
+        gains = skill.by_stretch(best) - np.array([skill.by_stretch(rest) for rest in without])
         errors = np.broadcast_to(standard_errors, count)[kept]
         doubt = errors * gains.std(axis=1) * np.sqrt(_STRETCHES)
         margins = gains.sum(axis=1) - np.maximum(costs[kept], doubt)
         if margins.min() > 0:
             break
         best = without[margins.argmin()]
-    return ApproximateReduct(tuple(np.flatnonzero(best).tolist()), judge.dependency(best))
+    return ApproximateReduct(tuple(np.flatnonzero(best).tolist()), skill.dependency(best))
 
 
 def successive_reducts(
@@ -115,8 +118,10 @@ def successive_reducts(
     return reducts, rules
 
 
-class _Judge:
-    """The dependency of one decision on any set of attributes."""
+class _HeldOutSkill:
+    """The skill with which a set of attributes predicts the decision on the last third
+    of the rows.
+    """
 
     def __init__(self, codes: IntArray, decision: IntArray) -> None:
         self.terms = codes.max(axis=0, initial=0).astype(np.int64) + 1
@@ -129,10 +134,11 @@ class _Judge:
         self._total = float(self._baseline.sum()) + 1e-9
 
     def dependency(self, subset: BoolArray) -> float:
+        """The ranked-probability skill score against overall class frequencies, from 0 to 1."""
         return 1 - (float(self._losses(subset, 1)[0]) + 1e-9) / self._total
 
     def by_stretch(self, subset: BoolArray) -> FloatArray:
-        """Each stretch of the later rows' part of the dependency."""
+        """The dependency, split into what each consecutive part of the later rows contributes."""
         return (self._baseline - self._losses(subset, _STRETCHES)) / self._total
 
     def _losses(self, subset: BoolArray, stretches: int) -> FloatArray:

@@ -1,4 +1,6 @@
-"""Columns of text as a user means them: names, ordered numbers, measurements or row labels."""
+"""What a decision table's columns of text hold: names, ordered numbers, measurements or
+row labels.
+"""
 
 import re
 from dataclasses import dataclass
@@ -11,22 +13,32 @@ from spancast.arrays import FloatArray
 from spancast.roughsets.discretise import cut_points, to_terms
 
 _BANDS = 5
+"""A measurement is cut into this many bands of equal counts."""
 _MOST_FRACTIONS, _MOST_WHOLE_NUMBERS = 20, 100
+"""With more distinct values than this, a column of numbers is a measurement."""
 _FEWEST_COUNTED, _FEWEST_NAMED = 5, 20
+"""The rows needed to take distinct values for labels: if they count up, or if they are words."""
 _NO_NUMBER = ["", "?", "na", "n/a", "#n/a", "nan", "null"]
 _LABEL_NAME = re.compile(r"(?i:(.*[\W_])?id|index)|.*[a-z]I[Dd]")
 
 
 @dataclass(frozen=True)
 class Column:
-    """Symbols to compare. With `cuts`, they are the terms of a measurement."""
+    """One attribute's values as symbols to compare.
+
+    With `cuts`, they are bands of a measurement.
+    """
 
     symbols: "pd.Series[Any]"
     cuts: FloatArray | None = None
     labels_rows: bool = False
+    """Whether the column only names the rows, as an id does."""
 
     def test(self, values: pd.Index, first: int, last: int) -> dict[str, Any]:
-        """A run of the table's `values` for this column: {"is": ...}, or its bounds."""
+        """A rule's condition on this column, for output: {"is": value}, or its bounds.
+
+        The condition is met by the table's `values` from position `first` to `last`.
+        """
         if first == len(values):
             return {"is": None}
         if self.cuts is None and first == last:
@@ -69,7 +81,7 @@ def is_measurement(numbers: FloatArray) -> bool:
 
 
 def in_words(test: dict[str, Any]) -> str:
-    """A `Column.test`, to follow "is"."""
+    """A condition from `Column.test` as the words that follow "is", such as "above 31.5"."""
     if "is" in test:
         return "missing" if test["is"] is None else str(test["is"])
     if "at_least" in test and "at_most" in test:
@@ -99,6 +111,7 @@ def _parsed(texts: pd.Index) -> FloatArray:
 
 
 def _labels_rows(name: str, texts: pd.Index, rows: int, numeric: bool) -> bool:
+    """Whether nearly every row has its own value, and the column looks like an id or a counter."""
     if rows < 2 or len(texts) < 0.9 * rows:
         return False
     if _LABEL_NAME.fullmatch(name) or (not numeric and rows >= _FEWEST_NAMED):

@@ -67,10 +67,13 @@ class _RowSets:
         self._rows = lru_cache(self.cached)(self._find_rows)
 
     def meeting(self, conditions: list[Condition], among: int | None = None) -> int:
+        """The rows that meet every condition, out of all rows or those in `among`."""
         return reduce(and_, map(self._rows, conditions), self._every if among is None else among)
 
     def shortened(self, conditions: list[Condition], barred: int) -> list[Condition]:
-        """Drop conditions, the narrowest first, while no barred row comes to meet the rest."""
+        """Drop conditions, the narrowest first, as long as no `barred` row meets those that are
+        left.
+        """
         conditions = sorted(conditions, key=lambda condition: self._rows(condition).bit_count())
         later = [barred]
         for condition in reversed(conditions[1:]):

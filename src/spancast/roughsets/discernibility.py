@@ -16,6 +16,7 @@ from spancast.roughsets.table import DecisionTable
 
 MOST_MATRIX_ROWS = 2_000
 _MOST_PAIRS_IN_FULL = 200_000
+"""A matrix with up to this many pairs of rows is held whole. Of a larger one, a sample is."""
 _PAIRS_SAMPLED = 30_000
 _CELLS_AT_ONCE = 2_000_000
 _FIRST_ROWS = 1024
@@ -41,11 +42,15 @@ def discernibility_matrix(table: DecisionTable) -> dict[tuple[int, int], frozens
 
 def core(table: DecisionTable) -> tuple[Hashable, ...]:
     """The attributes in every reduct: those that stand alone in an entry of the matrix."""
-    return table.names(Evidence(table, np.random.default_rng(0)).core)
+    return table.names(MatrixSample(table, np.random.default_rng(0)).core)
 
 
-class Evidence:
-    """The entries seen so far. `sample` is an even draw from the matrix, or all of a small one."""
+class MatrixSample:
+    """The entries of a table's discernibility matrix that a search has seen so far.
+
+    An entry is a row of bits, one for each attribute. `sample` is an even draw from the matrix, or
+    all of a small one. `core` flags the attributes that every reduct has.
+    """
 
     def __init__(self, table: DecisionTable, rng: np.random.Generator) -> None:
         self.table = table
@@ -63,6 +68,7 @@ class Evidence:
 
     @property
     def entries(self) -> IntArray:
+        """The sample, and the entries that checks against the table have added."""
         if len(self._parts) > 1:
             self._parts = [np.concatenate(self._parts)]
         return self._parts[0]
@@ -76,10 +82,14 @@ class Evidence:
         return self.entries[~(self.entries & to_bits(subset)).any(axis=1)]
 
     def confirms(self, subset: BoolArray) -> bool:
-        """Whether a subset that meets the entries seen meets them all. If not, more are seen."""
+        """Whether a subset that meets the entries seen meets all.
+
+        If not, some it missed are added.
+        """
         return self._whole or self._keeps_positive_region(subset)
 
     def _keeps_positive_region(self, subset: BoolArray) -> bool:
+        """Whether no two rows that agree on the subset differ in their decision."""
         decision = self.table.merged_decision
         rows = _FIRST_ROWS
         # Most wrong answers fail on the first few rows.
@@ -96,7 +106,9 @@ class Evidence:
             rows *= 16
 
     def _mark_core(self, group: IntArray) -> None:
-        """If the table can do without a whole group of attributes, none of them is in the core."""
+        """Flag the core attributes in a group, by halving it while the table cannot do
+        without it.
+        """
         rest = np.ones(len(self.core), bool)
         rest[group] = False
         if self._keeps_positive_region(rest):
@@ -109,10 +121,12 @@ class Evidence:
 
 
 def _to_tell_apart(table: DecisionTable, pairs: IntArray) -> IntArray:
+    """Those of the pairs of rows, shape (2, pairs), whose decisions differ."""
     return pairs[:, table.merged_decision[pairs[0]] != table.merged_decision[pairs[1]]]
 
 
 def _entries(table: DecisionTable, pairs: IntArray) -> IntArray:
+    """For each pair of rows, the bits of the attributes on which they differ."""
     batch = _CELLS_AT_ONCE // (len(table.attributes) + 1)
     starts = range(0, pairs.shape[1] + 1, batch)
     rows = (table.codes.take(pairs[:, start : start + batch], axis=0) for start in starts)

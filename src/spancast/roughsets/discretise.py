@@ -1,4 +1,7 @@
-"""Numbers to ordered terms: term `k` holds the values above `cuts[k - 1]`, up to `cuts[k]`."""
+"""Discretisation: numbers are cut into ordered bands, which rough sets call terms.
+
+Term `k` holds the values above `cuts[k - 1]`, up to `cuts[k]`.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""The genetic search over sets of attributes (Wang 2016, section 3.3)."""
+"""The genetic search over sets of attributes, which both exact and approximate reducts use.
+
+It follows Wang (2016), section 3.3. Each of `GENERATIONS` breeds `POPULATION` children by uniform
+crossover and mutation, and keeps the `ELITE` best parents beside them.
+"""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ _ALL = ~np.uint64(0)
 
 
 def to_bits(flags: BoolArray) -> IntArray:
-    """Rows of flags as rows of words."""
+    """Rows of flags, packed into rows of 64-bit words."""
     padded = np.zeros((*flags.shape[:-1], (flags.shape[-1] // 64 + 1) * 64), bool)
     padded[..., : flags.shape[-1]] = flags
     return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
@@ -52,6 +52,9 @@ def hitting_sets(entries: IntArray, size: int, most: int, steps: int) -> tuple[I
 
 @kernel
 def _absorb(entries: IntArray, tried: int) -> int:
+    """Move to the front the entries that contain none of the first `tried` kept. Returns their
+    count.
+    """
     kept = 0
     for entry in range(len(entries)):
         for shorter in range(min(kept, tried)):
@@ -76,7 +79,12 @@ def _search(
     found: IntArray,
     steps: int,
 ) -> tuple[int, int]:
-    """Depth first. At each depth the entries not yet met are `entries[: unmet[depth]]`."""
+    """The depth-first search of MMCS. Returns how many sets it wrote to `found`, and the steps
+    left.
+
+    At each depth, `branches` has the attributes still to try, and `path` has the count of unmet
+    entries and the attribute chosen. The unmet entries are kept at the front of `entries`.
+    """
     size, words = len(branches) - 1, entries.shape[1]
     unmet, word_of, bit_of = path[0], path[1], path[2]
     chosen, allowed, scratch = sets[0], sets[1], sets[2]
@@ -169,6 +177,7 @@ def _one_more_suffices(
 
 @kernel
 def _move_unmet_forward(entries: IntArray, unmet: int, own: int, bit: np.uint64) -> int:
+    """Move the entries that lack the attribute `bit` of word `own` to the front, and count them."""
     front = np.uint64(0)
     for other in range(entries.shape[1]):
         # The word that holds the bit moves last, since it steers the moves of the others.

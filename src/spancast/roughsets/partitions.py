@@ -1,4 +1,7 @@
-"""Which rows a set of attributes cannot tell apart, in one pass over the rows."""
+"""The indiscernibility relation: which rows agree on a set of attributes, found in one pass.
+
+Rows that agree form a block. A block's leader is its first row.
+"""
 
 import numpy as np
 
@@ -45,6 +48,7 @@ def in_pure_block(leaders: IntArray, decision: IntArray) -> BoolArray:
 
 @kernel
 def _pack(codes: IntArray, word: IntArray, shifts: IntArray, words: IntArray) -> None:
+    """Write each code into its row of `words`, at its attribute's word and shift."""
     for row in range(len(codes)):
         for attribute in range(len(word)):
             words[row, word[attribute]] |= np.uint64(codes[row, attribute]) << shifts[attribute]
@@ -52,7 +56,10 @@ def _pack(codes: IntArray, word: IntArray, shifts: IntArray, words: IntArray) ->
 
 @kernel
 def _find_leaders(words: IntArray, mask: IntArray, slots: IntArray, leaders: IntArray) -> None:
-    """An open hash table of rows. Keys are compared in full, so the result is exact."""
+    """Find each row's leader with a hash table.
+
+    Keys are compared in full, so the result is exact.
+    """
     last = len(slots) - 1
     for row in range(len(words)):
         key = np.uint64(0)

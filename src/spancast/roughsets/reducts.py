@@ -1,4 +1,4 @@
-"""Reducts: sets of attributes that keep the positive region, with none to spare."""
+"""Reducts: sets of attributes that decide as many rows as all of them do, with none to spare."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray
 from spancast.errors import InputError
-from spancast.roughsets.discernibility import Evidence
+from spancast.roughsets.discernibility import MatrixSample
 from spancast.roughsets.genetic import ELITE, POPULATION, evolve
 from spancast.roughsets.hitting import hitting_sets, to_bits, to_flags
 from spancast.roughsets.partitions import in_pure_block
@@ -15,11 +15,14 @@ from spancast.roughsets.table import DecisionTable
 
 MOST_REDUCTS = 200_000
 _STEPS_FOR_SHORTEST = 2_000_000_000
+"""The exact search's budget in steps, each about one operation on a 64-bit word: some seconds."""
 _STEPS_FOR_ALL = 3_000_000_000
 _STEPS_A_ROW = 10
+"""What checking a candidate against the table costs in such steps: for each row, and once."""
 _STEPS_A_CHECK = 20_000
 _FIRST_BATCH = 512
 _FITNESS_ROWS = 500
+"""The genetic fitness is estimated on so many rows, and so many entries of the matrix."""
 _FITNESS_ENTRIES = 2000
 _DEPENDENCY_WEIGHT = 0.5
 
@@ -36,9 +39,9 @@ class Reduct:
 def genetic_reduct(table: DecisionTable, seed: int = 0) -> Reduct:
     """The shortest reduct that the genetic search finds (Wang 2016), with repair."""
     rng = np.random.default_rng(seed)
-    evidence = Evidence(table, rng)
-    best = _shortest_repair(evidence, _elite(evidence, rng))
-    return _named(evidence, best, proven=False)
+    matrix = MatrixSample(table, rng)
+    best = _shortest_repair(matrix, _elite(matrix, rng))
+    return _named(matrix, best, proven=False)
 
 
 def shortest_reduct(table: DecisionTable, seed: int = 0) -> Reduct:
@@ -48,24 +51,24 @@ def shortest_reduct(table: DecisionTable, seed: int = 0) -> Reduct:
     The result is then a true reduct that is not `proven_shortest`.
     """
     rng = np.random.default_rng(seed)
-    evidence = Evidence(table, rng)
-    elite = _elite(evidence, rng)
-    best = _repair(evidence, elite[0])
-    search = _ExactSearch(evidence, _STEPS_FOR_SHORTEST)
-    for size in range(evidence.core.sum(), best.sum()):
+    matrix = MatrixSample(table, rng)
+    elite = _elite(matrix, rng)
+    best = _repair(matrix, elite[0])
+    search = _ExactSearch(matrix, _STEPS_FOR_SHORTEST)
+    for size in range(matrix.core.sum(), best.sum()):
         if found := search.reducts(size, 1):
-            return _named(evidence, found[0], proven=True)
+            return _named(matrix, found[0], proven=True)
         if search.steps < 0:
-            best = _shortest_repair(evidence, np.vstack([best, elite[1:]]))
-            return _named(evidence, best, proven=best.sum() == size)
-    return _named(evidence, best, proven=True)
+            best = _shortest_repair(matrix, np.vstack([best, elite[1:]]))
+            return _named(matrix, best, proven=best.sum() == size)
+    return _named(matrix, best, proven=True)
 
 
 def all_reducts(table: DecisionTable) -> list[tuple[Hashable, ...]]:
     """Every reduct, the shortest first. Refuses past `MOST_REDUCTS`, or a fixed count of steps."""
-    evidence = Evidence(table, np.random.default_rng(0))
-    evidence.tidy(5000)
-    search = _ExactSearch(evidence, _STEPS_FOR_ALL)
+    matrix = MatrixSample(table, np.random.default_rng(0))
+    matrix.tidy(5000)
+    search = _ExactSearch(matrix, _STEPS_FOR_ALL)
     found = search.reducts(len(table.attributes), MOST_REDUCTS + 1)
     advice = "Ask for one reduct, or leave out some attributes."
     if len(found) > MOST_REDUCTS:
@@ -76,19 +79,20 @@ def all_reducts(table: DecisionTable) -> list[tuple[Hashable, ...]]:
     return [table.names(subset) for subset in found]
 
 
-def _named(evidence: Evidence, subset: BoolArray, proven: bool) -> Reduct:
-    names = evidence.table.names
+def _named(matrix: MatrixSample, subset: BoolArray, proven: bool) -> Reduct:
+    """A set of attribute flags as a `Reduct`, under the table's names."""
+    names = matrix.table.names
     # Attributes beyond the core mean that the core is no reduct, so one more is the least.
-    proven = bool(proven or subset.sum() <= evidence.core.sum() + 1)
-    return Reduct(names(subset), names(evidence.core), proven)
+    proven = bool(proven or subset.sum() <= matrix.core.sum() + 1)
+    return Reduct(names(subset), names(matrix.core), proven)
 
 
-def _elite(evidence: Evidence, rng: np.random.Generator) -> BoolArray:
+def _elite(matrix: MatrixSample, rng: np.random.Generator) -> BoolArray:
     """The fittest individuals of the published search. They need not be reducts."""
-    table, count = evidence.table, len(evidence.core)
-    if not len(evidence.unmet(evidence.core)) and evidence.confirms(evidence.core):
-        return evidence.core[None]
-    entries = evidence.sample[:_FITNESS_ENTRIES]
+    table, count = matrix.table, len(matrix.core)
+    if not len(matrix.unmet(matrix.core)) and matrix.confirms(matrix.core):
+        return matrix.core[None]
+    entries = matrix.sample[:_FITNESS_ENTRIES]
 
     def dependency(subset: BoolArray) -> int:
         leaders = table.packed.leaders(subset, _FITNESS_ROWS)
@@ -103,24 +107,29 @@ def _elite(evidence: Evidence, rng: np.random.Generator) -> BoolArray:
         return np.asarray(few + met + _DEPENDENCY_WEIGHT * closeness)
 
     density = np.linspace(0, min(count, 24) / count, POPULATION)[:, None]
-    return evolve(fitness, rng.random((POPULATION, count)) < density, evidence.core, rng)[:ELITE]
+    return evolve(fitness, rng.random((POPULATION, count)) < density, matrix.core, rng)[:ELITE]
 
 
-def _shortest_repair(evidence: Evidence, subsets: BoolArray) -> BoolArray:
-    return min((_repair(evidence, subset) for subset in subsets), key=np.count_nonzero)
+def _shortest_repair(matrix: MatrixSample, subsets: BoolArray) -> BoolArray:
+    """The smallest of the reducts that these sets of attributes are repaired to."""
+    return min((_repair(matrix, subset) for subset in subsets), key=np.count_nonzero)
 
 
-def _repair(evidence: Evidence, subset: BoolArray) -> BoolArray:
-    """Add the attribute that meets most unmet entries until none is left; then drop any spare."""
+def _repair(matrix: MatrixSample, subset: BoolArray) -> BoolArray:
+    """Make a true reduct of any set of attributes.
+
+    The attribute in most of the unmet entries is added until every entry is met. Then each
+    attribute that is not needed is dropped.
+    """
     subset = subset.copy()
-    order = np.flatnonzero(subset & ~evidence.core).tolist()
-    while len(unmet := evidence.unmet(subset)) or not evidence.confirms(subset):
+    order = np.flatnonzero(subset & ~matrix.core).tolist()
+    while len(unmet := matrix.unmet(subset)) or not matrix.confirms(subset):
         if len(unmet):
             order.append(int(to_flags(unmet[:4096], len(subset)).sum(axis=0).argmax()))
             subset[order[-1]] = True
     for attribute in order:
         subset[attribute] = False
-        subset[attribute] = len(evidence.unmet(subset)) > 0 or not evidence.confirms(subset)
+        subset[attribute] = len(matrix.unmet(subset)) > 0 or not matrix.confirms(subset)
     return subset
 
 
@@ -131,22 +140,22 @@ class _ExactSearch:
     count and not by the clock, so that every machine gives the same answer.
     """
 
-    def __init__(self, evidence: Evidence, steps: int) -> None:
-        self._evidence = evidence
+    def __init__(self, matrix: MatrixSample, steps: int) -> None:
+        self._matrix = matrix
         self.steps = steps
 
     def reducts(self, size: int, wanted: int) -> list[BoolArray]:
         """`wanted` reducts of at most `size` attributes; all, if fewer and steps are left."""
-        evidence = self._evidence
+        matrix = self._matrix
         passed: dict[bytes, BoolArray] = {}
         batch = _FIRST_BATCH
         while self.steps >= 0:
-            found, self.steps = hitting_sets(evidence.entries, size, batch, self.steps)
+            found, self.steps = hitting_sets(matrix.entries, size, batch, self.steps)
             failures = 0
             for bits in found:
                 if bits.tobytes() in passed:
                     continue
-                if self._passes(subset := to_flags(bits, len(evidence.core))):
+                if self._passes(subset := to_flags(bits, len(matrix.core))):
                     passed[bits.tobytes()] = subset
                 else:
                     failures += 1
@@ -155,7 +164,7 @@ class _ExactSearch:
                 if failures == _FIRST_BATCH:
                     break
             if failures:
-                evidence.tidy(64)
+                matrix.tidy(64)
             elif len(found) < batch:
                 break
             else:
@@ -163,8 +172,9 @@ class _ExactSearch:
         return list(passed.values())
 
     def _passes(self, subset: BoolArray) -> bool:
-        before = self._evidence.rows_checked
-        passes = self._evidence.confirms(subset)
-        if rows := self._evidence.rows_checked - before:
+        """Whether a candidate holds on the whole table. The check is charged to `steps`."""
+        before = self._matrix.rows_checked
+        passes = self._matrix.confirms(subset)
+        if rows := self._matrix.rows_checked - before:
             self.steps -= _STEPS_A_CHECK + _STEPS_A_ROW * rows
         return passes

@@ -1,4 +1,7 @@
-"""Rules, and their induction from a reduct. Plain NumPy: importing this needs no Numba."""
+"""IF-THEN rules, and the search for short ones that explain a model's residual.
+
+This is plain NumPy, so that predicting with rules needs no Numba.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +16,10 @@ Condition = tuple[int, int, int]
 
 _LONGEST = 3
 _WORTH_OF_A_LONGER_RULE = 0.95
+"""Each further condition scales a rule's gain by this, so that the shorter wins a near tie."""
 _SHRINKAGE = 0.1
+"""A ridge penalty, as a share of a rule's support, against rules that nearly repeat earlier ones.
+"""
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ def _matches(conditions: Sequence[Condition], codes: IntArray) -> BoolArray:
 
 
 class _Candidates:
-    """Every short rule on a grid of cells, numbered, with the shorter ones first."""
+    """Every rule of up to three conditions on a grid of terms, numbered with the shorter first."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
@@ -118,6 +124,7 @@ class _Candidates:
         return totals
 
     def conditions(self, candidate: int) -> tuple[Condition, ...]:
+        """The conditions of the candidate with this number."""
         place = int(np.searchsorted(self._starts, candidate, side="right")) - 1
         group = self._groups[place]
         runs = np.unravel_index(candidate - self._starts[place], self._grid(group))

@@ -13,6 +13,7 @@ from spancast.roughsets.partitions import PackedRows, in_pure_block
 
 MOST_ATTRIBUTES = 5_000
 _MOST_DIRECT_CODES = 256
+"""Codes below this fit in a byte, and an array of such numbers needs no encoding."""
 
 Attributes = Iterable[Hashable] | None
 """Names of attributes. None means all of them."""
@@ -117,6 +118,7 @@ class DecisionTable:
         return np.where(self.positive_region(), self.decision, -1)
 
     def _share_inside(self, concept: Any, attributes: Attributes) -> FloatArray:
+        """For each row, the share of its block's rows that are in the concept."""
         if np.shape(concept) != (len(self),):
             raise InputError(f"concept: give True or False for each of the {len(self)} rows.")
         block = self.partition(attributes)
@@ -124,6 +126,7 @@ class DecisionTable:
 
 
 def _checked(precision: float) -> float:
+    """The precision of the variable-precision model (Ziarko 1993), if it is a valid one."""
     if not 0.5 < precision <= 1:
         raise InputError(f"precision {precision}: give a share above 0.5, up to 1.")
     return precision
@@ -143,6 +146,7 @@ def _check_shapes(conditions: tuple[int, ...], decision: tuple[int, ...]) -> Non
 
 
 def _encode_table(frame: pd.DataFrame | np.ndarray[Any, Any]) -> tuple[IntArray, list[pd.Index]]:
+    """Each cell's code, with shape (rows, attributes), and each attribute's values by code."""
     small_whole_numbers = (
         isinstance(frame, np.ndarray)
         and frame.dtype.kind in "iu"
@@ -161,6 +165,10 @@ def _encode_table(frame: pd.DataFrame | np.ndarray[Any, Any]) -> tuple[IntArray,
 
 
 def _encode(column: "pd.Series[Any]") -> tuple[IntArray, pd.Index]:
+    """A column's codes and its distinct values, sorted if they have an order.
+
+    Missing comes last.
+    """
     codes, values = column.factorize(sort=has_order(column.dtype))
     return np.where(codes < 0, len(values), codes), pd.Index(values)
 

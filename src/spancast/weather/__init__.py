@@ -1,1 +1,1 @@
-"""What weather columns hold, and where weather comes from."""
+"""Weather: the table of its names and units, and the client that fetches it from Open-Meteo."""

@@ -1,7 +1,8 @@
-"""Radiation that is given as energy, in J/m², turned back into mean irradiance.
+"""Irradiance that is not given as a value at an instant, and its conversion to one.
 
-ECMWF's forecasts add it up from the start of each run, ERA5-Land from midnight, and ERA5 over each
-step. Every result is the mean over the usual step before its stamp.
+ECMWF's forecasts add radiation up in J/m² from the start of each run, ERA5-Land from midnight, and
+ERA5 over each step. These become the mean over the usual step before the stamp. Open-Meteo gives
+such means already, and `at_middles` moves them to the middle of their step.
 """
 
 import re
@@ -18,8 +19,11 @@ RUNNING = 0
 _BRIGHTEST = 1600
 """W/m². No mean is brighter."""
 _SURELY_JOULES = 100_000
+"""A column whose large values pass this holds J/m², since no irradiance in W/m² comes near."""
 _LONGEST_STEP = 12 * HOUR
+"""Totals that lie further apart than this, in seconds, give no useful mean."""
 _ROUNDING = 1e-4
+"""The share of a total by which packed weather data may be off."""
 
 
 def find_accumulated(
@@ -54,7 +58,7 @@ def as_irradiance(
     runs: IntArray,
     values: FloatArray,
 ) -> FloatArray:
-    """With the `accumulated` columns in W/m². Rows are in order of run, then of time."""
+    """A copy of `values` with the `accumulated` columns in W/m². Rows are by run, then by time."""
     values = values.copy()
     for at, name in enumerate(names):
         if accumulated.get(name) == RUNNING:
@@ -66,7 +70,9 @@ def as_irradiance(
 
 
 def _rates(moments: IntArray, runs: IntArray, totals: FloatArray) -> FloatArray:
-    """NaN for a run's first row, which has no total before it."""
+    """Mean irradiance from running totals. It is NaN in a run's first row, which has none before
+    it.
+    """
     lengths, gains = np.diff(moments), np.diff(totals)
     follows = (np.diff(runs) == 0) & (lengths > 0) & (lengths <= _LONGEST_STEP)
     rates = np.full(len(totals), np.nan)
@@ -87,13 +93,16 @@ _MEAN = re.compile(
     r"(?!_instant|_sum)"
 )
 _OF_THE_STEP = (PRECIPITATION, SUNSHINE, WIND_GUST)
+"""The other quantities that Open-Meteo gives for the step before the stamp."""
 
 
 def has_means(frame: pd.DataFrame) -> bool:
+    """Whether a frame has any of Open-Meteo's columns of mean irradiance."""
     return any(_MEAN.match(name) for name in frame.columns)
 
 
 def step_of(frame: pd.DataFrame) -> int:
+    """The usual seconds between a frame's times; 0 if it has only one."""
     gaps = np.diff(np.unique(frame["time"]))
     return int(np.median(gaps)) if len(gaps) else 0
 

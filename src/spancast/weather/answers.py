@@ -1,4 +1,4 @@
-"""Open-Meteo's answers, and the folder in which the programs of one user share them."""
+"""Open-Meteo's answers and rate limits, and the cache in which one user's programs share them."""
 
 import gzip
 import hashlib
@@ -42,12 +42,17 @@ class ModelFailed(Unavailable):
 
 @dataclass(frozen=True)
 class Answer:
+    """The hourly columns of one answer, with `time`, and when it arrived, in seconds from 1970."""
+
     hourly: dict[str, FloatArray]
     arrived: int
 
     @classmethod
     def parse(cls, body: bytes, arrived: int) -> Self:
-        """Raises ValueError unless this is a whole answer. The service may fail in mid-stream."""
+        """Parse a JSON body.
+
+        A ValueError says that it is not whole, as when the service broke off.
+        """
         try:
             lists = json.loads(body)["hourly"]
             hourly = {name: np.array(values, float) for name, values in lists.items()}
@@ -61,7 +66,7 @@ class Answer:
         return cls(hourly, arrived)
 
     def column(self, name: str) -> FloatArray:
-        """NaN where the service wrote null, or left a weather model out."""
+        """One column, with NaN where the service wrote null or left a weather model out."""
         return self.hourly.get(name, np.full(len(self.hourly["time"]), np.nan))
 
 
@@ -70,11 +75,12 @@ def now() -> int:
 
 
 def digest(text: str) -> str:
+    """A short hash, so that a file's name gives away no address or location."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def recall(path: Path) -> Answer | None:
-    """A kept answer, whose file bears the time at which it arrived."""
+    """The answer kept at this path, if it is sound. The file's time says when it arrived."""
     try:
         return Answer.parse(gzip.decompress(path.read_bytes()), int(path.stat().st_mtime))
     except (OSError, EOFError, ValueError, zlib.error):
@@ -82,14 +88,14 @@ def recall(path: Path) -> Answer | None:
 
 
 def keep(path: Path, body: bytes, arrived: int) -> None:
-    """The caller holds the answer's lock. A full disk costs only another request."""
+    """Write an answer to the cache, under its lock. A full disk costs only another request."""
     with suppress(OSError):
         path.write_bytes(gzip.compress(body, 1))
         os.utime(path, (arrived, arrived))
 
 
 def forget_old(folder: Path, moment: int) -> None:
-    """At most once a day."""
+    """Delete the answers that are over a week old. The folder is searched at most once a day."""
     with suppress(OSError):
         marker = folder / "tidied"
         if not marker.exists() or marker.stat().st_mtime < moment - DAY:
@@ -110,11 +116,14 @@ def weight_of(variables: int, days: int) -> float:
 
 
 def end_of(window: int, now: int) -> int:
+    """When the present minute, hour or day of the UTC clock ends. `window` is its seconds."""
     return (now // window + 1) * window
 
 
 @dataclass(frozen=True)
 class Quota:
+    """The requests counted so far and the pauses after failures, in a file that processes share."""
+
     path: Path
 
     def spend(self, weight: float, now: int) -> int | None:
@@ -131,11 +140,12 @@ class Quota:
         return None
 
     def pause(self, host: str, until: int, reason: str) -> None:
+        """Leave a host alone until this moment, and record why."""
         with self._state() as state:
             state[host] = until, reason
 
     def paused(self, host: str, now: int) -> str | None:
-        """Why the host is left alone at present."""
+        """Why the host is left alone at present, or None if it may be asked."""
         until, reason = self._read().get(host, (0, None))
         return str(reason) if now < until <= now + DAY else None
 
@@ -147,6 +157,7 @@ class Quota:
 
     @contextmanager
     def _state(self) -> Iterator[dict[str, Any]]:
+        """The file's content, under its lock. Changes are written back when the block ends."""
         with FileLock(f"{self.path}.lock", _QUOTA_PATIENCE):
             yield (state := self._read())
             with suppress(OSError):

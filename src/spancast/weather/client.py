@@ -1,4 +1,4 @@
-"""HTTP requests to Open-Meteo: shared, within its limits, timed out and tried again."""
+"""The HTTP client for Open-Meteo, with a shared cache, rate limits, time-outs and retries."""
 
 import json
 import logging
@@ -36,14 +36,15 @@ if TYPE_CHECKING:
 
 KEY, ADDRESS, CACHE = (f"SPANCAST_OPEN_METEO_{name}" for name in ("KEY", "URL", "CACHE"))
 TIMEOUT, TRIES = 20.0, 3
+"""The seconds that one request may take, and how often it is tried."""
 LOCK_PATIENCE = 180.0
 """Seconds to wait for another program's request, which all its tries together stay within."""
 _BROKEN_OFF = b"Unexpected error while streaming data"
 """What the service writes when it fails after it has sent status 200."""
 _FRESH = 30 * MINUTE
-"""How long an answer about the future serves other sites."""
+"""Seconds for which an answer about the future serves other sites."""
 _PAUSE = 5 * MINUTE
-"""After a failure, so that each site of a fleet does not wait for its own time-outs."""
+"""Seconds for which a host is left alone after a failure, so that a fleet waits only once."""
 _MOST_BYTES = 5_000_000
 _WINDOWS = {MINUTE: "minute", HOUR: "hour", DAY: "day"}
 _EXCEEDED = {"Minutely": MINUTE, "Hourly": HOUR, "Daily": DAY}
@@ -58,7 +59,7 @@ class _Passing(Exception):
 
 
 def _without_key(record: logging.LogRecord) -> bool:
-    """httpx logs every address that it asks."""
+    """A logging filter that hides the API key, since httpx logs every address that it asks."""
     if "apikey=" in (message := record.getMessage()):
         record.msg, record.args = re.sub(r"apikey=[^&\s]*", "apikey=hidden", message), ()
     return True
@@ -73,6 +74,7 @@ def _own_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 def _shared_folder() -> Path:
+    """The cache folder, or a temporary one of this process if that cannot be written."""
     folder = Path(os.environ.get(CACHE) or platformdirs.user_cache_path("spancast") / "open-meteo")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -83,6 +85,8 @@ def _shared_folder() -> Path:
 
 @dataclass
 class Service:
+    """A connection to the public service or to a self-hosted server."""
+
     address: str = field(repr=False)
     """Of a self-hosted server; empty for the public one."""
     key: str = field(repr=False)
@@ -94,6 +98,7 @@ class Service:
     @classmethod
     @contextmanager
     def from_environment(cls) -> Iterator[Self]:
+        """The service that the environment variables name. It is closed when the block ends."""
         address, key = (os.environ.get(name, "").strip() for name in (ADDRESS, KEY))
         if address and not re.match(r"https?://[^/]", address):
             raise Unavailable(f"{ADDRESS} must begin with http:// or https://")
@@ -117,13 +122,19 @@ class Service:
         return self.is_public and not self.key
 
     def url(self, host: str) -> str:
+        """The address for one of Open-Meteo's hosts, such as "api" or "previous-runs-api"."""
         public = f"https://{'customer-' * bool(self.key)}{host}.open-meteo.com"
         return f"{self.address or public}/v1/forecast"
 
     def ask(
         self, host: str, query: dict[str, str], days: int, final_from: int | None = None
     ) -> Answer:
-        """The answer to a query over so many days. One that came after `final_from` is final."""
+        """The answer to a query, from the cache if it is there and still good.
+
+        `days` is the span asked for, which sets the request's weight. An answer that arrived after
+        `final_from` can no longer change, so it is good for ever. Raises `Unavailable` if there is
+        none.
+        """
         try:
             return self._shared_answer(host, query, days, final_from)
         except Timeout as fault:
@@ -150,7 +161,7 @@ class Service:
         return answer
 
     def _turn(self) -> AbstractContextManager[object]:
-        """The free service takes one request at a time from an address."""
+        """The lock under which a request is sent: the free service takes one at a time."""
         return (
             FileLock(self.folder / "turn.lock", self._patience) if self.is_free else nullcontext()
         )
@@ -166,6 +177,7 @@ class Service:
         return Quota(self.folder / f"quota-{answers.digest(account)}.json")
 
     def _fetch(self, host: str, query: dict[str, str], days: int) -> tuple[bytes, Answer]:
+        """Send a request, with retries. If all fail, the host is paused for every process."""
         if reason := self._quota.paused(host, answers.now()):
             raise Unavailable(reason)
         # A 500 may be one weather model's fault, so only requests for the same models are paused.
@@ -190,6 +202,10 @@ class Service:
             raise error(str(fault)) from None
 
     def _try(self, host: str, query: dict[str, str], weight: float) -> tuple[bytes, Answer]:
+        """One try, within the rate limits.
+
+        A failure that another try may not meet is a `_Passing`.
+        """
         while self.is_free and (window := self._quota.spend(weight, answers.now())):
             if window > MINUTE:
                 raise Unavailable(_used_up(window))
@@ -220,7 +236,9 @@ class Service:
         return httpx.Client(timeout=TIMEOUT, headers={"User-Agent": "spancast"})
 
     def _get(self, host: str, query: dict[str, str]) -> tuple[int, bytes]:
-        """httpx's own messages are not passed on, since they may quote the address."""
+        """The status and body of one request. httpx's messages may quote the key, so none is passed
+        on.
+        """
         import httpx
 
         body, deadline = bytearray(), time.monotonic() + TIMEOUT
@@ -254,6 +272,7 @@ class Service:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
+    """Seconds until the next try: exponential backoff, or longer if the service asked for that."""
     fault = state.outcome.exception() if state.outcome else None
     return max(getattr(fault, "wait", 0), tenacity.wait_exponential_jitter()(state))
 

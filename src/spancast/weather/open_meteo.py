@@ -1,4 +1,8 @@
-"""What is asked of Open-Meteo for a site, and its answers as weather runs."""
+"""What is asked of Open-Meteo for a site, and the conversion of its answers to weather runs.
+
+A table of runs has `time` and `issued` in seconds from 1970, and a column for each variable and
+weather model.
+"""
 
 import math
 import re
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from spancast.weather.client import Service
 
 NAME, DOWNLOADED = "open-meteo", "open-meteo files"
+"""What a model records as the source of its weather: fetched, or given as Open-Meteo's files."""
 HOME = "https://open-meteo.com/"
 LICENCE = "https://creativecommons.org/licenses/by/4.0/"
 CREDIT = f"Weather data by Open-Meteo.com ({HOME}), under CC BY 4.0 ({LICENCE})"
@@ -47,6 +52,7 @@ VARIABLES = {
     "load": ("temperature_2m", "relative_humidity_2m", "shortwave_radiation", "wind_speed_10m"),
     "solar": ("shortwave_radiation", "direct_radiation", "cloud_cover", "temperature_2m"),
 }
+"""What is fetched for each kind of site. The first is the one that matters most."""
 _CELLS = {"wind": "nearest"}
 """The service prefers a cell on land, which is wrong for a farm off the coast."""
 _BLOCK = 14 * DAY
@@ -54,9 +60,11 @@ _BLOCK = 14 * DAY
 _RESERVE = 2 * DAY
 """How far a live run is kept beyond the horizon, to last through an outage."""
 _MOST_DAYS = 16
+"""The farthest that the service forecasts."""
 _SINGLE_MODEL, _SINGLE_CYCLE = "ecmwf_ifs", 12 * HOUR
 """The one with a long archive of single runs. Its runs of 00 and 12 UTC reach farthest."""
 _MOST_REFUSALS = 6
+"""After so many missing single runs in a row, the archive is taken to have no more."""
 _PUBLIC_RUNS_FROM = int(datetime(2024, 3, 14, tzinfo=UTC).timestamp())
 """When the public archive of single runs begins."""
 _PUBLIC_ARCHIVE_FROM = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp())
@@ -65,6 +73,7 @@ _PUBLIC_HUB_WIND_FROM = int(datetime(2024, 2, 15, tzinfo=UTC).timestamp())
 
 
 def is_named(weather: object) -> bool:
+    """Whether a weather source is the word "open-meteo", and not a file or a frame."""
     return isinstance(weather, str) and weather.strip().lower() == NAME
 
 
@@ -77,17 +86,17 @@ def models_in(columns: Iterable[str], kind: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Order:
-    """One site's weather. Every moment is in seconds from 1970."""
+    """The weather that one site needs. Every moment is in seconds from 1970."""
 
     location: tuple[float, float]
     kind: str
     lead: int
-    """The farthest that a forecast reaches past its issue."""
+    """The farthest that a forecast reaches past its issue, in seconds."""
     models: tuple[str, ...] = MODELS
 
     @property
     def units(self) -> dict[str, str]:
-        """The columns of every run."""
+        """The columns of every run, each with its unit."""
         return {
             f"{name}_{model}": UNITS[name] for name in VARIABLES[self.kind] for model in self.models
         }
@@ -109,7 +118,11 @@ class Order:
         return run[["time", "issued", *self.units]]
 
     def past_runs(self, after: int, until: int) -> pd.DataFrame:
-        """The archive's runs issued after `after`: all up to `until`, and whole later ones."""
+        """The past runs that were issued after `after`, at least up to `until`.
+
+        They come from the archive of previous runs, in blocks of two weeks. Later runs are included
+        if the last block holds them whole. Single runs fill the archive's holes.
+        """
         from spancast.weather.client import Service
 
         days = previous_runs.days_to_cover(self.lead)
@@ -144,7 +157,7 @@ class Order:
         return pd.concat([runs, *singles]).drop_duplicates(["issued", "time"], keep="last")
 
     def _single_runs(self, issue_times: list[int]) -> Iterator[pd.DataFrame]:
-        """Whole runs, newest first. Each costs a request, so they only fill the archive's holes."""
+        """The whole runs issued at these times, newest first. Each costs a request."""
         from spancast.weather.client import Service
 
         days = min(math.ceil(self.lead / DAY) + 2, _MOST_DAYS)

@@ -1,8 +1,8 @@
 """Open-Meteo's columns such as `wind_speed_100m_previous_day1`, as runs with issue times.
 
-`_previous_dayN` holds, for each hour, the newest run that began at least N days before it. Global
-models begin every six hours and take up to eight to arrive, which gives the issue time. The plain
-column is day 0: for a past hour it is nearly a measurement, and is issued after that hour.
+`_previous_dayN` holds, for each hour, the newest run that began at least N days before it. That
+run's start and the time that it takes to arrive give the issue time. The plain column is day 0: for
+a past hour it is nearly a measurement, so it counts as issued after that hour.
 """
 
 import re
@@ -14,6 +14,7 @@ import pandas as pd
 from spancast.arrays import DAY, HOUR, IntArray
 
 CYCLE, ARRIVAL = 6 * HOUR, 8 * HOUR
+"""In seconds. Global weather models start a run every six hours, and take up to eight to arrive."""
 MOST_DAYS = 7
 _HOURLY_MODEL = re.compile(r"icon|gfs|hrrr|ukmo|arome|arpege|knmi|dmi|metno|ecmwf_ifs(?!\d)")
 _SUFFIX = re.compile(r"_previous_day(\d+)")
@@ -26,6 +27,7 @@ def split_name(name: str) -> tuple[str, int]:
 
 
 def has_previous_days(frame: pd.DataFrame) -> bool:
+    """Whether a frame has columns of previous days, and no issue times of its own."""
     return "issued" not in frame and any(split_name(name)[1] for name in frame.columns)
 
 
@@ -46,7 +48,7 @@ def issue_times(times: IntArray, days: int, delay: int) -> IntArray:
 
 
 def days_to_cover(lead: int) -> int:
-    """How many previous days it takes for one of them to be known at this lead."""
+    """How many previous days must be fetched so that one is known at this lead, in seconds."""
     return min(-(-(lead + ARRIVAL + CYCLE) // DAY), MOST_DAYS)
 
 

@@ -1,4 +1,4 @@
-"""What one cell can spell: a name, a number, a unit, a date or a zone. Every stage uses it."""
+"""Parsers of single columns of text: numbers, stamps, zones, units and names."""
 
 from functools import lru_cache
 
@@ -10,6 +10,7 @@ EMPTY, NUMBER, DATE, CLOCK, TEXT = "empty", "number", "date", "clock", "text"
 
 @lru_cache(maxsize=4096)
 def kind_of(cell: str) -> str:
+    """Whether a cell is empty, a number, a date, a time of day or other text."""
     return _kind(shape_of(cell))
 
 

@@ -1,4 +1,4 @@
-"""Which field of a date is the day, decided once for a whole column."""
+"""Dates, and the choice of which field is the day, which is made once for a whole column."""
 
 import calendar
 from dataclasses import dataclass
@@ -31,10 +31,13 @@ _MONTHS = (
 _FIELDS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
 """Where the year, the month and the day stand."""
 _STRAY_SHARE = 0.01
+"""An order of fields still fits a column if up to this share of its dates do not exist in it."""
 
 
 @dataclass(frozen=True)
 class Days:
+    """The dates of a column, and the order of fields in which they were read."""
+
     midnights: IntArray
     """Seconds from 1970; NO_TIME where there is no such date."""
     order: str | None = None
@@ -45,6 +48,7 @@ class Days:
 
 @lru_cache(maxsize=256)
 def month_number(name: str) -> int | None:
+    """The month, from 1, that a name or its beginning means in a European language; else None."""
     start = key(name)
     fits = [
         number
@@ -63,6 +67,7 @@ def pack(style: int, first: Any, middle: Any, last: Any) -> IntArray:
 
 
 def midnights_of(year: IntArray, month: IntArray, day: IntArray) -> IntArray:
+    """Dates in seconds from 1970, or NO_TIME where there is none. Short years are 1970 to 2069."""
     year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     days = months.astype("M8[D]").astype(np.int64) + day - 1
@@ -119,6 +124,7 @@ def _best_orders(
 
 
 def _spoken(seconds: int) -> str:
+    """A date as "3 April", for a message."""
     if seconds == NO_TIME:
         return "no date"
     day = np.datetime64(int(seconds), "s").item()

@@ -1,4 +1,4 @@
-"""Columns found by name, whatever the case, accents and spacing."""
+"""The matching of column names, whatever their case, accents and spacing, and their quoting."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ from spancast.errors import InputError
 from spancast.readings.cells.units import without_unit
 
 _LISTED = 25
+"""The most names that one message lists."""
 
 
 @lru_cache(maxsize=4096)
@@ -23,11 +24,13 @@ def words(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
+    """A name reduced for comparing: its words in lower case, with nothing between them."""
     return "".join(words(name))
 
 
 @lru_cache(maxsize=4096)
 def bare_key(name: str) -> str:
+    """The `key` of a name without its unit, so that "load" matches "Load [MW]"."""
     # ENTSO-E ends the name of what was generated so, beside a plant's "Actual Consumption".
     return re.sub("(?<=.)actualaggregated$", "", key(without_unit(name)))
 
@@ -51,6 +54,7 @@ def find(wanted: str, names: Sequence[str], place: str) -> int | None:
 
 
 def require(wanted: str, names: Sequence[str], place: str) -> int:
+    """As `find`, but an unknown name is refused. `place` names the source in the message."""
     if (found := find(wanted, names, place)) is None:
         advice = suggest(wanted, names)
         if not wanted.isascii() and not advice.isascii():
@@ -60,6 +64,7 @@ def require(wanted: str, names: Sequence[str], place: str) -> int:
 
 
 def suggest(wanted: str, names: Sequence[str]) -> str:
+    """A sentence that offers the names nearest to the one wanted, or else all of them."""
     by_key = {key(name): name for name in names}
     near = [one for one in by_key if key(wanted) and key(wanted) in one]
     near += get_close_matches(key(wanted), by_key, 3)
@@ -69,6 +74,7 @@ def suggest(wanted: str, names: Sequence[str]) -> str:
 
 
 def listed(names: Sequence[str], between: str = ", ") -> str:
+    """Names in quotes for a message, cut short if there are many."""
     shown = between.join(quoted(name) for name in names[:_LISTED])
     return shown + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
 

@@ -17,6 +17,7 @@ MISSING_MARKS = (
     *("unavailable", "unknown"),
     *("no data", "bad", "#n/a", "#nv", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"),
 )
+"""What exports write for a missing value, in lower case."""
 TRUTHS = {
     **dict.fromkeys(["true", "yes", "y", "t", "wahr", "vrai", "verdadero", "ja", "oui"], 1.0),
     **dict.fromkeys(["false", "no", "n", "f", "falsch", "faux", "falso", "nein", "non"], 0.0),
@@ -30,6 +31,7 @@ _BODIES = {
     POINT: re.compile(r"(?:0*|0{1,3}(?:(?:,00)*,000|[' ]000)+)(?:\.(0*))?"),
     COMMA: re.compile(r"(?:0*|0{1,3}(?:[.' ]000)+)(?:,(0*))?"),
 }
+"""For each decimal mark, the shapes of digits and marks that make sense with it."""
 _EXACT_DIGITS = 15  # a float holds a whole number of this length exactly
 
 
@@ -38,6 +40,7 @@ class Form:
     """One way of writing a number."""
 
     body: tuple[int, int]
+    """The span of the shape that holds the digits and marks. `power` is that of the exponent."""
     power: tuple[int, int] | None
     negative: bool
     unit: str | None
@@ -47,6 +50,8 @@ class Form:
 
 @dataclass(frozen=True)
 class Numbers:
+    """A column as floats, with NaN where a cell holds no number."""
+
     values: FloatArray
     junk: BoolArray | None = None
     """Cells that are neither a number nor a mark for a missing one."""
@@ -55,6 +60,7 @@ class Numbers:
 
 @lru_cache(maxsize=4096)
 def form_of(shape: str) -> Form | None:
+    """How a number of this shape is written, or None if it is no number."""
     found = _NUMBER.fullmatch(shape)
     if not found or (found["unit"] and not units.is_unit(found["unit"])):
         return None
@@ -86,6 +92,9 @@ class NumberColumn:
                 self._weigh(group, form)
 
     def _weigh(self, group: Group, form: Form) -> None:
+        """Count a group's cells as votes for a decimal mark, if they make sense with
+        only that one.
+        """
         if len(form.decimals) == 1:
             self.votes[next(iter(form.decimals))] += group.digits.shape[1]
         elif len(set(form.decimals.values())) == 2:
@@ -97,9 +106,11 @@ class NumberColumn:
 
     @property
     def mark(self) -> str | None:
+        """The decimal mark that most cells show; None if no cell tells."""
         return max(self.votes, key=self.votes.__getitem__) if any(self.votes.values()) else None
 
     def numbers(self, mark: str) -> Numbers:
+        """The column's values, read with this decimal mark."""
         values = np.full(len(self.cells), np.nan)
         junk = np.zeros(len(self.cells), bool)
         seen = set()
@@ -115,6 +126,7 @@ class NumberColumn:
         return Numbers(values, junk if junk.any() else None, frozenset(seen))
 
     def _values(self, group: Group, form: Form, mark: str) -> FloatArray:
+        """The values of one group of cells, rounded exactly as Python's `float` would."""
         length = group.shape.count("0", *form.body)
         values: FloatArray
         if length <= _EXACT_DIGITS and not form.power:

@@ -28,6 +28,8 @@ _TO_SHAPE = str.maketrans("123456789", "0" * 9)
 
 @dataclass(frozen=True)
 class Group:
+    """The cells of a column that have one shape, with their digits."""
+
     shape: str
     rows: slice | IntArray
     digits: NDArray[np.uint8]
@@ -53,6 +55,7 @@ def tidy(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def shape_of(text: str) -> str:
+    """The tidied text with every digit turned to 0."""
     return tidy(text).translate(_TO_SHAPE)
 
 
@@ -61,6 +64,7 @@ def text_of(cell: bytes) -> str:
 
 
 def as_cells(values: Any, longest: int = 128) -> TextColumn:
+    """Any values as a column of text, each cut to `longest` bytes."""
     cells = np.array([str(value).encode()[:longest] for value in values], dtype="S")
     return cells.astype(f"S{-(-cells.itemsize // 8) * 8}")
 
@@ -83,6 +87,7 @@ def distinct(cells: TextColumn) -> tuple[IntArray, list[str]]:
 
 
 def groups(cells: TextColumn) -> Iterator[Group]:
+    """A column's cells in groups of one shape. A long column may give a shape several times."""
     for start in range(0, len(cells), _CHUNK):
         matrix = _matrix(cells[start : start + _CHUNK])
         digits = matrix - np.uint8(_ZERO)
@@ -100,6 +105,7 @@ def groups(cells: TextColumn) -> Iterator[Group]:
 def _group(
     cells: TextColumn, rows: slice | IntArray, shape: NDArray[np.uint8], digits: NDArray[np.uint8]
 ) -> Iterator[Group]:
+    """The group of these rows, which share a shape; several if their digits are not ASCII."""
     raw = shape.tobytes()
     text = text_of(raw.rstrip(b"\0"))
     if raw.isascii() or sum(map(text.count, "0123456789")) == raw.count(b"0"):
@@ -113,6 +119,7 @@ def _group(
 
 
 def _matrix(cells: TextColumn) -> NDArray[np.uint8]:
+    """The bytes of a column of text, with shape (cells, width)."""
     return np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), cells.itemsize)
 
 

@@ -1,4 +1,4 @@
-"""Columns of text as dates, times of day and offsets."""
+"""The parser of stamps: columns of text become dates, times of day and offsets from UTC."""
 
 import re
 from dataclasses import dataclass, replace
@@ -37,6 +37,7 @@ _ZONE = (
 _STAMP = re.compile(rf"'?(?:{_DATE})?(?:(?:[T_:,-]|,?\ (?:-\ |at\ )?)?{_CLOCK}{_ZONE})?", re.I)
 _RANGE = re.compile(r" ?(?:-|/|~|\bto\b|\bbis\b) ?")
 _SECOND_PASS = ("DST", "*")
+"""Marks after a time that say it is the second of a repeated hour."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,11 @@ class Form:
     """Three fields in the order of `style`; a month given by name is a number."""
     style: int
     clock: tuple[Span | None, ...] | None
+    """The spans of the hour, the minute, the second and its first decimal."""
     half: str | None
+    """"a" or "p" on a 12-hour clock."""
     offset: tuple[int, Span, Span | None] | None
+    """The offset's sign, and the spans of its hours and minutes."""
     zone: str | None
     second_pass: bool
     until: "Form | None" = None
@@ -72,6 +76,7 @@ class Stamps:
 
 @lru_cache(maxsize=4096)
 def form_of(shape: str) -> Form | None:
+    """How a stamp or a range of two of this shape is written, or None if it is neither."""
     if not 3 <= len(shape) <= 100 or "0" not in shape:
         return None
     whole = _single(shape, 0, len(shape))
@@ -90,6 +95,7 @@ def form_of(shape: str) -> Form | None:
 
 
 def _single(shape: str, start: int, end: int, bare_hours: bool = False) -> Form | None:
+    """The form of one stamp between two characters of a shape. In a range, "10" may be an hour."""
     found = _STAMP.fullmatch(shape, start, end)
     if not found:
         return None
@@ -139,6 +145,7 @@ def _date(found: re.Match[str]) -> tuple[tuple[Span, Span | int, Span] | None, i
 
 
 def parse(cells: TextColumn) -> Stamps:
+    """Each cell's date, time of day and zone. Which field is the day is left to `dates.resolve`."""
     count = len(cells)
     stamps = Stamps(np.zeros(count, np.int32), np.full(count, -1, np.int32))
     is_range = None
@@ -164,6 +171,7 @@ def parse(cells: TextColumn) -> Stamps:
 
 
 def _date_keys(group: Group, form: Form) -> IntArray | int:
+    """The group's dates as `dates.pack` gives them; 0 if the cells have none."""
     if not form.date:
         return 0
     first, middle, last = (
@@ -185,6 +193,7 @@ def _clock(group: Group, form: Form) -> IntArray:
 
 
 def _add_zone(stamps: Stamps, group: Group, form: Form) -> None:
+    """Record a group's offsets, named zone and mark of a repeated hour in `stamps`."""
     count = len(stamps.clock)
     if form.offset or form.zone in ("Z", "z"):
         if stamps.offsets is None:

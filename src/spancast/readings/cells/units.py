@@ -1,4 +1,4 @@
-"""Units of power, energy and speed, as headers write them."""
+"""Units of power, energy and speed, as the headers of files write them."""
 
 import re
 from functools import lru_cache
@@ -9,6 +9,7 @@ _IN_NAME = re.compile(
     r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[KMG][Ww]|Wh))"
     r"((?i:(?:[kmg]|万k)w(?:h/h|h)?|wh)|(?<=[(\[])W(?=[)\]]))(?![A-Za-z]|/(?!\s*\d))"
 )
+"""A unit of power or energy within a name: on its own, or at the end of a word in camel case."""
 _BRACKETS = re.compile(r"\s*[(\[\uff08]([^()\[\]\uff08]*)[)\]\uff09]")
 _OTHER = re.compile(
     r"-*|%|°.?|deg\w*( ?[cf])?|[cfk]|[hk]?pa|m?bar|[cmk]?m|s|rpm|hz|p\.?u\.?"
@@ -16,6 +17,7 @@ _OTHER = re.compile(
     r"|k?w/m[2²]|(eur|usd|gbp|[€$£])(/\w+)?|[ymdhs/.: t-]{5,}|utc|gmt|ts|rn|avg|smp|units?",
     re.IGNORECASE,
 )
+"""What else may stand in a row of units."""
 _PREFIXES = {"": "", "k": "k", "m": "M", "g": "G", "万k": "万k"}
 _PREFIX_IN = {"": "", "к": "k", "М": "M", "Г": "G", "千": "k", "兆": "M", "吉": "G"}  # noqa: RUF001
 _FOREIGN = re.compile("([кМГ千兆吉])?(?:Вт|(?<=[千兆吉])瓦)([·⋅*. -]?(?:ч|год)\\b|[时時])?")
@@ -39,7 +41,7 @@ def in_latin(text: str) -> str:
 
 
 def canonical(unit: str) -> str:
-    """ "MWh" for "mwh", and "MW" for "MWh/h". Any other unit stays as it was written."""
+    """A unit's one spelling: "MWh" for "mwh", and "MW" for "MWh/h". Others stay as written."""
     found = _ELECTRIC.fullmatch(in_latin(unit).strip(" ()[]."))
     if not found:
         return unit.strip()
@@ -47,6 +49,7 @@ def canonical(unit: str) -> str:
 
 
 def is_electric(unit: str) -> bool:
+    """Whether this is a unit of power or of energy, from W to GWh."""
     return bool(_ELECTRIC.fullmatch(unit))
 
 

@@ -1,4 +1,4 @@
-"""Names of time zones, and moments given as options."""
+"""Time zones, by the names and abbreviations that files use, and moments given as options."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -38,6 +38,7 @@ _REGIONS = (
     *("America/Mexico_City", "Atlantic/Azores", "Asia/Jerusalem", "Africa/Cairo", "Asia/Tehran"),
     *("Africa/Casablanca", "Europe/Istanbul", "Europe/Moscow", "America/Asuncion", "Asia/Beirut"),
 )
+"""One zone for each common pattern of clock changes, tried in turn on a file's offsets."""
 
 
 @lru_cache(maxsize=256)
@@ -52,6 +53,7 @@ def zone_of(name: str) -> tzinfo:
 
 
 def offset_name(seconds: float) -> str:
+    """The name of a fixed zone, such as "UTC+10:00", from its seconds ahead of UTC."""
     hours, minutes = divmod(abs(int(seconds)) // 60, 60)
     return f"UTC{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if seconds else "UTC"
 
@@ -111,6 +113,7 @@ def offset_called(name: str, site_zone: str | None) -> int | None:
 
 
 def _offset_in(zone: str | None, abbreviation: str) -> int | None:
+    """The offset in seconds that an abbreviation has in a zone, if that zone uses it."""
     for month in (1, 7) if zone else ():
         moment = datetime(2020, month, 1, tzinfo=zone_of(str(zone)))
         if moment.tzname() == abbreviation and (offset := moment.utcoffset()) is not None:
@@ -160,6 +163,7 @@ def parse_moment(moment: object, zone: str | tzinfo | None, option_name: str) ->
 
 
 def _timestamp(moment: object) -> pd.Timestamp | None:
+    """A date, or text that can be read in only one way, as a Timestamp; otherwise None."""
     if isinstance(moment, str):
         # Only what reads one way: pandas would take 03/04/2024 for March without a word.
         if not re.match(r"\s*\d{4}(?:[-/]\d|\d{4}|$)|.*[A-Za-z]{3}.*\b\d{4}\b", moment):

@@ -1,1 +1,1 @@
-"""Stage 1: paths, archives and workbooks, as bytes."""
+"""Stage 1 of the reader: paths, archives and workbooks are unpacked to bytes, within limits."""

@@ -1,4 +1,4 @@
-"""Paths, globs, archives and streams in; each file's bytes out."""
+"""Paths, globs, archives and streams, unpacked to the bytes of each file in them."""
 
 import bz2
 import glob
@@ -22,8 +22,11 @@ _PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+"""The first bytes of each kind of packed file, and how to open it."""
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+"""A zip archive with one of these members is an Excel or ODS workbook."""
 _TABLE_SUFFIXES = {".csv", ".tsv", ".dat", ".xls", ".xlsx", ".ods", ".parquet", ".gz", ".zip"}
+"""Where an archive has members with these endings, its others are taken for notes."""
 _MAX_NESTING = 3
 _BLOCK = 1 << 22
 DAMAGED = (
@@ -40,6 +43,8 @@ DAMAGED = (
 
 @dataclass(frozen=True)
 class File:
+    """One unpacked file, with the name by which messages call it."""
+
     name: str
     data: bytes
     format: str
@@ -66,6 +71,7 @@ def files_of(source: object) -> Iterator[File]:
 
 
 def _paths(pattern: str) -> list[Path]:
+    """The file at a path, or else the files that it matches as a glob, sorted by name."""
     if "://" in pattern:
         raise InputError(f"{name_of(pattern)} is an address. Download the file first.")
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on an unknown user)
@@ -78,6 +84,7 @@ def _paths(pattern: str) -> list[Path]:
 
 
 def _read(path: Path) -> bytes:
+    """The bytes of a file or a named pipe, within the limit of size."""
     if path.is_dir():
         raise InputError(f'{path} is a folder. Name its files, as in "{path / "*.csv"}".')
     try:
@@ -105,6 +112,9 @@ class _Unpacker:
         self.count = 0
 
     def files(self, name: str, data: bytes, depth: int = 0) -> Iterator[File]:
+        """The file itself, or the files in it if it is packed. `depth` counts the archives around
+        it.
+        """
         self.count += 1
         if self.count > limits.MAX_FILES:
             raise InputError(f"{name}: the limit is {limits.MAX_FILES:,} files. Join them first.")
@@ -127,10 +137,12 @@ class _Unpacker:
             raise InputError(f"{name} cannot be unpacked ({fault}). Download it again.") from None
 
     def _spend(self, name: str, size: int, verb: str) -> None:
+        """Count bytes against the limit. `verb` words the refusal, as in "unpacks to"."""
         self.spent += size
         limits.check_bytes(name, self.spent, verb)
 
     def _members(self, name: str, data: bytes, depth: int) -> Iterator[File]:
+        """The tables in a zip archive, or the archive itself if it is a workbook."""
         archive = zipfile.ZipFile(io.BytesIO(data))
         size = sum(member.file_size for member in archive.infolist())
         limits.check_bytes(name, self.spent + size, "unpacks to")

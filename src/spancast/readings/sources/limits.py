@@ -1,4 +1,4 @@
-"""How much the reader takes. Ten years of 1-minute readings are 5.3 million rows."""
+"""The limits on what the reader takes, so that too large an input is refused at once."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ MAX_BYTES = 500_000_000
 """Of all the files of one series together, both packed and unpacked."""
 MAX_FILES = 20_000
 MAX_ROWS = 12_000_000
+"""Ten years of 1-minute readings are 5.3 million rows."""
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 10_000_000
@@ -38,6 +39,7 @@ def lowered_to(most_bytes: int) -> Iterator[None]:
 
 
 def check_bytes(name: str, size: int, what: str = "holds") -> None:
+    """Refuse too many bytes. `what` words the refusal, as in "unpacks to"."""
     if size > (limit := min(MAX_BYTES, _lowered_bytes.get())):
         raise TooLarge(
             f"{name} {what} more than the limit of {limit // 10**6} MB. "
@@ -46,6 +48,7 @@ def check_bytes(name: str, size: int, what: str = "holds") -> None:
 
 
 def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
+    """Refuse a table with too many columns, rows or cells."""
     for count, limit, what in (
         (columns, MAX_COLUMNS, "columns"),
         (rows, MAX_ROWS, "rows"),
@@ -59,7 +62,10 @@ def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
 
 
 def check_memory(name: str, text_bytes: int) -> None:
-    """Cells of text are held at their column's greatest width, which a small file can inflate."""
+    """Refuse too much text.
+
+    Each cell takes its column's greatest width, so a small file can swell.
+    """
     if text_bytes > (limit := min(2 * MAX_BYTES, 4 * _lowered_bytes.get())):
         raise TooLarge(
             f"{name} has more text than the limit of {limit // 10**6} MB in memory. "

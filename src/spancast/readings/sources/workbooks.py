@@ -1,4 +1,7 @@
-"""The sheets of a workbook, each as comma-separated text."""
+"""Excel and ODS workbooks.
+
+Each sheet becomes comma-separated text, which is read as a CSV file is.
+"""
 
 import csv
 import io
@@ -19,7 +22,7 @@ _CELL_ROW = re.compile(rb"""\br=["'][A-Z]*(\d+)""")
 
 
 def sheets(file: File, wanted: str | None) -> Iterator[tuple[str, bytes]]:
-    """What messages call each visible sheet, or the one that is wanted, and its text."""
+    """The name for messages and the text of each visible sheet, or of the one that is `wanted`."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -46,7 +49,7 @@ def sheets(file: File, wanted: str | None) -> Iterator[tuple[str, bytes]]:
 
 
 def _check_extent(file: File) -> None:
-    """Calamine allocates a sheet's whole rectangle, so one far cell could exhaust the memory."""
+    """Refuse a sheet with a very distant cell before Calamine allocates its whole rectangle."""
     if not file.data.startswith(b"PK"):
         return
     archive = zipfile.ZipFile(io.BytesIO(file.data))
@@ -66,6 +69,7 @@ def _check_extent(file: File) -> None:
 
 
 def _column_number(letters: bytes) -> int:
+    """A spreadsheet column's number from its letters: 1 for A, and 27 for AA."""
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))
 
 
@@ -76,6 +80,7 @@ def _as_text(rows: list[list[Any]]) -> bytes:
 
 
 def _cell(value: Any) -> Any:
+    """A cell as a CSV file would hold it: whole numbers with no ".0", and times in ISO form."""
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 1e15 else value
     if isinstance(value, str):

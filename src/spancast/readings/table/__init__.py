@@ -1,1 +1,1 @@
-"""Stage 2: bytes and frames, as tables of cells."""
+"""Stage 2 of the reader: text, sheets and frames are cut into named columns of cells."""

@@ -1,4 +1,4 @@
-"""The rows of a delimited table, cut into columns by pandas."""
+"""The rows of a delimited table, cut into typed columns by pandas' CSV parser."""
 
 import io
 import re
@@ -19,8 +19,10 @@ from spancast.readings.table.raw import Column
 
 FLOATS, STAMPS, UTC_STAMPS = "floats", "stamps", "utc stamps"
 WIDEST_CELL = 128
+"""In bytes. Longer text is cut, since no stamp, number or label needs more."""
 _CELLS_AT_ONCE = 1 << 18  # few enough that pandas uses the same memory again
 _FEW_ROWS = 200
+"""Up to this many plain rows are split in Python, which is then quicker than pandas."""
 # pandas rounds a longer number its own way, and a reading must not depend on its file's length.
 _SHORT_NUMBER = re.compile(rb"|-?(?=[\d.]{1,15}$)\d+\.?\d*")
 _MARKS = sorted({spell(mark) for mark in MISSING_MARKS for spell in (str, str.upper)})
@@ -28,6 +30,8 @@ _MARKS = sorted({spell(mark) for mark in MISSING_MARKS for spell in (str, str.up
 
 @dataclass(frozen=True)
 class Body:
+    """The part of a file that holds its rows of data."""
+
     data: bytes
     start: int
     """The byte at which the rows begin."""
@@ -75,6 +79,7 @@ class Body:
         return columns
 
     def _read(self, types: dict[int, str], count: int) -> dict[int, Column]:
+        """The columns that fit their `types`, by position, out of `count` columns in all."""
         columns = {at: np.empty(self.most_rows, _dtype(one)) for at, one in types.items()}
         end = 0
         for chunk in self._chunks(types, count):
@@ -85,6 +90,7 @@ class Body:
         return {at: cells[:end] for at, cells in columns.items()}
 
     def _chunks(self, types: dict[int, str], count: int) -> Iterator[pd.DataFrame]:
+        """The rows in chunks, so that pandas never holds a whole file as Python strings."""
         stream = io.BytesIO(self.data)
         stream.seek(self.start)
         texts: dict[Any, Any] = {at: one for at, one in types.items() if one.startswith("S")}
@@ -109,6 +115,7 @@ class Body:
             raise self._fault(str(fault)) from None
 
     def _fault(self, message: str) -> InputError:
+        """pandas' complaint as an error that names the file's own line."""
         if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
             return self.log.fault(
                 self.first_line + int(found[2]) - 1,

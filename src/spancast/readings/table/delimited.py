@@ -1,4 +1,4 @@
-"""Delimited text in, a table of cells out."""
+"""CSV and other delimited text, decoded and parsed into a table of cells."""
 
 import re
 from collections.abc import Sequence
@@ -21,12 +21,15 @@ from spancast.readings.table.raw import Column, Table, is_text
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
 _HEAD_BYTES, _HEAD_LINES, _TAIL_LINES = 1 << 20, 400, 40
+"""How much of a file's start and end is examined to find its layout and its columns' types."""
 
 _PLAIN_NUMBER = re.compile(r"[+-]?0*\.?0*(?:[eE][+-]?0+)?")
 _SURE_POINT = re.compile(r"(?:^-?0|\d{4})\.\d|\.(?!\d{3}$)\d")
+"""A point that cannot mark thousands, as in 0.123, 1234.567 or 1.25."""
 _ISO_STAMP = re.compile(r"0000-00-00[T ]00:00(?::00)?(?P<utc>Z)?")
 _WRAPPED = re.compile(rb'"(?:[^"]|"")*"\r?')
 _MANY_ROWS = 20_000
+"""From this many rows on, pandas parses ISO stamps quicker than `cells.stamps` does."""
 
 
 def as_utf8(file: File, encoding: str | None) -> bytes:
@@ -54,7 +57,7 @@ def as_utf8(file: File, encoding: str | None) -> bytes:
 
 
 def _unwrapped(data: bytes) -> bytes:
-    """A spreadsheet that took each line for one cell saves it whole, in quotes."""
+    """The text without the quotes that a spreadsheet adds if it took each line for one cell."""
     lines = data[: 1 << 14].split(b"\n", 10)[:-1]
     if len(lines) < 2 or not all(map(_WRAPPED.fullmatch, lines)):
         return data
@@ -62,11 +65,12 @@ def _unwrapped(data: bytes) -> bytes:
 
 
 def _has_bare_returns(data: bytes) -> bool:
-    """Old Macs end lines with a return alone, and Python's csv on Windows may write two."""
+    """Whether a carriage return stands alone, as old Macs and Python's csv on Windows write it."""
     return b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
 
 
 def head_lines(data: bytes, name: str) -> list[bytes]:
+    """A file's first whole lines. An empty file, or one with too many columns, is refused here."""
     lines = data[:_HEAD_BYTES].split(b"\n", _HEAD_LINES)
     if len(lines) > _HEAD_LINES or len(data) > _HEAD_BYTES:
         lines.pop()
@@ -144,6 +148,7 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
 
 
 def _is_data(row: Row, anchor: int) -> bool:
+    """Whether a row has a date or a number in the `anchor` column, or else a time of day."""
     cell = row[anchor].strip() if anchor < len(row) else ""
     if not cell:
         return CLOCK in map(kind_of, row)
@@ -189,7 +194,7 @@ def _cell_types(
 
 
 def _refuse_extra_cells(columns: list[Column], found: Layout, places: IntArray, log: Log) -> None:
-    """A cell beyond the header means that the others may be in the wrong columns."""
+    """Refuse a cell beyond the header, since the row's others may be in the wrong columns."""
     for cells in columns[len(found.names) :]:
         filled = np.char.strip(cells) != b"" if is_text(cells) else ~np.isnan(cells)
         if filled.any():
@@ -206,7 +211,10 @@ _DECIMALS = re.compile(r"[.,]0*$")
 
 
 def is_cut_short(row: Row, above: list[Row], width: int) -> bool:
-    """Whether a last line without a line end is surely unfinished, by the rows above it."""
+    """Whether a last line with no line end is surely unfinished, judged by the rows above it.
+
+    A file that is read while it is being written may end in the middle of a cell.
+    """
     at = len(row) - 1
     if above and len(row) < min(width, *map(len, above)):
         return True
@@ -223,4 +231,5 @@ def is_cut_short(row: Row, above: list[Row], width: int) -> bool:
 
 
 def _decimals(shape: str) -> int:
+    """The length of a number's decimal part, with its mark, from its shape."""
     return len(found[0]) if (found := _DECIMALS.search(shape)) else 0

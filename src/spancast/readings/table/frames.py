@@ -1,4 +1,4 @@
-"""pandas objects and Parquet files as tables of cells."""
+"""Frames of pandas, Polars and Arrow, and Parquet files, as tables of cells; and results back."""
 
 import io
 import os
@@ -19,6 +19,7 @@ from spancast.readings.sources.files import File
 from spancast.readings.table.raw import Column, Table
 
 UNNAMED = "value"
+"""The name that a Series or a column gets if it has none."""
 DONE = "spancast_done"
 """The key of `attrs` that lists the conversions each column has had, so that none is repeated."""
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -97,6 +98,7 @@ def _listed_zone(zone: tzinfo) -> str:
 
 
 def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None) -> Table:
+    """A frame as a table. Its index becomes a column too, unless it only numbers the rows."""
     log = Log([name or f"the {type(source).__name__}"], "row")
     if not len(source):
         raise InputError(f"{log.name} has no rows. Give at least one.")
@@ -135,6 +137,7 @@ def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None
 
 
 def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
+    """Each column's title and cells."""
     titles = [_title(label, UNNAMED) for label in frame.columns.tolist()]
     # One call for a small frame of numbers: pandas takes 20 µs to hand out each column.
     is_small = len(frame) < 1000 and (matrix := frame.to_numpy()).dtype.kind in "fiu"
@@ -144,12 +147,14 @@ def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
 
 
 def _title(label: Hashable, otherwise: str) -> str:
+    """A column's label as text. The levels of a MultiIndex are joined by spaces."""
     if isinstance(label, tuple):
         return " ".join(map(str, label)).strip()
     return otherwise if label is None else str(label)
 
 
 def _cells(column: Any) -> Column:
+    """A pandas column as floats, as stamps in whole seconds, or as text."""
     kind = column.dtype.kind
     # A meter's 18-digit code would lose its last digits as a float, so it is held as text.
     is_code = kind in "iu" and len(column) and np.nanmax(np.asarray(column, float)) >= 1e15
@@ -185,6 +190,7 @@ def whole_seconds(index: pd.DatetimeIndex) -> Column:
 
 
 def read_parquet(file: File) -> pd.DataFrame:
+    """A Parquet file as a frame. Its size is checked from its metadata, before it is unpacked."""
     try:
         import pyarrow
         from pyarrow import parquet

@@ -1,4 +1,4 @@
-"""Where the table is in a file: its separator, its header and its first row."""
+"""Where the table is in a text file: its separator, its header, its units and its first row."""
 
 import csv
 import re
@@ -12,10 +12,15 @@ from spancast.readings.cells.shapes import tidy
 
 Row = list[str]
 _HEADER_ROWS, _TITLE_ROWS, _PROBES = 5, 30, 30
+"""How many rows are examined: above the data for a header, from the top for titles, and as a sample
+of the data.
+"""
 
 
 @dataclass(frozen=True)
 class Header:
+    """The positions, among a file's first rows, of its names, its units and its first data."""
+
     row: int | None
     """None where the table has no header."""
     units: int | None
@@ -33,14 +38,19 @@ class DataRows:
     """A column whose kind of cell marks a row as data: the dates, or else the first numbers."""
 
     def is_data(self, row: Row) -> bool:
+        """Whether the row has the kind of cell in the anchor column that rows of data have."""
         return self.anchor < len(row) and kind_of(row[self.anchor]) == self.kinds[self.anchor]
 
     def is_typical(self, row: Row) -> bool:
+        """Whether the row is full, and has numbers and no words where the data has numbers."""
         pairs = set(zip(map(kind_of, row), self.kinds, strict=False))
         whole = len(row) == len(self.kinds)
         return whole and (TEXT, NUMBER) not in pairs and (NUMBER, NUMBER) in pairs
 
     def could_name(self, row: Row) -> bool:
+        """Whether the row is no data, and fills at least half of the columns that the
+        data fills.
+        """
         wanted = [at for at, kind in enumerate(self.kinds) if kind != EMPTY and at != self.anchor]
         others = wanted or [at for at in range(len(self.kinds)) if at != self.anchor]
         return not self.is_data(row) and _filled(row, others) * 2 >= max(len(wanted), 1)
@@ -78,6 +88,7 @@ def find_header(rows: Sequence[Row], data: DataRows | None = None) -> Header:
 
 
 def _above_the_data(rows: Sequence[Row], data: DataRows) -> Header:
+    """The header of a table of numbers: the nearest row of names above its first row of data."""
     first, width = data.first_row(rows), len(data.kinds)
     above = [at for at in range(first) if any(cell.strip() for cell in rows[at])]
     headers = [at for at in reversed(above[-_HEADER_ROWS:]) if data.could_name(rows[at])]
@@ -97,6 +108,7 @@ def _above_the_data(rows: Sequence[Row], data: DataRows) -> Header:
 
 
 def _from_the_top(rows: Sequence[Row]) -> Header:
+    """The header of a table of words: the first row that names every column in use."""
     lower = rows[len(rows) // 2 : len(rows) // 2 + 10 * _PROBES]
     counts = Counter(at for row in lower for at, cell in enumerate(row) if cell.strip())
     wanted = [at for at, count in counts.items() if count * 2 >= len(lower)]
@@ -118,14 +130,17 @@ def _from_the_top(rows: Sequence[Row]) -> Header:
 
 
 def _filled(row: Row, columns: Sequence[int]) -> int:
+    """How many of these columns the row fills."""
     return sum(at < len(row) and bool(row[at].strip()) for at in columns)
 
 
 def _is_title(row: Row, width: int) -> bool:
+    """Whether a row is a title or a remark: it is too short, or begins as "Meter:" does."""
     return row[0].rstrip().endswith(":") or len(row) < width - 1
 
 
 def _is_units(row: Row) -> bool:
+    """Whether most of a row's cells are units, or it gives the columns' types."""
     filled = [cell for cell in map(tidy, row) if cell]
     fits = [units.is_unit(cell) or cell[0] + cell[-1] in ("()", "[]") for cell in filled]
     return sum(fits) * 2 > len(filled) or {"String", "Number"}.issubset(filled)
@@ -140,6 +155,8 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 @dataclass(frozen=True)
 class Layout:
+    """A table's names and units, and where its rows begin."""
+
     names: list[str]
     units: dict[str, str]
     header: int
@@ -150,6 +167,7 @@ class Layout:
 
 
 def split(line: str, separator: str) -> Row:
+    """One line's cells, with quotes respected."""
     if separator == SPACES:
         line = line.replace("\t", " ").strip()
     elif '"' not in line:
@@ -222,6 +240,7 @@ def _column_kinds(rows: Sequence[Row]) -> list[str]:
 
 
 def _names(rows: Sequence[Row], header: int, kinds: list[str]) -> list[str]:
+    """A name for each column, from the header row and, where needed, the row of groups above it."""
     names = [" ".join(cell.split()) for cell in rows[header]]
     names[0] = names[0].lstrip("# ") or names[0]
     if len(names) == len(kinds) - 1 and kinds[:2] == [DATE, CLOCK] and kinds[-1] != EMPTY:

@@ -22,10 +22,14 @@ _NO_DATA = "N"
 
 
 def is_nem(data: bytes) -> bool:
+    """Whether a file begins as the Australian market's NEM12 or NEM13 files do."""
     return bool(_START.search(data, 0, 1000))
 
 
 def parse(data: bytes, name: str) -> Table:
+    """The intervals of a NEM12 file, with a row for each meter and time. nemreader parses the
+    records.
+    """
     from nemreader.nem_reader import parse_nem12_rows
 
     start = _START.search(data)
@@ -66,6 +70,7 @@ def parse(data: bytes, name: str) -> Table:
 
 
 def _by_channel(rows: pd.DataFrame, log: Log) -> Table:
+    """Rows of single values as a table with a column for each channel, and stamps in UTC."""
     stated = rows.groupby("channel")["unit"].unique()
     units_of = {str(channel): set(map(units.canonical, found)) for channel, found in stated.items()}
     for channel, found in units_of.items():

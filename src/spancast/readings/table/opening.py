@@ -1,4 +1,4 @@
-"""Any source as tables of cells."""
+"""The way from any source to tables of cells, by its type and format."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -43,10 +43,12 @@ def tables_of(
 
 
 def _numbered(files: Iterable[Iterable[Table]]) -> list[Table]:
+    """The tables of several files in one list, each marked with its file's number."""
     return [replace(one, file=at) if at else one for at, file in enumerate(files) for one in file]
 
 
 def _tables_in(file: File, options: ReadOptions, every_section: bool) -> Iterator[Table]:
+    """The tables in one unpacked file: Parquet, NEM12, delimited text or a workbook."""
     if file.format == "parquet":
         yield frames.from_pandas(frames.read_parquet(file), file.name)
     elif file.format == "text":

@@ -1,4 +1,4 @@
-"""A table's cells before any is given a meaning."""
+"""A table of cells that have no meaning yet, and the joining and filtering of such tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,15 +20,19 @@ Column = NDArray[Any]
 
 @dataclass(frozen=True)
 class Table:
+    """Named columns of cells, with what the source said around them."""
+
     log: Log
     names: list[str]
     columns: list[Column]
     places: IntArray
+    """Where each row stood in the source. See `log.FILE_SHIFT`."""
     units: dict[str, str] = field(default_factory=dict)
     """Units stated apart from the names, as in a row of units."""
     zones: dict[str, str] = field(default_factory=dict)
     """The zones of columns of stamps that are held in UTC."""
     preamble: tuple[tuple[str, ...], ...] = ()
+    """The rows above the header, which may state a unit or a zone."""
     separator: str = ","
     decimal: str | None = None
     """The decimal mark that the columns already read as floats showed."""
@@ -49,12 +53,15 @@ class Table:
         )
 
     def find(self, wanted: str) -> int | None:
+        """The position of the column that a user means by this name or number, or None."""
         return names.find(wanted, self.names, self.log.name)
 
     def require(self, wanted: str) -> int:
+        """As `find`, but an unknown name is refused, with the near ones."""
         return names.require(wanted, self.names, self.log.name)
 
     def text(self, column: int, row: int) -> str:
+        """One cell as text, which is empty if the cell is."""
         cell = self.columns[column][row]
         if isinstance(cell, bytes):
             return text_of(cell)
@@ -117,10 +124,15 @@ def stack(tables: Sequence[Table]) -> Table:
 
 
 def _keys(table: Table) -> list[str]:
+    """A distinct key for each column, which ignores the case and spacing of its name."""
     return names.unique([names.key(name) for name in table.names])
 
 
 def joined(parts: list[Column | None], sizes: list[int]) -> Column:
+    """Parts of a column end to end.
+
+    An absent part is blank, and parts of mixed types become text.
+    """
     kinds = {part.dtype.kind for part in parts if part is not None}
     if len(kinds) > 1:
         parts = [part if part is None or is_text(part) else _as_text(part) for part in parts]
@@ -130,6 +142,7 @@ def joined(parts: list[Column | None], sizes: list[int]) -> Column:
 
 
 def _as_text(column: Column, suffix: bytes = b"") -> Column:
+    """A column of floats or stamps as text. The `suffix` follows each stamp."""
     if column.dtype.kind == "M":
         return np.char.add(column.astype("S19"), suffix).astype("S24")
     # Whole numbers lose their ".0", which would speak for a decimal point.
@@ -137,6 +150,7 @@ def _as_text(column: Column, suffix: bytes = b"") -> Column:
 
 
 def _zones_as_text(table: Table) -> Table:
+    """The table with its zoned stamps as text in UTC, so that it can join one with other zones."""
     columns = [
         _as_text(column, b"Z") if name in table.zones else column
         for name, column in zip(table.names, table.columns, strict=True)
@@ -145,7 +159,10 @@ def _zones_as_text(table: Table) -> Table:
 
 
 def wanted_values(conditions: Sequence[str]) -> dict[str, list[str]]:
-    """The values of each key. A row must have one of them, for every key."""
+    """The conditions of --where as the values wanted for each key.
+
+    A row must have one of the values, for every key.
+    """
     spelt: dict[str, str] = {}
     wanted: dict[str, list[str]] = {}
     for condition in conditions:
@@ -155,7 +172,7 @@ def wanted_values(conditions: Sequence[str]) -> dict[str, list[str]]:
 
 
 def filter_rows(table: Table, conditions: Sequence[str], is_update: bool = False) -> Table:
-    """The rows that meet the conditions. An update may lack a key, or some of its values."""
+    """The rows that meet the conditions of --where. An update may lack a key, or some values."""
     if not conditions:
         return table
     kept = np.ones(len(table), bool)
@@ -177,6 +194,7 @@ def filter_rows(table: Table, conditions: Sequence[str], is_update: bool = False
 
 
 def _fitting(labels: list[str], wanted: str) -> BoolArray:
+    """Which labels are the one wanted: exactly if any is, and otherwise whatever the case."""
     if wanted in labels:
         return np.array([label == wanted for label in labels])
     return np.array([label.casefold() == wanted.casefold() for label in labels], bool)

@@ -1,4 +1,4 @@
-"""Files that hold several tables, one after another."""
+"""Files that hold several tables one after another, as Open-Meteo's and AEMO's do."""
 
 import re
 
@@ -6,9 +6,11 @@ from spancast.arrays import DAY
 from spancast.readings.cells.names import bare_key
 
 _HEAD = 1 << 14
+"""How many bytes of a file or section are examined to tell what it holds."""
 _MOST = 100
 _VALUE = re.compile(rb"""(?:^|[,;\t])[\s"'(+-]*\d|\d:\d\d""")
 _NEXT_TABLE = re.compile(rb"\n[ \t\r,;]*\n(?= *[A-Za-z\"][^\n]*[,;\t])|\n(?=I,)")
+"""A blank line before a row of names, or the "I" record that is AEMO's header."""
 _DATE = re.compile(rb"\d+[-/.:]\d+[-/.:]\d+(?:[ T]\d+:[\d:]+)?")
 _OPEN_METEO = re.compile(rb"utc[_ ]?offset[_ ]?seconds", re.IGNORECASE)
 _EPOCH = re.compile(rb"\b\d{9,10}\b")
@@ -16,7 +18,7 @@ _CLOCKED = re.compile(rb"(?:\W*\d+\W*[,;\t])?[^,;\t]*(?:\d:\d\d|\d{5}\.\d)")
 
 
 def sections_of(data: bytes) -> list[slice]:
-    """Each table's bytes. A file is searched only if its head shows the start of another."""
+    """The span of bytes of each table. A file is searched whole only if its head shows a second."""
     starts, last = [0], b""
     for found in _NEXT_TABLE.finditer(data) if _NEXT_TABLE.search(data, 0, _HEAD) else ():
         header = _first_line(data, found.end())
@@ -49,7 +51,7 @@ def main_section(data: bytes, column: str | None) -> slice:
 
 
 def within_days(data: bytes) -> list[slice]:
-    """The sections of an Open-Meteo file that are neither daily nor of the present, finest last."""
+    """An Open-Meteo file's hourly and finer sections, finest last. Other files have none."""
     if not (marker := _OPEN_METEO.search(data, 0, _HEAD)):
         return []
     details, *others = (one for one in sections_of(data) if one.stop > marker.start())

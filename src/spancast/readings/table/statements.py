@@ -31,6 +31,7 @@ _UNIT_LINE = re.compile(
     r"\W{1,4}((?:[kmg]|万k)?wh?)(?![a-z0-9_])",
     re.I,
 )
+"""A line such as "Unit: kWh", in several languages."""
 _UNIT_IN_TITLE = re.compile(
     r"(?:[(\[]|\b(?:in|en|em|i) )((?:[kmg]|万k)wh?|wh)(?![a-z0-9_/])[)\]]?", re.I
 )
@@ -39,6 +40,7 @@ _OF_THE_PLANT = re.compile(
     r"|容量|定格|용량|установл",
     re.I,
 )
+"""Words of a line whose unit is that of a nameplate or a sum, and not of the readings."""
 _AFTER_A_NUMBER = re.compile(r"\d\s*[kmg]?w", re.I)
 
 
@@ -57,6 +59,7 @@ def details(table: Table) -> list[dict[str, str]]:
 
 
 def _offset(table: Table, written: str) -> str:
+    """The zone, such as "UTC+01:00", of Open-Meteo's `utc_offset_seconds`."""
     column = NumberColumn(as_cells([written]))
     # An offset is whole, so "3,600" and "3.600" are both an hour.
     mark = column.mark or (COMMA if column.unclear == POINT else POINT)
@@ -85,6 +88,7 @@ def clocks(table: Table, titles: Sequence[str], site_zone: str | None) -> list[s
 
 @lru_cache(maxsize=256)
 def _in_title(title: str, site_zone: str | None) -> tuple[str, ...]:
+    """The zones that a column's name may mean, as "Time (CET)" does, likeliest first."""
     spelt = re.findall(_ZONE, title) + [word.upper() for word in words(title) if len(word) > 2]
     spelt += re.findall(r"(?<=\()ET(?=\))|UTC$", title.strip().upper())
     # "Zeit ist" and "Time West" name no zone.
@@ -141,6 +145,7 @@ def _beside(table: Table, at: int, keys: Sequence[int]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _in_label(label: str, is_key: bool) -> str | None:
+    """The unit of power or energy in a row's label. `is_key` says that --where chose that label."""
     if units.is_electric(unit := units.canonical(label)):
         return unit
     if _AFTER_A_NUMBER.search(label):  # a nameplate, as in "Hill Farm 12 MW"
@@ -149,6 +154,7 @@ def _in_label(label: str, is_key: bool) -> str | None:
 
 
 def _above(table: Table) -> str | None:
+    """The unit that the lines above the table state, or the sheet's name, if they agree on one."""
     lines = [units.in_latin(" ".join(row)).strip() for row in table.preamble]
     for line in lines:
         if found := _UNIT_LINE.search(line):

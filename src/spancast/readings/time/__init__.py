@@ -1,1 +1,1 @@
-"""Stage 3: the instant at which each row starts."""
+"""Stage 3 of the reader: the instant at which each row starts, and the step between rows."""

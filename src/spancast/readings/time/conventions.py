@@ -19,6 +19,11 @@ from spancast.readings.time.wall_clock import Times
 
 @dataclass(frozen=True)
 class Publisher:
+    """What a publisher leaves unsaid in its files.
+
+    To add a publisher, add a row to `PUBLISHERS`.
+    """
+
     name: str
     header: tuple[str, ...]
     """Each begins a column's name, whatever the case and spacing. After a * it ends one."""
@@ -74,6 +79,7 @@ PUBLISHERS = (
 
 @lru_cache(maxsize=64)
 def recognise(names: tuple[str, ...]) -> Publisher | None:
+    """The first publisher whose header these column names fit, if any."""
     keys = [key(name) for name in names]
 
     def is_there(part: str) -> bool:

@@ -1,4 +1,4 @@
-"""Times that are written as numbers: serials, epochs, hours and settlement periods."""
+"""Times that are written as numbers: spreadsheet serials, epochs, hours and settlement periods."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,15 @@ from spancast.arrays import DAY, HOUR, MINUTE, FloatArray, IntArray
 from spancast.readings.cells.dates import NO_TIME, midnights_of
 
 _SERIAL_OF_1970 = 25_569
+"""A spreadsheet's number for 1 January 1970. It counts days."""
 _LATEST = 7.3e9  # the year 2200
 _PERIODS_A_DAY = (24, 48, 96, 144, 288, 1440)
 
 
 @dataclass(frozen=True)
 class WithinDay:
+    """Each row's time of day. The other fields are those of `wall_clock.Times`."""
+
     seconds: IntArray
     """After midnight; negative where a row has no time."""
     length: int | None = None
@@ -22,7 +25,11 @@ class WithinDay:
 
 
 def as_times(numbers: FloatArray) -> tuple[IntArray, bool]:
-    """Seconds from 1970, and whether they are UTC by definition."""
+    """Numbers as seconds from 1970, and whether they are epochs, which are in UTC by definition.
+
+    Their size tells what they are: packed digits such as 202403311000, a spreadsheet's count of
+    days, or a count of seconds, milliseconds, microseconds or nanoseconds.
+    """
     known = np.isfinite(numbers) & (numbers >= 0)
     typical = float(np.median(numbers[known])) if known.any() else 0.0
     numbers = np.where(known, numbers, 0)
@@ -85,6 +92,9 @@ def within_day(
 
 
 def _hours(numbers: dict[str, IntArray], hours: IntArray, from_one: bool) -> WithinDay:
+    """The time of day from hours counted from 0, with any column of minutes or parts of
+    the hour.
+    """
     seconds, length = hours * HOUR, HOUR
     if "minute" in numbers:
         minutes = numbers["minute"]

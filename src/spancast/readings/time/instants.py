@@ -1,4 +1,4 @@
-"""From the times that rows state to the instants at which they start."""
+"""The way from the times that rows state to instants, through the changes of daylight saving."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from spancast.readings.time.wall_clock import Times
 
 @dataclass(frozen=True)
 class Folds:
-    """What tells the two passes of a repeated hour apart, besides the order of the rows."""
+    """What tells apart the two passes of the hour that autumn repeats, besides the rows' order."""
 
     second_pass: BoolArray | None = None
     expected: int | None = None
@@ -24,7 +24,10 @@ class Folds:
 
 
 def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
-    """Seconds from 1970 in UTC; NO_TIME for a time that the clocks skipped."""
+    """Times on a zone's clock as seconds from 1970 in UTC; NO_TIME for one that the clocks skipped.
+
+    A time in the repeated hour is placed by the file's own marks, or else by the order of the rows.
+    """
     if (fixed := zone_of(zone).utcoffset(None)) is not None:
         return wall - int(fixed.total_seconds()) if fixed else wall
     instants = _instants(wall, zone, "NaT")
@@ -50,6 +53,7 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
 
 
 def _instants(wall: IntArray, zone: str, ambiguous: "str | BoolArray") -> IntArray:
+    """Times on a zone's clock in UTC, by pandas. `ambiguous` is as in `tz_localize`."""
     index = pd.DatetimeIndex(wall.view("M8[s]"), copy=False)
     local = index.tz_localize(zone_of(zone), ambiguous, "NaT")  # type: ignore[arg-type]
     return ticks_of(local).copy()
@@ -89,6 +93,7 @@ def from_midnight(
 
 
 def _midnights(days: IntArray, zone: str) -> IntArray:
+    """The instants at which these local days begin."""
     index = pd.DatetimeIndex(days.view("M8[s]"))
     local = index.tz_localize(zone_of(zone), np.ones(len(days), bool), "shift_forward")
     return ticks_of(local)
@@ -99,6 +104,8 @@ _NEAR = 61  # rows that reach an hour, at one a minute
 
 @dataclass(frozen=True)
 class Instants:
+    """When each row starts, and the zone that the file suggests for the site."""
+
     seconds: IntArray
     """From 1970, in UTC or on a plain clock; NO_TIME for rows of an hour that clocks skipped."""
     zone: str | None
@@ -153,7 +160,7 @@ def lengths_before(times: Times, filled: BoolArray, usual: int | None) -> IntArr
     order = np.argsort(-ends, kind="stable")
     stamps = -ends[order]
     telling = stamps[filled[order]] if np.count_nonzero(filled) > 12 else stamps
-    found = steps.stretches(telling[np.diff(telling, prepend=telling[0] - 1) > 0], usual)
+    found = steps.step_runs(telling[np.diff(telling, prepend=telling[0] - 1) > 0], usual)
     if not found:
         return None
     lengths = np.empty_like(ends)
@@ -164,7 +171,11 @@ def lengths_before(times: Times, filled: BoolArray, usual: int | None) -> IntArr
 def _on_clock(
     times: Times, clock: str, lengths: IntArray | None, folds: Folds, early: bool
 ) -> IntArray:
-    """`early` takes the length off first: "hour ending 02:00" is written when no clock shows it."""
+    """The instants at which the rows start, if their stamps are on this clock.
+
+    Stamps that name an end have their `lengths` taken off. With `early` that is done before they
+    are placed on the clock, since "hour ending 02:00" is written even on the day that skips 02:00.
+    """
     if times.counted and times.days is not None:
         return from_midnight(times.wall, times.days, clock, times.counted, folds)
     if lengths is None or early:
@@ -174,13 +185,13 @@ def _on_clock(
 
 
 def _faults(seconds: IntArray, filled: BoolArray) -> int:
-    """Readings at no time, and breaks in the rhythm of the others."""
+    """How badly a clock fits: twice the readings at skipped times, plus the changes of interval."""
     real = np.sort(seconds[(seconds != NO_TIME) & filled])
     return 2 * int(np.count_nonzero(filled) - len(real)) + int(np.count_nonzero(np.diff(real, 2)))
 
 
 def _local(times: Times, zone: str) -> str:
-    """The zone of a column of local times beside stamps in UTC."""
+    """The site's zone: that of a column of local times beside stamps in UTC, or else `zone`."""
     if times.local is None or zone != "UTC" or times.local.min() == NO_TIME:
         return zone
     offsets = times.local - times.wall
@@ -190,6 +201,7 @@ def _local(times: Times, zone: str) -> str:
 
 
 def _refuse_without_zone(table: Table, times: Times, stated: BoolArray | None) -> None:
+    """Refuse stamps that cannot be a plain clock's: some have offsets, or a day has 25 hours."""
     if stated is not None and stated.any():
         raise table.log.fault(
             table.places[stated.argmin()],
@@ -204,7 +216,7 @@ def _refuse_without_zone(table: Table, times: Times, stated: BoolArray | None) -
 
 
 def _is_padding(wall: IntArray, values: FloatArray, row: int) -> bool:
-    """Whether a value is that of the hour before or after, or their mean: made up to fill a day."""
+    """Whether a value is that of the hour before or after, or their mean, made up to fill a day."""
     near = slice(max(row - _NEAR, 0), row + _NEAR)
     sides = values[near][np.abs(wall[near] - wall[row]) == HOUR]
     return len(sides) == 2 and bool(np.isclose([*sides, sides.mean()], values[row], 1e-5).any())
@@ -213,7 +225,10 @@ def _is_padding(wall: IntArray, values: FloatArray, row: int) -> bool:
 def _check_skipped(
     table: Table, times: Times, clock: str, seconds: IntArray, values: FloatArray, sure: bool
 ) -> None:
-    """Rows in the hour that the clocks skipped are placeholders, or show another clock."""
+    """Note the rows in the hour that spring skips, or refuse them if they show another clock.
+
+    `sure` says that the file or its publisher stated the clock, so it is not in doubt.
+    """
     skipped = seconds == NO_TIME
     used = skipped & (np.abs(values) > 0)
     used[used] = [not _is_padding(times.wall, values, row) for row in np.flatnonzero(used).tolist()]

@@ -1,4 +1,4 @@
-"""Rows put in order: one for each time, on the grid, and within the limits."""
+"""Rows put in order: one for each time, on a regular grid, and within the limits of span."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,13 @@ YEAR = 366 * DAY
 _STEP_OF_CHANGES = 5 * MINUTE
 """The step at which a log of changes is read: the finest period that can be forecast."""
 _OFF_GRID_SHARE = 0.25
+"""A file is refused if more than this share of its readings lie far from its grid."""
 
 
 @dataclass(frozen=True)
 class TimedRows:
+    """Rows of numbers, each with its start in seconds from 1970 and its place in the source."""
+
     seconds: IntArray
     values: FloatArray
     """One row for each column of numbers, so that each is contiguous."""
@@ -88,7 +91,9 @@ def merged(
 def conflict(
     table: Table, rows: TimedRows, clashes: IntArray, zone: str | None, times: set[int]
 ) -> InputError:
-    """Why rows of the same time differ, and the option that decides between them."""
+    """The error for rows of the same time that differ, with the option that decides
+    between them.
+    """
     moment = rows.seconds[clashes[0]]
     same = rows.places[rows.seconds == moment]
     when = index_of(np.array([moment]), zone)[0]
@@ -126,6 +131,9 @@ def _telling_column(table: Table, places: IntArray, times: set[int], share: floa
 
 
 def _in_autumn_nights(seconds: IntArray, zone: str | None) -> bool:
+    """Whether these times look like repeated hours of daylight saving: at night, and
+    once a year.
+    """
     local = index_of(seconds, zone)
     night = np.isin(local.hour, (23, 0, 1, 2, 3, 4)) & np.isin(local.month, (2, 3, 4, 9, 10, 11))
     return bool(night.mean() > 0.9) and len(np.unique(seconds // HOUR)) <= 2 * len(set(local.year))
@@ -155,17 +163,21 @@ def held_between_changes(rows: TimedRows, at_instants: bool) -> TimedRows:
 def gridded(
     rows: TimedRows, reading: int, log: Log, usual: int | None, anchor: int | None
 ) -> tuple[TimedRows, IntArray]:
-    """Rows on the grid of their step, and the step of each. No value is changed or made up."""
+    """The rows moved onto the grid of their step, and each one's step in seconds.
+
+    No value is changed or made up. `reading` is the column of readings, `usual` the step that is
+    expected, and `anchor` a time on its grid.
+    """
     filled = ~np.isnan(rows.values[reading])
     count = int(np.count_nonzero(filled))
     # Blank rows between readings, or finer rows of weather, do not make the step finer.
     enough = count < len(filled) and (count > 12 or (usual and count))
-    found = steps.stretches(rows.seconds[filled] if enough else rows.seconds, usual, anchor)
+    found = steps.step_runs(rows.seconds[filled] if enough else rows.seconds, usual, anchor)
     if usual and not count:
-        found = [steps.Stretch(int(rows.seconds[0]), usual, (anchor or 0) % usual)]
+        found = [steps.StepRun(int(rows.seconds[0]), usual, (anchor or 0) % usual)]
     if not found:
         raise InputError(f"{log.name}: one row does not show the step. Give at least two.")
-    finest = min(stretch.step for stretch in found)
+    finest = min(run.step for run in found)
     if (rows.seconds[-1] - rows.seconds[0]) // finest > limits.MAX_STEPS:
         raise InputError(
             f"{log.name} spans more than the limit of {limits.MAX_STEPS:,} steps of {finest} s. "

@@ -1,4 +1,4 @@
-"""Which columns tell the time."""
+"""The choice of the columns that tell each row's time, by their names and their cells."""
 
 import re
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ _PARTS = {
     "zone": "timezone|tz|zeitzone(von)?|utcoffset|offset",
     "repeat": "dstflag|repeatedhour(flag)?",
 }
+"""The names of columns that hold one part of a time, as `names.key` spells them."""
 _TIME_NAME = re.compile(
     r"time|^date|date$|stamp|epoch|unix|^[td]s$|^dt$|datum|zeit|fecha|^day$|utc|^column1$|^issued?$"
 )
@@ -72,17 +73,20 @@ class Roles:
 
     @property
     def columns(self) -> list[int]:
+        """The positions of all the columns that are read for the time."""
         return ([] if self.main is None else [self.main]) + list(self.parts.values())
 
 
 @lru_cache(maxsize=4096)
 def part_called(name: str) -> str | None:
+    """The part of a time, such as "hour", that a column of this name holds; otherwise None."""
     plain = names.key(re.sub(r"\(.*\)", "", name))
     return next((part for part, pattern in _PARTS.items() if re.fullmatch(pattern, plain)), None)
 
 
 @lru_cache(maxsize=4096)
 def names_an_end(name: str) -> bool:
+    """Whether a column's name says that it holds the ends of periods, as "Hour Ending" does."""
     found = _END_WORDS.intersection(names.words(name))
     return bool(found or re.search("^endtime|hourend|intervalend", names.key(name)))
 
@@ -93,6 +97,7 @@ def names_a_start(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def names_an_issue(name: str) -> bool:
+    """Whether a column's name says when a row was made or published, and not what it is about."""
     return bool(_ISSUE_NAME.search(names.key(name)))
 
 
@@ -101,6 +106,7 @@ def names_utc(name: str) -> bool:
 
 
 def column_kind(table: Table, at: int) -> str:
+    """What most of a sample of a column's cells are: STAMP, or one of the kinds in `cells`."""
     column = table.columns[at]
     if column.dtype.kind != "S":
         return STAMP if column.dtype.kind == "M" else NUMBER
@@ -112,6 +118,11 @@ def column_kind(table: Table, at: int) -> str:
 
 
 def find_roles(table: Table, time_column: str | None) -> Roles:
+    """Find the columns of the time, among those of --time-column if it is given.
+
+    Whole stamps are preferred. Next come dates with a time of day or a period, and then columns of
+    year, month and day. A column of issue times is used only if there is no other.
+    """
     kinds = [column_kind(table, at) for at in range(len(table.names))]
     allowed = _named_columns(table, time_column, kinds) if time_column else range(len(kinds))
     unused = tuple(at for at, kind in enumerate(kinds) if kind in (STAMP, DATE, CLOCK))
@@ -157,6 +168,7 @@ def find_roles(table: Table, time_column: str | None) -> Roles:
 
 
 def _named_columns(table: Table, time_column: str, kinds: list[str]) -> list[int]:
+    """The positions of the columns that --time-column names, as one name or as A,B."""
     if (whole := table.find(time_column)) is not None:
         return [whole]
     wanted = [name.strip() for name in time_column.split(",")]
@@ -168,6 +180,10 @@ def _named_columns(table: Table, time_column: str, kinds: list[str]) -> list[int
 def _parts(
     table: Table, kinds: list[str], allowed: "range | list[int]", told: bool
 ) -> dict[str, int]:
+    """The column for each part of the time.
+
+    If the user has `told` the columns, those with unknown names are taken in the usual order.
+    """
     parts: dict[str, int] = {}
     clocks = [at for at in allowed if kinds[at] == CLOCK]
     if clocks:
@@ -201,6 +217,7 @@ def _parts(
 
 
 def _is_count(table: Table, at: int, kind: str) -> bool:
+    """Whether a column holds numbers, or labels with a number in them, such as "HE01"."""
     return kind == NUMBER or (
         kind == TEXT and all(map(LABELLED.fullmatch, sample(table.columns[at])))
     )
@@ -211,6 +228,7 @@ def _is_zone(cell: str) -> bool:
 
 
 def has_times_of_day(table: Table) -> bool:
+    """Whether any column gives a time of day, so that a row cannot be a whole day."""
     kinds = (column_kind(table, at) for at in range(len(table.names)))
     return any(
         kind == CLOCK
@@ -222,6 +240,7 @@ def has_times_of_day(table: Table) -> bool:
 
 
 def _probes(table: Table, at: int) -> list[str]:
+    """The text of a column's first few cells, and of some spread evenly along it."""
     rows = np.unique(np.linspace(0, len(table) - 1, 23).astype(int))
     return [text for row in {*rows, *range(min(5, len(table)))} if (text := table.text(at, row))]
 
@@ -238,6 +257,7 @@ def _only_midnights(table: Table, at: int) -> bool:
 
 
 def _counts_time(table: Table, at: int, told: bool) -> bool:
+    """Whether a column of numbers holds times, by its name or first place, and by their size."""
     named = told or _TIME_NAME.search(names.key(table.names[at]))
     if not named and at:
         return False
@@ -248,7 +268,9 @@ def _counts_time(table: Table, at: int, told: bool) -> bool:
 
 
 def _choose(table: Table, candidates: list[int]) -> int:
-    """Of several columns of stamps: UTC before local time, and starts before ends."""
+    """The one to use of several columns of stamps: UTC before local time, and starts
+    before ends.
+    """
     if len(candidates) == 1:
         return candidates[0]
 

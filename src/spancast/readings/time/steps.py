@@ -15,14 +15,21 @@ _USUAL = np.array(
         DAY,
     ]
 )
+"""The steps that loggers use, in seconds. `_ROUND` has the commonest of them."""
 _ROUND = np.array([1, 10, 30, *(minutes * MINUTE for minutes in (1, 5, 10, 15, 30, 60))])
 _JITTER = 0.1
+"""The share of a step by which a logger's stamp may be early or late."""
 _TO_COARSEN, _TO_REFINE = 12, 4
 """Equal intervals in a row that show a new step. Gaps can mimic a coarser one, never a finer."""
 
 
 @dataclass(frozen=True)
-class Stretch:
+class StepRun:
+    """A run of stamps at one step, in seconds.
+
+    Its grid lies `phase` seconds after the whole steps.
+    """
+
     start: int
     """The first stamp at this step."""
     step: int
@@ -31,20 +38,20 @@ class Stretch:
     """Whether every stamp is known to lie on the grid."""
 
 
-def stretches(stamps: IntArray, usual: int | None, anchor: int | None = None) -> list[Stretch]:
-    """The stretches of one step in sorted, distinct stamps; none if they show no step.
+def step_runs(stamps: IntArray, usual: int | None, anchor: int | None = None) -> list[StepRun]:
+    """The runs of one step in sorted, distinct stamps; none if they show no step.
 
     `usual` is the step expected, and `anchor` a stamp on its grid.
     """
     first = int(stamps[0])
     if len(stamps) == 1 and usual and anchor is not None and (first - anchor) % usual == 0:
-        return [Stretch(first, usual, first % usual, exact=True)]
+        return [StepRun(first, usual, first % usual, exact=True)]
     intervals = np.diff(stamps)
     if len(intervals) and intervals.min() == intervals.max():
         only = int(intervals[0])
         if only == usual or (len(intervals) >= _TO_COARSEN and DAY % only == 0):
             phase = _phase(stamps[:1], only, anchor if only == usual else None)
-            return [Stretch(first, only, phase, exact=first % only == phase)]
+            return [StepRun(first, only, phase, exact=first % only == phase)]
     intervals = _rounded(intervals)
     step = _main_step(intervals, usual)
     if not step:
@@ -54,27 +61,27 @@ def stretches(stamps: IntArray, usual: int | None, anchor: int | None = None) ->
     changes = _changes(intervals, step)
     ends = [row for row, _ in changes[1:]] + [len(stamps)]
     return [
-        Stretch(
+        StepRun(
             int(stamps[row]), one, _phase(stamps[row:end], one, anchor if one == usual else None)
         )
         for (row, one), end in zip(changes, ends, strict=True)
     ]
 
 
-def on_grid(stamps: IntArray, found: list[Stretch]) -> tuple[IntArray, IntArray]:
+def on_grid(stamps: IntArray, found: list[StepRun]) -> tuple[IntArray, IntArray]:
     """The nearest point of the grid to each sorted stamp, and the step there."""
     slots, steps = np.empty_like(stamps), np.empty_like(stamps)
     bounds = [0, *np.searchsorted(stamps, [one.start for one in found[1:]]), len(stamps)]
-    for stretch, start, end in zip(found, bounds, bounds[1:], strict=False):
-        step, part = stretch.step, slots[start:end]
+    for run, start, end in zip(found, bounds, bounds[1:], strict=False):
+        step, part = run.step, slots[start:end]
         steps[start:end] = step
         if step > HOUR:  # such steps follow the local clock, which has no one grid
             part[:] = stamps[start:end]
             continue
-        np.add(stamps[start:end], (step - 1) // 2 - stretch.phase, out=part)
+        np.add(stamps[start:end], (step - 1) // 2 - run.phase, out=part)
         part //= step
         part *= step
-        part += stretch.phase
+        part += run.phase
     return slots, steps
 
 
@@ -90,7 +97,7 @@ def _rounded(intervals: IntArray) -> IntArray:
 
 
 def _main_step(intervals: IntArray, usual: int | None) -> int | None:
-    """The shortest of the common intervals."""
+    """The file's main step: the shortest of its common intervals, since longer ones may be gaps."""
     if not len(intervals):
         return usual
     lengths, counts = np.unique(intervals[:: 1 + len(intervals) // 100_000], return_counts=True)
@@ -105,7 +112,10 @@ def _main_step(intervals: IntArray, usual: int | None) -> int | None:
 
 
 def _finer_step(stamps: IntArray, step: int, anchor: int) -> int:
-    """One reading at a quarter past shows that hourly readings have become finer."""
+    """The step that a few stamps show.
+
+    One at a quarter past shows that hours have become quarters.
+    """
     finer = math.gcd(step, *(int(stamp) - anchor for stamp in stamps))
     return finer if finer >= 5 * MINUTE else step
 

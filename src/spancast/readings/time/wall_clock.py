@@ -1,4 +1,4 @@
-"""The time that each row states, on the file's own clock."""
+"""The time that each row states on the file's own clock, before any zone is applied."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,7 @@ from spancast.readings.time import counts
 from spancast.readings.time.roles import LABELLED, Roles, column_kind, names_an_end
 
 _UNREAD_SHARE = 0.05
+"""Rows with an unreadable stamp are left out up to this share. Beyond it the file is refused."""
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,18 @@ class Hints:
 
 @dataclass
 class Times:
+    """The time of each row as it was written, with all that the stamps say about their clock."""
+
     wall: IntArray
     """Seconds from 1970 as the file's clock showed them; NO_TIME where a row has no time."""
     offsets: IntArray | None = None
+    """Seconds ahead of UTC, where stamps state them; NO_OFFSET for a row that does not."""
     clocks: list[str] = field(default_factory=list)
     """Zones that the file may mean for stamps without an offset, likeliest first."""
     zone: str | None = None
     """The local zone, where the stamps name it apart from their offsets."""
     ends: bool | None = None
+    """Whether the stamps name ends of periods; None if they do not say."""
     length: int | None = None
     """The length of a period, where the stamps show it."""
     second_pass: BoolArray | None = None
@@ -59,6 +64,7 @@ class Times:
 
 
 def read_times(table: Table, roles: Roles, hints: Hints) -> Times:
+    """Put each row's time together from the columns that `roles` names."""
     if roles.main is None:
         year, month, day = (_whole(table, roles.parts[part]) for part in ("year", "month", "day"))
         times = Times(dates.midnights_of(year, month, day))
@@ -126,6 +132,7 @@ def timed_rows(table: Table, roles: Roles, times: Times) -> BoolArray | None:
 
 
 def _column(table: Table, at: int, hints: Hints) -> Times:
+    """The times in one column of stamps or dates, which may be typed, numbers or text."""
     cells = table.columns[at]
     if cells.dtype.kind == "M":
         zone = table.zones.get(table.names[at])
@@ -151,6 +158,10 @@ def _column(table: Table, at: int, hints: Hints) -> Times:
 def _add_clock(
     times: Times, parsed: stamps.Stamps, hints: Hints, table: Table, apart: bool = True
 ) -> None:
+    """Add parsed times of day to the dates in `times`.
+
+    `apart` says that they had their own column.
+    """
     clock = parsed.clock
     if apart and not parsed.length:
         # A day that runs from 00:15 to 00:00 ends at the next midnight.
@@ -232,6 +243,7 @@ def _add_zones(times: Times, zones: dict[str, BoolArray], hints: Hints, table: T
 
 
 def _floats(table: Table, at: int) -> FloatArray:
+    """A column as floats, whether it was read as numbers or as text."""
     cells = table.columns[at]
     if not is_text(cells):
         return cells

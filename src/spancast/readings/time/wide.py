@@ -14,12 +14,14 @@ from spancast.readings.table.raw import Column, Table, is_text, joined
 from spancast.readings.time.roles import has_times_of_day
 
 _FEWEST = 23
+"""The fewest columns of periods that make a day: 23 hours, when the clocks go forward."""
 _NUMBERED = re.compile(r"(\D*?)[ _]?(\d{1,3})(?:\.0)?([abx*h時时시]?)", re.IGNORECASE)
 _PERIOD_WORDS = re.compile(
     r"|h|he|hh|hr|hour|hour ending|hora|ora|stunde|p|sp|tp|q|v|period|interval|value|[km]wh?",
     re.IGNORECASE,
 )
 _COUNTS = (24, 25, 48, 50, 96, 100, 144, 150, 288, 300)
+"""How many numbered periods a day may have, with and without autumn's extra hour."""
 
 
 def lengthen(table: Table) -> Table:
@@ -55,6 +57,7 @@ def lengthen(table: Table) -> Table:
 
 
 def _clock_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
+    """The positions of columns named as times of day, a title for those times, and each as text."""
     titles = [without_unit(name).strip(" _") for name in names]
     periods = [at for at, title in enumerate(titles) if kind_of(title) == CLOCK]
     if len(periods) < _FEWEST:
@@ -67,6 +70,7 @@ def _clock_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
 
 
 def _numbered_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
+    """The positions of columns named as "HE1" or "1", a title, and each one's number from 1."""
     matches = {at: _NUMBERED.fullmatch(name) for at, name in enumerate(names)}
     numbers = {
         at: int(found[2])

@@ -1,1 +1,1 @@
-"""Stage 4: cells as numbers, and the readings as power."""
+"""Stage 4 of the reader: cells become numbers, and the readings become mean power."""

@@ -1,4 +1,4 @@
-"""Which column holds the readings."""
+"""The choice of the column that holds the readings, by the columns' names and units."""
 
 import re
 from collections.abc import Sequence
@@ -30,18 +30,26 @@ _PLAINLY = {
         r"|last|netzlast|verbrauch|consommation|demanda|consumo"
     ),
 }
+"""For each kind of site, the names that plainly mean its readings, as `names.bare_key` spells them.
+"""
 _NEVER = re.compile(r"speed|holiday|price|^rrp$|forecast|^flag$")
+"""Names that are not the readings, unless --column says so."""
 _FARM_OR_TURBINE = re.compile(r"wind|t\d*")
 _COUNTER = re.compile(r"column\d+|unnamed\d*|index|id|no|nr|row|record|")
 _METER = re.compile(
     r"uniqueid|nmi|mprn|mpan|ean(code)?|cups|(meter)?serial(number|no)?|meter(id|number|no)"
 )
+"""Names of columns that hold a meter's number."""
 
 
 def reading_column(
     table: Table, values: NumericColumns, wanted: str | None, kind: str | None, taken: Sequence[int]
 ) -> int:
-    """The position of the readings; `taken` columns are no candidates."""
+    """The position of the readings in a site's first file. The `taken` columns are no candidates.
+
+    Without `wanted`, it is the only column that is plainly named for the kind, or the only one left
+    when weather, prices and counters are set aside. Any doubt is refused, with the candidates.
+    """
     if wanted is not None:
         return table.require(wanted)
     free = _free_columns(table, values, taken)
@@ -91,19 +99,26 @@ def same_column(
 
 
 def kind_called(name: str, expected: str | None = None) -> str | None:
-    """The kind that a column's name plainly says. "Power" suits several, and so the expected."""
+    """The kind of site that a column's name plainly says. "Power" suits several, so `expected`
+    wins.
+    """
     plain = names.bare_key(name)
     kinds = [kind for kind, pattern in _PLAINLY.items() if pattern.fullmatch(plain)]
     return expected if expected in kinds else next(iter(kinds), None)
 
 
 def _is_something_else(table: Table, at: int) -> bool:
+    """Whether a column's name says that it holds weather, prices or forecasts."""
     plain = names.bare_key(table.names[at])
     may_be_power = _FARM_OR_TURBINE.fullmatch(plain) or statements.own_unit(table, at)
     return bool(_NEVER.search(plain) or (quantity_of(table.names[at]) and not may_be_power))
 
 
 def _free_columns(table: Table, values: NumericColumns, taken: Sequence[int]) -> list[int]:
+    """The columns of numbers that are not taken, and are no row numbers, yes/no flags or meter
+    codes.
+    """
+
     def counts_rows(at: int) -> bool:
         if len(values.numeric) == 1 or not _COUNTER.fullmatch(names.key(table.names[at])):
             return False

@@ -1,4 +1,4 @@
-"""A table's columns as numbers."""
+"""A table's columns as numbers, with the decimal mark that each column or the file shows."""
 
 import re
 
@@ -13,10 +13,15 @@ from spancast.readings.cells.shapes import sample
 from spancast.readings.table.raw import Table, is_text
 
 _JUNK_SHARE = 0.2
+"""A needed column is refused if more than this share of its cells are not numbers."""
 
 
 class NumericColumns:
-    """Reads numbers by their own column's decimal mark, or else by that of the other columns."""
+    """The columns of a table that hold numbers, which are parsed when they are asked for.
+
+    `times` are the columns to pass over. `told` is the decimal mark from --decimal, and `habit`
+    that of the site's earlier files or the publisher, which holds only if this file shows none.
+    """
 
     def __init__(self, table: Table, times: set[int], told: str | None, habit: str | None) -> None:
         self.table, self.told = table, told
@@ -52,6 +57,9 @@ class NumericColumns:
         return values
 
     def _mark_of(self, column: NumberColumn, at: int, essential: bool) -> str:
+        """A column's decimal mark: as told, its own, the other columns', or the separator's usual
+        one.
+        """
         table = self.table
         if essential and min(column.votes.values()) > 2:
             raise InputError(
@@ -74,6 +82,9 @@ class NumericColumns:
         return usual
 
     def _report(self, at: int, junk: IntArray, good: int) -> None:
+        """Note the rows in `junk` as missing, or refuse the column if they are many beside the
+        `good`.
+        """
         table = self.table
         example, name = quoted(table.text(at, junk[0])), quoted(table.names[at])
         if len(junk) > _JUNK_SHARE * (len(junk) + good) and (len(junk) > 1 or not good):
@@ -87,6 +98,7 @@ class NumericColumns:
 
 
 def _is_numeric(table: Table, at: int) -> bool:
+    """Whether at least half of a sample of a column's filled cells are numbers, or yes and no."""
     column = table.columns[at]
     # An empty column without a name is a margin, or a separator at the end of each line.
     nameless = re.fullmatch(r"column \d+", table.names[at])

@@ -1,4 +1,4 @@
-"""Readings as power, in one unit and with generation positive."""
+"""The conversion of readings to mean power, in one unit and with generation positive."""
 
 from typing import Any
 
@@ -40,7 +40,9 @@ def stated_unit(
 
 
 def scale_of(unit: str | None, durations: Any, is_total: bool) -> Any:
-    """From a file's numbers to mean power."""
+    """The factor from a file's numbers to mean power, for readings that last
+    `durations` seconds.
+    """
     factor = units.as_power(unit)[1]
     return factor * HOUR / durations if is_total or units.is_energy(unit) else factor
 
@@ -48,7 +50,7 @@ def scale_of(unit: str | None, durations: Any, is_total: bool) -> Any:
 def to_power(
     readings: FloatArray, durations: IntArray, unit: str | None, is_total: bool, log: Log
 ) -> bool:
-    """Turn the readings into mean power, in place. Whether there was anything to do."""
+    """Turn the readings into mean power, in place. Returns whether they needed converting."""
     power, factor = units.as_power(unit)
     if units.is_energy(unit):
         log.note(f"energy in each step ({unit}) was turned into mean power ({power})")
