@@ -74,7 +74,7 @@ def test_a_backtest_says_what_its_bids_cost_beside_the_median_and_perfect_foresi
         (["price", "imbalance"], None, "no day-ahead price"),
         (["day_ahead", "index"], None, "no imbalance price"),
         (["spot", "day ahead"], None, "Rename or remove one"),
-        (["day_ahead", "imbalance"], "UTC", "--tz"),
+        (["day_ahead", "imbalance"], "UTC", "tz="),
     ],
 )
 def test_unusable_prices_are_refused(names, zone, advice):

@@ -123,7 +123,7 @@ def test_a_point_is_scored_beside_points_at_the_lead_that_is_given():
 
 
 def test_against_counts_only_shared_issues_and_levels():
-    other = issued_hourly(LOAD, first_day=50, leads=2, noise=20, seed=1)
+    other = issued_hourly(LOAD, first_day=50, leads=2, noise=20, seed=1)[:-2]
     result = sc.score(TABLE, LOAD, against=other[["issued", "time", "median"]])
     against, shared = (
         result.scores["against"],
@@ -140,7 +140,7 @@ def test_against_counts_only_shared_issues_and_levels():
 def test_against_pairs_the_closest_issues_when_none_are_shared():
     other = SINGLE.assign(issued=SINGLE["time"] - pd.Timedelta("110min"))
     against = sc.score(TABLE, LOAD, against=other).scores["against"]
-    assert against["count"] == len(other) - 2  # the first two periods have no issue so early
+    assert against["count"] == len(other)
     assert against["ours"]["mean_lead_hours"] == pytest.approx(3, abs=0.01)
 
 
@@ -187,9 +187,9 @@ def test_hour_ending_forecasts():
     ("table", "load", "options", "words"),
     [
         (TABLE, LOAD[:300], {}, "nothing can be scored"),
-        (TABLE, LOAD.tz_convert(None), {}, "Pass --tz"),
+        (TABLE, LOAD.tz_convert(None), {}, "Pass tz="),
         (TABLE.drop(columns="issued"), LOAD, {}, "several forecasts"),
-        (SINGLE.set_axis(["time", "a", "b", "c"], axis=1), LOAD, {}, "--forecast-column"),
+        (SINGLE.set_axis(["time", "a", "b", "c"], axis=1), LOAD, {}, "forecast_column="),
         (POINT[::24], LOAD, {}, "every 24 hours"),
         (POINT.assign(time=POINT["time"] + pd.Timedelta("30min")), LOAD, {}, "None is left"),
         (
@@ -199,7 +199,7 @@ def test_hour_ending_forecasts():
             "no quantiles at 0.05",
         ),
         (TABLE[:300], LOAD, {"against": TABLE[900:]}, "share no period"),
-        (POINT, LOAD, {"lead": "soon"}, "--lead soon"),
+        (POINT, LOAD, {"lead": "soon"}, 'lead="soon"'),
         (POINT, LOAD, {"horizon": "6h"}, 'no option "horizon"'),
     ],
 )

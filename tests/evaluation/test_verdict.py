@@ -38,7 +38,7 @@ def test_the_verdict_gives_the_result_with_flagged_readings_too():
 def test_a_few_flags_are_counted_and_none_are_not_mentioned():
     assert "flagged" not in sc.score(TABLE, LOAD).verdict
     coded = LOAD.mask(LOAD.index == LOAD.index[2000], -9999)
-    assert "flagged (a logger's code): 3.\n" in sc.score(TABLE, coded).verdict
+    assert "flagged (a logger's code): 3." in sc.score(TABLE, coded).verdict
 
 
 def test_the_verdict_names_the_hours_in_which_the_band_fails():
@@ -77,12 +77,12 @@ def test_forecasts_made_at_other_leads_are_not_ranked(tmp_path):
     assert "beats" not in headline
 
 
-def test_only_the_periods_with_issues_alike_are_compared_where_there_are_some():
+def test_every_shared_period_counts_though_only_some_have_issues_alike():
     other = TABLE[TABLE["issued"] == TABLE["time"]]
     early = np.where(other["time"].dt.hour < 12, 70, 1500).astype("m8[m]")
     against = sc.score(TABLE, LOAD, against=other.assign(issued=other["time"] - early))
-    assert against.scores["against"]["same_lead"]
-    assert against.scores["against"]["count"] == pytest.approx(len(other) / 2, abs=15)
+    assert not against.scores["against"]["same_lead"]
+    assert against.scores["against"]["count"] == len(other)
 
 
 @pytest.mark.parametrize("unit", ["kW", "kWh"])

@@ -56,9 +56,12 @@ def band_figure(
     quantity: str,
     unit: str | None,
     periods_in_view: int | None = None,
+    labels: dict[str, str] | None = None,
 ) -> Figure:
-    """`columns` has `median`, and may have `actual`, `lower`, `upper` and the range band.
+    """Draw forecasts over time, with their band and their outcomes.
 
+    `columns` has `median`, and may have `actual`, `lower`, `upper`, the range band and `other`,
+    which is a second forecaster's median. `labels` then names the two.
     With more periods than `periods_in_view`, the chart opens on the last ones, over a slider.
     """
     x, x_axis = wall_clock(stamps), dict(TIME_AXIS)
@@ -75,12 +78,15 @@ def band_figure(
         look: dict[str, Any] = {"mode": "lines", "line": _RANGE, "legendgroup": "range"} | SILENT
         traces.append(line("Range, lower", x, columns["range_lower"], showlegend=False, **look))
         traces.append(line("Range of the readings", x, columns["range_upper"], **look))
-    traces.append(line("Forecast", x, columns["median"], **SILENT))
+    labels = labels or {"median": "Forecast"}
+    if "other" in columns:
+        traces.append(line(labels["other"], x, columns["other"], 1, **SILENT))
+    traces.append(line(labels["median"], x, columns["median"], **SILENT))
     if "actual" in columns:
         traces[-1]["line"] |= {"width": 1.5, "dash": "4px,2px"}
         traces.append(actual_line(x, columns["actual"]))
     decimals = hover_decimals(columns)
-    traces += [*marks, hover(x, columns, coverage, unit, decimals)]
+    traces += [*marks, hover(x, columns, coverage, unit, decimals, labels)]
     return figure(title, traces, time_title(stamps.tz), quantity, x_axis, None, unit, decimals)
 
 
@@ -134,13 +140,19 @@ def hover_decimals(columns: Series) -> int:
 
 
 def hover(
-    x: NDArray[Any], columns: Series, coverage: float | None, unit: str | None, decimals: int
+    x: NDArray[Any],
+    columns: Series,
+    coverage: float | None,
+    unit: str | None,
+    decimals: int,
+    labels: dict[str, str] | None = None,
 ) -> Trace:
     """One unseen trace that gives all of a period's values.
 
     Plotly's own hover would fill a series' gap with its value from the next period.
     """
-    parts = {"Actual": ["actual"], "Forecast": ["median"]}
+    labels = {"actual": "Actual", "median": "Forecast"} | (labels or {})
+    parts = {plain(label): [name] for name, label in labels.items()}
     parts |= {band_name(coverage): ["lower", "upper"]} if coverage else {}
     parts |= {"Range of the readings": ["range_lower", "range_upper"], "Bid": ["bid"]}
     parts = {label: names for label, names in parts.items() if names[0] in columns}

@@ -6,7 +6,17 @@ import numpy as np
 
 from spancast.arrays import FloatArray
 from spancast.charts.band import FIXED_TIME_AXIS
-from spancast.charts.figure import PERCENT, Figure, Trace, figure, guide, line, time_title
+from spancast.charts.figure import (
+    PERCENT,
+    Figure,
+    Trace,
+    dots,
+    figure,
+    guide,
+    line,
+    plain,
+    time_title,
+)
 
 Scores = dict[str, Any]
 BASELINE_NAMES = {
@@ -157,6 +167,8 @@ def score_figures(scores: Scores) -> dict[str, Figure]:
     return {name: make(scores) for name, make in makers.items()}
 
 
+SIDES = {"above": "threshold", "below": "threshold_low"}
+"""The two sides of an overload: the column of each one's chance, and the option of its limit."""
 WAYS = {"up": "Rise", "down": "Fall"}
 _FEWEST_FORECASTS = 20
 
@@ -178,9 +190,22 @@ def _event_reliability(title: str, briers: dict[str, Scores | None]) -> Figure |
 
 def event_figures(scores: Scores) -> dict[str, Figure]:
     ramps = {name: scores.get("ramps", {}).get(way) for way, name in WAYS.items()}
-    above = {"Periods": scores.get("threshold", {}).get("above")}
+    sides = {side.capitalize(): scores.get("threshold", {}).get(side) for side in SIDES}
     figures = {
         "ramps": _event_reliability("Ramps that came, by the chance given", ramps),
-        "threshold": _event_reliability("Periods above the threshold, by the chance given", above),
+        "threshold": _event_reliability("Periods beyond a threshold, by the chance given", sides),
     }
     return {name: drawn for name, drawn in figures.items() if drawn}
+
+
+def ranking_figure(sites: list[Scores]) -> Figure:
+    """Draw a dot for each site of a ranking, at its skill and its band's coverage."""
+    skill, promised = _column(sites, "skill"), sites[0]["promised"]
+    marks = dots("Sites", skill, _column(sites, "coverage"), size=7, opacity=0.7)
+    marks["text"] = [plain(row["site"]) for row in sites]
+    marks["hovertemplate"] = "%{text}<br>Skill %{x}<br>Coverage %{y}<extra></extra>"
+    traces = [marks, guide("Promised", [min(skill.min(), 0), skill.max()], [promised] * 2)]
+    titles = "Skill against the best baseline", "Outcomes inside the band"
+    drawn = figure("Skill and coverage of each site", traces, *titles, PERCENT, PERCENT)
+    drawn["layout"]["hovermode"] = "closest"
+    return drawn

@@ -71,6 +71,11 @@ def _add_weather(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_prices(parser: argparse.ArgumentParser) -> None:
+    meaning = "day-ahead and imbalance prices, to settle the bids at; may be repeated"
+    parser.add_argument("--prices", action="append", metavar="FILE", help=meaning)
+
+
 def _add_site(
     parser: argparse.ArgumentParser, without: Collection[str] = (), may_be_new: bool = False
 ) -> None:
@@ -116,9 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
     backtest.add_argument(
         "--out", required=True, metavar="DIR", help="for forecasts.csv, scores.json, report.html"
     )
-    backtest.add_argument(
-        "--prices", metavar="FILE", help="day-ahead and imbalance prices, to settle the bids at"
-    )
+    _add_prices(backtest)
     _add_site(backtest)
 
     fit = command("fit", "learn from a file and save the model")
@@ -160,14 +163,23 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="24h",
         help="how far ahead the forecasts were made, if they have no issued column",
     )
-    score.add_argument(
-        "--forecast-column", metavar="NAME", help="the point forecast, if its name does not tell"
-    )
-    score.add_argument(
-        "--forecast-stamps",
-        choices=("start", "end"),
-        help="which end of a period the forecasts' stamps name",
-    )
+    _add_prices(score)
+    for prefix, table in (("forecast", "FORECASTS"), ("against", "OTHER")):
+        score.add_argument(
+            f"--{prefix}-column",
+            metavar="NAME",
+            help=f"the point forecast in {table}, if its name does not tell",
+        )
+        score.add_argument(
+            f"--{prefix}-stamps",
+            choices=("start", "end"),
+            help=f"which end of a period the stamps of {table} name",
+        )
+        score.add_argument(
+            f"--{prefix}-tz",
+            metavar="ZONE",
+            help=f"the zone of the stamps of {table}, if not the readings'",
+        )
     used = {"kind", "coverage", "period", "delay", "intervals"}
     _add_options(score, ForecastOptions, set(ForecastOptions.names()) - used)
     _add_options(score, ReadOptions)

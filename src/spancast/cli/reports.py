@@ -4,30 +4,29 @@ import argparse
 from pathlib import Path
 
 from spancast.cli.site import forecaster_from, given_options, say_if_long_past
+from spancast.errors import Interface
 from spancast.evaluation.backtest import backtest
 from spancast.evaluation.score import score
 from spancast.evaluation.scored import json_text
 from spancast.report import tables
 from spancast.report.text import printable, table_text
 
+_SCORE_OPTIONS = ["against", "prices", "lead"]
+_SCORE_OPTIONS += [f"{a}_{b}" for a in ("forecast", "against") for b in ("column", "stamps", "tz")]
+
 
 def run_backtest(args: argparse.Namespace) -> None:
     forecaster = forecaster_from(args)
     result = backtest(forecaster, args.files, test_from=args.test_from, prices=args.prices)
+    result.interface = Interface.COMMAND
     result.save(args.out)
-    print(f"{result.verdict}\nThe report is {Path(args.out) / 'report.html'}.")
+    print(printable(f"{result.verdict}\nThe report is {Path(args.out) / 'report.html'}."))
 
 
 def run_score(args: argparse.Namespace) -> None:
-    result = score(
-        args.forecasts,
-        args.actuals,
-        against=args.against,
-        lead=args.lead,
-        forecast_column=args.forecast_column,
-        forecast_stamps=args.forecast_stamps,
-        **given_options(args),
-    )
+    own = {name: getattr(args, name) for name in _SCORE_OPTIONS}
+    result = score(args.forecasts, args.actuals, **own, **given_options(args))
+    result.interface = Interface.COMMAND
     if args.out:
         result.save(args.out)
     if args.json:

@@ -1,11 +1,11 @@
-"""Two forecasters, on the periods and the levels that both have."""
+"""Two forecasters head to head, on every period that both forecast."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import HOUR, MINUTE, BoolArray, IntArray
+from spancast.arrays import DAY, HOUR, MINUTE, IntArray
 from spancast.errors import InputError
 from spancast.evaluation.comparison import Comparison, overlap_days
 from spancast.evaluation.forecast_table import ForecastTable
@@ -13,55 +13,62 @@ from spancast.evaluation.losses import Losses, losses, with_band_count
 from spancast.evaluation.outcomes import Outcomes
 from spancast.readings.forecast_columns import band_levels
 
-_ENOUGH_ALIKE = 0.1
-"""The share of the common periods that must have issues alike, for those alone to be compared."""
 _ALIKE_WITHIN, _ALIKE_SHARE_OF_LEAD = 15 * MINUTE, 0.15
+"""Two mean leads are alike if they differ by up to this time, or by this share of the shorter."""
+_DAY_AHEAD_SHARE = 0.9
+"""A table is a day-ahead one if this share of its rows was issued on the day before delivery."""
 
 
-def _alike(issued: IntArray, other: IntArray, end: IntArray) -> BoolArray:
-    """Whether two issues for a period that ends at `end` had about the same knowledge."""
-    lead = end - np.maximum(issued, other)
-    return np.asarray(abs(issued - other) <= np.maximum(_ALIKE_WITHIN, _ALIKE_SHARE_OF_LEAD * lead))
+def paired(
+    ours: ForecastTable, theirs: ForecastTable, names: tuple[str, str], outcomes: Outcomes
+) -> tuple[ForecastTable, ForecastTable]:
+    """The two tables row against row, for every period that both forecast and that was read.
 
-
-def _pairs(
-    ours: ForecastTable, theirs: ForecastTable, by_issue: bool, period: int
-) -> tuple[IntArray, IntArray]:
-    """Rows with the same issue and period. Failing those, each period's closest two issues."""
+    A period's forecasts are paired wherever both have the same issue time. A period with no such
+    pair gets one: its two closest issues.
+    """
     left, right = (
-        pd.DataFrame(
-            {"issued": one.rows["issued"], "time": one.rows["time"], side: np.arange(len(one))}
+        pd.DataFrame({"issued": one.rows["issued"], "time": one.rows["time"]}).reset_index(
+            names=side
         )
         for side, one in (("ours", ours), ("theirs", theirs))
     )
-    pairs = left.merge(right, on=["issued", "time"])
-    shared = min(left["time"].isin(right["time"]).sum(), right["time"].isin(left["time"]).sum())
-    if not by_issue or len(pairs) < _ENOUGH_ALIKE * shared:
-        right["other"] = right["issued"]
-        pairs = pd.merge_asof(left, right, on="issued", by="time", direction="nearest").dropna()
-        apart = (pairs["issued"] - pairs["other"]).abs().to_numpy()
-        pairs = pairs.iloc[apart.argsort(kind="stable")].drop_duplicates("time").sort_index()
-        issued, other, time = pairs[["issued", "other", "time"]].to_numpy(np.int64).T
-        if (alike := _alike(issued, other, time + period)).sum() >= _ENOUGH_ALIKE * len(pairs):
-            pairs = pairs[alike]
-    return pairs["ours"].to_numpy(np.int64), pairs["theirs"].to_numpy(np.int64)
-
-
-def head_to_head(
-    ours: ForecastTable,
-    theirs: ForecastTable,
-    names: tuple[str, str],
-    by_issue: bool,
-    outcomes: Outcomes,
-) -> dict[str, Any]:
-    """`by_issue` says that both tables state their issue times."""
-    own_rows, other_rows = _pairs(ours, theirs, by_issue, outcomes.period)
-    scored = ~np.isnan(outcomes.mean_at(outcomes.place(ours.rows["time"][own_rows])))
-    if not scored.any():
+    same = left.merge(right, on=["issued", "time"])
+    rest, right = left[~left["time"].isin(same["time"])], right.assign(other=right["issued"])
+    near = pd.merge_asof(rest, right, on="issued", by="time", direction="nearest").dropna()
+    apart = (near["issued"] - near["other"]).abs().to_numpy()
+    near = near.iloc[apart.argsort(kind="stable")].drop_duplicates("time")
+    pairs = np.vstack([one[["ours", "theirs"]].to_numpy(np.int64) for one in (same, near)])
+    pairs = pairs[pairs[:, 0].argsort()]
+    pairs = pairs[~np.isnan(outcomes.of(ours.rows["time"][pairs[:, 0]]))]
+    if not len(pairs):
         raise InputError(
             f"{names[0]} and {names[1]} share no period that has its readings. Check their stamps."
         )
-    ours, theirs = ours.take(own_rows[scored]), theirs.take(other_rows[scored])
+    return ours.take(pairs[:, 0]), theirs.take(pairs[:, 1])
+
+
+def left_out(ours: ForecastTable, theirs: ForecastTable, compared: IntArray) -> dict[str, int]:
+    """Count the periods that were not compared: those that one table lacks, and those not read."""
+    own, other = np.unique(ours.rows["time"]), np.unique(theirs.rows["time"])
+    shared = len(np.intersect1d(own, other, assume_unique=True))
+    unread = shared - len(np.unique(compared))
+    return {"only_ours": len(own) - shared, "only_theirs": len(other) - shared, "unread": unread}
+
+
+def _is_day_ahead(table: ForecastTable, outcomes: Outcomes) -> bool:
+    issued, time = (outcomes.clock.local(table.rows[key]) // DAY for key in ("issued", "time"))
+    return bool(np.mean(time - issued == 1) >= _DAY_AHEAD_SHARE)
+
+
+def head_to_head(
+    ours: ForecastTable, theirs: ForecastTable, names: tuple[str, str], outcomes: Outcomes
+) -> dict[str, Any]:
+    """Score two tables that `paired` made, at the quantiles that both give.
+
+    The result is `against` in `scores.json`. Its `same_lead` says whether they can be ranked: they
+    look about as far ahead, or both are day-ahead forecasts, whatever their hours of issue.
+    """
     levels = [level for level in ours.levels if level in theirs.levels]
     bands = [one.coverage for one in (ours, theirs) if one.coverage]
     bands += [round(1 - 2 * level, 9) for level in levels if level < 0.5]
@@ -77,24 +84,30 @@ def head_to_head(
     overlap = overlap_days(longest + ours.delay // outcomes.period, outcomes.period)
     forward, backward = (Comparison(outcomes, longest, overlap) for _ in range(2))
     for rows, chunk in ours.scored_chunks(outcomes):
-        target, both = (
-            outcomes.place(chunk.rows["time"]),
-            (losses_of(chunk), losses_of(theirs.take(rows))),
-        )
-        forward.add(target, leads[1][rows], *both)
-        backward.add(target, leads[0][rows], *both[::-1])
+        target = outcomes.place(chunk.rows["time"])
+        own_losses, other_losses = losses_of(chunk), losses_of(theirs.take(rows))
+        forward.add(target, leads[1][rows], own_losses, other_losses)
+        backward.add(target, leads[0][rows], other_losses, own_losses)
     other, own = forward.scores(), backward.scores()
     assert other and own
     result = {"count": other["count"], "levels": levels, "nominal_coverage": coverage}
-    ends = ours.rows["time"] + outcomes.period
-    result["same_lead"] = bool(_alike(ours.rows["issued"], theirs.rows["issued"], ends).all())
+    ahead = [
+        float(np.mean(one.rows["time"] + outcomes.period - one.rows["issued"]))
+        for one in (ours, theirs)
+    ]
+    are_alike = np.ptp(ahead) <= max(_ALIKE_WITHIN, _ALIKE_SHARE_OF_LEAD * min(ahead))
+    are_day_ahead = all(
+        # A table without issue times counts as day-ahead unless it was given another lead.
+        _is_day_ahead(one, outcomes) or np.all(lead * outcomes.period == DAY)
+        for one, lead in zip((ours, theirs), leads, strict=True)
+    )
+    result["same_lead"] = bool(are_alike or are_day_ahead)
     for key in ("skill", "diebold_mariano"):
         result[key] = other.pop(key)
         del own[key]
     for side, name, found, lead in zip(("ours", "theirs"), names, (own, other), leads, strict=True):
+        for row in found["by_lead"]:
+            del row["skill"]
         hours = float(lead.mean()) * outcomes.period / HOUR
-        found["by_lead"] = [
-            {k: v for k, v in row.items() if k != "skill"} for row in found["by_lead"]
-        ]
         result[side] = {"name": name, "mean_lead_hours": hours} | found
     return result

@@ -1,4 +1,4 @@
-"""A backtest: the live forecaster, run over a long stretch of the past."""
+"""A backtest: the live forecaster, run over a long stretch of the past and then scored."""
 
 import copy
 from collections.abc import Callable
@@ -8,37 +8,41 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spancast.arrays import Columns, join
 from spancast.charts.figure import Figure
-from spancast.charts.scores import event_figures
 from spancast.charts.site import model_figures
 from spancast.errors import InputError
 from spancast.evaluation.decision_scores import DecisionScorer
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.scored import Scored
+from spancast.evaluation.scored import Scored, name_of
 from spancast.evaluation.settlement import settlement
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
+from spancast.history.vintages import Feed
 from spancast.intake.feed_measured import measured_columns
+from spancast.notes import Note, collected
 from spancast.options import seconds
 from spancast.readings.prices import Prices
-from spancast.report.decisions import decision_sections
 from spancast.report.explanation import model_sections
 from spancast.report.page import Page, Section, weather_credits
+from spancast.report.wording import counted, listed, number
 from spancast.storage.tables import write_csv
 from spancast.weather.names import TEMPERATURES, quantity_of
 
+_AT_THE_LIMIT = 0.98
+"""A forecast whose band reaches this share of the limit was held down by it."""
 
-@dataclass(repr=False)
+
+@dataclass(repr=False, kw_only=True)
 class Backtest(Scored):
     """What `backtest` returns: all that `score` does, with the `forecasts` and the `model`."""
 
     model: Forecaster
     """The forecaster as it stood at the end of the readings."""
-    decision_scores: dict[str, Any]
 
     @property
     def rows(self) -> Columns:
@@ -46,46 +50,83 @@ class Backtest(Scored):
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
-        return to_frame(self.rows, self.outcomes.clock, self.table.sources)
+        """Every forecast, with its outcome in `actual`: NaN if a reading is missing or flagged."""
+        frame = to_frame(self.rows, self.outcomes.clock, self.table.sources)
+        frame["actual"] = self.outcomes.of(self.rows["time"])
+        return frame
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
         return self.model.explain().facts
 
-    def _more_scores(self) -> dict[str, Any]:
-        search = self.model.site.search()
-        return ({"search": search} if search else {}) | self._doubts() | self.decision_scores
-
-    def _doubts(self) -> dict[str, list[str]]:
-        """The known-ahead columns that look measured, and those of which that cannot be told."""
-        history, options = self.outcomes.history, self.model.options
-        measured = measured_columns(history, options, history.end)
-        undated = [
-            name
-            for feed in history.ahead_feeds
-            for name in feed.names
-            if not feed.has_runs and quantity_of(name) in TEMPERATURES and name not in measured
-        ]
-        # A generator follows its weather closely enough for a measurement to show. Load does not.
-        undated = [] if options.site_kind.generates else undated
-        return {"looks_measured": measured, "may_be_measured": undated}
-
-    def _more_figures(self) -> dict[str, Figure]:
-        return event_figures(self.scores) | model_figures(self._facts)
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """The report's charts by name, as plain dicts."""
+        return super().figures | model_figures(self._facts)
 
     def _more_sections(self) -> list[Section]:
-        decisions = decision_sections(self.scores, self.figures)
-        return decisions + model_sections(
-            self._facts, self.figures, self.outcomes.clock.zone, self.unit
-        )
+        return model_sections(self._facts, self.figures, self.outcomes.clock.zone, self.unit)
 
     def page(self) -> Page:
+        """The report."""
         return replace(super().page(), credits=weather_credits(self.model.site.weather_credit))
 
     def save(self, folder: str | Path) -> None:
         """Write `forecasts.csv`, `scores.json` and `report.html` into the folder."""
         write_csv(self.forecasts, Path(folder) / "forecasts.csv")
         super().save(folder)
+
+
+def _doubt_weather(result: Backtest) -> None:
+    """Note the known-ahead columns that look measured, and those of which that cannot be told."""
+    history, options = result.outcomes.history, result.model.options
+    measured = measured_columns(history, options, history.end)
+    # A generator follows its weather closely enough for a measurement to show. Load does not.
+    undated = [
+        name
+        for feed in history.ahead_feeds
+        if not feed.has_runs and not options.site_kind.generates
+        for name in feed.names
+        if quantity_of(name) in TEMPERATURES and name not in measured
+    ]
+    result.more |= {"looks_measured": measured, "may_be_measured": undated}
+    shown = [listed([f'"{name}"' for name in names], 3) for names in (measured, undated)]
+    if measured:
+        sentence = (
+            f"{shown[0]} look{'' if measured[1:] else 's'} measured, not forecast. Live operation "
+            "has only forecasts of the weather, and will do worse."
+        )
+        result.found.append(Note("weather-measured", sentence, "Test on past forecasts of it."))
+    if undated:
+        sentence = (
+            f"No issue times came with {shown[1]}. If that weather was measured rather than "
+            "forecast, live errors will be larger."
+        )
+        result.found.append(Note("weather-undated", sentence))
+
+
+def _doubt_limit(result: Backtest) -> None:
+    """Note that a limit with no issue times was taken as known, and score the rest without it.
+
+    Setpoints often follow the auction, and a backtest that knows them flatters the forecast.
+    """
+    history, rows = result.outcomes.history, result.rows
+    if (feed := history.feeds.get(Feed.LIMIT)) is None or feed.has_runs:
+        return
+    limit = feed.at(rows["time"] + history.period // 2, rows["issued"])[..., 0]
+    errors = np.abs(rows["median"] - result.outcomes.of(rows["time"]))
+    # The highest value is what the column says when nothing is curtailed.
+    is_limited = (limit < np.nanmax(feed.values)) & (rows["upper"] >= _AT_THE_LIMIT * limit)
+    limited, free = (errors[own & ~np.isnan(errors)] for own in (is_limited, ~is_limited))
+    if len(limited) and len(free):
+        result.more["without_limit"] = {"count": len(free), "mae": float(free.mean())}
+        sentence = (
+            "--limit has no issue times, so every forecast was taken to know it. It held down "
+            f"{counted(len(limited), 'forecast')}. Without those, the median was off by "
+            f"{number(free.mean(), result.unit)} on average."
+        )
+        remedy = "If the setpoints come only after the forecast, give them with --curtailed."
+        result.found.append(Note("limit-assumed-known", sentence, remedy))
 
 
 def backtest(
@@ -99,28 +140,38 @@ def backtest(
 ) -> Backtest:
     """Fit a copy of the forecaster on what was known at `test_from`, and issue from then on.
 
-    `prices` is a table of day-ahead and imbalance prices, at which the bids are settled. `on_table`
-    is called with each batch of forecasts, while the model still stands where it issued them.
+    Args:
+        forecaster: Gives the options. It need not be fitted, and is not changed.
+        readings: A file, a Series or a DataFrame, as for `fit`.
+        test_from: The time of the first forecast.
+        weather: Past weather forecasts, as for `fit`.
+        prices: A table of day-ahead and imbalance prices, or a list of them, to settle the bids.
+        on_table: Is called with each batch of forecasts, while the model still stands where it
+            issued them.
     """
     if prices is not None and not forecaster.options.imbalance_costs:
         raise InputError("--prices settles bids. Add --imbalance-costs SHORT,LONG to make them.")
-    model = copy.copy(forecaster)
-    replay = replay_of(model, readings, weather, test_from)
-    first = next(replay)
-    options, column = model.options, model.site.series_name
-    # As it runs on, the model forgets the oldest readings, which the scores still need.
-    outcomes = Outcomes(copy.copy(model.site.history), options)
-    decisions = DecisionScorer(model, outcomes)
-    market = None if prices is None else Prices.of_market(prices, outcomes.clock.zone)
-    batches = []
-    for rows in chain([first], replay):
-        if on_table:
-            on_table(model, rows)
-        batches.append(decisions.add(rows))
-    table = ForecastTable(
-        join(batches), options.coverage, seconds(options.delay), model.site.sources
-    )
-    title, scores = f"Backtest of {column}", decisions.scores()
+    model, batches = copy.copy(forecaster), []
+    with collected(pass_on=True) as told:
+        replay = replay_of(model, readings, weather, test_from)
+        first = next(replay)
+        options, site = model.options, model.site
+        # As it runs on, the model forgets the oldest readings, which the scores still need.
+        outcomes = Outcomes(copy.copy(site.history), options)
+        decisions = DecisionScorer(model, outcomes)
+        market = None if prices is None else Prices.of_market(prices, outcomes.clock.zone)
+        for rows in chain([first], replay):
+            if on_table:
+                on_table(model, rows)
+            batches.append(decisions.add(rows))
+    table = ForecastTable(join(batches), options.coverage, seconds(options.delay), site.sources)
+    column, unit, more = site.series_name, site.series_unit, decisions.scores()
+    if search := site.search():
+        more["search"] = search
     if market:
-        scores["settlement"] = settlement(table.rows, outcomes, market, model.site.series_unit)
-    return Backtest(title, column, model.site.series_unit, table, outcomes, model, scores)
+        more["settlement"] = settlement(table.rows, outcomes, market, unit)
+    title = f"Backtest of {column}" + (f" in {file}" if (file := name_of(readings)) else "")
+    result = Backtest(title, column, unit, table, outcomes, more, told=told, model=model)
+    _doubt_weather(result)
+    _doubt_limit(result)
+    return result

@@ -26,7 +26,7 @@ def _separate_misses(table: ForecastTable, outcomes: Outcomes) -> BoolArray:
     """
     issued = table.rows["issued"]
     firsts = table.take(np.flatnonzero(np.append(True, issued[1:] != issued[:-1])))
-    firsts = firsts.take(~np.isnan(outcomes.mean_at(outcomes.place(firsts.rows["time"]))))
+    firsts = firsts.take(~np.isnan(outcomes.of(firsts.rows["time"])))
     band = firsts.rows["lower"], firsts.rows["upper"]
     firsts = firsts.take(~outcomes.certain(outcomes.place(firsts.rows["time"]), *band))
     target = outcomes.place(firsts.rows["time"])

@@ -8,7 +8,7 @@ from spancast.arrays import HOUR, Columns
 from spancast.decisions.bids import imbalance_cost
 from spancast.decisions.path_scores import energy_score, variogram_score
 from spancast.evaluation.comparison import PairedLoss
-from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores
+from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores, thresholds
 from spancast.evaluation.outcomes import Outcomes
 from spancast.forecasting.decide import unit_costs
 from spancast.forecasting.forecaster import Forecaster
@@ -33,7 +33,7 @@ class DecisionScorer:
             self._parts["scenarios"] = PathScores(model, outcomes)
         if options.ramp:
             self._parts["ramps"] = RampScores(options, outcomes)
-        if options.threshold is not None:
+        if thresholds(options):
             self._parts["threshold"] = ThresholdScores(options, outcomes)
             if (
                 not options.site_kind.generates
@@ -62,7 +62,7 @@ class BidScores:
     def add(self, rows: Columns) -> None:
         model, outcomes = self._model, self._outcomes
         costs = unit_costs(model.site.history, model.options, rows["time"], rows["issued"])
-        actual, hours = outcomes.mean_at(outcomes.place(rows["time"])), outcomes.period / HOUR
+        actual, hours = outcomes.of(rows["time"]), outcomes.period / HOUR
         paid = (hours * imbalance_cost(rows[name], actual, *costs) for name in ("bid", "median"))
         self._loss.add(rows["issued"], rows["time"], *paid)
 
@@ -93,7 +93,7 @@ class PathScores:
         for issued in issues[:, None]:
             made, _ = model.site.forecasts_at(issued, model.site.schedule.known_until(issued))
             times = made.issues.targets[0]
-            actual = outcomes.mean_at(outcomes.place(times))
+            actual = outcomes.of(times)
             if np.isnan(actual).any():
                 continue
             paths = scenario_values(made, model.site.settled, self._count)[0]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, select
+from spancast.charts.scores import SIDES
 from spancast.decisions.paths import rises_and_falls
 from spancast.evaluation.comparison import PairedLoss
 from spancast.evaluation.losses import Tally
@@ -16,7 +17,11 @@ from spancast.forecasting.scenarios import scenario_values
 from spancast.options import ForecastOptions, seconds
 
 _CHANCES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
+"""The edges of the bins of a reliability diagram. Each belongs to the bin above it."""
+_WARNING_CHANCES = (0.1, 0.2, 0.5, 0.9)
+"""The edges from which a chance is also scored as a warning."""
 _PRIOR_PERIODS = 10
+"""In climatology, the rate over all hours counts as this many periods of each hour."""
 
 
 class BrierScore:
@@ -33,7 +38,7 @@ class BrierScore:
         self._loss.add(rows["issued"], rows["time"], *losses)
         if (known := ~np.isnan(happened)).any():
             sums = {"chance": chance[known], "happened": happened[known]}
-            self._by_chance.add(_CHANCES.searchsorted(sums["chance"]), sums)
+            self._by_chance.add(_CHANCES.searchsorted(sums["chance"], "right"), sums)
 
     def scores(self) -> dict[str, Any] | None:
         if (brier := self._loss.scores()) is None:
@@ -46,7 +51,33 @@ class BrierScore:
         ]
         means = tally.overall()
         rates = {"rate": means["happened"], "mean_chance": means["chance"]}
-        return brier | rates | {"reliability": reliability}
+        return brier | rates | {"reliability": reliability, "warnings": self._warnings()}
+
+    def _warnings(self) -> list[dict[str, Any]]:
+        """The precision and recall of giving a warning whenever the chance reaches each level."""
+        counts, happened, rows = self._by_chance.counts, self._by_chance.sums["happened"], []
+        for chance in _WARNING_CHANCES:
+            first = _CHANCES.searchsorted(chance, "right")
+            warned, right, events = (
+                int(n.sum()) for n in (counts[first:], happened[first:], happened)
+            )
+            rows.append(
+                {"chance": chance, "warned": warned, "right": right, "events": events}
+                | {"precision": right / warned if warned else None}
+                | {"recall": right / events if events else None}
+            )
+        return rows
+
+
+def thresholds(options: ForecastOptions) -> dict[str, float]:
+    """The site's limits, by the column that gives the chance of passing each."""
+    limits = {side: getattr(options, option, None) for side, option in SIDES.items()}
+    return {side: limit for side, limit in limits.items() if limit is not None}
+
+
+def _beyond(values: FloatArray, side: str, limit: float) -> FloatArray:
+    """1 where a value lies above or below the limit, 0 where not, and NaN where it is unknown."""
+    return np.asarray(np.heaviside(values - limit if side == "above" else limit - values, 0))
 
 
 def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> FloatArray:
@@ -91,20 +122,24 @@ class RampScores:
 
 
 class ThresholdScores:
+    """Scores each period's chance of lying beyond a threshold, on each side that has one."""
+
     def __init__(self, options: ForecastOptions, outcomes: Outcomes) -> None:
-        assert options.threshold is not None
-        self._options, self._outcomes, self._brier = options, outcomes, BrierScore(outcomes)
-        self._passed = np.heaviside(outcomes.mean - options.threshold, 0)
+        self._options, self._outcomes, self._limits = options, outcomes, thresholds(options)
+        self._briers = {side: BrierScore(outcomes) for side in self._limits}
+        self._passed = {side: _beyond(outcomes.mean, side, at) for side, at in self._limits.items()}
 
     def add(self, rows: Columns) -> None:
         outcomes = self._outcomes
         target, known = _places(self._options, outcomes, rows)
-        past = self._passed[:known]
-        usual = _hourly_rates(outcomes, past == 1, ~np.isnan(past))[outcomes.hour_of_day[target]]
-        self._brier.add(rows, rows["above"], usual, self._passed[target])
+        for side, passed in self._passed.items():
+            usual = _hourly_rates(outcomes, passed[:known] == 1, ~np.isnan(passed[:known]))
+            usual = usual[outcomes.hour_of_day[target]]
+            self._briers[side].add(rows, rows[side], usual, passed[target])
 
     def scores(self) -> dict[str, Any]:
-        return {"threshold": self._options.threshold, "above": self._brier.scores()}
+        limits = {SIDES[side]: limit for side, limit in self._limits.items()}
+        return limits | {side: brier.scores() for side, brier in self._briers.items()}
 
 
 _RECENT_DAYS = 28
@@ -115,13 +150,15 @@ class PeakScores:
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         self._model, self._outcomes = model, outcomes
-        self._error, self._brier = PairedLoss(outcomes, "last_week"), BrierScore(outcomes)
+        self._error = PairedLoss(outcomes, "last_week")
+        self._briers = {side: BrierScore(outcomes) for side in thresholds(model.options)}
         self._hits, self._last_day = Tally(1), -1
         day = outcomes.local // DAY
         self._first_day, starts = int(day[0]), np.flatnonzero(np.diff(day, prepend=-1))
         # A day with a period missing has no peak. Nor has the first, which may be cut short.
         self._peaks = np.maximum.reduceat(outcomes.mean, starts)
-        self._peaks[0] = np.nan
+        self._lows = np.minimum.reduceat(outcomes.mean, starts)
+        self._peaks[0] = self._lows[0] = np.nan
 
     def add(self, rows: Columns) -> None:
         for issued in np.unique(rows["issued"])[:, None]:
@@ -150,17 +187,18 @@ class PeakScores:
         hits = {
             "coverage": (peaks["lower"] <= actual) & (actual <= peaks["upper"]),
             "bias": peaks["median"] - actual,
-            "time_right": outcomes.mean_at(outcomes.place(peaks["time"])) == actual,
+            "time_right": outcomes.of(peaks["time"]) == actual,
             "time_chance": peaks["time_chance"],
         }
         self._hits.add_all(hits)
-        if (threshold := model.options.threshold) is not None:
-            passed = np.heaviside(self._peaks - threshold, 0)
+        for side, limit in thresholds(model.options).items():
+            passed = _beyond(self._peaks if side == "above" else self._lows, side, limit)
             recent = passed[max(read - _RECENT_DAYS, 0) : read]
             usual = (np.nansum(recent) + 0.5) / (np.count_nonzero(~np.isnan(recent)) + 1)
-            self._brier.add(peaks, peaks["above"], np.full(len(day), usual), passed[day])
+            self._briers[side].add(peaks, peaks[side], np.full(len(day), usual), passed[day])
 
     def scores(self) -> dict[str, Any] | None:
         if not self._hits.counts.any():
             return None
-        return self._hits.overall() | {"mae": self._error.scores(), "above": self._brier.scores()}
+        briers = {side: brier.scores() for side, brier in self._briers.items()}
+        return self._hits.overall() | {"mae": self._error.scores()} | briers

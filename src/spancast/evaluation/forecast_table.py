@@ -14,6 +14,11 @@ from spancast.readings.forecast_columns import band_levels
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
 
 
+def last_for_each_period(times: IntArray) -> IntArray:
+    """The place of each period's last forecast, in order of time, among rows in order of issue."""
+    return np.asarray(len(times) - 1 - np.unique(times[::-1], return_index=True)[1])
+
+
 @dataclass(frozen=True)
 class ForecastTable:
     """The columns of a forecast table, with stamps as moments, in order of issue and of time."""
@@ -52,7 +57,7 @@ class ForecastTable:
         size = max(_VALUES_AT_ONCE // len(self.levels), _FEWEST_ROWS_AT_ONCE)
         for first in range(0, len(self), size):
             chunk = self.take(slice(first, first + size))
-            known = np.flatnonzero(~np.isnan(outcomes.mean_at(outcomes.place(chunk.rows["time"]))))
+            known = np.flatnonzero(~np.isnan(outcomes.of(chunk.rows["time"])))
             if len(known):
                 yield first + known, chunk if len(known) == len(chunk) else chunk.take(known)
 

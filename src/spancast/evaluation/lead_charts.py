@@ -6,12 +6,13 @@ from spancast.arrays import DAY, HOUR, IntArray
 from spancast.charts.band import Series, band_figure
 from spancast.charts.figure import Figure
 from spancast.charts.scores import Scores
-from spancast.evaluation.forecast_table import ForecastTable
+from spancast.evaluation.forecast_table import ForecastTable, last_for_each_period
 from spancast.evaluation.outcomes import Outcomes
 from spancast.report.wording import lead_range
 
 # These keep a page under 8 MB. One chart holds up to a year of 5-minute periods.
 _MOST_PERIODS_IN_A_CHART, _MOST_PERIODS_IN_ALL, _MOST_CHARTS = 366 * 288, 220_000, 96
+_MOST_PERIODS_COMPARED = 366 * 96
 _PERIODS_IN_VIEW = 7 * 24
 _FEWEST_DAYS_IN_VIEW = 2
 
@@ -43,12 +44,8 @@ def lead_figures(
     table: ForecastTable, outcomes: Outcomes, scores: Scores, quantity: str, unit: str | None
 ) -> dict[str, Figure]:
     """By the lead in words, shortest first. In a long test, the later leads keep only its end."""
-    period, by_lead, figures = (
-        outcomes.period,
-        _rows_by_lead(table, outcomes, scores["by_lead"]),
-        {},
-    )
-    in_view = max(_PERIODS_IN_VIEW, _FEWEST_DAYS_IN_VIEW * DAY // period)
+    period, in_view, figures = outcomes.period, _in_view(outcomes), {}
+    by_lead = _rows_by_lead(table, outcomes, scores["by_lead"])
     room = _MOST_PERIODS_IN_ALL - min(len(by_lead[0]), _MOST_PERIODS_IN_A_CHART)
     for at, rows in enumerate(by_lead):
         most = min(room // (len(by_lead) - 1) if at else room, _MOST_PERIODS_IN_A_CHART)
@@ -64,3 +61,25 @@ def lead_figures(
         stamps = outcomes.clock.stamps(shown.rows["time"])
         figures[lead] = band_figure(title, stamps, columns, table.coverage, quantity, unit, in_view)
     return figures
+
+
+def both_figure(
+    pair: tuple[ForecastTable, ForecastTable],
+    names: list[str],
+    outcomes: Outcomes,
+    quantity: str,
+    unit: str | None,
+) -> Figure:
+    """Draw two forecasters' medians over the outcomes: each period's last pair of forecasts."""
+    rows = last_for_each_period(pair[0].rows["time"])[-_MOST_PERIODS_COMPARED:]
+    ours, theirs = (table.take(rows).rows for table in pair)
+    columns = {"median": ours["median"], "other": theirs["median"]}
+    columns["actual"] = outcomes.of(ours["time"])
+    stamps, title = outcomes.clock.stamps(ours["time"]), "Both forecasts and the outcome"
+    labels = {"median": names[0], "other": names[1]}
+    return band_figure(title, stamps, columns, None, quantity, unit, _in_view(outcomes), labels)
+
+
+def _in_view(outcomes: Outcomes) -> int:
+    """How many periods a chart shows when it opens."""
+    return max(_PERIODS_IN_VIEW, _FEWEST_DAYS_IN_VIEW * DAY // outcomes.period)

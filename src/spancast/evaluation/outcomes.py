@@ -41,6 +41,10 @@ class Outcomes:
     def mean_at(self, places: IntArray) -> FloatArray:
         return np.where(places < 0, np.nan, self.mean.take(places, mode="clip"))
 
+    def of(self, starts: IntArray) -> FloatArray:
+        """The outcome of the period that starts at each moment; NaN where there is none."""
+        return self.mean_at(self.place(starts))
+
     @cached_property
     def flagged(self) -> BoolArray:
         """The periods that have all their readings, but no value because of a flag."""

@@ -1,39 +1,37 @@
-"""Score anyone's forecasts against what happened."""
+"""Score anyone's forecasts against what happened, compare two of them, and settle their bids."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spancast.arrays import HOUR, MINUTE
 from spancast.errors import InputError
-from spancast.evaluation.against import head_to_head
+from spancast.evaluation.against import head_to_head, left_out, paired
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.scored import Scored
+from spancast.evaluation.scored import Scored, name_of
+from spancast.evaluation.settlement import settlement
 from spancast.evaluation.submission import Submission
 from spancast.intake.grid import zone_of_readings
 from spancast.intake.intake import Intake
+from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
+from spancast.readings.prices import Prices
 from spancast.readings.series import Readings
+from spancast.readings.values.choice import kind_called
 
-_SITE_OPTIONS = ("kind", "coverage", "period", "delay", "intervals")
-_ODD_RATIO = 3
-
-
-@dataclass(repr=False)
-class _ScoredSubmission(Scored):
-    more: dict[str, Any]
-
-    def _more_scores(self) -> dict[str, Any]:
-        return self.more
+SITE_OPTIONS = ("kind", "coverage", "period", "delay", "intervals")
+"""The options of a site that bear on scoring."""
 
 
 def _names(forecasts: Any, against: Any) -> tuple[str, str]:
-    """Files of the same name are told apart by their folders."""
+    """What the verdict calls the two tables. Files of one name are told apart by their folders."""
     ours, theirs = (
-        Path(source).absolute() if isinstance(source, str | Path) else Path(f"the {which} table")
+        Path(source).absolute() if name_of(source) else Path(f"the {which} table")
         for source, which in ((forecasts, "forecast"), (against, "other"))
     )
     if ours == theirs:
@@ -43,6 +41,7 @@ def _names(forecasts: Any, against: Any) -> tuple[str, str]:
 
 
 def _period(submissions: list[Submission], readings: Readings) -> str:
+    """The shortest period that holds a whole number of every table's steps."""
     for one in submissions:
         if one.step and one.step > HOUR:
             raise InputError(
@@ -54,19 +53,50 @@ def _period(submissions: list[Submission], readings: Readings) -> str:
     return f"{next((size for size in (5, 10, 15, 30) if size * MINUTE % common == 0), 60)}min"
 
 
-def _odd_size(table: ForecastTable, outcomes: Outcomes) -> float | None:
-    """The forecasts' size over the outcomes', if so far from 1 that the units must differ."""
-    sizes = [
-        (
-            abs(chunk.rows["median"]).sum(),
-            abs(outcomes.mean[outcomes.place(chunk.rows["time"])]).sum(),
+@contextmanager
+def _options_named(old: str, new: str) -> Iterator[None]:
+    """Rename the option in an error, for a value that is checked as one of a site's options is."""
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(fault.message.replace(old, new, 1)) from None
+
+
+class _Given(NamedTuple):
+    """A table of forecasts with its own options, whose names begin with `prefix`."""
+
+    prefix: str
+    name: str
+    source: Any
+    column: str | None
+    stamps: str | None
+    tz: str | None
+
+    def read(self, zone: str | None, reading: ReadOptions, coverage: float | None) -> Submission:
+        """`zone` and `reading` are the readings' own, and hold where this table has none."""
+        if self.tz and not zone:
+            raise InputError(f"--{self.prefix}-tz needs the readings' zone too. Pass --tz.")
+        with _options_named("--", f"--{self.prefix}-"):
+            own = ReadOptions(tz=self.tz or zone, stamps=self.stamps)
+        own = replace(
+            own, where=reading.where, encoding=reading.encoding, date_order=reading.date_order
         )
-        for _, chunk in table.scored_chunks(outcomes)
-    ]
-    forecast, actual = (sum(size[side] for size in sizes) for side in (0, 1))
-    if not forecast or not actual or 1 / _ODD_RATIO < forecast / actual < _ODD_RATIO:
-        return None
-    return float(forecast / actual)
+        if reading.stamps == "end" and self.stamps is None:
+            remedy = f"For {self.name}, pass --{self.prefix}-stamps."
+            tell(Note("stamps-assumed", "--stamps applies to the readings only.", remedy))
+        found = Submission.read(self.source, self.name, own, self.column, coverage)
+        return replace(found, prefix=self.prefix)
+
+
+def _settled(table: ForecastTable, outcomes: Outcomes, market: Prices, unit: str | None) -> Any:
+    """Settle a table's bids, and tell what was assumed for that."""
+    if outcomes.options.kind is None:
+        sentence = "The readings were settled as generation, which is sold."
+        tell(Note("kind-assumed", sentence, "For what is bought, pass --kind load."))
+    if len(set(table.rows["time"].tolist())) < len(table):
+        sentence = "Periods with several forecasts were settled on their last one."
+        tell(Note("last-bid-settled", sentence))
+    return settlement(table.rows, outcomes, market, unit)
 
 
 def score(
@@ -74,63 +104,68 @@ def score(
     actuals: Any,
     *,
     against: Any = None,
+    prices: Any = None,
     lead: Any = "24h",
     forecast_column: str | None = None,
     forecast_stamps: str | None = None,
+    forecast_tz: str | None = None,
+    against_column: str | None = None,
+    against_stamps: str | None = None,
+    against_tz: str | None = None,
     **options: Any,
 ) -> Scored:
-    """Score a table of forecasts, and compare it with another. Each is a file or a DataFrame.
+    """Score a table of forecasts against the readings. Each table is a file or a DataFrame.
 
-    `lead` is how far ahead forecasts without an `issued` column were made. The other options are
-    those of the command; the ones for reading a file apply to `actuals`.
+    Args:
+        forecasts: Anyone's forecasts, such as a backtest's table, an archive or a vendor's file.
+        actuals: The readings.
+        against: Other forecasts, to be compared on every period that both forecast.
+        prices: A table of day-ahead and imbalance prices, or a list of them. The bids are settled
+            at these prices, or the medians where there is no `bid` column.
+        lead: How far ahead the forecasts of a table without issue times were made.
+        forecast_column: The column of the point forecast, if its name does not tell.
+        forecast_stamps: "end" if the stamps of `forecasts` name the end of each period.
+        forecast_tz: The zone of those stamps, if they state none and it is not the readings'.
+        against_column: As `forecast_column`, for `against`.
+        against_stamps: As `forecast_stamps`, for `against`.
+        against_tz: As `forecast_tz`, for `against`.
+        options: `kind`, `coverage`, `period`, `delay` and `intervals`, and the options for reading
+            a file, which apply to `actuals`.
     """
-    reject_unknown(options, [*_SITE_OPTIONS, *ReadOptions.names()])
+    reject_unknown(options, [*SITE_OPTIONS, *ReadOptions.names()])
     site, reading = ForecastOptions.pick(options), ReadOptions.pick(options)
-    try:
+    with _options_named("--delay", "--lead"):
         ahead = seconds(ForecastOptions(delay=lead).delay)
-    except InputError as fault:
-        raise InputError(fault.message.replace("--delay", "--lead", 1)) from None
-    intake, readings, _ = Intake.first(actuals, None, site, reading)
-    own_reading = ReadOptions(
-        tz=zone_of_readings(readings),
-        stamps=forecast_stamps,
-        where=reading.where,
-        encoding=reading.encoding,
-        date_order=reading.date_order,
-    )
-    notes: list[str] = []
-    coverage = None if options.get("coverage") is None else site.coverage
     names = _names(forecasts, against)
-    submissions = [
-        Submission.read(forecasts, names[0], own_reading, forecast_column, coverage, notes)
+    given = [
+        _Given("forecast", names[0], forecasts, forecast_column, forecast_stamps, forecast_tz),
+        _Given("against", names[1], against, against_column, against_stamps, against_tz),
     ]
-    if against is not None:
-        submissions.append(Submission.read(against, names[1], own_reading, None, coverage, notes))
-    if reading.stamps == "end" and forecast_stamps is None:
-        notes.append(
-            "--stamps applies to the readings only. For the forecasts, pass --forecast-stamps."
-        )
-    if options.get("period") is None:
-        site = ForecastOptions.pick(options | {"period": _period(submissions, readings)})
-    history = intake.empty_history(readings, None, site, None)
-    intake.take(history, site, readings, None)
-    outcomes = Outcomes(history, site)
-
-    for one in submissions:
-        one.convert_to(intake.unit, notes)
-    tables = [one.aligned(outcomes, ahead, seconds(site.delay), notes) for one in submissions]
-    odd_sizes = {}
-    for one, own in zip(submissions, tables, strict=True):
-        if ratio := _odd_size(own, outcomes):
-            odd_sizes[one.name] = ratio
-        if "issued" not in one.rows:
-            notes.append(
-                f"{one.name} has no issue times, so it was taken as made {ahead / HOUR:g} h ahead. "
-                "If not, pass --lead."
-            )
-    more: dict[str, Any] = {"notes": notes, "odd_sizes": odd_sizes}
-    if against is not None:
-        by_issue = all("issued" in one.rows for one in submissions)
-        more["against"] = head_to_head(tables[0], tables[1], names, by_issue, outcomes)
-    title = f"Scores of {submissions[0].name}"
-    return _ScoredSubmission(title, intake.column, intake.unit, tables[0], outcomes, more)
+    with collected(pass_on=True) as told:
+        intake, readings, _ = Intake.first(actuals, None, site, reading)
+    with collected() as notes:
+        coverage = None if options.get("coverage") is None else site.coverage
+        zone = zone_of_readings(readings)
+        submissions = [one.read(zone, reading, coverage) for one in given if one.source is not None]
+        if options.get("period") is None:
+            site = replace(site, period=_period(submissions, readings))
+        history = intake.empty_history(readings, None, site, None)
+        intake.take(history, site, readings, None)
+        outcomes = Outcomes(history, site)
+        for one in submissions:
+            one.convert_to(intake.unit)
+        ours, *others = (one.aligned(outcomes, ahead, seconds(site.delay)) for one in submissions)
+        result = Scored(f"Scores of {names[0]}", intake.column, intake.unit, ours, outcomes)
+        result.found, result.told = notes, told
+        if prices is not None:
+            market = Prices.of_market(prices, outcomes.clock.zone)
+            traded = Outcomes(history, replace(site, kind=site.kind or kind_called(intake.column)))
+            result.more["settlement"] = _settled(ours, traded, market, intake.unit)
+        for theirs in others:
+            own, other = result.pair = paired(ours, theirs, names, outcomes)
+            found = result.more["against"] = head_to_head(own, other, names, outcomes)
+            found["left_out"] = left_out(ours, theirs, own.rows["time"])
+            if prices is not None:
+                bids = {"other": other.rows.get("bid", other.rows["median"])}
+                found["settlement"] = settlement(own.rows, traded, market, intake.unit, bids)
+    return result

@@ -1,29 +1,30 @@
-"""Forecasts beside what happened: their scores, their charts and their report."""
+"""The result of scoring: forecasts beside what happened, with their scores, charts and report."""
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from spancast.charts.figure import Figure, to_plotly
-from spancast.charts.scores import score_figures
-from spancast.errors import InputError
+from spancast.charts.scores import event_figures, score_figures
+from spancast.errors import InputError, Interface
 from spancast.evaluation.forecast_table import ForecastTable
-from spancast.evaluation.lead_charts import lead_figures
+from spancast.evaluation.lead_charts import both_figure, lead_figures
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scores import all_scores
+from spancast.notes import Note, distinct, spelled_all
 from spancast.report.page import Page, Section, notebook_html
 from spancast.report.sections import scores_page
 from spancast.report.tables import summary
 from spancast.report.text import table_text
-from spancast.report.verdict import verdict
+from spancast.report.verdict import flagged_notes, verdict
 from spancast.storage.atomic import replacing
 
 
 def _strict(value: Any) -> Any:
-    """JSON has no NaN, and no use for digits that are only rounding."""
+    """The value as JSON can hold it: None for NaN, and no digits that are only rounding."""
     if isinstance(value, float):
         return float(f"{value:.10g}") if math.isfinite(value) else None
     if isinstance(value, dict):
@@ -32,6 +33,7 @@ def _strict(value: Any) -> Any:
 
 
 def json_text(scores: dict[str, Any]) -> str:
+    """The content of `scores.json`."""
     return json.dumps(_strict(scores), indent=1, allow_nan=False) + "\n"
 
 
@@ -41,14 +43,21 @@ def write_json(scores: dict[str, Any], path: str | Path) -> None:
 
 
 def chosen_plot(figures: dict[str, Figure], name: str) -> Any:
+    """One of a report's charts as a plotly figure, or an error that lists them."""
     if name not in figures:
         raise InputError(f'There is no chart "{name}". Choose from: {", ".join(figures)}.')
     return to_plotly(figures[name])
 
 
+def name_of(source: Any) -> str | None:
+    """The name of a file, or of the first of a list, for a title. None for a frame or a URL."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return Path(first).name if isinstance(first, str | Path) and "://" not in str(first) else None
+
+
 @dataclass(repr=False)
 class Scored:
-    """What `score` returns: `verdict`, `scores`, `plot` and `save`."""
+    """What `score` returns. It has the `verdict`, `scores` and `notes`, and `plot` and `save`."""
 
     title: str
     quantity: str
@@ -56,32 +65,58 @@ class Scored:
     unit: str | None
     table: ForecastTable
     outcomes: Outcomes
+    more: dict[str, Any] = field(default_factory=dict)
+    """The scores that only some tables have, such as `settlement` and `against`."""
+    _: KW_ONLY
+    found: list[Note] = field(default_factory=list)
+    """Notes on how far the scores can be trusted. The verdict gives them."""
+    told: list[Note] = field(default_factory=list)
+    """Notes that were raised as warnings on the way, so that only the files repeat them."""
+    pair: tuple[ForecastTable, ForecastTable] | None = None
+    """The two tables that were compared, row against row."""
+    interface: Interface = Interface.PYTHON
+    """How the verdict and the files name options."""
 
-    def _more_scores(self) -> dict[str, Any]:
-        return {}
+    @cached_property
+    def _measured(self) -> dict[str, Any]:
+        return dict(
+            _strict({"unit": self.unit} | all_scores(self.table, self.outcomes) | self.more)
+        )
 
-    def _more_figures(self) -> dict[str, Figure]:
-        return {}
-
-    def _more_sections(self) -> list[Section]:
-        return []
+    @property
+    def notes(self) -> list[Note]:
+        """All that the user should know of these scores."""
+        return distinct(self.found, flagged_notes(self._measured), self.told)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
         """What `scores.json` holds."""
-        scores = {"unit": self.unit} | all_scores(self.table, self.outcomes) | self._more_scores()
-        return dict(_strict(scores))
+        return self._measured | {
+            "notes": _strict([n.to_record(self.interface) for n in self.notes])
+        }
+
+    def _sentences(self) -> list[str]:
+        """The verdict, and then the notes that are neither its headline nor were warned of."""
+        sentences = verdict(self._measured, self.notes)
+        sentences += [note for note in self.notes if note not in (*sentences, *self.told)]
+        # A table without a file is "the other table". A file's name keeps its case.
+        lines = spelled_all(sentences, self.interface)
+        return [f"T{line[1:]}" if line.startswith("the ") else line for line in lines]
 
     @property
     def verdict(self) -> str:
-        return "\n".join(verdict(self.scores))
+        """The scores in plain words: a headline, the evidence and the notes, a line for each."""
+        return "\n".join(self._sentences())
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """The report's charts by name, as plain dicts."""
         nearest, *further = self._by_lead.values()
-        bands = {"band": nearest} | ({"band_furthest": further[-1]} if further else {})
-        return bands | score_figures(self.scores) | self._more_figures()
+        figures = {"band": nearest} | ({"band_furthest": further[-1]} if further else {})
+        if self.pair:
+            names = [self.more["against"][side]["name"] for side in ("ours", "theirs")]
+            figures["both"] = both_figure(self.pair, names, self.outcomes, self.quantity, self.unit)
+        return figures | score_figures(self.scores) | event_figures(self.scores)
 
     @cached_property
     def _by_lead(self) -> dict[str, Figure]:
@@ -91,10 +126,14 @@ class Scored:
         """One of `figures`, as a plotly figure."""
         return chosen_plot(self.figures, name)
 
+    def _more_sections(self) -> list[Section]:
+        return []
+
     def page(self) -> Page:
-        return scores_page(
-            self.title, self.scores, self._by_lead, self.figures, self._more_sections()
-        )
+        """The report."""
+        more = self._more_sections()
+        page = scores_page(self.title, self.scores, self.notes, self._by_lead, self.figures, more)
+        return replace(page, interface=self.interface)
 
     def save(self, folder: str | Path) -> None:
         """Write `scores.json` and `report.html` into the folder."""
@@ -105,4 +144,4 @@ class Scored:
         return f"{self.title}\n{self.verdict}\n\n{table_text(summary(self.scores))}"
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.title, verdict(self.scores), summary(self.scores))
+        return notebook_html(self.title, self._sentences(), summary(self.scores))

@@ -13,7 +13,7 @@ from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS
 from spancast.intake.intake import Intake
-from spancast.notes import Note, tell
+from spancast.notes import Note, collected, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells.units import WATTS, bracketed, electric_unit, power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
@@ -46,7 +46,8 @@ class VendorTable:
         lengths, counts = np.unique(gaps[gaps <= _LONGEST_STEP], return_counts=True)
         self.step = int(lengths[counts.argmax()]) if len(lengths) else history.period
 
-        columns, self.coverage = forecast_columns(table, place, None, None, [])
+        with collected():  # the blend learns for itself how far to trust the band
+            columns, self.coverage = forecast_columns(table, place, None, None)
         titles = titles_of(table, columns.values())
         if intake.unit in WATTS and any(bracketed(title)[1] in _SHARES for title in titles):
             raise InputError(f"{place}: its values are shares. Give them in {intake.unit}.")

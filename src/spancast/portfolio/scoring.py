@@ -1,19 +1,16 @@
 """A group's backtest: its table, and the same scores as a site's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, join
-from spancast.charts.figure import Figure
-from spancast.charts.scores import event_figures
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
 from spancast.decisions.path_scores import energy_score, variogram_score, variogram_score_across
 from spancast.evaluation.comparison import PairedLoss
-from spancast.evaluation.event_scores import RampScores, ThresholdScores
+from spancast.evaluation.event_scores import RampScores, ThresholdScores, thresholds
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
@@ -29,24 +26,8 @@ from spancast.portfolio.scenarios import joint_paths
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import SOURCES, group_rows, ramp_sizes, summed_width
 from spancast.readings.prices import Prices
-from spancast.report.decisions import decision_sections
-from spancast.report.page import Section
 
 _MOST_PATHS_SCORED, _MOST_SITES_COMPARED = 500, 12
-
-
-@dataclass(repr=False)
-class ScoredGroup(Scored):
-    more: dict[str, Any]
-
-    def _more_scores(self) -> dict[str, Any]:
-        return self.more
-
-    def _more_figures(self) -> dict[str, Figure]:
-        return event_figures(self.scores)
-
-    def _more_sections(self) -> list[Section]:
-        return decision_sections(self.scores, self.figures)
 
 
 class _PathScores:
@@ -139,7 +120,7 @@ class GroupBacktest:
         self.summed_width = 0.0
         self._paths = _PathScores(one, sites, outcomes) if options.scenarios else None
         self._ramps = RampScores(options, outcomes) if options.ramp else None
-        self._above = None if options.threshold is None else ThresholdScores(options, outcomes)
+        self._above = ThresholdScores(options, outcomes) if thresholds(options) else None
         self._bids = _BidScores(one, self._costs, outcomes) if options.imbalance_costs else None
 
     def add(self, portfolio: PortfolioForecast) -> None:
@@ -160,7 +141,7 @@ class GroupBacktest:
         if one.group.risk:
             self._reserves.append(reserve_rows(portfolio, one, rows, one.group.risk))
 
-    def scored(self) -> ScoredGroup:
+    def scored(self) -> Scored:
         one, outcomes, rows = self.sum, self.outcomes, join(self._tables)
         parts = {"scenarios": self._paths, "ramps": self._ramps, "threshold": self._above}
         more = {
@@ -176,4 +157,4 @@ class GroupBacktest:
             more["reserve"] = {"risk": one.group.risk} | found
         table = ForecastTable(rows, one.options.coverage, seconds(one.options.delay), SOURCES)
         name = one.group.name
-        return ScoredGroup(f"Backtest of {name}", name, one.unit, table, outcomes, more)
+        return Scored(f"Backtest of {name}", name, one.unit, table, outcomes, more)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from spancast.arrays import FloatArray
 from spancast.errors import InputError
+from spancast.notes import Note, tell
 from spancast.readings.cells import names
 from spancast.readings.cells.units import electric_unit, without_unit
 
@@ -124,7 +125,7 @@ def _middle(quantiles: Quantiles, place: str) -> FloatArray:
     return quantiles[below] + share * (quantiles[above] - quantiles[below])
 
 
-def _uncrossed(quantiles: Quantiles, place: str, notes: list[str]) -> Quantiles:
+def _uncrossed(quantiles: Quantiles, place: str) -> Quantiles:
     rising = sorted(quantiles)
     values = np.stack([quantiles[level] for level in rising])
     crossed = (values[1:] < values[:-1]).any(axis=0) & ~np.isnan(values).any(axis=0)
@@ -135,14 +136,13 @@ def _uncrossed(quantiles: Quantiles, place: str, notes: list[str]) -> Quantiles:
         )
     if crossed.any():
         values[:, crossed] = np.sort(values[:, crossed], axis=0)
-        notes.append(
-            f"Rows of {place} whose quantiles crossed, and were sorted: {crossed.sum():,}."
-        )
+        sentence = f"Rows of {place} whose quantiles crossed, and were sorted: {crossed.sum():,}."
+        tell(Note("quantiles-crossed", sentence))
     return dict(zip(rising, values, strict=True))
 
 
 def forecast_columns(
-    table: pd.DataFrame, place: str, point: str | None, coverage: float | None, notes: list[str]
+    table: pd.DataFrame, place: str, point: str | None, coverage: float | None
 ) -> tuple[dict[str, FloatArray], float | None]:
     """The table's forecasts under spancast's names, and the coverage of their band, if any."""
     filled = [str(t) for t in table if t not in ("issued", "time") and table[t].notna().any()]
@@ -156,15 +156,17 @@ def forecast_columns(
         point = _point([t for t in others if t not in sides], place, not levels and not sides)
     if _falls(table, levels, point):
         levels = {title: round(1 - level, 9) for title, level in levels.items()}
-        notes.append(f"The levels in {place} were read as chances of exceedance: P90 is low.")
+        sentence = f"The levels in {place} were read as chances of exceedance: P90 is low."
+        tell(Note("levels-reversed", sentence))
     if coverage is None and any(not re.search(r"\d", title) for title in sides):
-        notes.append(f"The band in {place} was taken to promise 90%. If not, pass --coverage.")
+        sentence = f"The band in {place} was taken to promise 90%."
+        tell(Note("coverage-assumed", sentence, "If not, pass --coverage."))
 
     chosen = _by_level(sides, place) | _by_level(levels, place) | ({0.5: point} if point else {})
     quantiles: Quantiles = {level: table[title].to_numpy(float) for level, title in chosen.items()}
     if 0.5 not in quantiles:
         quantiles[0.5] = _middle(quantiles, place)
-    quantiles = _uncrossed(quantiles, place, notes)
+    quantiles = _uncrossed(quantiles, place)
 
     own = {0.5: "median"}
     if coverage := _coverage(list(quantiles), coverage, place):

@@ -1,12 +1,16 @@
 """A backtest's scenarios, chances, peaks and bids, in words and tables."""
 
+from collections.abc import Iterator
+
 from spancast.charts.figure import Figure, with_unit
-from spancast.charts.scores import WAYS, Scores
+from spancast.charts.scores import SIDES, WAYS, Scores
 from spancast.report.page import Block, Section, Table
-from spancast.report.settlement import settlement_section, settlement_sentence
-from spancast.report.wording import exact, number, p_value, percent
+from spancast.report.settlement import settlement_section, settlement_sentences
+from spancast.report.wording import counted, exact, number, p_value, percent
 
 _BRIER = "The Brier score is the mean squared error of a chance: lower is better."
+_WARNING_CHANCE = 0.5
+"""The chance at which the verdict counts a forecast as a warning."""
 _NOTHING_TO_SCORE = "No forecast had all the readings that this needs."
 
 
@@ -53,25 +57,73 @@ def _ramps(scores: Scores, figures: dict[str, Figure]) -> Section:
     return Section("Ramps", [text, table, *([figures["ramps"]] if "ramps" in figures else [])])
 
 
-def _passing(brier: Scores, what: str) -> str:
+def _beyond(scores: Scores, side: str, brier: Scores, what: str) -> str:
+    """Say how often periods or days lay beyond the threshold on one side, beside the chances."""
+    limit = exact(scores["threshold"][SIDES[side]], scores["unit"])
     return (
-        f"{percent(brier['rate'])} of the {what} passed it, and the mean chance given was "
-        f"{percent(brier['mean_chance'])}"
+        f"{percent(brier['rate'])} of the {what} {'were' if what == 'periods' else 'went'} {side} "
+        f"{limit}, and the mean chance given was {percent(brier['mean_chance'])}."
     )
 
 
+def warning_sentence(warnings: list[Scores], side: str, what: str) -> str:
+    """The precision and recall of warning of an overload wherever it was likelier than not."""
+    (row,) = (row for row in warnings if row["chance"] == _WARNING_CHANCE)
+    start = f"Warning at a chance of {percent(_WARNING_CHANCE, 0)} or more"
+    came = f"{counted(row['events'], what)} {side} the threshold"
+    if not row["warned"]:
+        return f"{start} would have given no warning, against {came}."
+    precision = f"{percent(row['right'] / row['warned'], 0)} of {counted(row['warned'], 'warning')}"
+    if not row["events"]:
+        return f"{start}, {precision} came true: there was no {what} {side} the threshold."
+    recall = percent(row["right"] / row["events"], 0)
+    return (
+        f"{start}, {precision} came true (precision), and they caught {recall} of {came} (recall)."
+    )
+
+
+def _warning_table(warnings: list[Scores], side: str, what: str) -> Table:
+    """What a warning at each chance would have caught, and how often it would have been false."""
+    rows = [
+        [
+            f"{percent(row['chance'], 0)} or more",
+            *(f"{row[key]:,}" for key in ("warned", "right")),
+            f"{row['events'] - row['right']:,}",
+            *(percent(row[key], 0) for key in ("precision", "recall")),
+        ]
+        for row in warnings
+    ]
+    header = ["Warnings", "Came true", "Missed", "Precision", "Recall"]
+    return Table([f"Chance of a {what} {side}", *header], rows)
+
+
+def _sides(scores: Scores) -> Iterator[tuple[str, Scores, Scores | None]]:
+    """Each side that has a threshold, with the scores of its periods' chances and its days'."""
+    for side in SIDES:
+        if periods := scores.get("threshold", {}).get(side):
+            yield side, periods, (scores.get("peaks") or {}).get(side)
+
+
 def _threshold(scores: Scores, figures: dict[str, Figure]) -> Section:
-    periods, days = scores["threshold"]["above"], (scores.get("peaks") or {}).get("above")
-    text = f"The threshold is {exact(scores['threshold']['threshold'], scores['unit'])}. "
-    for brier, what in ((periods, "periods"), (days, "days")):
-        text += f"{_passing(brier, what)}. " if brier else ""
-    if not periods or periods["rate"] in (0, 1):
-        return Section("Threshold", [f"{text}So the chances cannot be judged."])
-    text += f"Climatology gives how often that had happened before. {_BRIER}"
-    header = ["Brier score", "Forecast", "Climatology", "Skill"]
-    table = _loss_table(header, "climatology", {"A period": periods, "A day": days})
+    """The section on the chances of an overload, and on the warnings that they give."""
+    blocks: list[Block] = []
+    named: dict[str, Scores | None] = {}
+    for side, periods, days in _sides(scores):
+        briers = {"periods": periods} | ({"days": days} if days else {})
+        blocks.append(" ".join(_beyond(scores, side, one, what) for what, one in briers.items()))
+        if 0 < periods["rate"] < 1:
+            named |= {f"A period {side}": periods, f"A day {side}": days}
+            what = "day" if days else "period"
+            blocks.append(_warning_table((days or periods)["warnings"], side, what))
+    if not named:
+        return Section("Threshold", [*blocks, "So the chances cannot be judged."])
+    text = (
+        "Precision is the share of the warnings that came true, and recall the share of the "
+        f"overloads that had a warning. {_BRIER} Climatology is how often it had happened before."
+    )
+    table = _loss_table(["Brier score", "Forecast", "Climatology", "Skill"], "climatology", named)
     chart = [figures["threshold"]] if "threshold" in figures else []
-    return Section("Threshold", [text, table, *chart])
+    return Section("Threshold", [*blocks, text, table, *chart])
 
 
 def _peaks(scores: Scores, unit: str | None) -> Section:
@@ -130,12 +182,12 @@ def decision_sentences(scores: Scores) -> list[str]:
             f"The ramp chances' Brier score is {rises} that of climatology for rises, and {falls} "
             "for falls."
         )
-    if periods := scores.get("threshold", {}).get("above"):
-        threshold = exact(scores["threshold"]["threshold"], scores["unit"])
-        sentences.append(f"The threshold is {threshold}: {_passing(periods, 'periods')}.")
-        if 0 < periods["rate"] < 1 and (above := compared("threshold", "above")):
-            error = "The chances' squared error (Brier score)"
-            sentences[-1] += f" {error} is {above} that of climatology."
+    for side, periods, days in _sides(scores):
+        sentence = _beyond(scores, side, periods, "periods")
+        if 0 < periods["rate"] < 1 and (gap := compared("threshold", side)):
+            sentence += f" The chances' squared error (Brier score) is {gap} that of climatology."
+        what = "day" if days else "period"
+        sentences += [sentence, warning_sentence((days or periods)["warnings"], side, what)]
     if gap := compared("peaks", "mae"):
         peaks = scores["peaks"]
         sentences.append(
@@ -151,5 +203,5 @@ def decision_sentences(scores: Scores) -> list[str]:
     if saved := compared("bids", "against_sites"):
         sentences.append(f"That cost is {saved} that of the sum of the sites' own bids.")
     if "settlement" in scores:
-        sentences.append(settlement_sentence(scores["settlement"]))
+        sentences += settlement_sentences(scores["settlement"])
     return sentences

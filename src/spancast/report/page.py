@@ -128,6 +128,7 @@ class Page:
         places = {key: place for place, key in enumerate(charts)}
         return _template("page.html").render(
             page=self,
+            verdict=spelled_all(self.verdict, self.interface),
             notes=[without_paths(one) for one in spelled_all(self.notes, self.interface)],
             caption=lambda chart: html.unescape(chart["layout"]["title"]["text"]),
             place=lambda chart: places[id(chart)],

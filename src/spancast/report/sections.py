@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from spancast.charts.band import band_name
 from spancast.charts.figure import Figure, with_unit
 from spancast.charts.scores import Scores
+from spancast.notes import Note
 from spancast.report import tables
-from spancast.report.page import Choice, Day, Page, Section, Table
+from spancast.report.decisions import decision_sections
+from spancast.report.page import Block, Choice, Day, Page, Section, Table
+from spancast.report.settlement import money_tables, worth_sentence
 from spancast.report.verdict import best_baseline, verdict
 from spancast.report.wording import listed, number, percent
 
@@ -53,7 +56,11 @@ def _head_to_head(scores: Scores, figures: Figures) -> Section:
         f"{ours['mean_lead_hours']:.1f} h, and that of {theirs['name']} "
         f"{theirs['mean_lead_hours']:.1f} h. Nearer zero is better, except for coverage."
     )
-    return Section("Head to head", [text, tables.head_to_head(scores), figures["against"]])
+    blocks: list[Block] = [text, tables.head_to_head(scores), figures["both"], figures["against"]]
+    if found := scores["against"].get("settlement"):
+        labels = {"bid": ours["name"], "other": theirs["name"], "perfect": "Perfect foresight"}
+        blocks += [worth_sentence(scores["against"]), *money_tables(found, labels)]
+    return Section("Head to head", blocks)
 
 
 def _reliability(scores: Scores, figures: Figures) -> list[Section]:
@@ -116,6 +123,7 @@ def _key_figures(scores: Scores) -> dict[str, str]:
 def scores_page(
     title: str,
     scores: Scores,
+    notes: Sequence[Note],
     by_lead: Figures,
     figures: Figures,
     more: Sequence[Section],
@@ -128,6 +136,7 @@ def scores_page(
         _errors(scores, figures),
         _worst_days(scores),
         _quality(scores),
+        *decision_sections(scores, figures),
         *more,
     ]
     days, leads = scores["by_day"], scores["by_lead"]
@@ -135,4 +144,6 @@ def scores_page(
         f"{days[0]['day']} to {days[-1]['day']}; periods of {scores['period_minutes']} minutes, "
         f"up to {leads[-1]['hours']:.4g} h ahead"
     )
-    return Page(title, verdict(scores), sections, subtitle, _key_figures(scores))
+    sentences = verdict(scores, notes)
+    others = [note for note in notes if note not in sentences]
+    return Page(title, sentences, sections, subtitle, _key_figures(scores), others)

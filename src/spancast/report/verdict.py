@@ -1,32 +1,40 @@
 """Scores in plain words. A difference is called real only where a test finds it so."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from spancast.charts.band import band_name
 from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
+from spancast.notes import Note
 from spancast.report.decisions import decision_sentences
-from spancast.report.wording import listed, number, p_value, percent
+from spancast.report.settlement import worth_sentence
+from spancast.report.wording import counted, is_significant, listed, number, p_value, percent
 
-_SIGNIFICANT = 0.05
 _TOLERATED_SHARE_OF_MISSES = 0.2
+"""A band holds if its misses are within this share of those that it promised."""
 _COVERAGE_DIFFERS, _ERROR_DIFFERS = 0.005, 0.03
+"""The changes in coverage, and in the error as a share of itself, that are worth a mention."""
+_VOIDING = ("unit-doubtful", "stamps-doubtful")
+"""The codes of the notes after which the scores say nothing of skill."""
+_KEPT_OUT = {
+    "sentinel": "a logger's code",
+    "spike": "spikes",
+    "stuck": "stuck",
+    "dead": "collapsed to zero",
+}
 _PINBALL = "pinball loss, which judges the median and the band together,"
-
-
-def _is_real(test: dict[str, Any] | None) -> bool:
-    return test is not None and bool(test["p_value"] < _SIGNIFICANT)
 
 
 def _evidence(test: dict[str, Any] | None) -> str:
     if test is None:
         return "there are too few days to rule out chance"
-    finding = "that is more than chance" if _is_real(test) else "that could be chance"
+    finding = "that is more than chance" if is_significant(test) else "that could be chance"
     return f"{finding} ({p_value(test['p_value'])})"
 
 
 def _standing(rival: Scores, name: str) -> str:
     skill = rival["skill"]["pinball"]
-    if _is_real(test := rival["diebold_mariano"]):
+    if is_significant(test := rival["diebold_mariano"]):
         return f"beats {name}" if test["statistic"] > 0 else f"is worse than {name}"
     if not skill:
         return f"is no better than {name}"
@@ -66,18 +74,18 @@ def _skill_claim(scores: Scores) -> str:
     return "has too few readings behind it to be compared with a baseline"
 
 
-def _band_claim(scores: Scores) -> tuple[str, str]:
+def band_claim(scores: Scores) -> tuple[str, str]:
     """What the headline says of the band, and how the sentence of evidence ends."""
     nominal, coverage = scores["nominal_coverage"], scores["coverage"]
     test = scores["tests"]["coverage"]
     if abs(coverage - nominal) <= _TOLERATED_SHARE_OF_MISSES * min(nominal, 1 - nominal):
         aside = f": a little {'more' if coverage > nominal else 'less'} often than it promised"
-        return "holds", aside if _is_real(test) else ""
+        return "holds", aside if is_significant(test) else ""
     # A band that misses always, or never, gives daily sums no variation to work on.
     if coverage in (0, 1):
         test = scores["tests"]["kupiec"]
     fault = "too narrow" if coverage < nominal else "wider than it needs to be"
-    return f"{'is' if _is_real(test) else 'may be'} {fault}", f"; {_evidence(test)}"
+    return f"{'is' if is_significant(test) else 'may be'} {fault}", f"; {_evidence(test)}"
 
 
 def _has_band(scores: Scores) -> bool:
@@ -91,7 +99,7 @@ def _band_sentences(scores: Scores) -> list[str]:
     sentences = [
         f"The {band_name(scores['nominal_coverage'])} held {percent(scores['coverage'])} of "
         f"{outcomes}, at a mean width of {number(scores['width'], scores['unit'])}"
-        f"{_band_claim(scores)[1]}."
+        f"{band_claim(scores)[1]}."
     ]
     if rows := _failing_hours(scores):
         held = sum(row["coverage"] * row["band_count"] for row in rows)
@@ -113,9 +121,9 @@ def _failing_hours(scores: Scores) -> list[Scores]:
 def _band_headline(scores: Scores) -> str:
     if not _has_band(scores):
         return ""
-    claim, together = _band_claim(scores)[0], scores | scores.get("with_flagged", {})
+    claim, together = band_claim(scores)[0], scores | scores.get("with_flagged", {})
     band = f", and its {band_name(scores['nominal_coverage'])}"
-    if "narrow" in (whole := _band_claim(together)[0]) and "narrow" not in claim:
+    if "narrow" in (whole := band_claim(together)[0]) and "narrow" not in claim:
         return f"{band} {whole} if the flagged readings are real"
     if _failing_hours(scores) and "narrow" not in claim:
         overall = "holds overall" if claim == "holds" else "is wide overall"
@@ -123,60 +131,89 @@ def _band_headline(scores: Scores) -> str:
     return f"{band} {claim}"
 
 
+def _not_compared(against: Scores) -> str:
+    """Say how many periods a comparison left out, and why."""
+    ours, theirs = (against[side]["name"] for side in ("ours", "theirs"))
+    causes = {
+        "only_ours": f"that only {ours} forecasts",
+        "only_theirs": f"that only {theirs} forecasts",
+        "unread": "without sound readings",
+    }
+    counts = against["left_out"]
+    left = [f"{counted(counts[key], 'period')} {causes[key]}" for key in causes if counts[key]]
+    return f"That leaves out {listed(left)}." if left else "That is all that either forecasts."
+
+
 def _head_to_head(scores: Scores) -> tuple[str | None, list[str]]:
-    """A headline where the two cannot be ranked, and the evidence."""
+    """The evidence of a comparison, and a headline for it if the two cannot be ranked."""
     against = scores["against"]
     ours, theirs = (against[side]["name"] for side in ("ours", "theirs"))
     difference = _difference(against, theirs, _loss_name(against))
     sentences = [f"On {against['count']:,} shared forecasts, {ours}'s {difference}"]
+    sentences.append(_not_compared(against))
     if not against["levels"][1:]:
         sentences.append("Only their medians were compared, as they share no other quantile.")
     elif against["levels"] != scores["levels"]:
         shared = ", ".join(f"{level * 100:g}%" for level in against["levels"])
         sentences.append(f"They were compared at the quantiles that both give: {shared}.")
-    if against["same_lead"]:
-        return None, sentences
-    leads = (f"{round(against[side]['mean_lead_hours'], 1):g}" for side in ("ours", "theirs"))
-    return (
-        f"{ours} looks {next(leads)} h ahead and {theirs} {next(leads)} h, on average, so their "
-        "scores do not say which forecaster is better."
-    ), sentences
+    if "settlement" in against:
+        sentences.append(worth_sentence(against))
+    own, other = (round(against[side]["mean_lead_hours"], 1) for side in ("ours", "theirs"))
+    leads = f"{ours} looks {own:g} h ahead and {theirs} {other:g} h, on average"
+    # One that wins from further ahead has won all the more.
+    wins_from_afar = (against["skill"]["pinball"] or 0) * (own - other) > 0
+    if against["same_lead"] or wins_from_afar:
+        return None, sentences + ([f"{leads}."] if own != other else [])
+    return f"{leads}, so their scores do not say which forecaster is better.", sentences
 
 
-def _headline(scores: Scores) -> list[str]:
-    """With the evidence for its claim of skill. What makes a ranking unfair comes before all."""
-    subject, claim, caveat = "The forecast", _skill_claim(scores), None
+def _headline(scores: Scores, notes: Sequence[Note]) -> list[str]:
+    """The headline, with the evidence for its claim of skill.
+
+    A doubt that makes the scores meaningless takes the headline's place, and nothing is ranked.
+    """
+    if doubts := [note for note in notes if note.code in _VOIDING]:
+        return [*doubts]
+    subject, claim, unranked = "The forecast", _skill_claim(scores), None
     sentences: list[str] = []
     loss = _loss_name(scores)
     if against := scores.get("against"):
         subject, claim = against["ours"]["name"], _standing(against, against["theirs"]["name"])
-        caveat, sentences = _head_to_head(scores)
+        unranked, sentences = _head_to_head(scores)
         loss = main_loss(scores)[1] if against["levels"][1:] else loss
     elif (whole := _skill_claim(scores | scores.get("with_flagged", {}))) != claim:
         claim += " on sound readings" if "beats" not in whole else ""
     if best := best_baseline(scores):
         owner = f"{subject}'s" if against else "Its"
         sentences.append(f"{owner} {_difference(best[1], f'{best[0]}, the best baseline', loss)}")
-    if odd := odd_sizes(scores):
-        return odd
-    headline = caveat or f"{subject} {claim}{_band_headline(scores)}."
-    if measured := looks_measured(scores):
+    headline = unranked or f"{subject} {claim}{_band_headline(scores)}."
+    if scores.get("looks_measured"):
         headline = f"With weather that looks measured, {headline[0].lower()}{headline[1:]}"
-    return [headline, *measured, *sentences]
+    return [headline, *sentences]
 
 
-def _flagged(scores: Scores) -> list[str]:
+def flagged_notes(scores: Scores) -> list[Note]:
+    """A note on the forecasts whose readings were flagged, with what scoring them would change."""
     if not scores["flagged"]:
         return []
-    together = scores | scores.get("with_flagged", {})
-    changes = []
+    together, changes = scores | scores.get("with_flagged", {}), []
     if _has_band(scores) and abs(together["coverage"] - scores["coverage"]) >= _COVERAGE_DIFFERS:
         changes.append(f"its band held {percent(together['coverage'])}")
     if abs(together["mae"] - scores["mae"]) > _ERROR_DIFFERS * scores["mae"]:
         changes.append(f"it was off by {number(together['mae'], scores['unit'])} on average")
     if (claim := _skill_claim(together)) != _skill_claim(scores):
         changes.append(f"it {claim}")
-    return [left_out_sentence(scores, changes)]
+    counts = scores["readings"]["flags"]
+    causes = ", ".join(words for flag, words in _KEPT_OUT.items() if counts.get(flag))
+    sentence = (
+        f"Forecasts left out because their readings were flagged{f' ({causes})' if causes else ''}"
+        f": {scores['flagged']:,}."
+    )
+    if changes:
+        sentence += f" With them, {listed(changes)}."
+    elif "with_flagged" in scores:
+        sentence += " With them the result is much the same."
+    return [Note("readings-flagged", sentence)]
 
 
 def _errors(scores: Scores) -> list[str]:
@@ -193,7 +230,7 @@ def _errors(scores: Scores) -> list[str]:
 
 def _runs(scores: Scores) -> list[str]:
     test = scores["tests"].get("christoffersen")
-    if not _is_real(test) or (test["after_a_miss"] or 0) <= test["miss_rate"]:
+    if not is_significant(test) or (test["after_a_miss"] or 0) <= test["miss_rate"]:
         return []
     return [
         "Misses come in runs: after a miss, the next forecast missed "
@@ -202,29 +239,10 @@ def _runs(scores: Scores) -> list[str]:
     ]
 
 
-def verdict(scores: Scores) -> list[str]:
-    """A headline, then the evidence."""
-    parts = (
-        _headline,
-        _band_sentences,
-        _flagged,
-        _errors,
-        decision_sentences,
-        _runs,
-        may_be_measured,
-    )
-    sentences = [*(one for part in parts for one in part(scores)), *scores.get("notes", ())]
-    # A table without a file is "the other table". A file's name keeps its case.
-    return [f"T{one[1:]}" if one.startswith("the ") else one for one in sentences]
-
-
-_MOST_NAMED = 3
-_KEPT_OUT = {
-    "sentinel": "a logger's code",
-    "spike": "spikes",
-    "stuck": "stuck",
-    "dead": "collapsed to zero",
-}
+def verdict(scores: Scores, notes: Sequence[Note]) -> list[str]:
+    """A headline, and then the evidence. `scores` is what `scores.json` holds."""
+    parts = _band_sentences, _errors, decision_sentences, _runs
+    return [*_headline(scores, notes), *(one for part in parts for one in part(scores))]
 
 
 def hour_spans(hours: list[int]) -> str:
@@ -234,47 +252,3 @@ def hour_spans(hours: list[int]) -> str:
         stop = next(hour for hour in range(first, first + 24) if hour % 24 not in hours)
         spans.append(f"from {first:02}:00 to {(stop - 1) % 24 + 1:02}:00")
     return listed(spans)
-
-
-def odd_sizes(scores: Scores) -> list[str]:
-    return [
-        f"{name} is {number(max(ratio, 1 / ratio))} times as {'large' if ratio > 1 else 'small'} "
-        "as the readings, so its scores say little. Check their units."
-        for name, ratio in scores.get("odd_sizes", {}).items()
-    ]
-
-
-def _some(names: list[str]) -> str:
-    more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED + 1 else []
-    return listed([f'"{name}"' for name in (names[:_MOST_NAMED] if more else names)] + more)
-
-
-def looks_measured(scores: Scores) -> list[str]:
-    if not (names := scores.get("looks_measured")):
-        return []
-    return [
-        f"{_some(names)} look{'' if names[1:] else 's'} measured, not forecast. Live operation has "
-        "only forecasts of the weather, and will do worse. Test on past forecasts of it."
-    ]
-
-
-def may_be_measured(scores: Scores) -> list[str]:
-    if not (names := scores.get("may_be_measured")):
-        return []
-    return [
-        f"No issue times came with {_some(names)}. If that weather was measured rather than "
-        "forecast, live errors will be larger."
-    ]
-
-
-def left_out_sentence(scores: Scores, changes: list[str]) -> str:
-    """`changes` are what scoring the flagged readings too would change."""
-    counts = scores["readings"]["flags"]
-    causes = ", ".join(words for flag, words in _KEPT_OUT.items() if counts.get(flag))
-    text = (
-        f"Forecasts left out because their readings were flagged{f' ({causes})' if causes else ''}"
-        f": {scores['flagged']:,}."
-    )
-    if changes:
-        return f"{text} With them, {listed(changes)}."
-    return f"{text} With them the result is much the same." if "with_flagged" in scores else text

@@ -1,13 +1,15 @@
 """Numbers as a reader wants them. What is unknown is a dash."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from spancast.arrays import HOUR, MINUTE, IntArray
+from spancast.arrays import DAY, HOUR, MINUTE, IntArray
 
 UNKNOWN = "\N{EN DASH}"
 FULL_DATE = "%a %d %b %Y, %H:%M"
+_SIGNIFICANT = 0.05
 
 
 def number(value: float | None, unit: str | None = None) -> str:
@@ -40,8 +42,28 @@ def p_value(p: float | None) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 
-def listed(items: list[str]) -> str:
+def is_significant(test: dict[str, Any] | None) -> bool:
+    """Whether a test was possible, and found more than chance."""
+    return test is not None and bool(test["p_value"] < _SIGNIFICANT)
+
+
+def listed(items: list[str], most: int | None = None) -> str:
+    """Join as in "a, b and c". Of well over `most` items, the rest are only counted."""
+    if most and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 day" or "1,200 days"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def length_of_time(seconds: int) -> str:
+    """Such as "15 min", "1.5 h" or "3 days"."""
+    if seconds >= 2 * DAY:
+        return f"{seconds / DAY:,.0f} days"
+    return f"{seconds / HOUR:.3g} h" if seconds >= HOUR else f"{seconds // MINUTE} min"
 
 
 def lead_range(leads: IntArray) -> str:
