@@ -45,6 +45,7 @@ def test_live_decisions_are_the_backtests_and_see_no_later_reading():
         stepped.update(FARM[FARM.index < issued - pd.Timedelta(hours=hours)]).predict()
     live, other = stepped.predict(), whole.update(FARM, issued=issued).predict(issued)
     expected = replayed().forecasts.query("issued == @issued").reset_index(drop=True)
+    del expected["actual"]
     pd.testing.assert_frame_equal(live.to_frame(), expected, atol=1e-4)
     pd.testing.assert_frame_equal(live.scenarios(), other.scenarios(), atol=1e-4)
 

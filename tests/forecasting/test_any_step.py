@@ -39,13 +39,13 @@ def forecaster():
 
 @cache
 def quarters():
-    return sc.backtest(forecaster(), POWER, test_from=TEST_FROM).forecasts
+    return sc.backtest(forecaster(), POWER, test_from=TEST_FROM).forecasts.drop(columns="actual")
 
 
 def test_a_reading_that_straddles_the_issue_is_not_seen():
     issued = TEST_FROM + pd.Timedelta("1D 10h 15min")
     changed = POWER.mask(POWER.index >= issued - pd.Timedelta("5min"), 50 - POWER)
-    found = sc.backtest(forecaster(), changed, test_from=TEST_FROM).forecasts
+    found = sc.backtest(forecaster(), changed, test_from=TEST_FROM).forecasts.drop(columns="actual")
     before = found.issued <= issued
     pd.testing.assert_frame_equal(found[before], quarters()[before])
     assert (found.issued == issued).any() and not found[~before].equals(quarters()[~before])

@@ -60,7 +60,7 @@ def case(name):
         table.iloc[int(first * len(table)) : int(first * len(table)) + length, 0] = np.nan
     options["quantiles"] = "0.2,0.99"
     result = sc.backtest(forecaster(options), table, test_from=TEST_FROM, weather=weather)
-    return options, table, weather, result.forecasts
+    return options, table, weather, result.forecasts.drop(columns="actual")
 
 
 def forecaster(options):
@@ -125,6 +125,7 @@ def test_nothing_after_the_issue_reaches_a_forecast(name):
         weather = weather.assign(u100=weather["u100"].mask(weather["issued"] > cut, 12))
     model = forecaster(options | {"column": table.columns[0]})
     found = sc.backtest(model, changed, test_from=TEST_FROM, weather=weather).forecasts
+    del found["actual"]
     before = expected["issued"] <= cut
     pd.testing.assert_frame_equal(found[before], expected[before], atol=1e-4, rtol=0)
     assert not np.allclose(found["median"][~before], expected["median"][~before])

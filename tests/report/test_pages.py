@@ -28,7 +28,7 @@ def test_a_wind_report_keeps_a_columns_name_as_text(browser, tmp_path):
     with (tmp_path / "forecasts.csv").open() as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell.startswith("=")]
     with opened(browser, tmp_path / "report.html", 375) as page:
-        assert page.inner_text("h1") == f"Backtest of {name}"
+        assert page.inner_text("h1") == f"Backtest of {name} in farm.csv"
         assert page.locator(".ytitle").first.text_content() == name
         assert "The interval network" in headings(page) and fits(page)
 

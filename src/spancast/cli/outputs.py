@@ -21,7 +21,7 @@ _INPUTS = (
     "prices",
 )
 _FILES_IN_FOLDER = {
-    "backtest": ("forecasts.csv", "scores.json", "report.html"),
+    "backtest": ("forecasts.csv", "actuals.csv", "ranking.csv", "scores.json", "report.html"),
     "score": ("scores.json", "report.html"),
     "reserve": ("reserve.csv", "scores.json", "report.html"),
     "demo": (),

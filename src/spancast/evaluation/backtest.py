@@ -72,8 +72,13 @@ class Backtest(Scored):
         return replace(super().page(), credits=weather_credits(self.model.site.weather_credit))
 
     def save(self, folder: str | Path) -> None:
-        """Write `forecasts.csv`, `scores.json` and `report.html` into the folder."""
-        write_csv(self.forecasts, Path(folder) / "forecasts.csv")
+        """Write `forecasts.csv`, `actuals.csv`, `scores.json` and `report.html` into the folder.
+
+        The outcomes have a file of their own, since programs join theirs to `forecasts.csv`.
+        """
+        actuals = self.forecasts[["time", "actual"]].drop_duplicates("time").sort_values("time")
+        write_csv(self.forecasts.drop(columns="actual"), Path(folder) / "forecasts.csv")
+        write_csv(actuals, Path(folder) / "actuals.csv")
         super().save(folder)
 
 

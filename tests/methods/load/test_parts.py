@@ -15,7 +15,7 @@ def backtested(table, days, **options):
     result = sc.backtest(
         model, table, test_from=table.index[-1].ceil("D") - pd.Timedelta(days=days)
     )
-    rows = result.forecasts.join(table.load.rename("actual"), on="time").dropna(subset="actual")
+    rows = result.forecasts.dropna(subset="actual")
     return rows.assign(
         miss=rows["median"] - rows.actual, width=rows.upper - rows.lower
     ), result.model
