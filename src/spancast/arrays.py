@@ -1,6 +1,8 @@
-"""Names for array types and for lengths of time in seconds, and a grouping that NumPy lacks."""
+"""What every package shares: array types, lengths of time in seconds, and tables as plain
+columns."""
 
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +10,20 @@ from numpy.typing import NDArray
 FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """The items that share each key, in the order in which they came."""
+    groups: dict[_Key, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def places_of(labels: IntArray) -> dict[int, IntArray]:
@@ -22,16 +34,19 @@ def places_of(labels: IntArray) -> dict[int, IntArray]:
 
 
 Columns = dict[str, NDArray[Any]]
-"""A table as columns of equal length. With no columns it has no rows."""
+"""A table as arrays of equal length, by name. It costs far less than a DataFrame in an hourly
+update. With no columns it has no rows.
+"""
 
 
 def select(rows: Columns, chosen: BoolArray) -> Columns:
+    """The rows of a table that a mask chooses."""
     places = np.flatnonzero(chosen)  # NumPy is slow to mask the rows of a matrix
     return {name: column.take(places, axis=0) for name, column in rows.items()}
 
 
 def join(tables: list[Columns]) -> Columns:
-    """End to end. A column of floats that only some tables have is NaN in the others."""
+    """Tables end to end. A column of floats that only some of them have is NaN in the others."""
     tables = [table for table in tables if table]
     samples = {name: column for table in tables for name, column in table.items()}
 

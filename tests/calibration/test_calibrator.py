@@ -6,10 +6,10 @@ import pytest
 from spancast.calibration.calibrator import (
     CalibrationSettings,
     Calibrator,
-    band_score,
     softly_covered,
 )
-from spancast.calibration.knots import NORMAL, SCORES, score_of, value_at
+from spancast.calibration.distribution import on_grid_at
+from spancast.calibration.knots import NORMAL, SCORES, band_score, score_of, value_at
 
 HOUR = 3600
 MEMORY = CalibrationSettings(memory_days=120, prior_days=5, feedback_days=20)
@@ -19,10 +19,10 @@ def run(calibrator, days, leads, coverage=0.9):
     """Feed it days of raw scores. Returns whether each was in the band of the day before."""
     edges, hits = np.array([-1, 1]) * band_score(coverage), []
     for scores in days:
-        lower, upper = calibrator.raw_scores(edges, np.zeros_like(leads), leads).T
+        lower, upper = on_grid_at(calibrator.raw_scores(0, leads), edges).T
         hits.append((lower <= scores) & (scores <= upper))
         calibrator.learn_shape(0, leads, scores, MEMORY)
-        calibrator.stretch.learn(
+        calibrator.control.learn(
             0, leads, softly_covered(scores, scores, lower, upper), coverage, MEMORY
         )
     return np.array(hits)
@@ -41,14 +41,14 @@ def test_every_quantile_of_skewed_errors_is_found_and_a_neighbouring_lead_gains_
     run(calibrator, days, np.full(24, 8 * HOUR))
     levels = [0.05, 0.3, 0.5, 0.8, 0.95]
     scores = np.array([NORMAL.inv_cdf(level) for level in levels])
-    for found in calibrator.raw_scores(scores, np.zeros(2, int), np.array([8, 11]) * HOUR):
+    for found in on_grid_at(calibrator.raw_scores(0, np.array([8, 11]) * HOUR), scores):
         assert [(days < edge).mean() for edge in found] == pytest.approx(levels, abs=0.04)
 
 
 def test_a_run_of_misses_leaves_finite_bounds_and_other_groups_alone():
     calibrator, leads = Calibrator.neutral(2), np.full(24, HOUR)
     run(calibrator, np.full((200, 24), 1e9), leads)
-    missed, other = calibrator.raw_scores(SCORES, np.arange(2), leads[:2])
+    missed, other = on_grid_at(calibrator.raw_scores(np.arange(2), leads[:2]), SCORES)
     assert np.abs(missed).max() < 50 and (np.diff(missed) >= 0).all()
     assert other == pytest.approx(SCORES)
 
@@ -58,3 +58,13 @@ def test_knots_of_a_normal_give_that_normal_both_ways():
     knots = np.tile(10 + 3 * SCORES, (17, 1))
     assert value_at(knots, scores)[0] == pytest.approx(10 + 3 * scores)
     assert score_of(knots, 10 + 3 * scores) == pytest.approx(scores)
+
+
+def test_a_record_of_wide_and_biased_scores_widens_only_its_own_leads_and_stays_centred():
+    scores = np.random.default_rng(0).normal(0.3, 1.5, 88 * 24)
+    fitted = Calibrator.of_record(scores, np.full(len(scores), 4 * HOUR), days=88, prior_days=1)
+    edges = band_score(0.9) * np.array([-1, 0, 1])
+    own, far = on_grid_at(fitted.raw_scores(0, np.array([4, 64]) * HOUR), edges)
+    wanted = np.quantile(np.abs(scores), 0.9)
+    assert own == pytest.approx([-wanted, 0, wanted], abs=0.05)
+    assert far == pytest.approx(edges)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from spancast.calibration.calibrator import Calibrator
-from spancast.calibration.distribution import Distribution
+from spancast.calibration.distribution import GRID, Distribution
 from spancast.calibration.knots import SCORES
-from spancast.calibration.spread import Conditions, SpreadModel
+from spancast.calibration.spread import Conditions, SpreadModel, difficulties, spread_factors
 
 HOURS = np.arange(24)
 OPEN = np.tile([-np.inf, np.inf], (24, 1))
@@ -21,9 +20,12 @@ def run(claimed, true, limits=OPEN, days=300):
     for day in range(days):
         knots = claimed[day, :, None] * SCORES
         local, lead = (24 * day + HOURS) * 3600, np.full(24, 86400)
-        conditions = Conditions(source, lead, local, zeros, model.difficulty(knots, source), zeros)
+        difficulty = difficulties([model], knots[None], source[None])[0]
+        conditions = Conditions(source, lead, local, difficulty, zeros)
         actual = (true[day] * rng.normal(size=24)).clip(*limits.T)
-        factors.append(model.factors(conditions))
+        factors.append(
+            spread_factors([model], Conditions(*(one[None] for one in conditions[:5])))[0]
+        )
         held.append(np.abs(actual) <= 1.645 * claimed[day] * factors[-1])
         model.learn(conditions, knots, limits, actual)
     return np.array(held)[60:], np.array(factors)[60:]
@@ -48,14 +50,13 @@ def test_a_right_band_is_left_nearly_alone_even_where_a_limit_cuts_it():
 
 @pytest.mark.parametrize(("floor", "ceiling"), [(-np.inf, np.inf), (0, 6), (3, 3)])
 def test_the_mean_and_the_chance_above_are_those_of_a_clipped_normal(floor, ceiling):
-    cell = np.zeros((1, 1), int)
-    limits = cell + float(floor), cell + float(ceiling)
-    forecast = Distribution(
-        (2 + 3 * SCORES)[None, None], cell, cell + 3600, *limits, Calibrator.neutral(1)
-    )
+    forecast = Distribution((2 + 3 * GRID)[None, None], floor, ceiling)
     values = stats.norm(2, 3).ppf(np.linspace(0, 1, 100_001)[1:-1]).clip(floor, ceiling)
     assert forecast.mean()[0, 0] == pytest.approx(values.mean(), abs=0.01)
     for threshold in (-1, 0, 2.5, 5.9, 6, 11):
         assert forecast.above(threshold)[0, 0] == pytest.approx(
             (values > threshold).mean(), abs=1e-3
+        )
+        assert forecast.below(threshold)[0, 0] == pytest.approx(
+            (values < threshold).mean(), abs=1e-3
         )

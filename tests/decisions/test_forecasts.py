@@ -103,7 +103,7 @@ def test_a_load_that_pays_more_for_being_short_bids_high():
     model = sc.LoadForecaster(
         column="load", horizon="5h", imbalance_costs="short,10", quantiles="0.001,0.75"
     )
-    with pytest.warns(sc.SpancastWarning, match="no costs"):
+    with pytest.warns(sc.SpancastWarning, match="no imbalance costs"):
         found = model.fit(table).predict().to_frame()
     wanted = ["q0.75", "median", "q0.001", "q0.001", "median"]
     assert list(found["bid"]) == pytest.approx([found[name][at] for at, name in enumerate(wanted)])

@@ -88,8 +88,6 @@ def test_a_bad_file_of_format_1_is_refused(tmp_path, member, change, message):
         zipfile.ZipFile(tmp_path / "bad", "w") as new,
     ):
         for name in old.namelist():
-            new.writestr(
-                name, change(old.site.read(name)) if name == member else old.site.read(name)
-            )
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
     with pytest.raises(sc.InputError, match=message):
         sc.load(tmp_path / "bad")

@@ -7,16 +7,18 @@ nothing to say counts as having said what the blend did (the abstention trick).
 """
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
-from spancast.calibration.knots import LEVELS, MEDIAN
-from spancast.calibration.leads import BORROWING, TABLED_LEADS, by_lead, lead_weights
+from spancast.calibration.knots import LEVELS, MEDIAN, spread_of
+from spancast.calibration.leads import TABLED_LEADS, by_lead, shared_lead_weights
 
 JUDGED = [2, MEDIAN, len(LEVELS) - 3]
 """The knots on which experts are judged."""
 _LEVEL_WEIGHTS = np.array([0.25, 0.5, 0.25])
+"""How much the loss at each of those knots counts."""
 _MEMORY_DAYS = np.array([5.0, 60.0])
 """The weights are the mean of those that a short memory and a long one give."""
 _PRIOR_DAYS = 0.25
@@ -27,15 +29,23 @@ that fails while another does well loses its weight at once."""
 _POOR, _PROBATION_DAYS, _STANDARD_ERRORS = 3, 30, 2
 """An outsider is poor at this many times the best loss; at first, at any more than the best."""
 _LEAST_OWN_WEIGHT = 1e-3
+"""The main forecast keeps this weight, so that it can answer when every other expert is absent."""
+_LEAST_WEIGHT, _DAYS_BEFORE_SKIPPING, _RETRY_EVERY_DAYS = 0.02, 28, 5
+"""An expert with less weight at every lead, after so many days, is run only every few days."""
 
 
 def _sums(*experts: int) -> FloatArray:
+    """Empty fading sums, for each memory and tabled lead, with these further axes over the
+    experts."""
     return np.zeros((len(_MEMORY_DAYS), TABLED_LEADS, *experts))
 
 
 @dataclass
 class BlendWeights:
-    """Expert 0 is the method's main forecast, which always has something to say."""
+    """The experts' weights at each tabled lead, and the sums of past losses that they rest on.
+
+    Expert 0 is the method's main forecast, which always has something to say.
+    """
 
     names: list[str]
     prior: FloatArray = field(default_factory=lambda: np.ones(1))
@@ -43,12 +53,18 @@ class BlendWeights:
     ages: FloatArray = field(default_factory=lambda: np.zeros(1))
     """The days on which each expert has been judged."""
     table: FloatArray = field(default_factory=lambda: np.ones((TABLED_LEADS, 1)))
+    """(TABLED_LEADS, experts) The weights. Each row sums to one."""
     curvature: FloatArray = field(default_factory=lambda: _sums(1, 1))
+    """With `slope`, the quadratic in the weights that stands for the past pinball loss."""
     slope: FloatArray = field(default_factory=lambda: _sums(1))
     days: FloatArray = field(default_factory=_sums)
+    """The days of evidence in those sums."""
 
     def at(self, lead: IntArray, priors: dict[str, float]) -> FloatArray:
-        """(..., experts) The weights of the experts in `priors`, before absences."""
+        """Each cell's weights (last axis) for the experts named in `priors`, before absences.
+
+        An expert that has not yet been judged gets its prior weight.
+        """
         known = by_lead(self.table[None], 0, lead)
         return np.stack(
             [
@@ -59,6 +75,12 @@ class BlendWeights:
             ],
             axis=-1,
         )
+
+    def skipped(self, day: int) -> frozenset[str]:
+        """The experts that have earned no weight, and need not be run on the site's nth day."""
+        if day < _DAYS_BEFORE_SKIPPING or day % _RETRY_EVERY_DAYS == 0:
+            return frozenset()
+        return frozenset(compress(self.names, self.table.max(axis=0) < _LEAST_WEIGHT))
 
     def enrol(self, name: str, prior: float) -> None:
         """Add an expert, as if it had so far said what the blend did."""
@@ -74,7 +96,11 @@ class BlendWeights:
         self.names, self.prior = [*self.names, name], np.append(self.prior, prior)
 
     def learn(self, lead: IntArray, quantiles: FloatArray, actual: FloatArray) -> None:
-        """From one day's outcomes. `quantiles` is (rows, JUDGED, experts), and NaN if absent."""
+        """Add one day's outcomes to the sums of losses, and find the best weights again.
+
+        `quantiles` has the shape (outcomes, JUDGED, experts), and is NaN where an expert was
+        absent.
+        """
         present = ~np.isnan(quantiles)
         shares = shares_of(by_lead(self.table[None], 0, lead), present[:, 0])
         blend = (np.where(present, quantiles, 0) * shares[:, None]).sum(axis=-1, keepdims=True)
@@ -85,8 +111,7 @@ class BlendWeights:
         curvature = (errors * bend[..., None]).swapaxes(1, 2) @ errors
         slope = (_LEVEL_WEIGHTS * (LEVELS[JUDGED] - 0.5)) @ errors
 
-        weights = BORROWING @ lead_weights(lead)
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        weights = shared_lead_weights(lead)
         kept = np.exp(-weights.sum(axis=1) / _MEMORY_DAYS[:, None])
         self.curvature = kept[..., None, None] * self.curvature + np.tensordot(
             weights, curvature, 1
@@ -97,6 +122,8 @@ class BlendWeights:
         self._solve()
 
     def _solve(self) -> None:
+        """Find the weights with the least loss, drawn towards the prior, for each memory and
+        lead."""
         count = len(self.names)
         losses, days = np.einsum("mlkk->mlk", self.curvature), np.maximum(self.days, 1e-12)
         best = losses.min(axis=-1)
@@ -121,11 +148,30 @@ def shares_of(weights: FloatArray, present: BoolArray) -> FloatArray:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def least_on_simplex(curvature: FloatArray, slope: FloatArray) -> FloatArray:
-    """For each problem (first axis), the w on the simplex with the least w'Cw / 2 + slope'w.
+def average_quantiles(each: list[FloatArray], weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Average the experts' knots level by level (Vincentization), and give each one's share.
 
-    By principal pivoting: a negative weight is fixed at zero, and one whose multiplier says that it
-    would help is freed. Each C must be positive definite.
+    An expert is absent from the cells in which its knots are NaN. `weights` and the shares have
+    the experts as their last axis.
+    """
+    stacked = np.stack(each, axis=-1)
+    shares = shares_of(weights, ~np.isnan(stacked.sum(axis=-2)))
+    stacked[np.isnan(stacked)] = 0
+    return np.vecdot(stacked, shares[..., None, :]), shares
+
+
+def disagreement(each: list[FloatArray], shares: FloatArray, average: FloatArray) -> FloatArray:
+    """The weighted distance of the experts' medians from their average's, over its spread."""
+    gaps = np.stack([one[..., MEDIAN] for one in each], axis=-1) - average[..., MEDIAN, None]
+    return np.asarray(np.vecdot(shares, np.fmax(np.abs(gaps), 0)) / (spread_of(average) + 1e-12))
+
+
+def least_on_simplex(curvature: FloatArray, slope: FloatArray) -> FloatArray:
+    """Solve quadratic programs for weights w that are not negative and sum to one.
+
+    Each problem (first axis) minimises w'Cw / 2 + slope'w, where the curvature C is positive
+    definite. The method is principal pivoting: a negative weight is fixed at zero, and one whose
+    multiplier says that it would help is freed.
     """
     problems, count = slope.shape
     free, rows = np.ones(slope.shape, bool), np.arange(problems)

@@ -1,25 +1,33 @@
-"""What is learned by lead is tabled at leads that double, so that neighbouring leads are pooled."""
+"""Tables over the lead time, for whatever is learned separately at short and long leads.
+
+A lead is the time from the last sound reading to the end of the forecast period, in seconds. A
+table has a row for each of `TABLED_LEADS` leads that double from one to the next, so that
+neighbouring leads share their evidence. Leads in between are interpolated on that log scale.
+"""
 
 import numpy as np
 
 from spancast.arrays import HOUR, FloatArray, IntArray
 
 _SHORTEST_LEAD, TABLED_LEADS = HOUR / 16, 13
+"""The rows run from about four minutes to about eleven days."""
+TABLED_SECONDS = _SHORTEST_LEAD * 2.0 ** np.arange(TABLED_LEADS)
 _OUTCOMES_IN_A_DAY = 12
+"""So many outcomes at one lead count as a whole day's evidence. More of them err together."""
 _DISTANCE = np.abs(np.subtract.outer(np.arange(TABLED_LEADS), np.arange(TABLED_LEADS)))
 BORROWING = np.where(_DISTANCE == 0, 1, 0.3 * 0.5**_DISTANCE)
 """How much the evidence at one tabled lead counts at another."""
 
 
 def lead_places(lead: IntArray) -> tuple[IntArray, FloatArray]:
-    """The tabled lead below each lead, and the share of the way to the next."""
+    """The row of the tabled lead below each lead, and the share of the way to the next row."""
     place = np.log2(np.maximum(lead / _SHORTEST_LEAD, 1))
     below = np.minimum(place.astype(np.int64), TABLED_LEADS - 2)
     return below, np.minimum(place - below, 1)
 
 
 def by_lead(table: FloatArray, group: int | IntArray, lead: IntArray) -> FloatArray:
-    """Rows of a table (groups, TABLED_LEADS, k), interpolated at each lead."""
+    """Interpolate a table of the shape (groups, TABLED_LEADS, k) at each cell's group and lead."""
     below, share = lead_places(lead)
     rows, places = table.reshape(-1, table.shape[-1]), group * TABLED_LEADS + below
     near, found = rows.take(places, axis=0), rows.take(places + 1, axis=0)
@@ -29,8 +37,18 @@ def by_lead(table: FloatArray, group: int | IntArray, lead: IntArray) -> FloatAr
     return found
 
 
-def lead_weights(lead: IntArray) -> FloatArray:
-    """Each outcome's weight (columns) at each tabled lead (rows). A day weighs at most one."""
+def lead_weights(lead: IntArray, days: int = 1) -> FloatArray:
+    """The weight of each outcome (columns) at each tabled lead (rows), in days of evidence.
+
+    A row sums at most to `days`, the number of days on which the outcomes fell.
+    """
     below, share = lead_places(lead)
     weights = np.maximum(1 - np.abs(below + share - np.arange(TABLED_LEADS)[:, None]), 0)
-    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), _OUTCOMES_IN_A_DAY))
+    daily = weights.sum(axis=1, keepdims=True) / max(days, 1)
+    return np.asarray(weights / np.maximum(daily, _OUTCOMES_IN_A_DAY))
+
+
+def shared_lead_weights(lead: IntArray) -> FloatArray:
+    """As `lead_weights`, after each tabled lead has borrowed evidence from its neighbours."""
+    weights = BORROWING @ lead_weights(lead)
+    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1))

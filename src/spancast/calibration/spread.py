@@ -6,6 +6,7 @@ outcome informs it by the quantiles that it passed, which bounds what one outlie
 score-driven scale model (Creal, Koopman and Lucas 2013).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, Self
@@ -13,27 +14,37 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
-from spancast.calibration.knots import LEVELS, MEDIAN, NORMAL, SCORES
+from spancast.calibration.knots import LEVELS, NORMAL, SCORES, rescaled, spread_of
 
 _TIMES_OF_DAY, _BROAD_TIMES_OF_DAY = 12, 6
+"""How many times of the day have a factor of their own: on any day, and on days off."""
 _USUAL_SPREAD_DAYS = 30
+"""How long the raw forecasts' usual spread is remembered."""
 _OUTCOME_WEIGHT = 0.8
 """What an hour's outcome is worth, as neighbouring hours err together."""
 _FARTHEST_LOG = 1.5
+"""The factor stays between 0.22 and 4.5, whatever the coefficients."""
 _FARTHEST_LEAD = 5 * DAY
 """Past this the model fades out, since what it learns from near leads only adds noise there."""
 _NEAR_A_LIMIT = 0.05
+"""A knot within this share of the forecast's spread from a limit counts as on it."""
+_THURSDAY, _SATURDAY = 3, 5
+"""Days of the week from Monday. Day 0 of 1970 was a Thursday."""
 
 _KNOT_WEIGHTS = np.array([0.3, 1.0, 0.8, 0.5, 0.2, 0, 0.2, 0.5, 0.8, 1.0, 0.3])
+"""How much the passing of each knot says of the spread. The ends of the 90% band say most."""
 _TAILS = np.minimum(LEVELS, 1 - LEVELS)
 """The chance that an outcome passes each knot."""
 _SLOPES = np.array([abs(score) * NORMAL.pdf(score) for score in SCORES])
 """How fast each chance falls with the log of the factor."""
 _BOTH_PASSED = np.minimum.outer(_TAILS, _TAILS) * (np.outer(SCORES, SCORES) > 0)
 _VARIANCE = _KNOT_WEIGHTS @ (_BOTH_PASSED - np.outer(_TAILS, _TAILS)) @ _KNOT_WEIGHTS
+"""The variance of the weighted count of passed knots, if the forecast is calibrated."""
 
 
 class _Drift(NamedTuple):
+    """How a coefficient wanders, as an autoregressive process of order one."""
+
     size: float
     """The standard deviation of a coefficient."""
     days: float
@@ -41,7 +52,7 @@ class _Drift(NamedTuple):
 
 
 _DRIFTS = {
-    "source": _Drift(0.15, 400),
+    "group": _Drift(0.15, 400),
     "recent": _Drift(0.07, 6),
     "today": _Drift(0.25, 1e-3),
     "lead": _Drift(0.06, 400),
@@ -54,63 +65,47 @@ _DRIFTS = {
 
 
 class Conditions(NamedTuple):
-    """What is known of some cells when they are forecast. All have the same shape."""
+    """What is known of some cells when they are forecast. The arrays all have the same shape."""
 
-    source: IntArray
+    group: IntArray
     lead: IntArray
     local: IntArray
-    """The middle of the period, in seconds on the local clock."""
-    day_off: FloatArray
+    """The middle of the period, in seconds since 1970 on the local clock."""
     difficulty: FloatArray
     """The log of the forecast's own spread over the usual one."""
     disagreement: FloatArray
     """How far the experts' medians lie apart, as a share of that spread."""
-    strength: FloatArray | float = 1.0
-    """How far the model applies."""
-
-
-def spread_of(knots: FloatArray) -> FloatArray:
-    """The standard deviation of a normal distribution with the same 80% band."""
-    return np.asarray((knots[..., -3] - knots[..., 2]) / (2 * SCORES[-3]))
-
-
-def rescaled(knots: FloatArray, factors: FloatArray) -> FloatArray:
-    """The knots, moved from their median by each cell's factor."""
-    median = knots[..., MEDIAN, None]
-    return np.asarray(median + (knots - median) * factors[..., None])
+    has_weekends: bool = False
+    """Whether the errors of Saturdays and Sundays may differ from those of other days."""
+    fade_in_days: float = 0
+    """The lead up to which the model applies only in part."""
 
 
 @dataclass
 class SpreadModel:
-    sources: int
+    """One site's Kalman filter over the coefficients of the log factor."""
+
+    groups: int
     coefficients: FloatArray
     covariance: FloatArray
     usual_logs: FloatArray
-    """(2, sources) Fading sums of the log spread, and of the days."""
+    """(2, groups) Fading sums of the log of the raw spread, and of the days that they span."""
 
     @classmethod
-    def neutral(cls, sources: int) -> Self:
-        sizes = _drifts(sources)[0]
-        return cls(sources, np.zeros(len(sizes)), np.diag(sizes**2), np.zeros((2, sources)))
-
-    def difficulty(self, knots: FloatArray, source: IntArray) -> FloatArray:
-        total, days = self.usual_logs[:, source]
-        logs = np.log(spread_of(knots) + 1e-12) - total / np.maximum(days, 1e-12)
-        return np.where(days > 0, logs, 0).clip(-2, 2)
-
-    def factors(self, conditions: Conditions) -> FloatArray:
-        return self._factors(_features(conditions, self.sources))
-
-    def _factors(self, features: FloatArray) -> FloatArray:
-        logs = np.vecdot(features, self.coefficients)
-        return np.asarray(np.exp(logs.clip(-_FARTHEST_LOG, _FARTHEST_LOG)))
+    def neutral(cls, groups: int) -> Self:
+        """One whose factors are all one."""
+        sizes = _drifts(groups)[0]
+        return cls(groups, np.zeros(len(sizes)), np.diag(sizes**2), np.zeros((2, groups)))
 
     def learn(
         self, conditions: Conditions, knots: FloatArray, limits: FloatArray, actual: FloatArray
     ) -> None:
-        """From one day's outcomes. `knots` are not rescaled; `limits` are (rows, 2)."""
-        features = _features(conditions, self.sources)
-        scaled = rescaled(knots, self._factors(features))
+        """Take one step of the Kalman filter, from one day's outcomes.
+
+        `knots` are the raw forecasts, not rescaled. `limits` has each one's floor and ceiling.
+        """
+        features = _features(conditions, self.groups)
+        scaled = rescaled(knots, _factors(features, self.coefficients))
         # The passing of a knot is smoothed, so that rounding cannot flip it.
         beyond = (actual[:, None] - scaled) / (0.1 * spread_of(scaled)[:, None] + 1e-12)
         passed = (0.5 + beyond * np.sign(SCORES)).clip(0, 1)
@@ -118,7 +113,7 @@ class SpreadModel:
         inside = np.minimum(scaled - limits[:, :1], limits[:, 1:] - scaled)
         is_free = inside > _NEAR_A_LIMIT * spread_of(scaled)[:, None]
         counted = _KNOT_WEIGHTS * (is_free & is_free[:, ::-1])
-        hours = conditions.local // HOUR * self.sources + conditions.source
+        hours = conditions.local // HOUR * self.groups + conditions.group
         _, which, repeats = np.unique(hours, return_inverse=True, return_counts=True)
         weights = _OUTCOME_WEIGHT / repeats[which] * (_KNOT_WEIGHTS @ _SLOPES) / _VARIANCE
 
@@ -127,19 +122,47 @@ class SpreadModel:
         covariance = np.linalg.solve(
             np.eye(len(pull)) + self.covariance @ information, self.covariance
         )
-        sizes, kept = _drifts(self.sources)
+        sizes, kept = _drifts(self.groups)
         self.coefficients = kept * (self.coefficients + covariance @ pull)
         self.covariance = np.outer(kept, kept) * (covariance + covariance.T) / 2
         self.covariance += np.diag(sizes**2 * (1 - kept**2))
-        self._learn_usual_spread(conditions.source, knots)
+        self._learn_usual_spread(conditions.group, knots)
 
-    def _learn_usual_spread(self, source: IntArray, knots: FloatArray) -> None:
+    def _learn_usual_spread(self, group: IntArray, knots: FloatArray) -> None:
+        """Add one day to each group's fading mean of the log spread, against which difficulty is
+        told.
+        """
         spreads = spread_of(knots)
         logs = np.log(spreads + 0.02 * spreads.mean() + 1e-12)
-        counts = np.bincount(source, minlength=self.sources)
-        means = np.bincount(source, logs, self.sources) / np.maximum(counts, 1)
+        counts = np.bincount(group, minlength=self.groups)
+        means = np.bincount(group, logs, self.groups) / np.maximum(counts, 1)
         seen = counts > 0
         self.usual_logs += seen * (np.array([means, seen]) - self.usual_logs / _USUAL_SPREAD_DAYS)
+
+
+def difficulties(models: Sequence[SpreadModel], knots: FloatArray, group: IntArray) -> FloatArray:
+    """The log of each raw forecast's spread over its site's usual one. Sites are the first axis."""
+    sites = _site_of_each(group)
+    total, days = np.array([model.usual_logs for model in models]).swapaxes(0, 1)[:, sites, group]
+    logs = np.log(spread_of(knots) + 1e-12) - total / np.maximum(days, 1e-12)
+    return np.where(days > 0, logs, 0).clip(-2, 2)
+
+
+def spread_factors(models: Sequence[SpreadModel], conditions: Conditions) -> FloatArray:
+    """The factor by which to widen each cell's forecast. Sites are the first axis."""
+    sites = _site_of_each(conditions.group)
+    coefficients = np.array([model.coefficients for model in models])[sites]
+    return _factors(_features(conditions, models[0].groups), coefficients)
+
+
+def _site_of_each(cells: IntArray) -> IntArray:
+    """The place on the first axis, in a shape that broadcasts to the cells."""
+    return np.arange(len(cells)).reshape(-1, *[1] * (cells.ndim - 1))
+
+
+def _factors(features: FloatArray, coefficients: FloatArray) -> FloatArray:
+    logs = np.vecdot(features, coefficients)
+    return np.asarray(np.exp(logs.clip(-_FARTHEST_LOG, _FARTHEST_LOG)))
 
 
 def _hats(local: IntArray, count: int) -> FloatArray:
@@ -148,34 +171,38 @@ def _hats(local: IntArray, count: int) -> FloatArray:
     return np.asarray(np.maximum(1 - np.minimum(apart, count - apart), 0))
 
 
-def _blocks(conditions: Conditions, sources: int) -> dict[str, FloatArray]:
-    always = np.ones((*conditions.lead.shape, 1))
-    broad = _hats(conditions.local, _BROAD_TIMES_OF_DAY)
+def _blocks(conditions: Conditions, groups: int) -> dict[str, FloatArray]:
+    """The features of the log factor, by their names in `_DRIFTS`. Each has one axis more."""
+    always, local = np.ones((*conditions.lead.shape, 1)), conditions.local
+    day_off = ((local // DAY + _THURSDAY) % 7 >= _SATURDAY) & conditions.has_weekends
     octaves = np.log2(np.maximum(conditions.lead, 1) / DAY)
     difficulty = conditions.difficulty
     return {
-        "source": np.eye(sources)[conditions.source],
+        "group": np.eye(groups)[conditions.group],
         "recent": always,
         "today": always,
         "lead": np.stack([np.minimum(octaves, 0) / 2, 2 * octaves.clip(0, 1)], axis=-1),
-        "time of day": _hats(conditions.local, _TIMES_OF_DAY),
-        "time of a day off": broad * conditions.day_off[..., None],
+        "time of day": _hats(local, _TIMES_OF_DAY),
+        "time of a day off": _hats(local, _BROAD_TIMES_OF_DAY) * day_off[..., None],
         "difficulty": np.stack([np.minimum(difficulty, 0), np.maximum(difficulty, 0)], axis=-1),
         "disagreement": np.minimum(conditions.disagreement, 2)[..., None],
     }
 
 
-def _features(conditions: Conditions, sources: int) -> FloatArray:
-    features = np.concatenate(list(_blocks(conditions, sources).values()), axis=-1)
-    nearness = (2 - conditions.lead / _FARTHEST_LEAD).clip(0, 1)
-    return np.asarray(features * (conditions.strength * nearness)[..., None])
+def _features(conditions: Conditions, groups: int) -> FloatArray:
+    """All the blocks side by side, faded at the leads at which the model does not apply."""
+    features = np.concatenate(list(_blocks(conditions, groups).values()), axis=-1)
+    strength = (2 - conditions.lead / _FARTHEST_LEAD).clip(0, 1)
+    if conditions.fade_in_days:
+        strength *= np.minimum(conditions.lead / (conditions.fade_in_days * DAY), 1) ** 2
+    return np.asarray(features * strength[..., None])
 
 
 @cache
-def _drifts(sources: int) -> tuple[FloatArray, FloatArray]:
+def _drifts(groups: int) -> tuple[FloatArray, FloatArray]:
     """Each coefficient's standard deviation, and the share of it that lasts to the next day."""
     none = np.zeros(0, np.int64)
-    blocks = _blocks(Conditions(none, none, none, none * 0.0, none * 0.0, none * 0.0), sources)
+    blocks = _blocks(Conditions(none, none, none, none * 0.0, none * 0.0), groups)
     counts = [block.shape[-1] for block in blocks.values()]
     sizes, days = np.repeat([_DRIFTS[name] for name in blocks], counts, axis=0).T
     return sizes, np.exp(-1 / days)

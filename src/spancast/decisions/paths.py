@@ -42,6 +42,22 @@ def peak_of_paths(
     return found if threshold is None else found | {"above": float(np.mean(peaks > threshold))}
 
 
+def low_of_paths(
+    paths: FloatArray, starts: IntArray, coverage: float, threshold: float
+) -> dict[str, float]:
+    """As `peak_of_paths`, for the day's lowest period. `below` is the chance that it is under the
+    threshold, and the other names begin with `low_`."""
+    mirrored = peak_of_paths(-paths, starts, coverage, -threshold)
+    return {
+        "low_time": mirrored["time"],
+        "low_time_chance": mirrored["time_chance"],
+        "low_lower": -mirrored["upper"],
+        "low_median": -mirrored["median"],
+        "low_upper": -mirrored["lower"],
+        "below": mirrored["above"],
+    }
+
+
 def _extreme_before(values: FloatArray, window: int, pick: np.ufunc) -> FloatArray:
     """Of the `window` rows before each row, from row `window` on. The span doubles at each pass."""
     found, span = values[:-1], 1

@@ -22,6 +22,7 @@ from spancast.evaluation.scored import Scored, name_of
 from spancast.evaluation.settlement import settlement
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.history.vintages import Feed
 from spancast.intake.feed_measured import measured_columns
 from spancast.notes import Note, collected
@@ -141,7 +142,7 @@ def backtest(
     test_from: Any,
     weather: Any = None,
     prices: Any = None,
-    on_table: Callable[[Forecaster, Columns], None] | None = None,
+    on_table: Callable[[Forecaster, IssuedForecasts, Columns], None] | None = None,
 ) -> Backtest:
     """Fit a copy of the forecaster on what was known at `test_from`, and issue from then on.
 
@@ -165,9 +166,9 @@ def backtest(
         outcomes = Outcomes(copy.copy(site.history), options)
         decisions = DecisionScorer(model, outcomes)
         market = None if prices is None else Prices.of_market(prices, outcomes.clock.zone)
-        for rows in chain([first], replay):
+        for made, rows in chain([first], replay):
             if on_table:
-                on_table(model, rows)
+                on_table(model, made, rows)
             batches.append(decisions.add(rows))
     table = ForecastTable(join(batches), options.coverage, seconds(options.delay), site.sources)
     column, unit, more = site.series_name, site.series_unit, decisions.scores()

@@ -91,12 +91,12 @@ class PathScores:
         if model.options.issue_at is None:
             issues = issues[issues % _SCORE_PATHS_EVERY < outcomes.period]
         for issued in issues[:, None]:
-            made, _ = model.site.forecasts_at(issued, model.site.schedule.known_until(issued))
+            made = model.site.engine.forecast(issued, model.site.schedule.known_until(issued))
             times = made.issues.targets[0]
             actual = outcomes.of(times)
             if np.isnan(actual).any():
                 continue
-            paths = scenario_values(made, model.site.settled, self._count)[0]
+            paths = scenario_values(made, self._count)[0]
             rng = random_stream(model.options, int(issued[0]), _SHUFFLE_STREAM)
             sides = paths, rng.permuted(paths, axis=1)
             for name, rule in (("energy", energy_score), ("variogram", variogram_score)):

@@ -169,10 +169,10 @@ class PeakScores:
     def _add_issue(self, issued: IntArray, times: IntArray) -> None:
         model, outcomes = self._model, self._outcomes
         known_until = model.site.schedule.known_until(issued)
-        made, _ = model.site.forecasts_at(issued, known_until)
+        made = model.site.engine.forecast(issued, known_until)
         if not made.calibrated:
             return
-        paths = scenario_values(made, model.site.settled, PEAK_PATHS)[0]
+        paths = scenario_values(made, PEAK_PATHS)[0]
         moments = int(issued[0]), int(known_until[0])
         peaks = peak_rows(paths, times, *moments, outcomes.history, model.options)
         day = np.minimum(peaks["day"] - self._first_day, len(self._peaks) - 1)

@@ -1,13 +1,16 @@
-"""The experts of one site: who they are, their blend, and what their outcomes teach."""
+"""A site's experts: finding them, screening those from outside, and handing them to the blend.
+
+An expert is anything that gives quantiles: the method's main forecast, its side models, a vendor's
+file, a column that is a forecast, or Chronos-2. The weights themselves come from `blending`.
+"""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from spancast.arrays import HOUR, BoolArray, Columns, FloatArray, IntArray
-from spancast.blending.weights import JUDGED, BlendWeights, shares_of
-from spancast.calibration.knots import MEDIAN
-from spancast.calibration.spread import spread_of
+from spancast.arrays import HOUR, BoolArray, Columns, FloatArray, IntArray, select
+from spancast.blending.weights import JUDGED, BlendWeights, average_quantiles, disagreement
+from spancast.calibration.knots import MEDIAN, spread_of
 from spancast.history.history import History
 from spancast.history.vintages import BLEND_FEED
 from spancast.methods.outside.chronos import chronos_experts
@@ -24,21 +27,22 @@ from spancast.options import ForecastOptions
 from spancast.weather.names import quantity_of
 
 MAIN = "main forecast"
+"""The name under which the method's own forecast is weighed."""
 _JUDGED, _RAW = "expert:", "raw:"
 """How the names of the track record's columns about each expert begin."""
 _REVIEW_EVERY_DAYS = 30
-_LEAST_WEIGHT, _DAYS_BEFORE_SKIPPING, _WAKE_EVERY_DAYS = 0.02, 28, 5
+"""How often the columns are searched for forecasts, and the outside experts' units are checked."""
 _BEYOND_THE_PAST = 0.3
 """An outside forecast this far outside all readings, as a share of their range, is broken."""
 _FARTHEST_GAP, _FARTHEST_GAP_IF_TRUSTED = 2, 10
 """So is one this many times further than usual from the main forecast."""
 _NEXT_TO_NOTHING = 0.025
-"""As a share of the highest reading."""
+"""An outside forecast under this share of the highest reading counts as zero."""
 
 
 @dataclass
 class Blended:
-    """`n` issues by `h` periods."""
+    """The weighted average of the experts' quantiles, for `n` issues by `h` periods."""
 
     knots: FloatArray
     shift: FloatArray
@@ -47,7 +51,7 @@ class Blended:
     """Each expert's weight in each cell."""
     disagreement: FloatArray
     """The weighted distance of the experts' medians from the blend's, over its spread."""
-    evidence: Columns
+    expert_columns: Columns
     """What the track record keeps of each expert, to judge it later."""
     forgone: dict[str, FloatArray] = field(default_factory=dict)
     """The weight that each outside expert would have had, in the cells where it had nothing."""
@@ -57,14 +61,19 @@ class Blended:
 
 @dataclass
 class Blend:
+    """What a site has learned of its experts: their weights, and the errors of those from
+    outside."""
+
     weights: BlendWeights = field(default_factory=lambda: BlendWeights([MAIN]))
     corrections: dict[str, Correction] = field(default_factory=dict)
-    """For each outside expert."""
+    """The model of each outside expert's errors, by its name."""
     columns: list[str] = field(default_factory=list)
     """The known-ahead columns that were found to be forecasts."""
     days: int = 0
+    """How many days have been reviewed."""
 
     def outsiders(self, history: History, options: ForecastOptions) -> dict[str, Expert]:
+        """The experts that are not the method's own, by name."""
         experts: dict[str, Expert] = {name: ForecastColumn(name) for name in self.columns}
         for feed in history.feeds:
             if feed.startswith(BLEND_FEED):
@@ -72,16 +81,12 @@ class Blend:
         return experts | chronos_experts(options)
 
     def skipped(self) -> frozenset[str]:
-        """The experts that have earned no weight. They wake every few days, to be judged again."""
-        if self.days < _DAYS_BEFORE_SKIPPING or self.days % _WAKE_EVERY_DAYS == 0:
-            return frozenset()
-        idle = self.weights.table.max(axis=0) < _LEAST_WEIGHT
-        return frozenset(
-            name for name, rests in zip(self.weights.names, idle, strict=True) if rests
-        )
+        """The experts that have earned no weight, and need not be run today."""
+        return self.weights.skipped(self.days)
 
     def review(self, history: History, options: ForecastOptions, now: int) -> None:
-        """Each day: find forecasts among the columns, and the unit of each outside expert."""
+        """Once a day, find forecasts among the known-ahead columns, and each outside expert's
+        unit."""
         if self.days % _REVIEW_EVERY_DAYS == 0:
             others = (n for n in history.ahead_names if n not in self.columns and not _is_light(n))
             self.columns += [n for n in others if is_a_forecast(ForecastColumn(n), history, now)]
@@ -102,16 +107,22 @@ class Blend:
         issues: Issues,
         lead: IntArray,
     ) -> Blended:
+        """Average the draft's experts and the outside ones, by their weights at each cell's lead.
+
+        An outside forecast is first corrected for its past errors. It is left out of the cells in
+        which it is impossible, stuck at zero, far from all others, or blind to an outage that the
+        draft knows.
+        """
         main = draft.knots.astype(np.float64, copy=False)
         outsiders = self.outsiders(history, options) if issues.with_weather else {}
         if not outsiders and not draft.experts:
             zeros = np.zeros(lead.shape)
             return Blended(main, zeros, {MAIN: zeros + 1}, zeros, {})
-        each, evidence = {MAIN: main, **draft.experts}, {}
+        each, columns = {MAIN: main, **draft.experts}, {}
         # An outside expert has no weight until its first outcomes are in.
         priors = dict.fromkeys(each, 1.0) | dict.fromkeys(outsiders, 0.0)
         weights = self.weights.at(lead, priors)
-        own = _averaged(list(each.values()), weights[..., : len(each)])[0]
+        own = average_quantiles(list(each.values()), weights[..., : len(each)])[0]
         seen = SeenPeriods(
             *np.broadcast_arrays(issues.targets, issues.issued[:, None], issues.latest[:, None])
         )
@@ -132,14 +143,13 @@ class Blend:
                 knots[(draft.held_back > 0) & (surplus > draft.held_back / 2)] = np.nan
             each[name] = knots
             summary = [said[..., MEDIAN], spread_of(said), own[..., MEDIAN], spread_of(own)]
-            evidence[_RAW + name] = np.stack(summary, axis=-1, dtype=np.float32)
-        knots, shares = _averaged(list(each.values()), weights)
-        gaps = np.stack([one[..., MEDIAN] for one in each.values()], -1) - knots[..., MEDIAN, None]
-        distance = np.vecdot(shares, np.fmax(np.abs(gaps), 0))
-        evidence |= {_JUDGED + name: one[..., JUDGED].astype("f") for name, one in each.items()}
+            columns[_RAW + name] = np.stack(summary, axis=-1, dtype=np.float32)
+        knots, shares = average_quantiles(list(each.values()), weights)
+        columns |= {_JUDGED + name: one[..., JUDGED].astype("f") for name, one in each.items()}
         by_name = {name: shares[..., at] for at, name in enumerate(each)}
         shift = knots[..., MEDIAN] - main[..., MEDIAN]
-        blended = Blended(knots, shift, by_name, distance / (spread_of(knots) + 1e-12), evidence)
+        apart = disagreement(list(each.values()), shares, knots)
+        blended = Blended(knots, shift, by_name, apart, columns)
         for at, name in enumerate(outsiders, len(each) - len(outsiders)):
             if name not in issues.skipped:
                 blended.forgone[name] = weights[..., at] * np.isnan(each[name][..., MEDIAN])
@@ -147,12 +157,14 @@ class Blend:
                 blended.untried.append(name)
         return blended
 
-    def learn(
-        self, rows: Columns, actual: FloatArray, history: History, options: ForecastOptions
-    ) -> None:
-        """From one day's settled rows of the track record."""
-        if _JUDGED + MAIN not in rows:
+    def learn(self, rows: Columns, history: History, options: ForecastOptions) -> None:
+        """Learn the weights, and the outside experts' corrections, from one day's settled
+        forecasts.
+        """
+        if _JUDGED + MAIN not in rows or rows["rehearsal"].all():
             return
+        rows = select(rows, ~rows["rehearsal"])
+        actual = rows["actual"]
         outsiders = self.outsiders(history, options)
         for name, expert in outsiders.items():
             if name in self.corrections and _RAW + name in rows:
@@ -169,7 +181,8 @@ class Blend:
 
 
 def _is_light(name: str) -> bool:
-    """Irradiance in W/m² can pass for a small plant's power in another unit."""
+    """Whether a column is an irradiance, which can pass for a small plant's power in another
+    unit."""
     quantity = quantity_of(name)
     return quantity is not None and "W/m²" in quantity.units
 
@@ -182,6 +195,10 @@ def _correct(
     actual: FloatArray,
     history: History,
 ) -> None:
+    """Teach an outside expert's correction one day's outcomes.
+
+    `summary` has the expert's median and spread as they were issued, and then the method's own.
+    """
     if not (said := ~np.isnan(summary[:, 0])).any():
         return
     starts, summary = rows["time"][said], summary[said].astype(np.float64)
@@ -191,19 +208,12 @@ def _correct(
     correction.learn(factor * summary[:, :2], summary[:, 2:], inputs, actual[said], hours)
 
 
-def _averaged(each: list[FloatArray], weights: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The weighted mean of the quantiles of the experts that are present, and their shares."""
-    stacked = np.stack(each, axis=-1)
-    present = np.stack([~np.isnan(one.sum(axis=-1)) for one in each], axis=-1)
-    shares = shares_of(weights, present)
-    stacked[np.isnan(stacked)] = 0
-    return np.vecdot(stacked, shares[..., None, :]), shares
-
-
 def _is_dead(
     expert: Expert, factor: float, own: FloatArray, history: History, issues: Issues
 ) -> BoolArray:
-    """Hours of zeros, or of shares in place of power, where our own forecast expects no calm."""
+    """The cells around which an outside expert gives next to nothing for hours, while the method
+    expects power. Its feed has then sent zeros, or shares in place of power.
+    """
     around = np.add.outer(HOUR * np.array([-3, 0, 3]), issues.targets)
     points = np.abs(factor * expert.points(history, around, issues.issued[:, None]))
     nothing = _NEXT_TO_NOTHING * history.highest(issues.known_until)[:, None]
@@ -211,6 +221,7 @@ def _is_dead(
 
 
 def _is_possible(values: FloatArray, history: History, issues: Issues) -> BoolArray:
+    """Whether each value lies near enough to the range of the readings that its issue had seen."""
     low, high = (edge(issues.known_until)[:, None] for edge in (history.lowest, history.highest))
     margin = _BEYOND_THE_PAST * (high - low)
     return np.asarray((low - margin <= values) & (values <= high + margin))

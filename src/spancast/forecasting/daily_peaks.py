@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import DAY, Columns, FloatArray, IntArray
-from spancast.decisions.paths import peak_of_paths
+from spancast.decisions.paths import low_of_paths, peak_of_paths
 from spancast.forecasting.issuing import meaningful_decimals
 from spancast.history.clock import Clock
 from spancast.history.history import History
@@ -40,14 +40,19 @@ def peak_rows(
         values = np.vstack([np.repeat(read[known, None], paths.shape[1], axis=1), paths[inside]])
         times = np.concatenate([earlier[known], starts[inside]])
         peak = peak_of_paths(values, times, options.coverage, options.threshold)
+        if options.threshold_low is not None:
+            peak |= low_of_paths(values, times, options.coverage, options.threshold_low)
         whole = len(times) == (stop - first) // history.period
         days.append({"issued": issued, "day": day, **peak, "whole": whole})
     rows: Columns = {name: np.array([one[name] for one in days]) for name in days[0]}
     decimals = meaningful_decimals(history)
-    return rows | {name: rows[name].round(decimals) for name in ("lower", "median", "upper")}
+    amounts = (name for name in rows if name.endswith(("lower", "median", "upper")))
+    return rows | {name: rows[name].round(decimals) for name in amounts}
 
 
 def peaks_frame(rows: Columns, clock: Clock) -> pd.DataFrame:
     columns: dict[str, Any] = dict(rows)
-    columns |= {name: clock.stamps(rows[name]) for name in ("issued", "time")}
+    columns |= {
+        name: clock.stamps(rows[name]) for name in rows.keys() & {"issued", "time", "low_time"}
+    }
     return pd.DataFrame(columns | {"day": rows["day"].astype("datetime64[D]").astype(str)})

@@ -20,15 +20,13 @@ from spancast.quality.flags import Flag
 Issuer = Callable[[Issues], IssuedForecasts]
 
 
-def decision_rows(
-    made: IssuedForecasts, cells: BoolArray, record: Columns, issue: Issuer
-) -> Columns:
-    """`issue` forecasts other periods, as `made` was forecast."""
+def decision_rows(made: IssuedForecasts, issue: Issuer) -> Columns:
+    """The columns `ramp_up`, `ramp_down` and `bid`, as far as the options ask for them."""
     rows: Columns = {}
     if made.options.ramp:
-        rows["ramp_up"], rows["ramp_down"] = _ramp_chances(made, record, issue)[:, cells]
+        rows["ramp_up"], rows["ramp_down"] = _ramp_chances(made, issue)[:, made.cells]
     if made.options.imbalance_costs:
-        rows["bid"] = _bids(made, cells)
+        rows["bid"] = _bids(made, made.cells)
     return rows
 
 
@@ -55,13 +53,13 @@ def lead_in_values(
     return np.where(np.isnan(values), earlier.distribution.at(scores), values)
 
 
-def _ramp_chances(made: IssuedForecasts, record: Columns, issue: Issuer) -> FloatArray:
+def _ramp_chances(made: IssuedForecasts, issue: Issuer) -> FloatArray:
     """Of a rise and of a fall (first axis) that end in each period of each issue."""
     scores = strata(RAMP_STRATA)
     before = lead_in_values(made, issue, made.options.ramp_periods, scores)
     parts = before, made.distribution.at(scores)
     sizes = ramp_size(made.history, made.options, made.issues.known_until)
-    slices = copula_for(made, record).ramp_slices
+    slices = copula_for(made).ramp_slices
     return ramp_chances(np.concatenate(parts, axis=1), slices, sizes, made.options.ramp_periods)
 
 

@@ -1,28 +1,33 @@
-"""The one loop of live operation and of a backtest: issue, settle and learn by the data's clock."""
+"""The one loop of live operation and of a backtest: issue, settle and learn by the data's clock.
+
+Every function here takes a list of sites, and one site is the list of one. Sites with the same
+method go through it and through the calibration together, and each gets what it would get alone.
+"""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spancast import progress
-from spancast.arrays import DAY, HOUR, BoolArray, Columns, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, Columns, IntArray, grouped
 from spancast.forecasting.decide import decision_rows
-from spancast.forecasting.issuing import IssuedForecasts, issue
+from spancast.forecasting.issuing import MOST_CELLS_AT_ONCE, IssuedForecasts, Request, issue
 from spancast.forecasting.track_record import TrackRecord
 from spancast.history.history import History
-from spancast.methods.recipe import Recipe
+from spancast.methods.recipe import Issues, Recipe, recipe_for
 from spancast.methods.schedule import Schedule, Task
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
-_MOST_CELLS_AT_ONCE = 20_000
 _FORGET_EVERY_DAYS = 30
+"""How often the readings that have grown too old are dropped."""
 _DEEP_GAP = 7 * DAY
+"""So long after the last reading nothing is recorded, so that a gap of any length passes fast."""
 
 
 @cache
@@ -33,17 +38,27 @@ def _thread_pools() -> Any:
 
 
 def _one_thread() -> AbstractContextManager[Any]:
-    """Training amplifies rounding, and BLAS rounds by how it splits its work."""
+    """Limit BLAS to one thread: it rounds by how it splits its work, and training amplifies it."""
     return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
 
 
 def read_until(history: History, limit: int | None = None) -> int:
-    """The end of the last whole period that was read, by `limit`."""
+    """The end of the last whole period that was read, or that had been by the moment `limit`."""
     return int(history.read_until(np.array([history.end if limit is None else limit]))[0])
+
+
+class _Step(NamedTuple):
+    """Some scheduled issues, and the task that falls due after them, if any."""
+
+    issued: IntArray
+    task: Task | None = None
+    moment: int = 0
 
 
 @dataclass
 class Engine:
+    """A site's history, its method, and all that has been learned from them."""
+
     options: ForecastOptions
     history: History
     recipe: Recipe
@@ -53,138 +68,224 @@ class Engine:
     learned_until: int
     """The model holds no trace of the readings after this moment."""
     learning_phase: int
+    """The seconds into each of the method's learning intervals at which this site learns."""
+    fitted_at: int
+    """The end of the first fit's readings. Issues before it were replayed, and never went out."""
 
     @classmethod
-    def start(
-        cls, method: type[Recipe], options: ForecastOptions, history: History, now: int
-    ) -> Self:
+    def start(cls, options: ForecastOptions, history: History, now: int) -> Self:
         """Train on the readings up to `now`. `advance` must then replay the last of them."""
-        history.forget_old(now)
-        # Keyed to the readings, so that the sites of a fleet learn at different hours.
-        sample = history.readings(0, int(history.count_by(now)))
-        draw = zlib.crc32(sample[~np.isnan(sample)][-500:].astype(np.float32).tobytes())
-        phase = history.start % HOUR + HOUR * (draw % (method.learning_interval // HOUR))
+        return cls.start_all([options], [history], [now])[0]
+
+    @classmethod
+    def start_all(
+        cls, options: Sequence[ForecastOptions], histories: Sequence[History], nows: Sequence[int]
+    ) -> list[Self]:
+        """As `start`, for sites that have the same method."""
+        method, engines = recipe_for(options[0]), []
+        for history, now in zip(histories, nows, strict=True):
+            history.forget_old(now)
         with _one_thread():
-            recipe, trained_until = method.fit(history, options, now)
-        track = TrackRecord.empty(2 * len(method.sources))
-        # The issue at the training's end is still to come, but no task of that moment is.
-        return cls(options, history, recipe, track, trained_until - 1, trained_until, phase)
+            fitted = method.fit_many(histories, options, nows)
+        for own, history, now, (recipe, until) in zip(
+            options, histories, nows, fitted, strict=True
+        ):
+            track = TrackRecord.empty(2 * len(method.sources))
+            phase = _learning_phase(history, now, method.learning_interval)
+            # The issue at the training's end is still to come, but no task of that moment is.
+            engines.append(cls(own, history, recipe, track, until - 1, until, phase, now))
+        return engines
 
     @property
     def schedule(self) -> Schedule:
         return Schedule(self.history, self.options)
 
-    def advance(self, until: int, table_from: int | None = None) -> Iterator[Columns]:
-        """Run on to `until`, and yield the table of every forecast issued from `table_from` on."""
-        if until <= self.now:
-            return
-        schedule = self.schedule
-        times = schedule.issue_times(self.now, until)
-        after = max(self.now, self.learned_until)
-        tasks = schedule.tasks(after, until, self.recipe.learning_interval, self.learning_phase)
-        # In a gap the tasks wait for the next reading, as they must live.
-        read = (
-            self.history.read_until(schedule.known_until(times)) if len(times) and tasks else times
-        )
-        stops = read.searchsorted([moment for moment, _ in tasks])
-        batches = np.split(times, stops)
-        with _one_thread() if tasks else nullcontext():
-            for at in progress.track(range(len(tasks)), "Forecasting day by day"):
-                yield from self._issue_scheduled(batches[at], table_from)
-                self._do(*tasks[at])
-            yield from self._issue_scheduled(batches[-1], table_from)
-        self.now = until
+    def advance(self, until: int) -> None:
+        """Record the scheduled forecasts and do the tasks whose readings end by `until`."""
+        advance([self], [until])
+
+    def backtest(self, until: int, first: int) -> Iterator[tuple[IssuedForecasts, Columns]]:
+        """Advance, and yield every scheduled forecast from `first` on, with its table.
+
+        Each batch is yielded while the engine still stands where it issued them.
+        """
+        for made in _run([self], [until], first):
+            yield made, self.table(made)
 
     def reissue(self) -> None:
-        """The weather for the present issue came after its readings: record what it now says."""
+        """Record the present issue again, because its weather came after its readings."""
         times = self.schedule.issue_times(self.now - 1, self.now)
         if len(times):
             self.track.withdraw(int(times[0]))
-            list(self._issue_scheduled(times, None))
+            _record([(self, times)])
 
-    def forecast(
+    def request(
         self, issued: IntArray, known_until: IntArray, places: IntArray | None = None
-    ) -> tuple[IssuedForecasts, BoolArray]:
-        """Forecasts at some places of the horizon, and which cells lie inside it."""
+    ) -> Request:
+        """What to pass to `issue` for some places of the horizon; by default, for all of it."""
         schedule = self.schedule
         first, count = schedule.spans(issued)
         places = np.arange(count.max()) if places is None else places
-        # An update has just made the forecast that `predict` asks for. New data empties the cache.
-        asked = issued.tobytes(), known_until.tobytes(), places.tobytes()
-        last, made = self.history.cache.get("forecast", (None, None))
-        if asked != last:
-            targets = first[:, None] + places * self.history.period
-            issues = schedule.issues(issued, known_until, targets)
-            made = issue(self.recipe, self.history, self.options, self.track, issues)
-            self.history.cache["forecast"] = asked, made
-        return made, places < count[:, None]
+        targets = first[:, None] + places * self.history.period
+        issues = schedule.issues(issued, known_until, targets)
+        return self._request(issues, places < count[:, None])
 
-    def table(self, made: IssuedForecasts, cells: BoolArray) -> Columns:
-        rows = made.table_rows(cells, self.schedule.delay)
-        origin = {name: rows.pop(name) for name in ("source", "stale")}
-        issuer = partial(issue, self.recipe, self.history, self.options, self.track)
-        # The record is large, and is read from the model's file only when it is used.
-        record = self.track.settled if self.options.ramp else {}
-        rows |= decision_rows(made, cells, record, issuer)
-        return rows | made.expectation_rows(cells) | origin
+    def _request(self, issues: Issues, cells: BoolArray | None = None) -> Request:
+        cells = np.ones(issues.targets.shape, bool) if cells is None else cells
+        return Request(self.recipe, self.history, self.options, self.track, issues, cells)
 
-    def _issue_scheduled(self, times: IntArray, table_from: int | None) -> Iterator[Columns]:
+    def forecast(self, issued: IntArray, known_until: IntArray) -> IssuedForecasts:
+        """Calibrated forecasts over the horizon, for any number of issue times."""
+        return issue([self.request(issued, known_until)])[0]
+
+    def forecast_for(self, issues: Issues) -> IssuedForecasts:
+        """Calibrated forecasts of any periods, whether or not they lie in the horizon."""
+        return issue([self._request(issues)])[0]
+
+    def table(self, made: IssuedForecasts) -> Columns:
+        """The forecast table's columns, in the order in which users see them."""
+        decisions = decision_rows(made, self.forecast_for)
+        return made.band_rows() | decisions | made.expectation_rows() | made.source_rows()
+
+    def _steps(self, until: int) -> list[_Step]:
+        """What is due up to `until`, in order."""
+        if until <= self.now:
+            return []
+        schedule, interval = self.schedule, self.recipe.learning_interval
+        times = schedule.issue_times(self.now, until)
+        tasks = schedule.tasks(self.learned_until, until, interval, self.learning_phase)
+        if not tasks:
+            return [_Step(times)]
+        # In a gap the tasks wait for the next reading, as they must live.
+        read = self.history.read_until(schedule.known_until(times)) if len(times) else times
+        *before, last = np.split(times, read.searchsorted([moment for moment, _ in tasks]))
+        steps = [_Step(own, task, at) for own, (at, task) in zip(before, tasks, strict=True)]
+        return [*steps, _Step(last)]
+
+    def _is_recorded(self, issued: IntArray) -> BoolArray:
+        """Whether each scheduled issue enters the track record, from which the site learns."""
         schedule = self.schedule
-        probes = schedule.probes()
-        shown = len(times) if table_from is None else times.searchsorted(table_from)
-        silent = times[:shown][self._recorded(times[:shown])]
-        if len(silent):
-            made, cells = self.forecast(silent, schedule.known_until(silent), probes)
-            self.track.add(made.pending_rows(cells))
-        size = max(_MOST_CELLS_AT_ONCE // schedule.most_periods, 1)
-        for first in range(shown, len(times), size):
-            batch = times[first : first + size]
-            made, cells = self.forecast(batch, schedule.known_until(batch))
-            recorded = np.zeros_like(cells)
-            recorded[self._recorded(batch)[:, None], probes[probes < cells.shape[1]]] = True
-            self.track.add(made.pending_rows(cells & recorded))
-            yield self.table(made, cells)
+        recorded = schedule.is_recorded(issued)
+        if recorded.any():
+            known_until = schedule.known_until(issued)
+            replayed = schedule.is_recorded(issued, self.recipe.replay_interval)
+            recorded &= replayed | (known_until >= self.fitted_at)
+        if recorded.any():
+            recorded &= ~self._is_deep_in_a_gap(known_until)
+        return recorded
 
-    def _recorded(self, issued: IntArray) -> IntArray:
-        """The places of the issues that calibration learns from. None lies deep in a gap."""
-        places = self.schedule.is_recorded(issued)
-        return places[~self._deep_in_a_gap(self.schedule.known_until(issued[places]))]
-
-    def _deep_in_a_gap(self, moments: IntArray) -> BoolArray:
-        """The engine's own forecasts stop there, so that a gap of any length is quickly passed."""
-        if not len(moments):
-            return np.zeros(0, bool)
+    def _is_deep_in_a_gap(self, moments: IntArray) -> BoolArray:
         return np.asarray(self.history.latest(moments, Flag.CAPPED) < moments - _DEEP_GAP)
 
-    def _do(self, now: int, task: Task) -> None:
-        history, recipe = self.history, self.recipe
-        self.learned_until = now
-        history.cache.pop("forecast", None)
-        if task is Task.LEARN:
-            if history.latest(np.array([now]), Flag.OK)[0] > now - recipe.learning_interval:
-                recipe.learn(history, self.options, now)
-            return
-        day = int(history.clock.local(now)) // DAY
-        if day % _FORGET_EVERY_DAYS == 0:
-            history.forget_old(now)
-        recipe.close_day(history, self.options, now)
-        self.track.settle(history, self.options, recipe.calibration, now)
-        if not self._deep_in_a_gap(np.array([now]))[0]:
-            self._rehearse(day, now)
+    def _rehearsal(self, day: int, now: int) -> Request | None:
+        """Today's practice forecast with inputs withheld, which keeps each fallback calibrated.
 
-    def _rehearse(self, day: int, now: int) -> None:
-        """Those with weather share one call, as do those without, on the first one's day."""
-        history, listed = self.history, self.recipe.degraded_inputs(self.history)
-        if not listed:
-            return
-        today = listed[day % len(listed)]
-        alike = [one for one in listed if one.with_weather == today.with_weather]
+        The method's cases take turns by the day. Those that agree on whether there is weather are
+        issued in one call, on the first one's day.
+        """
+        history, cases = self.history, self.recipe.degraded_inputs(self.history)
+        if not cases or self._is_deep_in_a_gap(np.array([now]))[0]:
+            return None
+        today = cases[day % len(cases)]
+        alike = [one for one in cases if one.with_weather == today.with_weather]
         if today is not alike[0]:
-            return
+            return None
         moments = history.floor(np.full(len(alike), now))
         known_until = history.floor(moments - np.array([one.age for one in alike], np.int64))
-        targets = moments[:, None] + np.arange(0, DAY, HOUR)
-        issues = self.schedule.issues(moments, known_until, targets)
-        issues.with_weather = today.with_weather
-        made = issue(self.recipe, history, self.options, self.track, issues)
-        self.track.add(made.pending_rows(np.ones(targets.shape, bool), rehearsal=True))
+        targets, latest = moments[:, None] + np.arange(0, DAY, HOUR), history.latest(known_until)
+        return self._request(Issues(moments, known_until, latest, targets, today.with_weather))
+
+
+def _learning_phase(history: History, now: int, interval: int) -> int:
+    """An hour drawn from the site's own readings, so that a fleet's sites learn at different
+    ones."""
+    sample = history.readings(0, int(history.count_by(now)))
+    draw = zlib.crc32(sample[~np.isnan(sample)][-500:].astype(np.float32).tobytes())
+    return history.start % HOUR + HOUR * (draw % (interval // HOUR))
+
+
+def advance(engines: Sequence[Engine], untils: Sequence[int]) -> None:
+    """Run each engine on to its moment: record its scheduled forecasts, settle them and learn.
+
+    If this raises an error, each engine keeps the steps that it has done, and can go on alone.
+    """
+    for _ in _run(engines, untils, None):
+        pass
+
+
+def _run(
+    engines: Sequence[Engine], untils: Sequence[int], shown_from: int | None
+) -> Iterator[IssuedForecasts]:
+    """Take the engines' steps side by side. Issues from `shown_from` on are yielded in full."""
+    plans = [engine._steps(until) for engine, until in zip(engines, untils, strict=True)]
+    rounds = max(map(len, plans), default=0)
+    with _one_thread() if rounds > 1 else nullcontext():
+        for at in progress.track(range(rounds), "Forecasting day by day"):
+            due = [(one, plan[at]) for one, plan in zip(engines, plans, strict=True) if plan[at:]]
+            issuing = [(engine, step.issued) for engine, step in due if len(step.issued)]
+            if shown_from is None:
+                _record(issuing)
+            else:
+                _record([(engine, times[times < shown_from]) for engine, times in issuing])
+                for engine, times in issuing:
+                    yield from _show(engine, times[times >= shown_from])
+            for engine, times in issuing:
+                engine.now = int(engine.schedule.known_until(times[-1]))
+            _close_days([(one, step.moment) for one, step in due if step.task is Task.CLOSE_DAY])
+            for engine, step in due:
+                if step.task is Task.LEARN:
+                    _learn(engine, step.moment)
+    for engine, until in zip(engines, untils, strict=True):
+        engine.now = max(engine.now, until)
+
+
+def _record(issuing: list[tuple[Engine, IntArray]]) -> None:
+    """Make just the forecasts that the track records keep of these scheduled issues."""
+    requests = []
+    for engine, times in issuing:
+        if len(times := times[engine._is_recorded(times)]):
+            schedule = engine.schedule
+            requests.append(engine.request(times, schedule.known_until(times), schedule.probes()))
+    for request, made in zip(requests, issue(requests), strict=True):
+        request.track.add(made.pending_rows(made.cells))
+
+
+def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
+    """Make these scheduled forecasts over the whole horizon, and record what `_record` would."""
+    schedule = engine.schedule
+    size = max(MOST_CELLS_AT_ONCE // schedule.most_periods, 1)
+    for first in range(0, len(times), size):
+        batch = times[first : first + size]
+        made = engine.forecast(batch, schedule.known_until(batch))
+        probed = np.isin(np.arange(made.cells.shape[1]), schedule.probes())
+        engine.track.add(
+            made.pending_rows(made.cells & engine._is_recorded(batch)[:, None] & probed)
+        )
+        yield made
+
+
+def _learn(engine: Engine, now: int) -> None:
+    """Let the method train, unless no sound reading has come since it last did."""
+    history, recipe = engine.history, engine.recipe
+    if history.latest(np.array([now]), Flag.OK)[0] > now - recipe.learning_interval:
+        recipe.learn(history, engine.options, now)
+    engine.learned_until = now
+
+
+def _close_days(closing: list[tuple[Engine, int]]) -> None:
+    """At each site's midnight: close its method's day, settle its forecasts, and rehearse."""
+    days = [int(engine.history.clock.local(now)) // DAY for engine, now in closing]
+    for (engine, now), day in zip(closing, days, strict=True):
+        if day % _FORGET_EVERY_DAYS == 0:
+            engine.history.forget_old(now)
+    for method, alike in grouped(closing, lambda pair: type(pair[0].recipe)).items():
+        parts = [(one.recipe, one.history, one.options, now) for one, now in alike]
+        method.close_day_many(*zip(*parts, strict=True))
+    requests = []
+    for (engine, now), day in zip(closing, days, strict=True):
+        engine.track.settle(engine.history, engine.options, engine.recipe.calibration, now)
+        engine.learned_until = now
+        if request := engine._rehearsal(day, now):
+            requests.append(request)
+    for request, made in zip(requests, issue(requests), strict=True):
+        request.track.add(made.pending_rows(made.cells, rehearsal=True))

@@ -1,13 +1,14 @@
 """The first fit: from what a user gives to a site with a trained method."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR
+from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
-from spancast.forecasting.engine import Engine, read_until
+from spancast.forecasting.engine import Engine, advance, read_until
 from spancast.forecasting.issue_times import delay_of, moment_of
 from spancast.forecasting.refitting import inherit, kept_grid, with_earlier
 from spancast.forecasting.site import Site
@@ -19,26 +20,64 @@ from spancast.intake.intake import Intake
 from spancast.intake.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.methods.outside.chronos import require_chronos
 from spancast.methods.recipe import Recipe, recipe_for
-from spancast.options import NEXT_DAY, ForecastOptions, ReadOptions, seconds
+from spancast.notes import Note
+from spancast.options import ForecastOptions, ReadOptions, seconds
+from spancast.options.values import PERIODS
 from spancast.readings.series import Readings
 from spancast.weather import open_meteo
+
+_ENOUGH_OF_THE_HISTORY = 0.85
+"""The share of a method's shortest history that must have been read whole. Gaps are usual."""
+_LATEST_READINGS = 100
+"""So many of the last readings say what the meter's step is now."""
 
 
 @dataclass
 class Given:
+    """What a user gives to a first fit, beside the options."""
+
     readings: Any
     weather: Any
     vendor_frames: list[Vendor]
     earlier: History | None
     """The history of a model that is being replaced. What the new files lack is kept."""
+    names_period: bool
+    """Whether the user chose `--period`, or left it to its default."""
 
 
-def first_fit(
+@dataclass
+class Untrained:
+    """A site whose data has been read and checked, and whose method has still to be trained."""
+
+    options: ForecastOptions
+    intake: Intake
+    history: History
+    now: int
+    """The end of the readings that it may learn from."""
+    weather_source: str | None
+    fetch_fault: str | None
+    told: list[Note] = field(default_factory=list)
+    """The notes on its data."""
+
+
+def trained(sites: Sequence[Untrained]) -> list[Site]:
+    """Train sites that have the same method, and replay their last days to calibrate them."""
+    nows = [site.now for site in sites]
+    engines = Engine.start_all([one.options for one in sites], [one.history for one in sites], nows)
+    advance(engines, nows)
+    fitted = []
+    for site, engine in zip(sites, engines, strict=True):
+        fitted.append(Site(site.intake, engine, weather_source=site.weather_source))
+        fitted[-1].fetch_fault = site.fetch_fault
+    return fitted
+
+
+def first_history(
     options: ForecastOptions, read_options: ReadOptions, given: Given, issued: Any, option: str
-) -> tuple[Site, int, str | None]:
-    """The site, the moment up to which its engine may run, and why a fetch failed, if one did.
+) -> Untrained:
+    """Read what the user gave into a new history, and refuse what no model could start from.
 
-    `option` is the name by which the user gave `issued`.
+    `option` is the name by which the user gave `issued`, for messages.
     """
     recipe, source, weather = recipe_for(options), given.readings, given.weather
     _check_horizon(options, recipe, has_weather=weather is not None or bool(options.known_ahead))
@@ -47,6 +86,8 @@ def first_fit(
     fetches = open_meteo.is_named(weather)
     files = None if fetches else weather
     intake, readings, frame = Intake.first(source, files, options, read_options)
+    if options.thresholds and not given.names_period:
+        options = replace(options, period=_period_of(readings.durations))
     clock, known, grid = Clock(zone_of_readings(readings)), readings, None
     if given.earlier:
         known = with_earlier(readings, given.earlier, clock)
@@ -79,14 +120,21 @@ def first_fit(
         now,
         readings.name if issued is None else f"{readings.name}, before {option} {issued}",
     )
-    site = Site(intake, Engine.start(recipe, options, history, now), weather_source=origin)
-    return site, now, fault
+    return Untrained(options, intake, history, now, origin, fault)
+
+
+def _period_of(durations: IntArray) -> str:
+    """The shortest period that holds one of the latest readings. A mean over more of them would
+    hide the overloads that a threshold is there to find."""
+    step = np.median(durations[-_LATEST_READINGS:]) if len(durations) else HOUR
+    return next((period for period in PERIODS if seconds(period) >= step), PERIODS[-1])
 
 
 def _check_horizon(options: ForecastOptions, recipe: type[Recipe], has_weather: bool) -> None:
-    if options.horizon == NEXT_DAY:
+    """Refuse a horizon that is shorter than a period, or further than readings alone can see."""
+    if options.ends_tomorrow:
         return
-    horizon = seconds(options.horizon or "")
+    horizon = options.longest_horizon
     if horizon < seconds(options.period):
         raise InputError(
             f"--horizon {options.horizon} is shorter than a period. Pass a shorter --period."
@@ -99,6 +147,7 @@ def _check_horizon(options: ForecastOptions, recipe: type[Recipe], has_weather: 
 
 
 def _check_not_before(readings: Readings, limit: int, asked: str) -> None:
+    """Refuse an issue time before which there is nothing to learn from."""
     index = readings.table.index
     if len(index) and limit <= moments_of(index[:1])[0]:
         raise InputError(
@@ -106,12 +155,11 @@ def _check_not_before(readings: Readings, limit: int, asked: str) -> None:
         )
 
 
-_ENOUGH_OF_THE_HISTORY = 0.85
-
-
 def check_enough(
     history: History, options: ForecastOptions, recipe: type[Recipe], now: int, place: str
 ) -> None:
+    """Refuse a history that is too short for the method, unless it can start from a typical
+    site."""
     starts = np.arange(history.start, now, history.period)
     whole = np.count_nonzero(~np.isnan(history.periods(starts).low)) * history.period
     enough = whole >= _ENOUGH_OF_THE_HISTORY * recipe.shortest_history
@@ -125,4 +173,5 @@ def check_enough(
 
 
 def other_way(recipe: type[Recipe]) -> str:
+    """A sentence on how a site can start with no history, if the method allows that."""
     return f" A new site can start with {recipe.prior_needs}." if recipe.prior_needs else ""

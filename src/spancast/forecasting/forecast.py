@@ -16,7 +16,6 @@ from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.parts import expert_weights
 from spancast.forecasting.scenarios import scenario_frame, scenario_values
-from spancast.forecasting.track_record import TrackRecord
 from spancast.history.clock import Clock
 from spancast.history.vintages import ALWAYS, Feed, runs_at
 from spancast.notes import Note
@@ -44,8 +43,6 @@ class Forecast:
     made: IssuedForecasts
     sources: list[str]
     unit: str | None
-    track: TrackRecord
-    """The track record as it then stood, whose errors say how the periods go together."""
     paths: FloatArray | None = None
     """Periods by scenarios."""
     notes: list[Note] = field(default_factory=list)
@@ -101,7 +98,7 @@ class Forecast:
         made, times = self.made, self.rows["time"]
         if not made.calibrated or len(times) > MAX_PATH_PERIODS:
             return {}
-        paths = scenario_values(made, self.track.settled, PEAK_PATHS)[0]
+        paths = scenario_values(made, PEAK_PATHS)[0]
         issue = int(made.issues.issued[0]), int(made.issues.known_until[0])
         return peak_rows(paths, times, *issue, made.history, made.options)
 

@@ -1,24 +1,25 @@
 """What every forecaster does: fit, update and predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 
-from spancast.arrays import Columns
+from spancast.arrays import Columns, grouped
 from spancast.errors import InputError
 from spancast.forecasting import display
-from spancast.forecasting.engine import read_until
-from spancast.forecasting.first_fit import Given, first_fit
+from spancast.forecasting.engine import advance, read_until
+from spancast.forecasting.first_fit import Given, Untrained, first_history, trained
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.issue_times import issue_moments, moment_of
+from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
-from spancast.forecasting.site import Site
+from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
 from spancast.intake import fetching
 from spancast.intake.vendor_files import (
@@ -29,11 +30,14 @@ from spancast.intake.vendor_files import (
 )
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, recipe_for
-from spancast.notes import tell
+from spancast.notes import collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown
 from spancast.readings.series import Readings
 from spancast.storage.model_file import ModelFile, read_model
 from spancast.weather import open_meteo
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Forecaster:
@@ -42,6 +46,7 @@ class Forecaster:
     kind: ClassVar[str | None] = None
 
     def __init__(self, *, weather: Any = None, **options: Any) -> None:
+        self._given = options | {"weather": weather}
         reject_unknown(options, ForecastOptions.names() + ReadOptions.names())
         options["blend"], self._vendor_frames = blend_entries(options.get("blend"))
         chosen = ForecastOptions.pick(options | {"kind": options.get("kind") or self.kind})
@@ -85,14 +90,21 @@ class Forecaster:
             state = display.fitted_text(*series, self.site.history, self.site.read_until)
         return type(self).__name__, chosen, state
 
-    def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
-        """Learn from a file, a pandas Series or DataFrame, or what `read` gave.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options as they were given, from which `sklearn.clone` makes an unfitted copy."""
+        return dict(self._given)
 
-        With `issued`, learn only what a forecast issued then may know; later readings are kept.
-        A new plant needs no readings, but then `capacity` and weather.
+    def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
+        """Learn from a site's history, and return this forecaster.
+
+        Args:
+            readings: A path, a glob, a list of paths, a Series, a DataFrame, or what `read` gave.
+                A new plant needs none, but then it needs `capacity` and weather.
+            weather: Weather forecasts as a file or a DataFrame, or "open-meteo" to fetch them.
+            issued: Learn only what a forecast issued at this time may know. Later readings are
+                kept for the next update.
         """
-        now = self._start(readings, weather, issued, "--issued")
-        list(self.site.engine.advance(now))
+        _train([self], [take_first_data(self, readings, weather, issued=issued)])
         return self
 
     def update(
@@ -104,26 +116,18 @@ class Forecaster:
         blend: Any = None,
         accept: Any = None,
     ) -> Self:
-        """Take new, late or corrected readings, weather and `blend` files; learn what is due.
+        """Take new data, do the learning that has fallen due, and return this forecaster.
 
-        `accept` is as the option: the readings in these spans are real, now and from now on.
-        A model that was fitted with `weather="open-meteo"` fetches what it lacks, unless given any.
+        Args:
+            readings: New, late or corrected readings, in any form that `fit` takes.
+            weather: New weather forecasts. If none are given, a model that was fitted with
+                "open-meteo" fetches what it lacks.
+            issued: Work through only the readings that a forecast issued at this time may know.
+            blend: New forecasts from vendors, in any form that the option takes.
+            accept: Spans, as FROM/TO, whose readings are real whatever the checks say.
         """
-        intake, engine = self.site.intake, self.site.engine
-        history = engine.history
-        limit = None if issued is None else int(issue_moments(engine, issued)[1][0])
-        entries, frames = blend_entries(blend)
-        if any(map(chronos_source, entries)) and not chronos_experts(self.options):
-            raise InputError("--blend chronos-2: this model was fitted without it. Fit again.")
-        read = None if readings is None else intake.read(readings, self.options)
-        frame = self._new_weather(weather, read, issued)
-        spans = () if accept is None else ForecastOptions(accept=accept).accept
-        outlook_changed = intake.take(history, self.options, read, frame, limit, spans)
-        outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
-        now = read_until(history, limit)
-        if now == engine.now and outlook_changed:
-            engine.reissue()
-        list(engine.advance(now))
+        until = take_data(self, readings, weather, issued=issued, blend=blend, accept=accept)
+        self.site.engine.advance(until)
         return self
 
     def _new_weather(
@@ -146,7 +150,7 @@ class Forecaster:
         `weather` asks what the forecast would be under other weather. The model is not changed.
         """
         forecast = self.site.forecast(issue_moments(self.site.engine, issued), weather)
-        tell(*forecast.notes)
+        tell(*(note for note in forecast.notes if note not in self.site.told))
         return forecast
 
     def explain(self, issued: Any = None) -> Explanation:
@@ -161,14 +165,6 @@ class Forecaster:
         """Write the model file, which `load` opens. A kill or a full disk leaves the old one."""
         write_site(path, self.site, self._opened, self.attachment)
         return self
-
-    def _start(self, source: Any, weather: Any, issued: Any, option: str) -> int:
-        """Train the recipe. Returns the moment up to which the engine may then run."""
-        weather = self._weather if weather is None else weather
-        given = Given(source, weather, self._vendor_frames, self._earlier)
-        self._site, now, fault = first_fit(self.options, self.read_options, given, issued, option)
-        self._site.fetch_fault = fault
-        return now
 
 
 @cache
@@ -195,12 +191,19 @@ def from_file(file: ModelFile, lazily: bool = False) -> Forecaster:
     model._site, model._opened = site_in(file, options, lazily), file
     model.attachment = attachment_in(file)
     model.options, model.read_options = options, model.site.intake.read_options
+    fetched = open_meteo.NAME if model.site.weather_source == open_meteo.NAME else None
+    chosen = display.chosen_options(options, model.read_options)
+    model._given = chosen | {"period": options.period, "weather": fetched}
     return model
 
 
-def replay_of(model: Forecaster, readings: Any, weather: Any, test_from: Any) -> Iterator[Columns]:
+def replay_of(
+    model: Forecaster, readings: Any, weather: Any, test_from: Any
+) -> Iterator[tuple[IssuedForecasts, Columns]]:
     """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
-    model._start(readings, weather, test_from, "--test-from")
+    _train(
+        [model], [take_first_data(model, readings, weather, issued=test_from, option="--test-from")]
+    )
     engine = model.site.engine
     history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
     end = read_until(history)
@@ -210,10 +213,125 @@ def replay_of(model: Forecaster, readings: Any, weather: Any, test_from: Any) ->
             f"--test-from {test_from} leaves nothing to test: the readings end at "
             f"{history.clock.text(end)}. Pass an earlier time."
         )
-    yield from engine.advance(last, first)
-    list(engine.advance(end))
+    yield from engine.backtest(last, first)
+    engine.advance(end)
 
 
 def inherit_history(model: Forecaster, earlier: History) -> None:
     """Have the next `fit` keep what this history holds and its own files lack."""
     model._earlier = earlier
+
+
+def take_first_data(
+    model: Forecaster,
+    readings: Any = None,
+    weather: Any = None,
+    *,
+    issued: Any = None,
+    option: str = "--issued",
+) -> Untrained:
+    """The first half of `fit`, which reads and checks one site's data. `fit_all` does the rest.
+
+    `option` is the name by which the user gave `issued`, for messages.
+    """
+    weather = model._weather if weather is None else weather
+    names_period = model._given.get("period") is not None
+    given = Given(readings, weather, model._vendor_frames, model._earlier, names_period)
+    with collected(pass_on=True) as told:
+        site = first_history(model.options, model.read_options, given, issued, option)
+    site.told = told
+    return site
+
+
+def _train(models: Sequence[Forecaster], sites: Sequence[Untrained]) -> Sequence[None]:
+    """Train sites that have the same method, and make each its forecaster's."""
+    with collected(pass_on=True) as told:
+        fitted = trained(sites)
+    for model, site, before in zip(models, fitted, sites, strict=True):
+        model._site, model.options, site.told = site, site.options, before.told + told
+    return [None] * len(models)
+
+
+def fit_all(models: Sequence[Forecaster], sites: Sequence[Untrained]) -> list[Exception | None]:
+    """The second half of `fit`, for many sites together. Returns each one's error, or None.
+
+    Notes are not told, but kept in each model's `site.told`, and so in its forecasts.
+    """
+
+    def train(places: Sequence[int]) -> Sequence[None]:
+        return _train([models[at] for at in places], [sites[at] for at in places])
+
+    faults: dict[int, Exception | None] = {}
+    for method, alike in grouped(
+        range(len(sites)), lambda at: recipe_for(sites[at].options)
+    ).items():
+        for first in range(0, len(alike), method.fitted_together):
+            batch = alike[first : first + method.fitted_together]
+            faults.update(zip(batch, _together_or_alone(train, batch), strict=True))
+    return [faults[at] for at in range(len(sites))]
+
+
+def take_data(
+    model: Forecaster,
+    readings: Any = None,
+    weather: Any = None,
+    *,
+    issued: Any = None,
+    blend: Any = None,
+    accept: Any = None,
+) -> int:
+    """The first half of `update`, which takes one site's data. `advance_all` does the rest.
+
+    Returns the moment up to which the site may now run.
+    """
+    site, options = model.site, model.options
+    intake, engine, history = site.intake, site.engine, site.history
+    limit = None if issued is None else int(issue_moments(engine, issued)[1][0])
+    entries, frames = blend_entries(blend)
+    if any(map(chronos_source, entries)) and not chronos_experts(options):
+        raise InputError("--blend chronos-2: this model was fitted without it. Fit again.")
+    with collected(pass_on=True) as site.told:
+        read = None if readings is None else intake.read(readings, options)
+        frame = model._new_weather(weather, read, issued)
+        spans = () if accept is None else ForecastOptions(accept=accept).accept
+        outlook_changed = intake.take(history, options, read, frame, limit, spans)
+        outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
+    until = read_until(history, limit)
+    if until == engine.now and outlook_changed:
+        engine.reissue()
+    return until
+
+
+def advance_all(models: Sequence[Forecaster], untils: Sequence[int]) -> list[Exception | None]:
+    """The second half of `update`, for many sites together. Returns each one's error, or None."""
+
+    def run(places: Sequence[int]) -> Sequence[None]:
+        advance([models[at].site.engine for at in places], [untils[at] for at in places])
+        return [None] * len(places)
+
+    return _together_or_alone(run, range(len(models)))
+
+
+def predict_all(models: Sequence[Forecaster], issued: Any = None) -> list[Forecast | Exception]:
+    """`predict` for many sites together: each one's forecast, or its error. No note is told."""
+
+    def predict(sites: Sequence[Site]) -> list[Forecast]:
+        return forecasts_of(sites, [issue_moments(site.engine, issued) for site in sites])
+
+    return _together_or_alone(predict, [model.site for model in models])
+
+
+def _together_or_alone(
+    work: Callable[[Sequence[_Item]], Sequence[_Result]], sites: Sequence[_Item]
+) -> list[_Result | Exception]:
+    """Do the work for all the sites at once. If that fails, or tells a note, which names no site,
+    do it for each site alone. So one bad site stops no other, and its error is its own."""
+    try:
+        with collected() as told:
+            results = work(sites)
+        if len(sites) == 1 or not told:
+            return list(results)
+    except Exception as fault:
+        if len(sites) == 1:
+            return [fault]
+    return [result for site in sites for result in _together_or_alone(work, [site])]

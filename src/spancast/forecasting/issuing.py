@@ -1,108 +1,109 @@
-"""From a recipe's draft to calibrated forecasts, as rows for the user and the track record."""
+"""The steps of one forecast: the method's draft, the blend, the calibration and the site's limits.
+
+`issue` takes many sites through them together, and changes none of its arguments.
+"""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from spancast.arrays import BoolArray, Columns, FloatArray, IntArray, select
-from spancast.calibration.calibrator import band_score
+from spancast.arrays import BoolArray, Columns, FloatArray, IntArray, grouped, select
+from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.distribution import Distribution
-from spancast.calibration.knots import MEDIAN, NORMAL, SCORES, value_at
-from spancast.calibration.spread import rescaled
+from spancast.calibration.knots import MEDIAN, NORMAL, band_score
+from spancast.calibration.site import Calibrated, RawForecasts, calibrate
 from spancast.forecasting.blend import Blended
 from spancast.forecasting.feed_errors import weather_spread
+from spancast.forecasting.limits import physical_limits
 from spancast.forecasting.night import only_dark_between
-from spancast.forecasting.track_record import TrackRecord, conditions_of
+from spancast.forecasting.track_record import TrackRecord
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
-from spancast.methods.recipe import Issues, Recipe
-from spancast.options import ForecastOptions
+from spancast.methods.recipe import Draft, Issues, Recipe
+from spancast.options import ForecastOptions, seconds
 from spancast.readings.cells.names import listed
 
+MOST_CELLS_AT_ONCE = 20_000
+"""Forecast periods that are calibrated in one call. It keeps the arrays to some tens of MB."""
 _DIGITS = 7
+"""The significant digits of the site's largest reading that a forecast is given to."""
 
 
-@lru_cache(maxsize=16)
-def _scores(coverage: float, quantiles: tuple[float, ...]) -> FloatArray:
-    """The normal scores of lower, median, upper and each quantile."""
-    edge = band_score(coverage)
-    return np.round([-edge, 0, edge, *map(NORMAL.inv_cdf, quantiles)], 9)
+class Request(NamedTuple):
+    """Some forecasts that are wanted of one site, and all that they are made from."""
 
-
-def meaningful_decimals(history: History) -> int:
-    return _DIGITS - math.ceil(float(np.log10(max(map(abs, history.envelope)))))
+    recipe: Recipe
+    history: History
+    options: ForecastOptions
+    track: TrackRecord
+    issues: Issues
+    cells: BoolArray
+    """Which of the issues' targets are wanted. The rest pad a short horizon to the longest."""
 
 
 @dataclass
 class IssuedForecasts:
-    """Calibrated forecasts: `n` issues by `h` periods."""
+    """One site's finished forecasts, for `n` issues by `h` periods. One of those is a cell."""
 
     issues: Issues
     history: History
     options: ForecastOptions
+    track: TrackRecord
+    """The track record as it then stood, whose errors say how the periods go together."""
+    cells: BoolArray
+    """(n, h) Which cells lie in the horizon."""
     distribution: Distribution
-    source: IntArray
+    values: FloatArray
+    """(n, h, k) Rounded: the band's lower end, the median, the upper end and each quantile."""
+    mean: FloatArray
     range_band: FloatArray | None
-    """Calibrated, but not yet cut to the limits."""
+    """(n, h, 2) The band for the single readings. It holds the band of their mean."""
+    source: IntArray
+    """(n, h) Each cell's place in the recipe's `sources`."""
     calibrated: bool
+    """False for a method that gives only a band, and no distribution."""
     blended: Blended
-    """Before any calibration."""
-    spread_inputs: FloatArray
-    """(n, h, 2) Each cell's difficulty and disagreement."""
-    factors: FloatArray
-    """By which the spread model widened each cell."""
-
-    @cached_property
-    def _raw_scores(self) -> FloatArray:
-        return self.distribution.raw_scores(_scores(self.options.coverage, self.options.quantiles))
-
-    @cached_property
-    def _band(self) -> FloatArray:
-        """Lower, median and upper, then each quantile."""
-        if not self.calibrated and self.range_band is not None:
-            lower, upper = self.range_band[..., 0], self.range_band[..., 1]
-            return self.distribution.limited(np.stack([lower, (lower + upper) / 2, upper], -1))
-        return value_at(self.distribution.knots, self._raw_scores)
-
-    @cached_property
-    def _rounded_band(self) -> FloatArray:
-        return self.rounded(self._band)
+    raw: RawForecasts
+    sizing: Calibrated
 
     def rounded(self, values: FloatArray) -> FloatArray:
-        """Without digits that mean nothing, and within the limits."""
+        """(n, h, k) values without the digits that mean nothing, and within the limits."""
         return self.distribution.limited(values.round(meaningful_decimals(self.history)))
 
     def _stamps(self, cells: BoolArray) -> Columns:
-        issued = np.repeat(self.issues.issued, cells.sum(axis=1))
-        return {"issued": issued, "time": self.issues.targets[cells]}
+        return {
+            "issued": self.issues.issued[cells.nonzero()[0]],
+            "time": self.issues.targets[cells],
+        }
 
-    def table_rows(self, cells: BoolArray, delay: int) -> Columns:
-        """The columns of the forecast table. `source` is a place in the recipe's `sources`."""
-        values = self._rounded_band[cells].T
-        rows = self._stamps(cells) | dict(zip(("lower", "median", "upper"), values, strict=False))
+    def band_rows(self) -> Columns:
+        """The forecast table's first columns: the times, the bands and the quantiles."""
+        lower, median, upper, *quantiles = self.values[self.cells].T
+        rows = self._stamps(self.cells) | {"lower": lower, "median": median, "upper": upper}
         if self.range_band is not None:
-            ranges = self.rounded(_around(self.range_band, self._band))
-            rows["range_lower"], rows["range_upper"] = ranges[cells].T
+            rows["range_lower"], rows["range_upper"] = self.range_band[self.cells].T
         names = (f"q{level:g}" for level in self.options.quantiles)
-        rows |= dict(zip(names, values[3:], strict=True))
-        expected = self.history.known_by(self.issues.issued - delay)
-        latest = self.issues.latest
-        stale = (self.history.start < latest) & (latest <= expected - self.history.period)
-        for at in np.flatnonzero(stale) if self.options.site_kind.clear_sky else ():
-            stale[at] = not only_dark_between(self.history, self.options, latest[at], expected[at])
-        rows["source"], rows["stale"] = self.source[cells], np.repeat(stale, cells.sum(axis=1))
-        return rows
+        return rows | dict(zip(names, quantiles, strict=True))
 
-    def expectation_rows(self, cells: BoolArray) -> Columns:
-        """The columns `mean` and, with a threshold, `above`."""
-        spread, threshold = self.distribution, self.options.threshold
-        mean = spread.mean() if self.calibrated else self._band[..., 1]
-        rows = {"mean": self.rounded(mean[..., None])[cells][:, 0]}
-        return (
-            rows if threshold is None else rows | {"above": spread.above(threshold)[cells].round(4)}
-        )
+    def expectation_rows(self) -> Columns:
+        """The column `mean` and, for each threshold that was given, `above` or `below`."""
+        chances = self.distribution.chances(self.options.thresholds)
+        rows = {side: chance[self.cells].round(4) for side, chance in chances.items()}
+        return {"mean": self.mean[self.cells]} | rows
+
+    def source_rows(self) -> Columns:
+        """The columns `source`, and `stale`: whether the last readings were missing or unsound."""
+        history, latest = self.history, self.issues.latest
+        expected = history.known_by(self.issues.issued - seconds(self.options.delay))
+        stale = (history.start < latest) & (latest <= expected - history.period)
+        for at in np.flatnonzero(stale) if self.options.site_kind.clear_sky else ():
+            stale[at] = not only_dark_between(history, self.options, latest[at], expected[at])
+        return {"source": self.source[self.cells], "stale": stale[self.cells.nonzero()[0]]}
 
     def missing_ahead(self) -> str | None:
         """What the first issue lacked of the weather and known-ahead columns, as a sentence."""
@@ -119,65 +120,142 @@ class IssuedForecasts:
         )
 
     def pending_rows(self, cells: BoolArray, rehearsal: bool = False) -> Columns:
-        spread = self.distribution
-        columns: Columns = {"group": spread.group, "lead": spread.lead, **self.blended.evidence}
-        columns |= {
-            "knots": self.blended.knots,
-            "factors": self.factors,
-            "spread_inputs": self.spread_inputs,
+        """What the track record keeps of these cells until their outcomes are known."""
+        raw, sizing, limits = self.raw, self.sizing, self.distribution
+        columns: Columns = {
+            "group": raw.group,
+            "lead": raw.lead,
+            **self.blended.expert_columns,
+            "knots": sizing.knots,
+            "factors": sizing.factors,
+            "difficulty": sizing.difficulty,
+            "disagreement": raw.disagreement,
+            "limits": np.stack([limits.floor, limits.ceiling], axis=-1),
+            "edges": sizing.edges,
+            "band": self.values[..., :3],
+            "rehearsal": np.full(cells.shape, rehearsal),
         }
-        columns["limits"] = np.stack([spread.floor, spread.ceiling], axis=-1)
-        columns["edges"], columns["band"] = self._raw_scores[..., :3:2], self._rounded_band[..., :3]
-        columns["rehearsal"] = np.full(cells.shape, rehearsal)
-        if self.range_band is not None:
-            columns["range"] = _around(self.range_band, self._band)
+        if sizing.range_band is not None:
+            columns["range"] = sizing.range_band
         flat = {name: one.reshape(cells.size, *one.shape[2:]) for name, one in columns.items()}
         return self._stamps(cells) | select(flat, cells)
 
 
-def _around(range_band: FloatArray, band: FloatArray) -> FloatArray:
-    """Single readings spread more than their mean, so their band holds the mean's."""
-    lower, upper = range_band[..., 0], range_band[..., 1]
-    return np.stack([np.minimum(lower, band[..., 0]), np.maximum(upper, band[..., 2])], -1)
+def meaningful_decimals(history: History) -> int:
+    """The decimals to which a site's forecasts are rounded."""
+    return max(_DIGITS - math.ceil(math.log10(max(map(abs, history.envelope)))), 0)
 
 
-def _widened(knots: FloatArray, spread: FloatArray) -> FloatArray:
-    """With an independent normal error added: distances from the median add in quadrature."""
-    median = knots[..., MEDIAN, None]
-    wider = median + np.sign(SCORES) * np.hypot(knots - median, spread[..., None] * SCORES)
-    return np.where(spread[..., None] > 0, wider, knots)
+@lru_cache(maxsize=16)
+def _table_scores(coverage: float, quantiles: tuple[float, ...]) -> FloatArray:
+    """The normal scores of the band's lower end, the median, the upper end and each quantile."""
+    edge = band_score(coverage)
+    return np.round([-edge, 0, edge, *map(NORMAL.inv_cdf, quantiles)], 9)
 
 
-def issue(
-    recipe: Recipe, history: History, options: ForecastOptions, track: TrackRecord, issues: Issues
-) -> IssuedForecasts:
-    issues.skipped = track.blend.skipped()
-    draft = recipe.forecast(history, options, issues)
+class _Drafted(NamedTuple):
+    """A request on its way from the blend to the calibration."""
+
+    place: int
+    request: Request
+    source: IntArray
+    blended: Blended
+    raw: RawForecasts
+    limits: tuple[FloatArray, FloatArray]
+
+    def batch(self) -> tuple[object, ...]:
+        """Requests for which this is equal can be calibrated as one array."""
+        options = self.request.options
+        return type(self.request.recipe), options.coverage, options.quantiles, self.source.shape
+
+
+def issue(requests: Sequence[Request]) -> list[IssuedForecasts]:
+    """Make the forecasts of each request. A site's numbers do not depend on the other sites."""
+    drafted: list[_Drafted] = []
+    made: dict[int, IssuedForecasts] = {}
+    for method, places in grouped(
+        range(len(requests)), lambda at: type(requests[at].recipe)
+    ).items():
+        own = [_with_skipped_experts(requests[at]) for at in places]
+        parts = [(one.recipe, one.history, one.options, one.issues) for one in own]
+        drafts = method.forecast_many(*zip(*parts, strict=True))
+        drafted += map(_blended, places, own, drafts)
+    for alike in grouped(drafted, _Drafted.batch).values():
+        size = max(MOST_CELLS_AT_ONCE // alike[0].source.size, 1)
+        for first in range(0, len(alike), size):
+            made |= _finished(alike[first : first + size])
+    return [made[at] for at in range(len(requests))]
+
+
+def _with_skipped_experts(request: Request) -> Request:
+    """The request, naming the experts that have earned no weight and need not be run."""
+    skipped = request.track.blend.skipped()
+    return request._replace(issues=replace(request.issues, skipped=skipped)) if skipped else request
+
+
+def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
+    """Blend one site's draft with its other experts, and gather what calibration needs."""
+    recipe, history, options, track, issues, _ = request
     lead = issues.targets + (history.period - issues.latest[:, None])
-    group = 2 * draft.source.astype(np.int64) + draft.at_limit
-    ceiling = np.minimum(draft.ceiling, history.cap(issues.targets, issues.issued[:, None]))
-    floor = np.minimum(draft.floor, ceiling)
     blended = track.blend.combine(draft, history, options, issues, lead)
-    spread_inputs = np.stack(
-        [track.spread.difficulty(blended.knots, group), blended.disagreement], -1
+    raw = RawForecasts(
+        blended.knots,
+        2 * draft.source + draft.at_limit,
+        lead,
+        history.clock.local(issues.targets + history.period // 2),
+        blended.disagreement,
+        None if draft.range_band is None else draft.range_band + blended.shift[..., None],
+        weather_spread(recipe, history, options, issues, draft),
+        shift_and_spread(history, issues.known_until, issues.targets),
     )
-    conditions = conditions_of(
-        history, options, recipe.calibration, issues.targets, group, lead, spread_inputs
+    limits = physical_limits(history, issues, draft, blended.knots[..., MEDIAN])
+    return _Drafted(place, request, draft.source, blended, raw, limits)
+
+
+def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
+    """Calibrate one batch, cut it off at each site's limits, and read the table's numbers."""
+    options, settings = sites[0].request.options, sites[0].request.recipe.calibration
+    sizing = calibrate(
+        [site.request.track.calibration for site in sites],
+        [site.raw for site in sites],
+        options.coverage,
+        settings or CalibrationSettings(),
+        options.site_kind.follows_local_clock,
     )
-    factors = track.spread.factors(conditions)
-    if (spread := weather_spread(recipe, history, options, issues, draft)) is not None:
-        blended.knots = _widened(blended.knots, spread / factors)
-    knots = rescaled(blended.knots, factors)
-    if hidden := shift_and_spread(history, issues.known_until, issues.targets):
-        # No reading shows this part, so calibration, which learns from `blended`, leaves it alone.
-        knots = _widened(knots, hidden[1]) + hidden[0][..., None]
-    distribution = Distribution(knots, group, lead, floor, ceiling, track.calibrator)
-    band = draft.range_band
-    if band is not None:
-        band = band + blended.shift[..., None]
-        middle = (band[..., :1] + band[..., 1:]) / 2
-        band = middle + track.range_stretch.factor(group, lead)[..., None] * (band - middle)
-    origin = draft.source, band, bool(recipe.calibration)
-    return IssuedForecasts(
-        issues, history, options, distribution, *origin, blended, spread_inputs, factors
-    )
+    floor, ceiling = np.array([site.limits for site in sites]).swapaxes(0, 1)
+    whole, ranges = Distribution(sizing.quantiles, floor, ceiling), sizing.range_band
+    values, mean = whole.at(_table_scores(options.coverage, options.quantiles)), whole.mean()
+    if ranges is not None and settings is None:
+        mean = ranges.mean(axis=-1)
+        values = np.stack([ranges[..., 0], mean, ranges[..., 1]], axis=-1)
+    decimals = [meaningful_decimals(site.request.history) for site in sites]
+    powers = 10.0 ** np.reshape(decimals, (-1, 1, 1, 1))
+
+    def rounded(numbers: FloatArray) -> FloatArray:
+        return whole.limited(np.rint(numbers * powers) / powers)
+
+    if ranges is not None:
+        # Single readings spread more than their mean, so their band holds the mean's.
+        np.minimum(ranges[..., 0], values[..., 0], out=ranges[..., 0])
+        np.maximum(ranges[..., 1], values[..., 2], out=ranges[..., 1])
+        ranges = rounded(ranges)
+    values, mean = rounded(values), rounded(mean[..., None])[..., 0]
+    return {
+        place: IssuedForecasts(
+            request.issues,
+            request.history,
+            request.options,
+            copy(request.track),
+            request.cells,
+            Distribution(sizing.quantiles[at], floor[at], ceiling[at]),
+            values[at],
+            mean[at],
+            None if ranges is None else ranges[at],
+            source,
+            settings is not None,
+            blended,
+            raw,
+            sizing.of_site(at),
+        )
+        for at, (place, request, source, blended, raw, _) in enumerate(sites)
+    }

@@ -50,7 +50,7 @@ _MOST_PERIODS_SHOWN, _MOST_PARTS_SHOWN = 6, 14
 def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explanation:
     """Add `issued`, `times` and `median` to the facts, and make `parts` sum to that median."""
     issues, clock = made.issues, made.history.clock
-    rows = made.table_rows(np.ones(issues.targets.shape, bool), 0)
+    rows = made.band_rows()
     stamps = clock.stamps(np.append(issues.issued[0], rows["time"])).to_pydatetime()
     issued, *times = (stamp.isoformat(timespec="minutes") for stamp in stamps)
     facts = explanation.facts | {

@@ -4,9 +4,7 @@ import numpy as np
 
 from spancast.arrays import Columns, IntArray, join, select
 from spancast.forecasting.engine import Engine
-from spancast.forecasting.issuing import issue
 from spancast.history.history import History
-from spancast.methods.recipe import recipe_for
 from spancast.options import ForecastOptions
 
 _AS_ISSUED = ("band", "mean")
@@ -19,8 +17,8 @@ def relearned_engine(
     history.generates = options.site_kind.generates
     history.fixed_limit = None if isinstance(options.limit, str) else options.limit
     history.reflag()
-    engine = Engine.start(recipe_for(options), options, history, now)
-    list(engine.advance(now))
+    engine = Engine.start(options, history, now)
+    engine.advance(now)
     track = engine.track
     track.settled = _with_columns_of(track.settled, settled)
     _restore_pending(engine, select(pending, ~pending["rehearsal"]) if pending else {})
@@ -56,7 +54,7 @@ def _restore_pending(engine: Engine, issued: Columns) -> None:
     for moment in np.unique(lacking["issued"])[:, None]:
         targets = np.sort(lacking["time"][lacking["issued"] == moment])[None]
         issues = engine.schedule.issues(moment, engine.schedule.known_until(moment), targets)
-        made = issue(engine.recipe, engine.history, engine.options, track, issues)
+        made = engine.forecast_for(issues)
         tables.append(made.pending_rows(np.ones(targets.shape, bool)))
     track.pending = pending = join(tables)
     order, real = _keys(issued).argsort(), ~pending["rehearsal"]

@@ -68,12 +68,12 @@ class Copula:
         return ranks // (RAMP_PATHS // RAMP_STRATA)
 
 
-def copula_for(made: IssuedForecasts, record: Columns) -> Copula:
-    """Fitted once for each record, which is replaced once a day."""
-    cache = made.history.cache
-    if "copula" not in cache or cache["copula"].record is not record:
-        cache["copula"] = Copula(Schedule(made.history, made.options), record)
-    copula: Copula = cache["copula"]
+def copula_for(made: IssuedForecasts) -> Copula:
+    """The copula of the track record that these forecasts saw. It is fitted once a day."""
+    derived = made.track.derived
+    if "copula" not in derived:
+        derived["copula"] = Copula(Schedule(made.history, made.options), made.track.settled)
+    copula: Copula = derived["copula"]
     return copula
 
 
@@ -84,16 +84,16 @@ def site_keys(made: IssuedForecasts) -> list[int]:
     """
     history, keys = made.history, []
     for stop, knots in zip(
-        history.count_by(made.issues.latest).tolist(), made.distribution.knots, strict=True
+        history.count_by(made.issues.latest).tolist(), made.raw.knots, strict=True
     ):
         week = np.nan_to_num(history.readings(stop - _KEYED_SPAN // history.step, stop))
         keys.append(zlib.crc32((week if np.ptp(week) else knots).astype(np.float32).tobytes()))
     return keys
 
 
-def scenario_values(made: IssuedForecasts, record: Columns, count: int) -> FloatArray:
+def scenario_values(made: IssuedForecasts, count: int) -> FloatArray:
     """Issues by periods by paths. A period's values are its quantiles at evenly spaced levels."""
-    factor, values = copula_for(made, record).factor, made.distribution.at(strata(count))
+    factor, values = copula_for(made).factor, made.distribution.at(strata(count))
     for issued, key, own in zip(made.issues.issued.tolist(), site_keys(made), values, strict=True):
         ranks = draw_ranks(factor, count, random_stream(made.options, issued, key))
         own[:] = np.take_along_axis(own, ranks[: len(own)], axis=1)

@@ -1,13 +1,13 @@
 """The state of a fitted forecaster."""
 
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import BoolArray, Columns, IntArray, join
+from spancast.arrays import Columns, IntArray, join
 from spancast.forecasting.engine import Engine
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.issue_times import issue_moments
@@ -21,12 +21,12 @@ from spancast.intake import fetching
 from spancast.intake.intake import Intake
 from spancast.methods.recipe import Explanation, Issues
 from spancast.methods.schedule import Schedule
-from spancast.notes import Note
+from spancast.notes import Note, collected, distinct
 from spancast.options import ForecastOptions
 from spancast.readings.series import Readings
 from spancast.weather import open_meteo
 
-CORE_VERSION = 2
+CORE_VERSION = 3
 """Raise it when the flags, the calibration or the pending forecasts change their meaning.
 Saved models then learn again."""
 
@@ -43,6 +43,8 @@ class Site:
     """"open-meteo" for a site that fetches its weather, and "open-meteo files" for downloads."""
     fetch_fault: str | None = field(default=None, init=False)
     """Why the last fetch of weather failed, if it did. It is not saved."""
+    told: list[Note] = field(default_factory=list, init=False)
+    """The notes of the last fit or update, which its forecasts repeat. They are not saved."""
 
     @property
     def options(self) -> ForecastOptions:
@@ -132,31 +134,26 @@ class Site:
         return self.forecast(self._last_moments())
 
     def forecast(self, moments: tuple[IntArray, IntArray], weather: Any = None) -> Forecast:
-        engine = self.engine
+        """The forecast for one pair of `issue_moments`; with `weather`, under that weather."""
+        site = self
         if weather is not None:
-            other = under_weather(engine.history, self.intake, weather, int(moments[0][0]))
-            engine = replace(engine, history=other)
-        made, cells = engine.forecast(*moments)
+            other = under_weather(self.history, self.intake, weather, int(moments[0][0]))
+            site = replace(self, engine=replace(self.engine, history=other))
+        return forecasts_of([site], [moments])[0]
+
+    def _presented(self, made: IssuedForecasts, on_issue: list[Note]) -> Forecast:
+        """One issue as the user gets it, with its table, its scenarios and its notes."""
         count = self.options.scenarios
-        paths = scenario_values(made, self.settled, count)[0] if count else None
-        notes = notes_on(made, engine.recipe)
-        if self.fetch_fault and weather is None:
-            times, moment = made.issues.targets[cells], int(moments[0][0])
-            outage = fetching.outage_note(self.fetch_fault, self.history, times, moment)
+        paths = scenario_values(made, count)[0] if count else None
+        with collected() as on_table:
+            rows = self.engine.table(made)
+        notes = [*notes_on(made, self.engine.recipe), *on_issue, *on_table]
+        if self.fetch_fault:
+            moment = int(made.issues.issued[0])
+            outage = fetching.outage_note(self.fetch_fault, self.history, rows["time"], moment)
             notes.insert(0, Note("weather-outage", outage))
-        about = self.sources, self.series_unit, copy(engine.track)
-        return Forecast(engine.table(made, cells), made, *about, paths, notes, self.weather_credit)
-
-    def forecasts_at(
-        self, issued: IntArray, known_until: IntArray
-    ) -> tuple[IssuedForecasts, BoolArray]:
-        """Calibrated forecasts for many moments at once, and which cells lie in the horizon."""
-        return self.engine.forecast(issued, known_until)
-
-    def forecast_for(self, issues: Issues) -> IssuedForecasts:
-        """Calibrated forecasts of any periods, whether or not they lie in the horizon."""
-        engine = self.engine
-        return issue(engine.recipe, engine.history, self.options, engine.track, issues)
+        about = self.sources, self.series_unit
+        return Forecast(rows, made, *about, paths, distinct(self.told, notes), self.weather_credit)
 
     def mark_issued(self, forecast: Forecast) -> None:
         """Remember which forecast went out, for `explain_last` and the site's health."""
@@ -172,7 +169,7 @@ class Site:
         return with_exact_parts(forecast.made, self._learned(forecast.made.issues))
 
     def explain(self, issued: IntArray, known_until: IntArray) -> Explanation:
-        made, _ = self.engine.forecast(issued, known_until)
+        made = self.engine.forecast(issued, known_until)
         return with_parts_of(made, self._learned(made.issues))
 
     def _learned(self, issues: Issues) -> Explanation:
@@ -186,3 +183,13 @@ class Site:
         if last is None or last[0] != self.engine.now:
             return issue_moments(self.engine, None)
         return np.array(last[1:2]), np.array(last[2:])
+
+
+def forecasts_of(
+    sites: Sequence[Site], moments: Sequence[tuple[IntArray, IntArray]]
+) -> list[Forecast]:
+    """Each site's forecast for its own pair of `issue_moments`, made together."""
+    requests = [site.engine.request(*own) for site, own in zip(sites, moments, strict=True)]
+    with collected(pass_on=len(sites) > 1) as told:
+        made = issue(requests)
+    return [site._presented(own, told) for site, own in zip(sites, made, strict=True)]

@@ -1,75 +1,49 @@
 """Forecasts that wait for their outcome, and what the blend and calibration learn when it comes."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns, FloatArray, IntArray, join, select
-from spancast.calibration.calibrator import (
-    CalibrationSettings,
-    Calibrator,
-    CoverageControl,
-    softly_covered,
-)
-from spancast.calibration.knots import score_of
-from spancast.calibration.spread import Conditions, SpreadModel, rescaled
+from spancast.arrays import DAY, Columns, join, select
+from spancast.calibration.calibrator import CalibrationSettings
+from spancast.calibration.site import Calibration, raw_scores_of
+from spancast.calibration.spread import Conditions
 from spancast.forecasting.blend import Blend
 from spancast.history.history import History
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
 _WAIT_FOR_LATE_READINGS = 7 * DAY
+"""A forecast whose period is still not read whole after so long is dropped."""
 _RECORD_DAYS = 90
-_THURSDAY, _SATURDAY = 3, 5
-
-
-def conditions_of(
-    history: History,
-    options: ForecastOptions,
-    settings: CalibrationSettings | None,
-    starts: IntArray,
-    group: IntArray,
-    lead: IntArray,
-    spread_inputs: FloatArray,
-) -> Conditions:
-    """`spread_inputs` has each cell's difficulty and disagreement on its last axis."""
-    local = history.clock.local(starts + history.period // 2)
-    weekend = (local // DAY + _THURSDAY) % 7 >= _SATURDAY
-    day_off = weekend * float(options.site_kind.follows_local_clock)
-    strength = (
-        np.minimum(lead / (settings.fade_in_days * DAY), 1) ** 2
-        if settings and settings.fade_in_days
-        else 1
-    )
-    return Conditions(
-        group, lead, local, day_off, spread_inputs[..., 0], spread_inputs[..., 1], strength
-    )
+"""How long settled forecasts are kept, for scores and for the correlation of errors."""
 
 
 @dataclass
 class TrackRecord:
+    """A sample of a site's own forecasts, and all that is learned from their outcomes."""
+
     blend: Blend
-    spread: SpreadModel
-    calibrator: Calibrator
-    range_stretch: CoverageControl
+    calibration: Calibration
     pending: Columns = field(default_factory=dict)
+    """The forecasts whose outcomes are not yet known: see `IssuedForecasts.pending_rows`."""
     settled: Columns = field(default_factory=dict)
-    """Recent settled forecasts: issued, time, band (lower, median, upper), actual, score."""
+    """Recent settled forecasts: issued, time, band (lower, median, upper), actual, and the
+    outcome's normal score in the calibrated forecast. It is replaced, and never changed."""
+    derived: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """What has been fitted to `settled` on demand. It goes when that is replaced."""
 
     @classmethod
     def empty(cls, groups: int) -> Self:
-        calibration = (
-            SpreadModel.neutral(groups),
-            Calibrator.neutral(groups),
-            CoverageControl.none(groups),
-        )
-        return cls(Blend(), *calibration)
+        return cls(Blend(), Calibration.neutral(groups))
 
     def add(self, rows: Columns) -> None:
-        self.pending = join([self.pending, rows])
+        if len(rows["time"]):
+            self.pending = join([self.pending, rows])
 
     def withdraw(self, issued_from: int) -> None:
+        """Drop the pending forecasts that were issued from this moment on, but no rehearsal."""
         if self.pending:
             kept = (self.pending["issued"] < issued_from) | self.pending["rehearsal"]
             self.pending = select(self.pending, kept)
@@ -81,7 +55,10 @@ class TrackRecord:
         settings: CalibrationSettings | None,
         now: int,
     ) -> None:
-        """Learn from every forecast whose period has ended by `now` and was read whole."""
+        """Learn from every forecast whose period has ended by `now` and was read whole.
+
+        Without `settings` the forecasts are only recorded, as the method is not calibrated.
+        """
         if settings:
             self.blend.review(history, options, now)
         if not self.pending:
@@ -95,10 +72,9 @@ class TrackRecord:
         if not known.any():
             return
         rows["actual"] = actual[whole]
-        scores = score_of(rescaled(rows["knots"], rows["factors"]), rows["actual"])
         is_certain = rows["limits"][:, 0] >= rows["limits"][:, 1]
-        rows["score"] = np.where(is_certain, np.nan, scores)
-        self._record(rows, now)
+        rows["score"] = np.where(is_certain, np.nan, raw_scores_of(rows))
+        self._keep(rows, now)
         # An outage is no error of the model's, and a night is no success.
         sound = ~np.isnan(history.periods(rows["time"], Flag.OK).low) & ~is_certain
         if settings and sound.any():
@@ -111,33 +87,32 @@ class TrackRecord:
         options: ForecastOptions,
         settings: CalibrationSettings,
     ) -> None:
-        scores, actual = rows["score"], rows["actual"]
-        if (issued := ~rows["rehearsal"]).any():
-            self.blend.learn(select(rows, issued), actual[issued], history, options)
-        cells = (rows[name] for name in ("time", "group", "lead", "spread_inputs"))
-        conditions = conditions_of(history, options, settings, *cells)
-        # An idle plant rests at zero, though its own draw may put the floor a little lower.
-        lowest = 0 if options.site_kind.generates else -np.inf
-        self.spread.learn(conditions, rows["knots"], np.maximum(rows["limits"], lowest), actual)
-        covered = softly_covered(scores, scores, *rows["edges"].T)
-        in_range = None
+        """Teach the blend and the calibration one day's sound outcomes."""
+        self.blend.learn(rows, history, options)
+        conditions = Conditions(
+            rows["group"],
+            rows["lead"],
+            history.clock.local(rows["time"] + history.period // 2),
+            rows["difficulty"],
+            rows["disagreement"],
+            options.site_kind.follows_local_clock,
+            settings.fade_in_days,
+        )
+        if history.generates:  # an idle plant rests at zero, though its own draw lowers the floor
+            rows = rows | {"limits": np.maximum(rows["limits"], 0)}
+        ranges = None
         if "range" in rows:
             ranges = history.periods(rows["time"]).interval(options.intervals)
-            in_range = softly_covered(*ranges, *rows["range"].T)
-        for group in np.unique(rows["group"]):
-            own = rows["group"] == group
-            lead = rows["lead"][own]
-            self.calibrator.learn_shape(group, lead, scores[own], settings)
-            self.calibrator.stretch.learn(group, lead, covered[own], options.coverage, settings)
-            if in_range is not None:
-                self.range_stretch.learn(group, lead, in_range[own], options.coverage, settings)
+        self.calibration.learn(rows, conditions, ranges, options.coverage, settings)
 
-    def _record(self, rows: Columns, now: int) -> None:
-        nominal = self.calibrator.nominal_scores(rows["score"], rows["group"], rows["lead"])
-        settled = {name: rows[name] for name in ("issued", "time", "band", "actual")}
-        settled["score"] = nominal.astype(np.float32)
-        if self.settled:
+    def _keep(self, rows: Columns, now: int) -> None:
+        """Add settled forecasts to the record, without rehearsals, and drop those grown old."""
+        calibrator = self.calibration.calibrator
+        scores = calibrator.calibrated_scores(rows["score"], rows["group"], rows["lead"])
+        added = {name: rows[name] for name in ("issued", "time", "band", "actual")}
+        added["score"] = scores.astype(np.float32)
+        if kept := self.settled:
             # Rows are settled nearly in order of time, so the old ones stand at the front.
-            recent = np.append(self.settled["time"] >= now - _RECORD_DAYS * DAY, True).argmax()
-            self.settled = {name: column[recent:] for name, column in self.settled.items()}
-        self.settled = join([self.settled, select(settled, ~rows["rehearsal"])])
+            recent = np.append(kept["time"] >= now - _RECORD_DAYS * DAY, True).argmax()
+            kept = {name: column[recent:] for name, column in kept.items()}
+        self.settled, self.derived = join([kept, select(added, ~rows["rehearsal"])]), {}

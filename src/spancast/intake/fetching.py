@@ -12,7 +12,7 @@ from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS, Feed, newest_run, runs_at
 from spancast.intake.grid import zone_of_readings
-from spancast.options import NEXT_DAY, ForecastOptions, seconds
+from spancast.options import ForecastOptions, seconds
 from spancast.readings.forecast_tables import with_stamps
 from spancast.readings.series import Readings
 from spancast.weather import answers, open_meteo, previous_runs
@@ -49,8 +49,7 @@ def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = 
             "--weather open-meteo: the readings are on a plain clock, so the weather cannot be "
             "matched to them. Pass --tz with their zone, which may be UTC."
         )
-    horizon = options.horizon or ""
-    lead = 2 * DAY if horizon == NEXT_DAY else seconds(horizon)
+    lead = options.reach
     kind = options.site_kind.name
     models = open_meteo.models_in(used, kind) or options.weather_models or open_meteo.MODELS
     return Order(options.location, kind, lead, models)

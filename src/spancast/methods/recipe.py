@@ -1,6 +1,12 @@
-"""What the core asks of a method. The core keeps the history, the schedule and the calibration."""
+"""What the core asks of a forecasting method: the `Recipe` interface, and what goes in and out of
+it.
+
+A method trains on a site's history and gives raw quantiles. The core keeps the history and the
+schedule, and does the blending, the calibration and the limits.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pkgutil import resolve_name
@@ -8,7 +14,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.errors import InputError
 from spancast.history.history import History
@@ -18,7 +24,8 @@ from spancast.options import ForecastOptions
 
 @dataclass
 class Issues:
-    """Forecasts to make: `n` issues, each for `h` periods."""
+    """Forecasts to make: `n` issue times, each for `h` periods. All times are seconds since
+    1970."""
 
     issued: IntArray
     """(n,) Runs of weather issued after this are not seen."""
@@ -38,7 +45,8 @@ class Issues:
 
 @dataclass
 class Draft:
-    """Raw forecasts, in the readings' unit. Every number is finite, whatever is missing."""
+    """A method's raw forecasts, in the readings' unit. Every number is finite, whatever is
+    missing."""
 
     knots: FloatArray
     """(n, h, LEVELS) Quantiles of the period's mean, rising, and not yet cut to the limits."""
@@ -46,11 +54,13 @@ class Draft:
     """(n, h) Which of the recipe's `sources` answered. Each is calibrated by itself."""
     floor: FloatArray | float = -np.inf
     ceiling: FloatArray | float = np.inf
-    """The limits, which broadcast to (n, h)."""
+    """The limits that the method knows, which broadcast to (n, h). The core adds its own."""
     range_band: FloatArray | None = None
     """(n, h, 2) The band for the readings inside the period."""
     at_limit: BoolArray | bool = False
-    """Broadcasts to (n, h). Forecasts made while the site sat on a limit are calibrated apart."""
+    """Whether the site sat on a limit when it was last read, as a farm does in a calm. Such
+    forecasts err in their own way, and are calibrated apart. It broadcasts to (n, h).
+    """
     experts: dict[str, FloatArray] = field(default_factory=dict)
     """Other forecasts to blend with `knots`, by name. Each is shaped alike, and NaN in the cells
     for which it has nothing."""
@@ -61,9 +71,12 @@ class Draft:
 
 @dataclass(frozen=True)
 class DegradedInputs:
-    """Old readings or no weather. Rehearsed daily, so the fallback is calibrated before use."""
+    """A case of poor inputs, which the core rehearses so that its fallback is calibrated before
+    use.
+    """
 
     age: int = 0
+    """How many seconds of the latest readings are withheld."""
     with_weather: bool = True
 
 
@@ -93,6 +106,7 @@ class Recipe(ABC):
     version: ClassVar[int] = 1
     """Raise it when a learned number changes its meaning. Saved models then learn again."""
     sources: ClassVar[tuple[str, ...]]
+    """The names of the models and fallbacks that may answer, as the table's `source` gives them."""
     shortest_history: ClassVar[int]
     """Seconds of real readings needed to start."""
     prior_needs: ClassVar[str | None] = None
@@ -100,8 +114,14 @@ class Recipe(ABC):
     reach: ClassVar[int]
     """The longest horizon in seconds, without known-ahead columns."""
     learning_interval: ClassVar[int] = DAY
+    """The seconds between calls of `learn`."""
+    replay_interval: ClassVar[int] = HOUR
+    """The least seconds between the forecasts that a fit replays to start the calibration. It is
+    an hour, or a multiple of five hours."""
+    fitted_together: ClassVar[int] = 1
+    """The most sites that `fit_many` is given at once."""
     calibration: ClassVar[CalibrationSettings | None] = CalibrationSettings()
-    """None for a method that is not calibrated: its range band is then its band."""
+    """None for a method that is not calibrated. Its range band is then its band."""
 
     @classmethod
     def default_horizon(cls, options: ForecastOptions) -> str:
@@ -125,38 +145,86 @@ class Recipe(ABC):
         """
 
     def close_day(self, history: History, options: ForecastOptions, now: int) -> None:  # noqa: B027
-        """Called at each local midnight, for light work without Numba."""
+        """Take in the day that has just ended. It is called at each local midnight, for light
+        work."""
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:  # noqa: B027
-        """Called every `learning_interval` that brought readings, at the site's own hour."""
+        """Train further. It is called at the site's own hour, after each interval that brought
+        readings.
+        """
 
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
-        """The core rehearses each for the next 24 hours, once in as many days as there are."""
+        """The cases that the core is to rehearse. It takes one a day in turn, for the next 24
+        hours.
+        """
         return []
 
     @abstractmethod
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
-        """Plain NumPy; changes nothing. No cell depends on which others are asked with it."""
+        """Give raw forecasts, and change nothing. No cell may depend on which others are asked with
+        it.
+        """
+
+    @classmethod
+    def fit_many(
+        cls, histories: Sequence[History], options: Sequence[ForecastOptions], nows: Sequence[int]
+    ) -> list[tuple[Self, int]]:
+        """`fit` for several sites. The core calls only this and the next two.
+
+        A method that is quicker on many sites at once overrides them. Each site must then get what
+        it would get alone. If a batch raises an error or tells a note, each site is run again
+        alone.
+        """
+        return list(map(cls.fit, histories, options, nows))
+
+    @classmethod
+    def close_day_many(
+        cls,
+        recipes: Sequence[Self],
+        histories: Sequence[History],
+        options: Sequence[ForecastOptions],
+        nows: Sequence[int],
+    ) -> None:
+        """`close_day` for several sites. Closing a day a second time must change nothing."""
+        for recipe, history, own, now in zip(recipes, histories, options, nows, strict=True):
+            recipe.close_day(history, own, now)
+
+    @classmethod
+    def forecast_many(
+        cls,
+        recipes: Sequence[Self],
+        histories: Sequence[History],
+        options: Sequence[ForecastOptions],
+        issues: Sequence[Issues],
+    ) -> list[Draft]:
+        """`forecast` for several sites, whose issues may differ in their times and their shape."""
+        return list(map(cls.forecast, recipes, histories, options, issues))
 
     @abstractmethod
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
-        """What was learned, and what drove this one issue's raw forecast."""
+        """Say what was learned, and what drove the raw forecast of this one issue."""
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
-        """Sentences of warning about this one issue, which every interface passes on."""
+        """What the user should know of this one issue. Every interface passes it on."""
         return []
 
     def search(self) -> dict[str, Any] | None:
-        """Where NSGA-II ran: its `evaluations`, its `front` and the `chosen` point."""
+        """For a method that ran NSGA-II: its `evaluations`, its Pareto `front` and the `chosen`
+        point.
+        """
         return None
 
 
 def random_stream(options: ForecastOptions, now: int, purpose: int = 0) -> np.random.Generator:
-    """Random numbers keyed to the data's clock, not to how the calls were batched."""
+    """Random numbers keyed to the seed and the data's clock, so that batching does not change
+    them."""
     return np.random.default_rng([options.seed, abs(now), purpose])
 
 
 def recipe_for(options: ForecastOptions) -> type[Recipe]:
+    """The method that serves these options' kind and `--method`. Its module is imported on first
+    use.
+    """
     kind = options.site_kind
     if options.method not in kind.methods:
         raise InputError(f"--method {options.method} does not forecast {kind.name}. Leave it out.")

@@ -48,9 +48,3 @@ class QuantileNet:
             units *= 0.5 + 0.5 * units / np.sqrt(units * units + 1)
         outputs = (units @ last + last_bias).mean(axis=0).reshape(len(inputs), -1, len(LEVELS))
         return np.sort(outputs + (inputs @ bypass.mean(axis=0))[..., None], axis=-1)
-
-
-def pinball(quantiles: FloatArray, outcomes: FloatArray) -> FloatArray:
-    """The mean pinball loss of each row of quantiles at the LEVELS."""
-    misses = outcomes[:, None] - quantiles
-    return np.asarray(np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean(axis=1))

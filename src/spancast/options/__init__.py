@@ -9,11 +9,12 @@ from spancast.options.records import (
     kinds_taking,
     reject_unknown,
 )
-from spancast.options.values import NEXT_DAY, ramp_parts, seconds
+from spancast.options.values import NEXT_DAY, THROUGH_TOMORROW, ramp_parts, seconds
 
 __all__ = [
     "NEXT_DAY",
     "NOT_FOR_RESERVE",
+    "THROUGH_TOMORROW",
     "ForecastOptions",
     "ReadOptions",
     "applicable",

@@ -98,10 +98,11 @@ class EveryKind:
     """How late the readings reach you."""
 
     horizon: Option[Duration, str | None] = option(values.as_horizon, "6h|next-day", default=None)
-    """How far ahead: a length, or next-day. By default 6h for wind, and otherwise 24h."""
+    """How far ahead: a length, next-day or through-tomorrow. By default 24h, or 6h for wind."""
 
     period: Option[Duration, str] = option(values.as_period, "15min", default="1h")
-    """What is forecast: the mean over 5min, 10min, 15min, 30min or 1h."""
+    """What is forecast: the mean over 5min, 10min, 15min, 30min or 1h. With a threshold, the
+    default is the readings' own step."""
 
     issue_at: Option[str | time, str | None] = option(values.as_clock_time, "10:00", default=None)
     """The local time of the daily issue; otherwise every period."""
@@ -134,7 +135,11 @@ class EveryKind:
     """Add the cheapest bid, given the costs of being short and long: two numbers or columns."""
 
     threshold: Option[float, float | None] = option(values.as_finite, "NUMBER", default=None)
-    """Add the chance that a period's mean passes this value."""
+    """Add the chance that a period's mean is above this value. A negative one is a limit on
+    export, and is taken as the low threshold unless that is given too."""
+
+    threshold_low: Option[float, float | None] = option(values.as_finite, "NUMBER", default=None)
+    """Add the chance that a period's mean is below this value, such as a limit on export."""
 
     blend: Option[str | PathLike[str] | Iterable[object], tuple[str, ...]] = option(
         values.as_texts, "FILE|chronos-2", default=(), repeats=True

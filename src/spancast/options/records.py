@@ -8,12 +8,12 @@ from spancast.errors import InputError
 from spancast.kinds import KINDS, Kind
 from spancast.options import declared
 from spancast.options.declaring import Option, flag, option, options_in, record
-from spancast.options.values import NEXT_DAY, one_of, ramp_parts, seconds
+from spancast.options.values import MOST_HOURS, NEXT_DAY, one_of, ramp_parts, seconds
 
 MAX_PATH_PERIODS, MAX_SCENARIO_VALUES = 3000, 10_000_000
 NOT_FOR_RESERVE = (
     *("kind", "column", "coverage", "quantiles", "method", "intervals"),
-    *("scenarios", "ramp", "imbalance_costs", "threshold", "blend"),
+    *("scenarios", "ramp", "imbalance_costs", "threshold", "threshold_low", "blend"),
 )
 
 
@@ -50,7 +50,13 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
         period = seconds(self.period)
         if self.ramp and ramp_parts(self.ramp)[2] % period:
             raise InputError(f"--ramp {self.ramp}: give a whole number of {self.period} periods.")
-        periods = seconds("25h" if self.horizon in (None, NEXT_DAY) else self.horizon) // period
+        if self.threshold_low is None and (self.threshold or 0) < 0:
+            object.__setattr__(self, "threshold_low", self.threshold)
+            object.__setattr__(self, "threshold", None)
+        low, high = self.threshold_low, self.threshold
+        if low is not None and high is not None and low >= high:
+            raise InputError(f"--threshold-low {low:g}: give a value under --threshold {high:g}.")
+        periods = self.longest_horizon // period
         if (self.ramp or self.scenarios) and periods > MAX_PATH_PERIODS:
             raise InputError(
                 f"--horizon {self.horizon} has {periods:,} periods, and scenarios and ramps take "
@@ -75,13 +81,35 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
         return KINDS[self.kind]
 
     @property
+    def ends_tomorrow(self) -> bool:
+        """Whether the horizon ends with the next local day, rather than after a fixed length."""
+        return self.horizon in MOST_HOURS
+
+    @property
+    def longest_horizon(self) -> int:
+        """The most seconds that one forecast covers."""
+        horizon = self.horizon or NEXT_DAY
+        return 3600 * MOST_HOURS[horizon] if horizon in MOST_HOURS else seconds(horizon)
+
+    @property
+    def reach(self) -> int:
+        """About how many seconds after its issue a forecast's last period may end."""
+        return seconds("2d") if self.ends_tomorrow else self.longest_horizon
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The thresholds that were given, by the column of their chance: above and below."""
+        sides = {"above": self.threshold, "below": self.threshold_low}
+        return {side: value for side, value in sides.items() if value is not None}
+
+    @property
     def ramp_periods(self) -> int:
         return ramp_parts(self.ramp)[2] // seconds(self.period) if self.ramp else 0
 
     @property
     def writes_peaks(self) -> bool:
         """Whether a table of each day's peak goes beside the forecast."""
-        return self.threshold is not None and not self.site_kind.generates
+        return bool(self.thresholds) and not self.site_kind.generates
 
     def refuse_inapplicable(self) -> None:
         for name, one in options_in(ForecastOptions).items():

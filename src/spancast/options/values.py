@@ -11,7 +11,10 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-NEXT_DAY = "next-day"
+NEXT_DAY, THROUGH_TOMORROW = "next-day", "through-tomorrow"
+MOST_HOURS = {NEXT_DAY: 25, THROUGH_TOMORROW: 49}
+"""The horizons that end with the next local day, and their length when the clocks go back."""
+PERIODS = ("5min", "10min", "15min", "30min", "1h")
 MAX_HORIZON_DAYS = 35
 MAX_QUANTILES = 199
 MAX_WEATHER_MODELS = 8
@@ -39,7 +42,8 @@ def as_duration(value: Any) -> str:
 
 
 def as_horizon(value: Any) -> str:
-    return NEXT_DAY if re.fullmatch("next[-_ ]day", str(value).lower()) else as_duration(value)
+    name = re.sub("[_ ]", "-", str(value).strip().lower())
+    return name if name in MOST_HOURS else as_duration(value)
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
@@ -52,7 +56,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 
 def as_period(value: Any) -> str:
-    return one_of("5min", "10min", "15min", "30min", "1h")(as_duration(value))
+    return one_of(*PERIODS)(as_duration(value))
 
 
 def items_of(value: Any) -> list[Any]:

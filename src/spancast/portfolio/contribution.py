@@ -162,7 +162,7 @@ def issues_of(
         found["costs"] = np.stack(costs, axis=-1)[cells]
     if lead_in:
         found["quantiles"][:, :lead_in] = lead_in_values(
-            made, model.site.forecast_for, lead_in, GRID
+            made, model.site.engine.forecast_for, lead_in, GRID
         )
     return found
 
@@ -177,11 +177,9 @@ class Recorder:
     _settled_until: int = 0
     _history: History | None = None
 
-    def add(self, model: Forecaster, rows: Columns) -> None:
+    def add(self, model: Forecaster, made: IssuedForecasts, rows: Columns) -> None:
         # As it runs on, the model forgets the oldest readings.
         self._history = self._history or replace(model.site.history)
-        issued = np.unique(rows["issued"])
-        made, _ = model.site.forecasts_at(issued, model.site.schedule.known_until(issued))
         record = model.site.settled
         until = settled_until(record, model.site.history.period)
         self._issues.append(issues_of(model, made, rows, self.lead_in, until))

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
-from spancast.calibration.calibrator import band_score
+from spancast.calibration.knots import band_score
 from spancast.methods.schedule import Schedule
 
 REMEMBERED = 88 * DAY

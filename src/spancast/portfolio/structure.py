@@ -10,7 +10,7 @@ from spancast.arrays import FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import Clock
 from spancast.kinds import KINDS, LOAD, WIND
-from spancast.options import NEXT_DAY, ForecastOptions, seconds
+from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.readings.cells.units import WATTS
 
@@ -151,7 +151,7 @@ def differences(one: Contribution, other: Contribution) -> list[str]:
     options = other.options
     differing = [key for key in SCHEDULE if getattr(one.options, key) != getattr(options, key)]
     zones = {one.clock.zone, other.clock.zone}
-    is_local = options.issue_at or options.horizon == NEXT_DAY
+    is_local = options.issue_at or options.ends_tomorrow
     is_off_grid = not differing and (one.issues["first"][0] - other.issues["first"][0]) % one.period
     if len(zones) > 1 and (None in zones or is_local or is_off_grid):
         differing.append("tz")

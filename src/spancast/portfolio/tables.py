@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 
 from spancast.arrays import Columns, FloatArray, IntArray
-from spancast.calibration.calibrator import band_score
-from spancast.calibration.knots import NORMAL
+from spancast.calibration.knots import NORMAL, band_score
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import draw_ranks, ramp_chances, strata
 from spancast.forecasting.scenarios import RAMP_PATHS, RAMP_STRATA

@@ -47,6 +47,6 @@ def warm_up_start(side: Side, known_until: int) -> Any:
 def replayed(side: Side, start: Any) -> Contribution:
     """Every issue from `start` on. The forecaster ends up to date."""
     recorder = Recorder()
-    for rows in replay_of(side.model, side.readings, None, start):
-        recorder.add(side.model, rows)
+    for made, rows in replay_of(side.model, side.readings, None, start):
+        recorder.add(side.model, made, rows)
     return recorder.contribution(side.model)

@@ -90,4 +90,4 @@ def test_the_fallback_is_rehearsed_before_the_weather_first_fails():
     track = town()[1].site.engine.track
     without_weather = 2 * town()[1].site.sources.index("readings")
     assert set(town()[0].source) == {"readings+weather"}
-    assert track.calibrator.counts[without_weather].sum() > 10
+    assert track.calibration.calibrator.counts[without_weather].sum() > 10

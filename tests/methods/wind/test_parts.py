@@ -119,7 +119,7 @@ def test_forecasts_from_a_standstill_are_calibrated_apart():
     power = (FARM.power[: day(30)] - 15).clip(lower=0)
     engine = sc.WindForecaster(horizon="1h").fit(power).site.engine
     issued = moments_of(power.index[-480::2])
-    groups = engine.forecast(issued, issued)[0].distribution.group[:, 0]
+    groups = engine.forecast(issued, issued).raw.group[:, 0]
     last = power.shift().iloc[-480::2].to_numpy()
     assert len(set(groups[last == 0])) == 1
     assert not set(groups[last == 0]) & set(groups[(last > 1) & (last < 30)])

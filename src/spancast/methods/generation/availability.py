@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spancast.arrays import HOUR, FloatArray, IntArray
-from spancast.calibration.knots import LEVELS, MEDIAN
+from spancast.calibration.knots import LEVELS, MEDIAN, pinball
 from spancast.history.history import History
 from spancast.history.vintages import Feed
-from spancast.models.quantilenet import pinball
 from spancast.quality.flags import Flag
 
 _OUTAGE = 0.05, 0.9

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from spancast.arrays import DAY
-from spancast.options import NEXT_DAY, ForecastOptions, seconds
+from spancast.options import NEXT_DAY, ForecastOptions
 
 _LAST_DAY_AHEAD_HOUR = 18
 _AMPLE_HISTORY, _READINGS_REACH = 300 * DAY, 2 * DAY
@@ -39,7 +39,7 @@ def is_day_ahead(options: ForecastOptions) -> bool:
 def recent_effort(options: ForecastOptions) -> Effort:
     if is_day_ahead(options):
         return RECENT_DAY_AHEAD
-    is_long = options.horizon != NEXT_DAY and seconds(options.horizon or "") > _READINGS_REACH
+    is_long = options.reach > _READINGS_REACH
     return RECENT_LONG_HORIZON if is_long else RECENT
 
 

@@ -6,12 +6,10 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
-from spancast.calibration.calibrator import band_score
-from spancast.calibration.knots import SCORES, value_at
+from spancast.calibration.knots import SCORES, band_score, pinball, value_at
 from spancast.history.history import History
 from spancast.methods.generation.weather_inputs import Targets
 from spancast.methods.recipe import Issues
-from spancast.models.quantilenet import pinball
 
 SOURCES = (
     "readings",

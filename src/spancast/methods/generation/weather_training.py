@@ -33,7 +33,7 @@ from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.quantile_training import QuantileExamples
 from spancast.models.quantilenet import QuantileNet
 from spancast.models.training import falling_rates
-from spancast.options import NEXT_DAY, ForecastOptions
+from spancast.options import ForecastOptions
 
 _SHORT_LEADS, _WITHOUT_READINGS = 0.3, 0.1
 _AMPLE_HISTORY = 10_000 * HOUR
@@ -59,17 +59,12 @@ class WeatherTrainer:
     handover: int
     """The kind's usual one."""
 
-    def __post_init__(self) -> None:
-        periods = Schedule(self.history, self.options).most_periods
-        is_next_day = self.options.horizon == NEXT_DAY
-        self.reach = 2 * DAY if is_next_day else periods * self.history.period
-
     def fit(
         self, kind: type[WeatherInputs], shortest: int
     ) -> tuple[WeatherInputs, WeatherModel] | None:
         """None while readings and weather overlap for less than `shortest` seconds."""
         history, scale = self.history, self.scale
-        until, lead = kind.learned_until(self.now), min(self.reach // 2, DAY)
+        until, lead = kind.learned_until(self.now), min(self.options.reach // 2, DAY)
         past = past_periods(history, scale, hourly_starts(history, history.start, until), lead)
         if _span(history, past) < shortest or not (source := kind.fit(history, scale, past)):
             return None
@@ -96,7 +91,7 @@ class WeatherTrainer:
         rows = np.sort(rng.integers(len(past.starts), size=size))
         starts = past.starts[rows]
         short = np.exp(rng.uniform(np.log(period), np.log(DAY), size)) - period
-        usual = rng.uniform(0, np.clip(self.reach, DAY, 10 * DAY), size)
+        usual = rng.uniform(0, np.clip(self.options.reach, DAY, 10 * DAY), size)
         share = _SHORT_LEADS / 2 if is_day_ahead(self.options) else _SHORT_LEADS
         ahead = np.where(rng.random(size) < share, short, usual).astype(np.int64)
         issued = history.floor(starts - ahead + period - 1)

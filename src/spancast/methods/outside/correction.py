@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
-from spancast.calibration.knots import MEDIAN
-from spancast.calibration.spread import spread_of
+from spancast.calibration.knots import MEDIAN, spread_of
 from spancast.history.history import History
 from spancast.methods.outside.given import Expert
 

@@ -13,7 +13,7 @@ from spancast.methods.recipe import Draft, Explanation, Issues, Recipe, random_s
 from spancast.models.intervalnet.measures import Search
 from spancast.models.intervalnet.paper import UNITS, PaperNet
 from spancast.notes import Note, tell
-from spancast.options import NEXT_DAY, ForecastOptions, flag, seconds
+from spancast.options import ForecastOptions, flag, seconds
 from spancast.quality.flags import Flag
 
 NETWORK, CLIMATOLOGY = range(2)
@@ -25,6 +25,7 @@ _UNSUPPORTED = {
         "ramp",
         "imbalance_costs",
         "threshold",
+        "threshold_low",
         "blend",
     ),
     "reads only the last period's power": ("known_ahead", "observed", "cut_out"),
@@ -55,8 +56,7 @@ class WindPaperRecipe(Recipe):
                 f"Leave out {flag(name)}, or use the default method."
             )
 
-        horizon = options.horizon or options.period
-        if horizon == NEXT_DAY or seconds(horizon) > seconds(options.period):
+        if options.horizon and options.reach > seconds(options.period):
             raise refuse("horizon", "forecasts only the next period")
         if seconds(options.delay):
             raise refuse("delay", "needs the period that has just ended")
