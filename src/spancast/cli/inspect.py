@@ -6,7 +6,7 @@ from spancast.notes import collected
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings import summary
 from spancast.readings.reader import as_readings
-from spancast.storage.tables import write_csv
+from spancast.storage.tables import write_table
 
 
 def run(args: argparse.Namespace) -> None:
@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> None:
         readings = as_readings(args.files, ReadOptions.pick(vars(args)), kind=args.kind)
     flagged = summary.flagged_table(readings, ForecastOptions(kind=args.kind).kind)
     if args.out:
-        write_csv(flagged, args.out)
+        write_table(flagged, args.out)
     print(readings.name)
     for label, fact in summary.understood(readings).items():
         print(f"  {label:<10} {fact}")

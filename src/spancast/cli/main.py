@@ -13,7 +13,7 @@ from typing import Any
 from spancast import progress
 from spancast.cli.parser import build_parser
 from spancast.errors import InputError, Interface
-from spancast.notes import Note
+from spancast.notes import Note, collected
 from spancast.storage import atomic
 
 _PARTLY_DONE, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
@@ -27,6 +27,7 @@ _COMMANDS = {
 
 
 def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    """Print a note, or a library's warning, as one line on standard error."""
     note = message.args[0] if isinstance(message, Warning) and message.args else message
     text = note.spelled(Interface.COMMAND) if isinstance(note, Note) else message
     print(f"spancast: warning: {text}", file=sys.stderr)
@@ -42,6 +43,7 @@ def _without_collecting() -> Iterator[None]:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    """Parse the arguments, check --out, and run the command. `args.notes` gathers what it tells."""
     parser = build_parser()
     args = parser.parse_args(arguments)
     if args.version:
@@ -54,12 +56,16 @@ def _run(arguments: Sequence[str] | None) -> int:
         command = resolve_name(f"spancast.cli.{_COMMANDS[args.command]}")
     if getattr(args, "out", None):
         import_module("spancast.cli.outputs").check_outputs(args)
-    with progress.shown(), warnings.catch_warnings():
+    with progress.shown(), warnings.catch_warnings(), collected(pass_on=True) as args.notes:
         warnings.showwarning = _print_warning
         return command(args) or 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the `spancast` command.
+
+    Returns the exit status: 0 if all was done, 1 if only a part was, and 2 if nothing was written.
+    """
     # Every product here is small, and idle BLAS threads only burn CPU while they spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     commits = atomic.commits

@@ -1,10 +1,12 @@
-"""Keep an output from taking the place of something that cannot be made again."""
+"""The rules of --out: it gets the format that its ending names, and replaces no input or model."""
 
 import argparse
 import os
+import re
+from importlib.util import find_spec
 from pathlib import Path
 
-from spancast.errors import InputError
+from spancast.errors import InputError, missing_extra
 from spancast.operation.archive import is_archive
 from spancast.operation.overwriting import files_among
 from spancast.storage.model_file import is_model
@@ -27,17 +29,24 @@ _FILES_IN_FOLDER = {
     "demo": (),
     "fleet": (),
 }
+_TABLES, _PAGES = (".csv", ".parquet", ".json"), (".html", ".htm")
+_NO_FORMAT = re.compile(r"|\.(txt|tmp|new|dat|out|[^a-z]+|\d[\w:+-]{5,})")
+"""Endings that name no format, such as a date. They get CSV."""
 
 
 def is_page(out: str | None) -> bool:
-    return Path(out or "").suffix.lower() in (".html", ".htm")
+    """Whether --out names an HTML page."""
+    return Path(out or "").suffix.lower() in _PAGES
 
 
 def _beside(out: str | None, word: str) -> str | None:
-    """forecast.WORD.csv for forecast.csv. Nothing stands beside a pipe or a device."""
+    """forecast.WORD.csv for forecast.csv or a page. Nothing stands beside a pipe or a device."""
     if not out or (Path(out).exists() and not Path(out).is_file()) or out.startswith("/dev/std"):
         return None
-    return f"{out.rpartition('.')[0] if is_page(out) else out.removesuffix('.csv')}.{word}.csv"
+    ending = Path(out).suffix
+    if ending.lower() in _TABLES:
+        return f"{out.removesuffix(ending)}.{word}{ending}"
+    return f"{out.removesuffix(ending) if is_page(out) else out}.{word}.csv"
 
 
 def scenarios_path(out: str | None) -> str | None:
@@ -68,9 +77,32 @@ def check_outputs(args: argparse.Namespace) -> None:
         else:
             continue
         raise InputError(f"--out {args.out} would replace {path}, which is {what}. Name another.")
+    _check_ending(args)
+
+
+def _check_ending(args: argparse.Namespace) -> None:
+    """Refuse an --out whose ending names another format than the command would write there."""
+    ending = Path(args.out).suffix.lower()
+    if args.command == "fit" or args.command in _FILES_IN_FOLDER:
+        if ending in _TABLES + _PAGES and not Path(args.out).exists():
+            what = "a model, such as site.spancast" if args.command == "fit" else "a folder"
+            raise InputError(
+                f"--out {args.out}: {args.command} writes no {ending} file. Name {what}."
+            )
+        return
+    has_page = args.command != "inspect" and not getattr(args, "id", None)
+    endings = _TABLES + _PAGES * has_page
+    if ending not in endings and not _NO_FORMAT.fullmatch(ending):
+        choices = ", ".join(one for one in endings if one != ".htm")
+        raise InputError(
+            f"--out {args.out}: {ending} cannot be written. End it in one of {choices}."
+        )
+    if ending == ".parquet" and not find_spec("pyarrow"):
+        raise missing_extra(f"--out {args.out}", "PyArrow", "parquet")
 
 
 def _outputs(args: argparse.Namespace) -> list[Path]:
+    """Every file that the command may write."""
     if args.command in _FILES_IN_FOLDER:
         if Path(args.out).exists() and not Path(args.out).is_dir():
             raise InputError(f"--out {args.out} is a file. Name a folder.")
@@ -81,6 +113,7 @@ def _outputs(args: argparse.Namespace) -> list[Path]:
 
 
 def _require_writable(path: Path, out: str) -> None:
+    """Refuse a path whose nearest existing folder cannot be written in."""
     if path.exists() and not path.is_file():
         return
     folder = next(one for one in path.resolve().parents if one.exists())

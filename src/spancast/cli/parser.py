@@ -6,6 +6,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from spancast.cli.help import COMMON, OTHER, READING, command_help, heading_of
 from spancast.errors import InputError
 from spancast.kinds import KINDS
 from spancast.options import (
@@ -17,16 +18,28 @@ from spancast.options import (
     options_in,
 )
 
-_TITLES = {ReadOptions: "reading the file", ForecastOptions: "the site and the forecast"}
 _ISSUED = "issue at this time, or now; by default at the end of the last whole period read"
 _TEST_FROM = "issue forecasts from this time on, as they would have been issued live"
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser whose errors are one line, and whose help lists the options under headings."""
+
     def __init__(self, **settings: Any) -> None:
+        self._listed: list[tuple[str, argparse.Action]] = []
         super().__init__(**settings)
         # As from Python 3.14. Earlier ones take the value in `--location -33.9,151.2` for a flag.
         self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def add_argument(self, *names: str, heading: str = COMMON, **settings: Any) -> argparse.Action:
+        """`heading` holds for an option that `help.py` does not place."""
+        action = super().add_argument(*names, **settings)
+        self._listed.append((heading_of(names[-1], heading), action))
+        return action
+
+    def format_help(self) -> str:
+        is_command = " " in self.prog
+        return command_help(self, self._listed) if is_command else super().format_help()
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. {_did_you_mean(message)}See {self.prog} --help.")
@@ -39,31 +52,31 @@ def _did_you_mean(message: str) -> str:
     return f"Did you mean {near[0]}? " if near else ""
 
 
-def _add_options(
-    parser: argparse.ArgumentParser, group: Any, without: Collection[str] = ()
-) -> None:
-    section = parser.add_argument_group(_TITLES[group])
+def _add_options(parser: _Parser, group: Any, without: Collection[str] = ()) -> None:
+    """Add a record's declared options, each with its docstring as its help."""
     for name, option in options_in(group).items():
         if name not in without:
-            meaning = option.meaning[:1].lower() + option.meaning[1:].removesuffix(".")
+            meaning = re.sub(r"^[A-Z](?![a-z]*-[A-Z])", lambda a: a[0].lower(), option.meaning)
+            meaning = meaning.removesuffix(".")
             if len(kinds := kinds_taking(name)) < len(KINDS):
                 meaning = f"for {' and '.join(kinds)}: {meaning}"
             if option.default not in (None, ()):
                 meaning += f" (default: {option.default})"
-            section.add_argument(
+            parser.add_argument(
                 flag(name),
+                heading=READING if group is ReadOptions else OTHER,
                 metavar=option.example,
                 help=meaning.replace("%", "%%"),
                 action="append" if option.repeats else "store",
             )
 
 
-def _add_files(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+def _add_files(parser: _Parser, optional: bool = False) -> None:
     meaning = "one or more files, or a glob" + ("; none for a new plant" if optional else "")
     parser.add_argument("files", nargs="*" if optional else "+", metavar="FILE", help=meaning)
 
 
-def _add_weather(parser: argparse.ArgumentParser) -> None:
+def _add_weather(parser: _Parser) -> None:
     parser.add_argument(
         "--weather",
         metavar="FILE",
@@ -71,24 +84,22 @@ def _add_weather(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_prices(parser: argparse.ArgumentParser) -> None:
+def _add_prices(parser: _Parser) -> None:
     meaning = "day-ahead and imbalance prices, to settle the bids at; may be repeated"
     parser.add_argument("--prices", action="append", metavar="FILE", help=meaning)
 
 
-def _add_site(
-    parser: argparse.ArgumentParser, without: Collection[str] = (), may_be_new: bool = False
-) -> None:
+def _add_site(parser: _Parser, without: Collection[str] = (), may_be_new: bool = False) -> None:
     _add_files(parser, may_be_new)
     _add_weather(parser)
     _add_options(parser, ForecastOptions, without)
     _add_options(parser, ReadOptions, without)
 
 
-def _add_issue(parser: argparse.ArgumentParser) -> None:
+def _add_issue(parser: _Parser) -> None:
     parser.add_argument("--issued", metavar="TIME", help=_ISSUED)
     parser.add_argument(
-        "--out", metavar="FILE", help="write the forecast here: as CSV, or NAME.html for a page"
+        "--out", metavar="FILE", help="write the forecast here: .csv, .parquet, .json or .html"
     )
 
 
@@ -96,11 +107,12 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="spancast",
         description="Wind, solar and electric load forecasts, with intervals that hold.",
+        epilog="Start with: spancast demo. Each command has its own --help, with an example.",
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+    def command(name: str, purpose: str) -> _Parser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
     demo = command("demo", "forecast a real wind farm, and generated solar and load, with reports")
@@ -108,7 +120,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", "say how a file was understood, and what was flagged")
     _add_files(inspect)
-    inspect.add_argument("--out", metavar="CSV", help="write time,value,flag here")
+    inspect.add_argument("--out", metavar="FILE", help="write time, value and flag here")
     _add_options(inspect, ForecastOptions, set(ForecastOptions.names()) - {"kind"})
     _add_options(inspect, ReadOptions)
 
@@ -129,7 +141,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_site(fit, may_be_new=True)
 
     update = command("update", "give a saved model new readings, and issue the next forecast")
-    update.add_argument("model", metavar="MODEL")
+    update.add_argument("model", metavar="MODEL", help="a file that fit wrote")
     update.add_argument("files", nargs="*", metavar="NEW", help="new readings; overlap is harmless")
     _add_weather(update)
     update.add_argument(
@@ -141,19 +153,19 @@ def build_parser() -> argparse.ArgumentParser:
     _add_issue(update)
 
     explain = command("explain", "say what a saved model has learned, and what drove its forecast")
-    explain.add_argument("model", metavar="MODEL")
+    explain.add_argument("model", metavar="MODEL", help="a file that fit wrote")
     explain.add_argument("--json", action="store_true", help="print the facts as JSON")
 
     reduce = command("reduce", "find the attributes and rules that decide a table")
-    reduce.add_argument("table", metavar="TABLE")
+    reduce.add_argument("table", metavar="TABLE", help="one row for each case")
     reduce.add_argument("--decision", metavar="COLUMN", help="by default the last column")
     reduce.add_argument("--all", action="store_true", help="list every reduct")
     reduce.add_argument("--json", action="store_true", help="print JSON")
     _add_options(reduce, ReadOptions, set(ReadOptions.names()) - {"where", "sheet", "encoding"})
 
     score = command("score", "score anyone's forecasts against what happened")
-    score.add_argument("forecasts", metavar="FORECASTS")
-    score.add_argument("actuals", metavar="ACTUALS")
+    score.add_argument("forecasts", metavar="FORECASTS", help="an archive, or anyone's file")
+    score.add_argument("actuals", metavar="ACTUALS", help="the readings")
     score.add_argument("--against", metavar="OTHER", help="compare with these forecasts")
     score.add_argument("--out", metavar="DIR", help="for scores.json and report.html")
     score.add_argument("--json", action="store_true", help="print what scores.json holds")
@@ -205,7 +217,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_site(reserve, NOT_FOR_RESERVE)
 
     fleet = command("fleet", "fit or update every site in a list")
-    fleet.add_argument("sites", metavar="SITES.toml")
+    fleet.add_argument("sites", metavar="SITES.toml", help="the list of sites and groups")
     fleet.add_argument("--out", required=True, metavar="DIR", help="each site gets DIR/NAME/")
     fleet.add_argument("--test-from", metavar="TIME", help=_TEST_FROM)
     fleet.add_argument("--issued", metavar="TIME", help=_ISSUED)
@@ -220,7 +232,7 @@ def build_parser() -> argparse.ArgumentParser:
     fleet.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
 
     serve = command("serve", "serve a fleet's folder over HTTP")
-    serve.add_argument("folder", metavar="DIR")
+    serve.add_argument("folder", metavar="DIR", help="the --out of fleet")
     serve.add_argument("--host", default="127.0.0.1", help="any other than loopback needs a token")
     serve.add_argument("--port", type=int, default=8000, help="default: %(default)s")
     serve.add_argument(

@@ -5,13 +5,14 @@ import json
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from spancast.cli.outputs import is_page, peaks_path, scenarios_path
-from spancast.errors import InputError
+from spancast.errors import InputError, Interface
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, tell
@@ -19,7 +20,7 @@ from spancast.operation.update import current, folder_of, opened, update
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.storage.backups import keep_copy
 from spancast.storage.locks import locked
-from spancast.storage.tables import csv_text, write_csv
+from spancast.storage.tables import csv_text, write_table
 from spancast.weather.answers import Unavailable
 
 _MOST_ROWS_BESIDE_A_FILE = 24
@@ -46,16 +47,17 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
         is_listed = model.attachment.get("listing")
         site = source.resolve().parent.name if is_listed else source.name.partition(".")[0]
         name = site if site == model.site.series_name else f"{site}: {model.site.series_name}"
-        site_page(model, forecast, name=name).write(args.out)
+        page = site_page(model, forecast, name=name, notes=args.notes)
+        replace(page, interface=Interface.COMMAND).write(args.out)
     elif args.out:
-        write_csv(frame, args.out)
+        write_table(frame, args.out)
     if forecast.paths is not None:
         if beside := scenarios_path(args.out):
-            write_csv(forecast.scenarios(), beside)
+            write_table(forecast.scenarios(), beside)
         else:
             tell(Note("scenarios-unwritten", "Scenarios are written beside --out: pass a file."))
     if model.options.writes_peaks and (beside := peaks_path(args.out)) and forecast.peak_rows:
-        write_csv(forecast.peaks(), beside)
+        write_table(forecast.peaks(), beside)
     if sys.stdout.isatty():
         _show(forecast, frame, args.out)
     elif not args.out:

@@ -68,6 +68,30 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> Iterator[str]:
         yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
+def _json(frame: pd.DataFrame) -> bytes:
+    """A list with an object for each row. Stamps are ISO text, and what is missing is null."""
+    columns = [
+        _iso(pd.DatetimeIndex(column))
+        if column.dtype.kind == "M"
+        else column.astype(object).where(column.notna(), None).tolist()
+        for _, column in frame.items()
+    ]
+    names = list(map(str, frame.columns))
+    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return orjson.dumps(rows, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write Parquet or JSON if the path's ending says so, and otherwise CSV."""
+    ending = Path(path).suffix.lower()
+    if ending not in (".parquet", ".json"):
+        write_csv(frame, path)
+        return
+    content = _json(frame) if ending == ".json" else frame.to_parquet(index=False)
+    with replacing(path) as file:
+        file.write(content)
+
+
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     with replacing(path) as file:
         file.writelines(piece.encode() for piece in csv_text(frame))
