@@ -29,7 +29,7 @@ EXAMPLES = {
     "inspect": ["inspect export.csv --tz Europe/Madrid"],
     "forecast": [
         "forecast farm.csv --kind wind --out forecast.html",
-        "forecast feeders.csv --kind load --id feeder --tz Europe/Madrid",
+        "forecast town.csv --kind load --tz Europe/Madrid --known-ahead temperature",
     ],
     "backtest": ["backtest farm.csv --kind wind --test-from 2024-06-01 --out tested"],
     "fit": ["fit town.csv --kind load --tz Europe/Madrid --out town.spancast"],
