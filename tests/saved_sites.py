@@ -66,6 +66,13 @@ def written(path, table):
     return path
 
 
+def without_audit(path):
+    """A file's bytes, less an archive's audit columns, which say when each row was written."""
+    if not path.name.endswith(".csv") or not ("archive" in path.name or "revisions" in path.name):
+        return path.read_bytes()
+    return b"".join(row.rsplit(b",", 3)[0] + b"\n" for row in path.read_bytes().splitlines())
+
+
 def readings_in(path):
     history = sc.load(path).site.history
     index = pd.date_range(feed().index[0], periods=len(history.values), freq="h")

@@ -71,7 +71,7 @@ def test_a_site_takes_the_defaults_that_apply_and_no_option_of_its_own_that_does
         '[defaults]\nfile = "a.csv"\nkind = "wind"\ncapacity = 5\nholidays = "ES"\n'
         '[sites.farm]\n[sites.town]\nkind = "load"\n[sites.slip]\nholidays = "FR"\n'
     )
-    farm, town, slip = read_listing(tmp_path / "sites.toml").sites
+    farm, town, slip = map((listing := read_listing(tmp_path / "sites.toml")).site, listing.names)
     taken = [site.forecaster().options for site in (farm, town)]
     assert [(one.capacity, one.holidays) for one in taken] == [(5, None), (None, "ES")]
     with pytest.raises(sc.InputError, match="holidays= is for load"):

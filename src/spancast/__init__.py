@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 from spancast.errors import InputError, SpancastWarning
 
 if TYPE_CHECKING:
-    from spancast.evaluation.backtest import Backtest, backtest
+    from spancast.api import backtest, load
+    from spancast.evaluation.backtest import Backtest
+    from spancast.evaluation.ranking import FleetBacktest
     from spancast.evaluation.score import score
     from spancast.evaluation.scored import Scored
     from spancast.evaluation.site_page import site_page
+    from spancast.fleet.fleet import Fleet
+    from spancast.fleet.results import FleetForecast
     from spancast.forecasting.by_kind import LoadForecaster, SolarForecaster, WindForecaster
     from spancast.forecasting.forecast import Forecast
-    from spancast.forecasting.forecaster import Forecaster, load
+    from spancast.forecasting.forecaster import Forecaster
     from spancast.methods.recipe import Explanation
     from spancast.readings.reader import read
     from spancast.readings.series import Readings
@@ -25,6 +29,9 @@ __version__: str
 _HOMES = {
     "Backtest": "evaluation.backtest",
     "Explanation": "methods.recipe",
+    "Fleet": "fleet.fleet",
+    "FleetBacktest": "evaluation.ranking",
+    "FleetForecast": "fleet.results",
     "Forecast": "forecasting.forecast",
     "Forecaster": "forecasting.forecaster",
     "LoadForecaster": "forecasting.by_kind",
@@ -33,8 +40,8 @@ _HOMES = {
     "Scored": "evaluation.scored",
     "SolarForecaster": "forecasting.by_kind",
     "WindForecaster": "forecasting.by_kind",
-    "backtest": "evaluation.backtest",
-    "load": "forecasting.forecaster",
+    "backtest": "api",
+    "load": "api",
     "read": "readings.reader",
     "score": "evaluation.score",
     "site_page": "evaluation.site_page",
@@ -43,6 +50,9 @@ _HOMES = {
 __all__ = [
     "Backtest",
     "Explanation",
+    "Fleet",
+    "FleetBacktest",
+    "FleetForecast",
     "Forecast",
     "Forecaster",
     "InputError",

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import psutil
 from processes import running, wait_for
-from saved_sites import command, listed
+from saved_sites import command, listed, without_audit
 
 DASK = [sys.executable, "-m", "dask"]
 LOCAL_ONLY = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -15,7 +15,7 @@ LOCAL_ONLY = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "1
 def files_in(folder):
     """But for the fleet's page, which says when it was made. `summary.csv` has the rest of it."""
     found = (path for path in folder.rglob("[!.]*") if path.is_file() and path.name != "fleet.html")
-    return {path.relative_to(folder): path.read_bytes() for path in found}
+    return {path.relative_to(folder): without_audit(path) for path in found}
 
 
 def is_in_mid_site(worker):

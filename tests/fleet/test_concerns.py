@@ -1,7 +1,7 @@
 import pytest
 
-from spancast.fleet.concerns import concerns_of
 from spancast.fleet.outcome import Outcome
+from spancast.fleet.summary import concerns_of
 from spancast.operation.health import Health
 
 
@@ -11,4 +11,4 @@ from spancast.operation.health import Health
 )
 def test_a_short_record_must_be_further_off(days, coverage, is_marked):
     site = Outcome("north", "updated", health=Health(0.9, coverage, days=days))
-    assert concerns_of(site, 0) == ["band too narrow"] * is_marked
+    assert [note.code for note in concerns_of(site, 0)] == ["band-too-narrow"] * is_marked

@@ -17,16 +17,16 @@ def read(tmp_path):
 
 def test_a_site_overrides_the_defaults_and_its_paths_start_at_the_list(read, tmp_path):
     text = '\ufeff[defaults]\nkind = "wind"\nissue-at = 10:00:00\nweather = "w/all.csv"\n' + SITE
-    (site,) = read(text).sites
+    site = read(text).site("a")
     options = site.forecaster().options
     assert (options.kind, options.issue_at) == ("load", "10:00")
-    assert (site.files, site.weather) == ([str(tmp_path / "a.csv")], str(tmp_path / "w/all.csv"))
+    assert site.source("file") == [str(tmp_path / "a.csv")]
+    assert site.source("weather") == [str(tmp_path / "w/all.csv")]
 
 
 def test_another_spelling_of_a_setting_is_no_change(read):
     def listing(more):
-        (site,) = read(SITE + more).sites
-        return site.listing(site.forecaster())
+        return read(SITE + more).site("a").listing()
 
     assert listing("") == listing('horizon = "1d"\ncoverage = "0.9"') != listing("coverage = 0.8")
 

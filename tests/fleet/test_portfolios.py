@@ -11,6 +11,7 @@ from saved_sites import FITTED, command, feed, news, written
 
 import spancast as sc
 from spancast.fleet.listing import read_listing
+from spancast.readings.sources.files import AUDIT_COLUMNS
 from spancast.service.app import create_app
 
 LISTING = """
@@ -48,7 +49,8 @@ def run(folder, hours, *more):
 
 
 def table(folder, name, file="forecast.csv"):
-    return pd.read_csv(folder / "out" / name / file)
+    rows = pd.read_csv(folder / "out" / name / file)
+    return rows.drop(columns=[*AUDIT_COLUMNS, "actual"], errors="ignore")
 
 
 def paths(folder, name):
@@ -136,7 +138,7 @@ def test_a_backtest_equals_the_live_runs_and_is_scored_and_settled(fleet):
     )
 
 
-def test_a_damaged_or_unborn_site_widens_its_groups_and_is_named(fleet, capsys):
+def test_a_damaged_site_widens_its_groups_and_an_unread_one_is_left_out(fleet, capsys):
     before = table(fleet, "all")
     (fleet / "out/s2/model.spancast").write_bytes(b"damaged")
     (fleet / "sites.toml").write_text(
@@ -145,12 +147,13 @@ def test_a_damaged_or_unborn_site_widens_its_groups_and_is_named(fleet, capsys):
     )
     assert run(fleet, 2) == 1
     notes = pd.read_csv(fleet / "out/summary.csv", index_col="name")["notes"]
-    assert "s2 failed" in notes["all"] and "s2 and new failed" in notes["wider"]
+    assert "s2 failed" in notes["all"] and "wider goes without new" in notes["wider"]
     widths = [
         (t["upper"] - t["lower"]).mean()
         for t in (before, table(fleet, "all"), table(fleet, "wider"))
     ]
-    assert 1.5 * widths[0] < widths[1] < widths[2]
+    assert 1.5 * widths[0] < widths[1] == pytest.approx(widths[2], rel=0.01)
+    assert set(table(fleet, "wider")["source"]) == {"total without some members (stale readings)"}
     assert set(table(fleet, "all")["source"]) == {"total (stale readings)"}
     assert set(table(fleet, "station")["source"]) == {"total"}
 

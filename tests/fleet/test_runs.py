@@ -2,15 +2,15 @@ import json
 import os
 import shutil
 import signal
-from functools import partial
 
 import pandas as pd
 import pytest
-from saved_sites import FITTED, command, feed, holds, listed, news, written
+from saved_sites import FITTED, command, feed, holds, listed, news, without_audit, written
 
 import spancast as sc
-from spancast.fleet import live, long_table, testing
-from spancast.fleet.workers import runner
+from spancast.fleet import long_table, testing
+from spancast.fleet import run as folder_run
+from spancast.fleet.workers import in_batches, runner
 
 GROUP = '[groups]\nboth = ["s0", "s1"]\n'
 
@@ -67,7 +67,7 @@ def test_a_bad_site_is_named_and_withdrawn_and_stops_no_other(fleet, capsys):
     good = (fleet / "s0.csv").read_bytes()
     (fleet / "s0.csv").write_text("nothing here")
     written(fleet / "s1.csv", news(0, 2, seed=1))
-    more = '[sites.typo]\nfile = "s1.csv"\nhorizn = "1h"\n[sites."../<b>"]\nfile = "s1.csv"\n'
+    more = '[sites.typo]\nfile = "s1.csv"\nhorizn = "1h"\n[sites."../<b>"]\nfile = "no.csv"\n'
     edit(fleet, "[groups]", more + "[groups]")
     assert run(fleet) == 1
     told = capsys.readouterr().err
@@ -114,11 +114,11 @@ def test_an_interrupted_run_resumes(first_run, tmp_path, monkeypatch, capsys):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(live, "write_site_page", interrupt)
+        patch.setattr(folder_run, "hand_over", interrupt)
         assert run(tmp_path) == 130
     assert run(tmp_path) == 0 and "1 fitted, 1 totalled, 1 updated" in capsys.readouterr().out
     for path in (first_run / "out").glob("*/*.csv"):
-        assert (tmp_path / path.relative_to(first_run)).read_bytes() == path.read_bytes()
+        assert without_audit(tmp_path / path.relative_to(first_run)) == without_audit(path)
 
 
 def test_a_long_table_is_parsed_once_and_its_sites_learn_at_different_hours(
@@ -158,9 +158,13 @@ def test_a_backtest_scores_each_site_resumes_and_leaves_the_live_files(fleet, mo
     assert run(fleet, "--test-from", "2024-01-27") == 0 and tested == [[str(fleet / "s1.csv")]]
 
 
+@pytest.mark.slow
 def test_a_job_that_kills_its_process_stops_no_other():
-    jobs = {str(number): partial(abs, -number) for number in range(8)}
-    jobs["2"] = lambda: os.kill(os.getpid(), signal.SIGKILL)
-    with runner(2, None) as run_jobs:
-        results = sorted(run_jobs(jobs))
-    assert results == [(name, None if name == "2" else int(name)) for name in jobs]
+    def squares(numbers):
+        if 2 in numbers:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {f"n{number}": number**2 for number in numbers}
+
+    with runner(2) as workers:
+        results = dict(in_batches(workers, squares, {f"n{n}": n for n in range(16)}))
+    assert results == {f"n{n}": None if n == 2 else n**2 for n in range(16)}

@@ -1,10 +1,11 @@
 import generated
 import pandas as pd
 import pytest
+from saved_sites import without_audit
 
 import spancast as sc
 from spancast.operation import archive
-from spancast.operation.forecast_csv import forecast_csv
+from spancast.operation.update import forecast_csv
 from spancast.storage.tables import csv_text
 
 HEADER = "issued,time,median,source\n"
@@ -26,7 +27,7 @@ def keep(tmp_path):
     def keep(*tables):
         for one in tables:
             archive.keep(tmp_path / "site.spancast", one)
-        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+        return {path.name: without_audit(path) for path in tmp_path.iterdir()}
 
     return keep
 
@@ -37,7 +38,7 @@ def test_a_repeat_adds_nothing_in_whatever_order(keep):
 
 
 def test_an_old_issue_is_found_however_far_back(keep, monkeypatch):
-    monkeypatch.setattr(archive, "_RECENT_BYTES", 200)
+    monkeypatch.setattr(archive, "_RECENT_BYTES", 300)
     before = keep(*map(table, range(20)))
     assert keep(table(0)) == before
 
@@ -58,10 +59,13 @@ def test_other_columns_or_stamps_start_another_file(keep):
 
 
 def test_a_forecast_cut_by_a_power_failure_is_completed(keep, tmp_path):
-    whole = joined(table(0), table(1))
-    for length in range(len(table(0)), len(whole)):
-        (tmp_path / "site.archive.csv").write_bytes(whole[:length])
-        assert keep(table(1)) == {"site.archive.csv": whole}
+    path = tmp_path / "site.archive.csv"
+    keep(table(0))
+    first, expected = path.stat().st_size, keep(table(1))
+    whole = path.read_bytes()
+    for length in range(first, len(whole)):
+        path.write_bytes(whole[:length])
+        assert keep(table(1)) == expected == {path.name: joined(table(0), table(1))}
 
 
 def test_a_full_disk_leaves_no_part_of_a_forecast(keep, monkeypatch):
@@ -81,6 +85,6 @@ def test_the_quick_csv_is_the_tables_own(zone):
     readings = generated.town_load(31, start="2024-02-08", tz=zone)[["load"]][:-3]
     model = sc.LoadForecaster(quantiles=0.25, threshold=900, imbalance_costs="1,3").fit(readings)
     forecast = model.predict(readings.index[-1] + pd.Timedelta("5h"))
-    assert forecast.stale and forecast_csv(forecast).decode() == "".join(
-        csv_text(forecast.to_frame())
-    )
+    assert forecast.stale and forecast_csv(
+        forecast.rows, model.site.history.clock, forecast.sources
+    ).decode() == "".join(csv_text(forecast.to_frame()))

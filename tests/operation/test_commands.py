@@ -6,7 +6,17 @@ from pathlib import Path
 import generated
 import pandas as pd
 import pytest
-from saved_sites import FITTED, command, feed, holds, model_bytes, news, saved_model, written
+from saved_sites import (
+    FITTED,
+    command,
+    feed,
+    holds,
+    model_bytes,
+    news,
+    saved_model,
+    without_audit,
+    written,
+)
 
 import spancast as sc
 from spancast.operation.health import recent_health
@@ -36,7 +46,7 @@ def test_fit_then_update_gives_what_forecast_gives_from_the_same_state(tmp_path,
     expected = sc.WindForecaster(**options).fit(farm[:-2]).update(farm[-2:]).predict().to_frame()
     assert pd.read_csv(out)["upper"].tolist() == expected["upper"].tolist()
     assert pd.read_csv(out)["issued"][0] == "2024-03-17T00:00:00+09:00"
-    assert (tmp_path / "farm.archive.csv").read_bytes() == out.read_bytes()
+    assert without_audit(tmp_path / "farm.archive.csv") == out.read_bytes()
 
 
 def test_a_replay_changes_no_file_and_a_correction_rewrites_no_forecast(model, tmp_path):
@@ -48,7 +58,7 @@ def test_a_replay_changes_no_file_and_a_correction_rewrites_no_forecast(model, t
 
     give(model, news(2) + 40, "--out", "revised.csv")
     assert archive.read_bytes() == before[1] and holds(model, news(2) + 40)
-    assert (tmp_path / "site.revisions.csv").read_text() == (tmp_path / "revised.csv").read_text()
+    assert without_audit(tmp_path / "site.revisions.csv") == (tmp_path / "revised.csv").read_bytes()
 
 
 def test_the_archive_can_be_scored(model, tmp_path):
@@ -103,7 +113,7 @@ def test_explain_accounts_for_the_forecast_that_was_last_issued(model, capsys):
 
 def test_an_update_with_no_learning_due_does_not_import_numba(model, tmp_path):
     engine = sc.load(model).site.engine
-    due = engine.schedule.duties(
+    due = engine.schedule.tasks(
         engine.now, engine.now + 3600, engine.recipe.learning_interval, engine.learning_phase
     )
     assert not due

@@ -112,7 +112,7 @@ def test_a_fleets_workers_end_with_a_killed_command():
     code = (
         "import time; from spancast.fleet.workers import runner\n"
         "with runner(2, None) as run:\n"
-        "    for _ in run({'a': int, 'b': lambda: time.sleep(600)}): print(flush=True)"
+        "    for _ in run.run({'a': int, 'b': lambda: time.sleep(600)}): print(flush=True)"
     )
     with running(sys.executable, "-c", code, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()

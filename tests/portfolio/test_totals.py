@@ -11,7 +11,7 @@ from spancast.arrays import DAY
 from spancast.errors import InputError
 from spancast.history.clock import Clock
 from spancast.portfolio import replay
-from spancast.portfolio.fallback import without_past
+from spancast.portfolio.fallback import at_issues_of
 from spancast.portfolio.reserve_scores import fixed_reserve
 from spancast.portfolio.structure import Group
 
@@ -149,12 +149,14 @@ def test_a_site_that_has_stopped_gets_a_wider_fallback_that_holds():
     assert np.abs(rows["median"] - actual).max() < 10
 
 
-def test_a_site_that_was_never_fitted_may_give_anything_up_to_its_capacity():
-    farm = site(correlated_scores(1, 30)[0], 10, 0.01, "wind")
-    rows = total([farm, without_past(replace(farm.options, capacity=40), [farm])])
-    assert [rows[name][0] for name in ("lower", "mean", "upper")] == pytest.approx(
-        [12, 30, 48], abs=0.3
+def test_a_site_that_was_never_fitted_is_judged_by_its_own_few_readings():
+    large, small = (
+        site(scores, size, size / 50)
+        for scores, size in zip(correlated_scores(2, 30), (1000, 10), strict=True)
     )
+    readings = replace(small.readings, values=small.readings.values[:3])
+    new = at_issues_of(replace(small, issues=small.issues[:0], readings=readings), large)
+    assert total([large, new])["mean"] == pytest.approx(1010, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from processes import running
 from saved_sites import SPANCAST, command, listed, news, written
 
 from spancast.fleet.outcome import Outcome
-from spancast.fleet.summary import write_summary
+from spancast.fleet.run import write_summary
 from spancast.operation.folder import SiteFolder
 
 DESKTOP, PHONE = 1100, 375
@@ -91,7 +91,7 @@ def test_ten_thousand_sites_can_be_searched(browser, fleet, tmp_path):
     fine = Outcome.of("", "updated", SiteFolder(fleet / "s0").status())
     sites = [replace(fine, name=f"feeder {number}") for number in range(10_000)]
     sites[7777] = replace(sites[7777], due=fine.due - 5 * 3600)
-    write_summary(tmp_path, sites, [], None)
+    write_summary(tmp_path, sites)
     with opened(browser, tmp_path / "fleet.html", PHONE) as page:
         shown = page.locator("tbody tr:not([hidden]) td:first-child")
         assert shown.count() <= 200 and shown.first.inner_text() == "feeder 7777"

@@ -144,7 +144,7 @@ def test_a_site_that_others_have_left_behind_needs_attention(client, site, root)
     client.get(f"{url}/forecast")
     saved_model(root / "ahead" / "model.spancast")
     client.post("/sites/ahead/readings", content=news(0, 48).to_csv())
-    assert "48 h behind with its readings" in client.get(f"{url}/health").json()["concerns"]
+    assert "It is 48 h behind with its readings." in client.get(f"{url}/health").json()["concerns"]
     attention = client.get("/health").json()["attention"]
     assert model.parent.name in attention and "ahead" not in attention
     assert metrics(client)["spancast_site_needs_attention", model.parent.name] == 1

@@ -1,35 +1,46 @@
-"""`spancast fleet`."""
+"""`spancast fleet`, and `forecast` and `backtest` for a long table with --id."""
 
 import argparse
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from spancast.cli.site import say_if_long_past
-from spancast.errors import Interface
-from spancast.fleet.concerns import named, ranked
-from spancast.fleet.listing import PAGE, read_listing
-from spancast.fleet.run import Fleet
-from spancast.fleet.summary import headline
-from spancast.fleet.workers import runner
+from spancast.errors import InputError, Interface
+from spancast.fleet.fleet import Fleet
+from spancast.fleet.outcome import named
+from spancast.fleet.summary import headline, ranked
+from spancast.notes import Note
+from spancast.operation.folder import FLEET_PAGE
 
 
 def run(args: argparse.Namespace) -> int:
-    fleet = Fleet(read_listing(args.sites), Path(args.out), args.issued, args.test_from, args.pages)
-    with runner(args.jobs, args.cluster) as run_jobs:
-        outcomes = fleet.run(run_jobs)
-    failures = [outcome for outcome in outcomes if outcome.failed]
-    for failure in failures:
-        cause = failure.notes[0].spelled(Interface.FLEET)
-        print(f"spancast: {failure.name} failed: {cause}", file=sys.stderr)
+    """Fit or update every listed site in its folder, or backtest them all."""
+    fleet = Fleet.from_toml(args.sites, args.jobs)
+    if args.test_from is None:
+        outcomes = fleet.run(args.out, issued=args.issued, pages=args.pages, cluster=args.cluster)
+    elif args.issued is None:
+        outcomes = fleet.backtest_in(args.out, args.test_from, args.cluster)
+    else:
+        raise InputError("A backtest issues at every scheduled time. Leave out --issued.")
+    status = _name_failures(
+        {one.name: one.notes[0] for one in outcomes if one.failed}, Interface.FLEET
+    )
     print(headline(outcomes))
-    sites = len(fleet.listing.sites)
-    site_rows, group_rows = ranked(outcomes[:sites], outcomes[sites:])
-    if doubtful := [row for row in site_rows + group_rows if row[1] and not row[0].failed]:
+    sites, groups = ranked(outcomes)
+    if doubtful := [one.name for one, notes in sites + groups if notes and not one.failed]:
         print(f"Worth a look: {named(doubtful)}.")
-    print(f"See {fleet.out / PAGE}")
+    print(f"See {Path(args.out) / FLEET_PAGE}")
     newest = max(outcomes, key=lambda outcome: outcome.moment or 0)
     if newest.issued and args.issued is None:
         say_if_long_past(pd.Timestamp(newest.issued))
-    return 1 if failures else 0
+    return status
+
+
+def _name_failures(failed: Mapping[str, Note], interface: Interface) -> int:
+    """Print each failure's cause. Returns the exit status."""
+    for name, cause in failed.items():
+        print(f"spancast: {name} failed: {cause.spelled(interface)}", file=sys.stderr)
+    return 1 if failed else 0

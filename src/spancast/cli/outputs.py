@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spancast.errors import InputError, missing_extra
 from spancast.operation.archive import is_archive
-from spancast.operation.overwriting import files_among
+from spancast.operation.folder import files_among
 from spancast.storage.model_file import is_model
 
 _INPUTS = (

@@ -16,9 +16,9 @@ def run(args: argparse.Namespace) -> None:
     try:
         import uvicorn
 
+        from spancast.fleet.survey import all_sites
         from spancast.service.app import create_app
         from spancast.service.guard import is_loopback
-        from spancast.service.states import all_sites
     except ModuleNotFoundError as fault:
         raise missing_extra("serve", fault.name or "FastAPI", "serve") from None
 

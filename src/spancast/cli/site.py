@@ -150,10 +150,10 @@ def run_update(args: argparse.Namespace) -> None:
         news = args.files or None, args.weather, args.issued
         forecast = update(model, args.model, *news, blend=args.blend, accept=args.accept)
         deliver(model, forecast, args)
-        if (folder := folder_of(model, args.model)) and folder.page.exists():
-            from spancast.operation.pages import write_site_page
+    if folder := folder_of(model, args.model):
+        from spancast.fleet.run import refresh
 
-            write_site_page(folder, model, forecast, "full")
+        refresh(folder.path.absolute().parent, [folder.name])
 
 
 def run_explain(args: argparse.Namespace) -> None:

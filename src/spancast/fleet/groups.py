@@ -1,64 +1,206 @@
-"""The portfolios' turn in a fleet, after the sites have had theirs: totals and joint scenarios."""
+"""The groups in a fleet's folder: read what their sites handed over, and write the totals."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
-from spancast.fleet.gathering import gather
-from spancast.fleet.group_files import publish_group, publish_reconciled
-from spancast.fleet.joint_files import Issue, write_joint_scenarios
-from spancast.fleet.outcome import Outcome, attempt, raising
-from spancast.fleet.plan import Portfolio, plan_files, read_plan
-from spancast.portfolio.forecast import PortfolioForecast
-from spancast.portfolio.structure import Structure
+import numpy as np
+
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray, join, select
+from spancast.errors import InputError
+from spancast.evaluation.recent_scores import RECENT_DAYS, recent_scores
+from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
+from spancast.fleet.outcome import Outcome, attempt, fail
+from spancast.fleet.plan import Portfolio, Role
+from spancast.fleet.totals import Member, PortfolioIssue, joint_scenarios
+from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.scenarios import scenario_frame
+from spancast.history.clock import Clock
+from spancast.notes import collected
+from spancast.operation import archive
+from spancast.operation.folder import FORECAST, SCENARIOS, SiteFolder, version_of, write_derived
+from spancast.operation.status import weather_run_of
+from spancast.operation.update import LINKS, commit, csv_bytes, current, forecast_csv, opened
+from spancast.portfolio.page import group_page
+from spancast.portfolio.structure import Sum
+from spancast.portfolio.tables import SOURCES
+from spancast.report.page import SCRIPT, weather_credits
 from spancast.storage.locks import locked
 
+_RECONCILED = "reconciled"
+"""Names the archive of a forecast that is not its model's own: reconciled.archive.csv."""
+_RECORD = ".record"
+_HOURS_APART = 5
+"""Of a group's older issues, one in five hours is kept for scoring: that goes round the clock."""
 
-def issue_portfolios(out: Path, portfolios: Sequence[Portfolio], pages: bool) -> dict[str, Outcome]:
-    """The outcome of each group. A portfolio that fails stops no other."""
-    outcomes, issues = {}, []
+
+def hand_over(
+    folder: SiteFolder, model: Forecaster, forecast: Forecast, role: Role, earlier: Handover | None
+) -> Handover:
+    """Write what a site's groups need of a forecast, once its model has been saved."""
+    found = Handover.of(model, forecast, role, earlier, _version(folder, role))
+    found.write(folder.path / LIVE)
+    return found
+
+
+def issue_portfolios(
+    out: Path, portfolios: Sequence[Portfolio], pages: str | None = None
+) -> dict[str, Outcome]:
+    """Issue and publish every group. A portfolio that fails stops no other.
+
+    `pages` is as for a site's `commit`.
+    """
+    outcomes, issues, failing = dict[str, Outcome](), [], partial(fail, out)
     with locked(out / "portfolios"):
         for portfolio in portfolios:
             try:
-                gathered = gather(out, portfolio)
-                structure = Structure.of(portfolio.groups, gathered.sites)
-                forecast = PortfolioForecast.of(structure, list(gathered.sites.values()))
-                publish_reconciled(out, portfolio, gathered, forecast)
-                issues.append(Issue(portfolio, gathered, forecast))
+                members = {name: _member(out, name, portfolio) for name in portfolio.roles}
+                issue = PortfolioIssue.of(portfolio, members, partial(_reissue, out, portfolio))
+                for name, rows in issue.reconciled():
+                    _publish_reconciled(SiteFolder.named(out, name), issue.fresh[name], rows)
+                issues.append(issue)
             except Exception as fault:
-                for group in portfolio.groups:
-                    outcomes[group.name] = attempt(out, False, group.name, raising(fault))
-        # Tables without scenarios go out first, since they need not wait for the draws.
-        outcomes |= _publish(out, issues, None, pages)
-        outcomes |= _publish(out, issues, write_joint_scenarios(out, issues), pages)
+                outcomes |= {group.name: failing(group.name, fault) for group in portfolio.groups}
+        paths = _write_scenarios(out, issues)
+        for issue in issues:
+            for name in (group.name for group in issue.portfolio.groups):
+                work = partial(_publish_group, out, issue, name, paths.get(name), pages)
+                outcomes[name] = replace(attempt(name, work, failing), is_group=True)
     return outcomes
 
 
-def _publish(
-    out: Path, issues: Sequence[Issue], scenarios: dict[str, bytes] | None, pages: bool
-) -> dict[str, Outcome]:
-    """The groups that have scenarios or, with None, the others."""
-    outcomes = {}
-    for _, gathered, forecast in issues:
-        for one in forecast.structure.sums:
-            if bool(one.options.scenarios) == (scenarios is not None):
-                name = one.group.name
-                own = scenarios[name] if scenarios else None
-                work = partial(publish_group, gathered, forecast, one, own, pages)
-                outcomes[name] = attempt(out, False, name, work)
-    return outcomes
+def _version(folder: SiteFolder, role: Role) -> list[int]:
+    """It changes whenever the model is saved, or something else is asked of the site."""
+    return [*(version_of(folder.model) or ()), role.ramp_window, role.is_reconciled]
 
 
-def refresh(out: Path, changed: Iterable[str]) -> None:
-    """Issue again all that rests on these sites, whose models have been updated."""
-    names = set(changed)
-    for path in plan_files(out):
-        plan = read_plan(path)
-        touched = [bool(names & portfolio.names) for portfolio in plan]
-        # Scenarios are drawn for the whole fleet at once.
-        redraws = any(own.has_scenarios for own, hit in zip(plan, touched, strict=True) if hit)
-        chosen = [
-            p for p, hit in zip(plan, touched, strict=True) if hit or (redraws and p.has_scenarios)
-        ]
-        if chosen:
-            issue_portfolios(out, chosen, pages=False)
+def _member(out: Path, name: str, portfolio: Portfolio) -> Member:
+    """If a site's model cannot be opened, its last handover still has its past."""
+    try:
+        folder, role = SiteFolder.named(out, name), portfolio.roles[name]
+    except InputError as fault:
+        return Member(None, None, fault.message)
+    is_meter = any(group.name == name for group in portfolio.groups)
+    found, cause = Handover.read(folder.path / LIVE), folder.cause_of_failure(is_meter)
+    if folder.model.exists() and (found is None or found.version != _version(folder, role)):
+        try:
+            with collected():
+                model = current(folder.model)
+                found = hand_over(folder, model, model.site.last_forecast(), role, found)
+        except (InputError, OSError) as fault:
+            cause = cause or Outcome.of_failure(name, fault).notes[0].sentence
+    status = folder.status()
+    return Member(found, None if status and status.is_total else status, cause)
+
+
+def _reissue(out: Path, portfolio: Portfolio, name: str, moment: int) -> Member | None:
+    """Forecast a lagging site for its portfolio's moment.
+
+    If that uses a newer weather run, it becomes the site's own forecast too. So a site and its
+    groups never rest on different runs, and the forecast of a dead feed still shows its age.
+    """
+    folder, role = SiteFolder.named(out, name), portfolio.roles[name]
+    member = _member(out, name, portfolio)
+    with suppress(InputError, OSError), collected(), opened(folder.model) as model:
+        forecast = model.predict(model.site.history.clock.stamps(np.array([moment]))[0])
+        if (
+            member.status
+            and not member.cause
+            and member.status.weather_run != weather_run_of(forecast)
+        ):
+            status = commit(model, folder.model, forecast, folder)
+            return Member(hand_over(folder, model, forecast, role, member.handover), status)
+        found = Handover.of(model, forecast, role, member.handover, _version(folder, role))
+        found = replace(found, own_issue=member.handover.own_issue if member.handover else 0)
+        found.write(folder.path / LIVE)
+        return replace(member, handover=found)
+    return None
+
+
+def _is_unchanged(folder: SiteFolder, found: Handover) -> bool:
+    """Whether the site has not been updated since it handed over. That brings another refresh."""
+    return list(version_of(folder.model) or ()) == found.version[:3]
+
+
+def _publish_reconciled(folder: SiteFolder, found: Handover, rows: Columns) -> None:
+    site = found.contribution
+    table = forecast_csv(rows, site.clock, found.sources)
+    with locked(folder.model):
+        if _is_unchanged(folder, found):
+            write_derived(folder.path / FORECAST, table)
+            archive.keep(folder.path / _RECONCILED, table, found.weather_run)
+
+
+def _write_scenarios(out: Path, issues: Sequence[PortfolioIssue]) -> dict[str, FloatArray]:
+    """Replace the sites' own scenarios with joint ones. Returns the groups' paths."""
+    of_groups, groups = {}, {group.name for one in issues for group in one.portfolio.groups}
+    for at, name, paths in joint_scenarios(issues):
+        if name in groups:
+            of_groups[name] = paths
+            continue
+        found, forecast = issues[at].fresh[name], issues[at].forecast
+        times = forecast.targets[forecast.cells]
+        table = _scenario_csv(paths, found.own_issue, times, found.contribution.clock)
+        with locked((folder := SiteFolder.named(out, name)).model):
+            if _is_unchanged(folder, found):
+                write_derived(folder.path / SCENARIOS, table)
+    return of_groups
+
+
+def _scenario_csv(paths: FloatArray, issued: int, times: IntArray, clock: Clock) -> bytes:
+    template = _template(issued, tuple(times.tolist()), paths.shape[1], clock)
+    return template % tuple(paths.T.ravel().tolist())
+
+
+@lru_cache(maxsize=2)
+def _template(issued: int, times: tuple[int, ...], count: int, clock: Clock) -> bytes:
+    """A scenario table with a place for each value. The sites' tables differ in nothing else."""
+    blank = scenario_frame(np.full((len(times), count), np.nan), issued, np.array(times), clock)
+    return csv_bytes(blank).replace(b",,", b",%r,")
+
+
+def _publish_group(
+    out: Path, issue: PortfolioIssue, name: str, paths: FloatArray | None, pages: str | None
+) -> Outcome:
+    """Write a group's files, which are those of a site, and score its recent forecasts."""
+    total, folder = issue.total(name, paths), SiteFolder.named(out, name)
+    one, rows, status = total.sum, total.rows, total.status
+    with locked(folder.model):
+        record = _recorded(folder, one, rows)
+        actual = total.history.periods(record["time"]).mean
+        settled = select(record | {"actual": actual}, ~np.isnan(actual))
+        recent = recent_scores(total.history, one.options, settled)
+        scores = {key: getattr(recent, key) for key in ("coverage", "skill", "baseline", "days")}
+        status = replace(status, health=status.health and replace(status.health, **scores))
+
+        table = forecast_csv(rows, one.clock, SOURCES)
+        stem = folder.path / _RECONCILED if one.group.has_meter else folder.model
+        archive.keep(stem, table, status.weather_run)
+        scenarios = None if paths is None else csv_bytes(total.scenarios())
+        peaks, html = csv_bytes(total.peaks()) if total.peak_rows else None, None
+        if pages != "none" and (pages or folder.page.exists()):
+            page = group_page(one, rows, total.history, record, recent, total.peak_rows)
+            credits = weather_credits(status.credit)
+            page = replace(page, notes=status.notes, links=LINKS, credits=credits)
+            html = page.html(f"../{SCRIPT}").encode()
+        folder.publish(table, status, scenarios, peaks, html)
+    return Outcome.of(name, "totalled", status)
+
+
+def _recorded(folder: SiteFolder, one: Sum, rows: Columns) -> Columns:
+    """The group's recent bands with this one, to be scored when their outcomes come."""
+    issued, members = int(rows["issued"][0]), [one.unit, one.options.kind, *one.group.members]
+    about, record = read_arrays(folder.path / _RECORD) or (None, {})
+    band = np.column_stack([rows[name] for name in ("lower", "median", "upper")])
+    tables = [{"issued": rows["issued"], "time": rows["time"], "band": band}]
+    if about == members:
+        age = issued - record["issued"]
+        is_sampled = (age < 2 * DAY) | (record["issued"] // HOUR % _HOURS_APART == 0)
+        is_sampled |= one.options.issue_at is not None
+        tables.insert(0, select(record, (age > 0) & (age < RECENT_DAYS * DAY) & is_sampled))
+    record = join(tables)
+    write_arrays(folder.path / _RECORD, members, record)
+    return record

@@ -1,53 +1,97 @@
-"""The file in which a site hands its contribution to its portfolio. It can always be made again."""
+"""What a site hands over to its groups, and the small file that holds it in a fleet's folder.
 
-from dataclasses import dataclass, field, replace
+With it, a total is made without opening any model. It can always be made again from the model.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from spancast import __version__
 from spancast.arrays import Columns
-from spancast.fleet.array_file import read_arrays, write_arrays
 from spancast.fleet.plan import Role
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.clock import Clock
-from spancast.operation.folder import SiteFolder
+from spancast.history.regrid import averaged
+from spancast.intake.grid import zone_of_readings
+from spancast.operation.archive import RELEASE
+from spancast.operation.folder import write_derived
+from spancast.operation.status import weather_run_of
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.contribution import Contribution, PeriodMeans, issue_type
 from spancast.portfolio.past_errors import PastErrors
-from spancast.storage.atomic import replacing
+from spancast.readings.series import Readings
 
-LIVE, TESTED = ".contribution", ".tested.contribution"
-TESTED_TABLE, TESTED_ISSUES = ".tested.table", ".tested.issues.npy"
+LIVE = ".contribution"
+_WRITER = f"{RELEASE} {zlib.crc32(str(issue_type(1, 0)).encode())}"
+"""A file is used only by the release, and with the layout, that wrote it."""
+_CHECKSUM_BYTES, _ALIGNMENT = 4, 8
 _OPTIONS = (
     *("kind", "capacity", "delay", "horizon", "period", "issue_at", "coverage", "quantiles"),
     *("scenarios", "seed", "imbalance_costs", "threshold"),
 )
+"""Those of a site's options that its groups use."""
 
 
-def lead_in_of(role: Role, options: ForecastOptions) -> int:
-    return -(-role.ramp_window // seconds(options.period))
+def write_arrays(path: Path, about: Any, arrays: Mapping[str, np.ndarray[Any, Any]]) -> None:
+    """Write a checksum, a line of JSON and the arrays' bytes. It opens far faster than .npz."""
+    shapes = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    parts = [json.dumps([about, shapes]).encode() + b"\n", *(a.tobytes() for a in arrays.values())]
+    content = b"".join(part + bytes(-len(part) % _ALIGNMENT) for part in parts)
+    write_derived(path, zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) + content)
 
 
-def version_of(folder: SiteFolder, role: Role) -> list[int]:
-    """It changes whenever the model is saved, or something else is asked of the site."""
-    status = folder.model.stat()
-    return [status.st_ino, status.st_mtime_ns, status.st_size, role.ramp_window, role.is_reconciled]
+def read_arrays(path: Path) -> tuple[Any, Columns] | None:
+    """What `write_arrays` wrote, or None if the file is absent or damaged."""
+    try:
+        with path.open("rb") as file:
+            checksum, content = file.read(_CHECKSUM_BYTES), bytearray(file.read())
+    except OSError:
+        return None
+    if not content or zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) != checksum:
+        return None
+    offset = content.index(b"\n") + 1
+    about, shapes = json.loads(content[:offset])
+    arrays = {}
+    for name, (kind, shape) in shapes.items():
+        offset += -offset % _ALIGNMENT
+        arrays[name] = np.frombuffer(content, kind, np.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    return about, arrays
+
+
+def unfitted_contribution(options: ForecastOptions, readings: Readings) -> Contribution:
+    """The contribution of a site that has some readings and no model. It has no issues."""
+    clock, period = Clock(zone_of_readings(readings)), seconds(options.period)
+    values = readings.table[readings.column].to_numpy(np.float64)
+    read = np.isfinite(values)
+    starts, durations = readings.starts[read], readings.durations[read]
+    origin = int(starts[0] - clock.local(starts[0]) % period)
+    places, means = averaged(starts, durations, values[read], origin, period)
+    on_grid = np.full(int(places.max(initial=-1)) + 1, np.nan)
+    on_grid[places] = means
+    past, issues = PeriodMeans(origin, period, on_grid), np.zeros(0, issue_type(1, 0))
+    return Contribution(options, readings.unit, clock, issues, PastErrors.none(1), past)
 
 
 @dataclass(frozen=True)
 class Handover:
+    """A site's contribution to its groups, with what is needed to publish it beside them."""
+
     contribution: Contribution
-    rows: Columns
+    rows: Columns = field(default_factory=dict)
     """The site's own table, if it is to be reconciled."""
-    sources: list[str]
-    version: list[int]
+    sources: list[str] = field(default_factory=list)
+    version: list[int] = field(default_factory=list)
+    """Of the model file and of the site's role. In memory there is none."""
     own_issue: int = 0
     """When the site last issued. The contribution may have been made for a later moment."""
-    credit: str | None = None
-    """For the weather, where its source asks for one."""
+    weather_run: str | None = None
     learned: list[float] = field(default_factory=list)
     """It changes whenever the model's track record may have."""
 
@@ -57,26 +101,27 @@ class Handover:
         model: Forecaster,
         forecast: Forecast,
         role: Role,
-        version: list[int],
         earlier: "Handover | None",
+        version: list[int] | None = None,
     ) -> Self:
-        """The errors in an `earlier` handover serve until the model learns, as it does daily."""
-        learned = [int(model.site.learned_until), version[0], *model.site.history.envelope]
+        """An `earlier` handover's past errors serve until the model learns, which is daily."""
+        site, rows, version = model.site, forecast.rows, version or []
+        learned = [int(site.learned_until), *version[:1], *site.history.envelope]
         known = earlier.contribution if earlier and earlier.learned == learned else None
-        lead_in, rows = lead_in_of(role, model.options), forecast.rows
-        contribution = Contribution.live(model, forecast.made, rows, lead_in, known)
+        lead_in = role.lead_in(model.options)
+        contribution = Contribution.live(site, forecast.made, rows, lead_in, known)
         kept = rows if role.is_reconciled else {}
-        about = int(rows["issued"][0]), model.site.weather_credit, learned
+        about = int(rows["issued"][0]), weather_run_of(forecast), learned
         return cls(contribution, kept, forecast.sources, version, *about)
 
     def write(self, path: Path) -> None:
         site, issues = self.contribution, self.contribution.issues
         about = {
-            "release": __version__,
+            "writer": _WRITER,
             "options": {name: getattr(site.options, name) for name in _OPTIONS},
             "site": [site.unit, site.clock.zone, site.readings.start],
             "periods": [issues["mean"].shape[1], issues["quantiles"].shape[1]],
-            "more": [self.sources, self.version, self.own_issue, self.credit, self.learned],
+            "more": [self.sources, self.version, self.own_issue, self.weather_run, self.learned],
         }
         arrays = {f"row {name}": column for name, column in self.rows.items()} | vars(site.errors)
         write_arrays(path, about, arrays | {"issues": issues, "readings": site.readings.values})
@@ -85,7 +130,7 @@ class Handover:
     def read(cls, path: Path) -> Self | None:
         """None if it is absent or damaged, or another release wrote it."""
         about, arrays = read_arrays(path) or ({}, {})
-        if about.get("release") != __version__:
+        if about.get("writer") != _WRITER:
             return None
         options, (periods, with_lead_in) = ForecastOptions(**about["options"]), about["periods"]
         unit, zone, start = about["site"]
@@ -95,21 +140,3 @@ class Handover:
         site = Contribution(options, unit, Clock(zone), issues, errors, readings)
         rows = {name[4:]: column for name, column in arrays.items() if name.startswith("row ")}
         return cls(site, rows, *about["more"])
-
-
-def hand_over(
-    folder: SiteFolder, model: Forecaster, forecast: Forecast, role: Role, is_refitted: bool
-) -> None:
-    """After the model was saved, while it is still in memory."""
-    earlier = None if is_refitted else Handover.read(folder.path / LIVE)
-    Handover.of(model, forecast, role, version_of(folder, role), earlier).write(folder.path / LIVE)
-
-
-def hand_over_backtest(
-    folder: SiteFolder, site: Contribution, rows: Columns, sources: list[str]
-) -> None:
-    """The issues and the table stand apart, so that a large portfolio reads only what it needs."""
-    with replacing(folder.path / TESTED_ISSUES) as file:
-        np.save(file, site.issues)
-    write_arrays(folder.path / TESTED_TABLE, None, rows)
-    Handover(replace(site, issues=site.issues[-1:]), {}, sources, []).write(folder.path / TESTED)

@@ -1,146 +1,323 @@
-"""sites.toml: the sites with their settings, and the groups that get a total."""
+"""A fleet's settings, from sites.toml or from Python: its defaults, its sites and its groups."""
 
 import json
-import secrets
+import os
 import tomllib
 from collections import Counter
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from spancast.databases import is_database, name_of
 from spancast.errors import InputError
-from spancast.fleet.group_listing import read_groups
 from spancast.forecasting.forecaster import Forecaster
 from spancast.intake.vendor_files import chronos_source, vendors_in
-from spancast.operation.folder import FLEET_PAGE
+from spancast.kinds import KINDS, LOAD
+from spancast.operation.folder import DAY_AHEAD, FLEET_PAGE, OVERLOADS, SUMMARY
 from spancast.options import ForecastOptions, ReadOptions, applicable, reject_unknown
-from spancast.portfolio.structure import Group
+from spancast.options.values import as_conditions
+from spancast.portfolio.structure import Group, checked_risk, kind_of
+from spancast.readings.cells.units import as_power, canonical
 from spancast.report.page import SCRIPT
 from spancast.weather import open_meteo
 
-SUMMARY, PAGE = "summary.csv", FLEET_PAGE
-_KEYS = ["file", "weather", *ForecastOptions.names(), *ReadOptions.names()]
+Settings = dict[str, Any]
+
+DEFAULT_ID = "unique_id"
+FLEET_FILES = (SUMMARY, OVERLOADS, DAY_AHEAD, FLEET_PAGE, SCRIPT)
+"""What stands in a fleet's folder beside the sites' own folders."""
+SOURCE_KEYS = ("file", "weather")
+_OF_A_SITE = [*SOURCE_KEYS, *ForecastOptions.names(), *ReadOptions.names()]
+_OF_A_GROUP = ["members", "net", "risk", "prices"]
+_OF_A_GROUPS_TABLE = [
+    *("coverage", "quantiles", "scenarios", "ramp", "imbalance_costs", "threshold", "seed"),
+]
 
 
 @dataclass(frozen=True)
 class ListedSite:
-    """A fault in its settings is raised when they are used, so that it stops no other site."""
+    """One site's settings. A fault in them is raised when they are used, and stops no other."""
 
     name: str
-    settings: dict[str, Any]
-    listed_in: Path
-    """Absolute, so that a worker finds the files from any folder."""
-    run: str
-    """Differs each time that the list is read. What a worker has cached is good for one run."""
+    settings: Settings
+    listed_in: Path | None = None
+    """The absolute path of sites.toml, at whose folder the site's own paths start."""
+    is_meter: bool = False
+    """Whether it is the meter of the group that has its name."""
+    is_in_table: bool = False
+    """Whether its readings are its rows of the fleet's long table."""
 
     def forecaster(self) -> Forecaster:
-        reject_unknown(self.settings, _KEYS, f"{self._place}: ")
-        if "file" not in self.settings:
-            raise InputError(f'{self._place} names no readings. Add file = "{self.name}.csv".')
-        options = {key: self.settings[key] for key in self.settings.keys() - {"file", "weather"}}
-        if "blend" in options:
-            models = [one for one in self._texts("blend") if chronos_source(one)]
-            options["blend"] = [*self.blend, *models]
+        """A forecaster with these settings, not yet fitted."""
+        reject_unknown(self.settings, _OF_A_SITE, f"{self.place}: ")
+        options = {key: self.settings[key] for key in self.settings.keys() - SOURCE_KEYS}
+        if models := [one for one in self._texts("blend") if chronos_source(one)] + self.blend:
+            options["blend"] = models
         return Forecaster(**options)
+
+    @property
+    def place(self) -> str:
+        """What messages call these settings."""
+        return f"{self.listed_in.name}, [sites.{self.name}]" if self.listed_in else self.name
 
     @property
     def blend(self) -> list[str]:
         """The vendors' files, as NAME=PATH."""
-        vendors = vendors_in(self._texts("blend"), self.listed_in.parent)
-        return [f"{name}={path}" for name, path, _ in vendors]
+        if not (texts := self._texts("blend")):
+            return []
+        return [f"{name}={path}" for name, path, _ in vendors_in(texts, self._folder)]
 
     @property
     def inputs(self) -> list[str]:
-        return [*self.files, *self.paths("weather"), *self.blend]
+        """Every path and glob that the site reads."""
+        return [*self._paths("file"), *self._paths("weather"), *self.blend]
 
-    @property
-    def files(self) -> list[str]:
-        return self.paths("file")
+    def source(self, key: str) -> Any:
+        """The site's "file" or "weather": a list of paths, a frame, "open-meteo" or None."""
+        given = self.settings.get(key)
+        is_no_path = open_meteo.is_named(given) or is_database(given)
+        return given if is_no_path else self._paths(key) or given
 
-    @property
-    def weather(self) -> str | list[str] | None:
-        if open_meteo.is_named(self.settings.get("weather")):
-            return open_meteo.NAME
-        paths = self.paths("weather")
-        return paths[0] if len(paths) == 1 else paths or None
-
-    def listing(self, model: Forecaster) -> dict[str, Any]:
+    def listing(self) -> Settings:
         """The settings in one spelling, without defaults, so that only a real change shows."""
-        chosen = {key: self._names(key) for key in ("file", "weather")}
-        for group in (model.options, model.read_options):
-            for option in fields(group):
-                if (value := getattr(group, option.name)) != option.default:
-                    chosen[option.name] = value
-        chosen.pop("accept", None)  # each update takes it
+        chosen: Settings = {
+            key: [
+                name_of(one) if is_database(one) else Path(one).as_posix()
+                for one in self._texts(key)
+            ]
+            for key in SOURCE_KEYS
+        }
+        own = {key: self.settings[key] for key in self.settings.keys() - {"where", *SOURCE_KEYS}}
+        chosen |= _spelt_once(_Alike(repr(sorted(own.items())), self))
+        if where := self.settings.get("where"):
+            chosen["where"] = list(as_conditions(where))
         if "blend" in chosen:  # as typed, so that the folder can be moved
             chosen["blend"] = self._texts("blend")
-        return dict(json.loads(json.dumps(chosen)))
+        return chosen
 
     @property
-    def _place(self) -> str:
-        return f"{self.listed_in.name}, [sites.{self.name}]"
-
-    def _names(self, key: str) -> list[str]:
-        return [Path(name).as_posix() for name in self._texts(key)]
+    def _folder(self) -> Path:
+        return self.listed_in.parent if self.listed_in else Path.cwd()
 
     def _texts(self, key: str) -> list[str]:
+        """The paths under a key, as typed. From Python it may hold frames, which are none."""
         value = self.settings.get(key, [])
-        names = value if isinstance(value, list) else [value]
-        if not all(isinstance(name, str) for name in names):
-            raise InputError(f"{self._place}: give {key} as a path in quotes, or a list of them.")
-        return names
+        names = value if isinstance(value, list | tuple) else [value]
+        if all(isinstance(name, str | Path) for name in names):
+            return list(map(os.fspath, names))
+        if self.listed_in:
+            raise InputError(f"{self.place}: give {key} as a path in quotes, or a list of them.")
+        return []
 
-    def paths(self, key: str) -> list[str]:
-        return [str(self.listed_in.parent / name) for name in self._names(key)]
+    def _paths(self, key: str) -> list[str]:
+        return [
+            name if is_database(name) else str(self._folder / name) for name in self._texts(key)
+        ]
+
+
+@dataclass(frozen=True)
+class _Alike:
+    """A site, which is equal to any other that has the same options."""
+
+    options: str
+    site: ListedSite = field(compare=False)
+
+
+@lru_cache(maxsize=256)
+def _spelt_once(alike: _Alike) -> Settings:
+    """The options that differ from their defaults, as JSON holds them. Many sites share them."""
+    model, chosen = alike.site.forecaster(), {}
+    for group in (model.options, model.read_options):
+        for option in fields(group):
+            # Each update takes `accept` anew, and `where` is each site's own.
+            value = getattr(group, option.name)
+            if value != option.default and option.name not in ("accept", "where"):
+                chosen[option.name] = value
+    return dict(json.loads(json.dumps(chosen)))
 
 
 @dataclass(frozen=True)
 class Listing:
-    sites: list[ListedSite]
-    groups: dict[str, Group]
-    """Each after those that it holds."""
-    meters: list[ListedSite]
-    """Of the groups that have one, under their names."""
+    """The settings of a whole fleet. Faults outside a site's own settings are refused at once."""
+
+    id: str | None
+    """The column that names each row's site, if the readings come in one long table."""
+    defaults: Settings
+    own: dict[str, Settings]
+    """The settings of each site that is listed by name."""
+    group_settings: dict[str, Settings]
+    """Each group after those that it holds."""
+    path: Path | None = None
+
+    @classmethod
+    def of(cls, document: Mapping[str, Any], path: Path | None = None) -> Self:
+        """From the tables `defaults`, `sites` and `groups`, as sites.toml has them."""
+        place = str(path or "Fleet")
+        reject_unknown(document, ["defaults", "sites", "groups"], f"{place}: ")
+        defaults = _settings(document.get("defaults", {}), place, "defaults")
+        reject_unknown(defaults, ["id", *_OF_A_SITE], f"{place}, [defaults]: " if path else "")
+        own = {
+            str(name): _settings(given, place, f"sites.{name}")
+            for name, given in _table(document.get("sites", {}), place, "sites").items()
+        }
+        have_files = own and any("file" in given for given in [defaults, *own.values()])
+        if path and not own and "file" not in defaults:
+            raise InputError(f'{path} lists no sites. Add [sites.NAME] with file = "NAME.csv".')
+        key = defaults.pop("id", None) or (None if have_files else DEFAULT_ID)
+        groups = {
+            str(name): _group_settings(str(name), given, place)
+            for name, given in _table(document.get("groups", {}), place, "groups").items()
+        }
+        # With a long table, a group's meter may have rows there, and so settings among the sites'.
+        if clash := clashing([*(own.keys() - groups.keys() if key else own), *groups]):
+            raise InputError(f'{place}: two things would be kept as "{clash[0]}". Rename one.')
+        ordered = _in_order(groups, own, place, has_table=bool(key))
+        listing = cls(key and str(key), defaults, own, ordered, path and path.absolute())
+        listing.groups(())
+        return listing
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The sites and meters that the settings name. A long table may bring more."""
+        groups = self.group_settings
+        members = [name for group in groups.values() for name in group["members"]]
+        sites = [name for name in dict.fromkeys([*self.own, *members]) if name not in groups]
+        return sites + [name for name in groups if "file" in groups[name]]
+
+    def site(self, name: str) -> ListedSite:
+        """The settings of a site or a meter, over those of the defaults that suit its kind."""
+        own = self.own.get(name, {})
+        if (group := self.group_settings.get(name)) is not None:
+            shared = group.keys() - _OF_A_GROUP if "file" in group else ()
+            own = {"kind": self._kinds[name]} | {key: group[key] for key in shared} | own
+            # The group makes the decisions. Only costs may be columns of the meter's own file.
+            costs = None if group.get("prices") else own.get("imbalance_costs")
+            own |= {"scenarios": None, "ramp": None, "imbalance_costs": costs}
+        settings = applicable(self.defaults, own.get("kind", self.defaults.get("kind"))) | own
+        if is_in_table := bool(self.id) and "file" not in own:
+            settings["where"] = (f"{self.id}={name}", *as_conditions(settings.get("where") or ()))
+        return ListedSite(name, settings, self.path, group is not None, is_in_table)
+
+    def groups(self, names: Collection[str]) -> list[Group]:
+        """The groups. One has a meter if it names a file, or is among these sites' names."""
+        return [
+            _group(name, given, self.defaults, self.path, "file" in given or name in names)
+            for name, given in self.group_settings.items()
+        ]
+
+    @cached_property
+    def _kinds(self) -> dict[str, str]:
+        """The kind of each group's meter: its own setting, or else that of the members."""
+        kinds: dict[str, str] = {}
+        for group in self.groups(()):
+            members = [
+                kinds.get(name) or str((self.defaults | self.own.get(name, {})).get("kind"))
+                for name in group.members
+            ]
+            known = [kind for one in members if (kind := one.strip().lower()) in KINDS]
+            stated = self.group_settings[group.name].get("kind")
+            kinds[group.name] = str(stated or kind_of(known or [LOAD.name], group))
+        return kinds
 
 
 def read_listing(path: str | Path) -> Listing:
+    """Read a sites.toml."""
     try:
         document = tomllib.loads(Path(path).read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as fault:
         raise InputError(f"{path}: {fault}. Write it as TOML, in UTF-8.") from None
-    reject_unknown(document, ["defaults", "sites", "groups"], f"{path}: ")
-    defaults = _settings(document.get("defaults", {}), path, "defaults")
-    reject_unknown(defaults, _KEYS, f"{path}, [defaults]: ")
-    place, run = Path(path).absolute(), secrets.token_hex(8)
-    sites = [
-        ListedSite(name, _over(defaults, _settings(own, path, f"sites.{name}")), place, run)
-        for name, own in _table(document.get("sites", {}), path, "sites").items()
-    ]
-    if not sites:
-        raise InputError(f'{path} lists no sites. Add a table [sites.NAME] with file = "NAME.csv".')
-    tables = _table(document.get("groups", {}), path, "groups")
-    names = [site.name for site in sites]
-    # Some file systems ignore case.
-    folders = Counter(name.casefold() for name in [*names, *tables, SUMMARY, PAGE, SCRIPT])
-    if clash := next((name for name, times in folders.items() if times > 1), None):
-        raise InputError(f'{path}: two things would be kept under the name "{clash}". Rename one.')
-    settings = {site.name: site.settings for site in sites}
-    groups, metered = read_groups(tables, defaults, settings, Path(path))
-    meters = [ListedSite(name, _over(defaults, own), place, run) for name, own in metered.items()]
-    return Listing(sites, {group.name: group for group in groups}, meters)
+    return Listing.of(document, Path(path))
 
 
-def _over(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """A site takes only the defaults that apply to its kind."""
-    return applicable(defaults, (defaults | own).get("kind")) | own
+def clashing(names: list[str]) -> list[str]:
+    """The names that an earlier one, or a fleet's own file, has taken. Some disks ignore case."""
+    taken, found = set(FLEET_FILES), []
+    for name in names:
+        found += [name] * (name.casefold() in taken)
+        taken.add(name.casefold())
+    return found
 
 
-def _table(value: Any, path: str | Path, name: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"{path}: {name} must be a table. Start it with the line [{name}].")
+def _table(value: Any, place: str, name: str) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{place}: {name} must be a table: a dict, or [{name}] in a file.")
     return value
 
 
-def _settings(value: Any, path: str | Path, name: str) -> dict[str, Any]:
+def _settings(value: Any, place: str, name: str) -> Settings:
     """A key may be spelt as on the command line, with hyphens."""
-    return {key.replace("-", "_"): given for key, given in _table(value, path, name).items()}
+    return {str(key).replace("-", "_"): one for key, one in _table(value, place, name).items()}
+
+
+def _group_settings(name: str, value: Any, place: str) -> Settings:
+    """A group is given as `NAME = [members]`, or as a table with `members` and its settings."""
+    settings = _settings(value if isinstance(value, Mapping) else {"members": value}, place, name)
+    members = settings.get("members")
+    if (
+        isinstance(members, str | Mapping)
+        or not isinstance(members, Collection)
+        or not len(members)
+    ):
+        raise InputError(
+            f'{place}: under [groups], list the sites as {name} = ["a", "b"], or give '
+            f'[groups.{name}] the line members = ["a", "b"].'
+        )
+    allowed = [*_OF_A_GROUP, *_OF_A_GROUPS_TABLE, "unit", "file"]
+    if "file" in settings:
+        allowed += _OF_A_SITE
+    elif only := [key for key in settings if key in _OF_A_SITE and key not in allowed]:
+        raise InputError(
+            f"{place}, [groups.{name}]: {only[0]} is for a site or a meter. Set it on the sites, "
+            "or give the group a file."
+        )
+    reject_unknown(settings, allowed, f"{place}, [groups.{name}]: ")
+    return settings | {"members": list(map(str, members))}
+
+
+def _in_order(
+    groups: dict[str, Settings], sites: Collection[str], place: str, has_table: bool
+) -> dict[str, Settings]:
+    """The groups, each after those that it holds. None may hold a site twice, at any depth."""
+    held = {name: [one for one in groups[name]["members"] if one in groups] for name in groups}
+    try:
+        order = list(TopologicalSorter(held).static_order())
+    except CycleError as fault:
+        raise InputError(f"{place}: the group {fault.args[1][0]} holds itself. Mend it.") from None
+    inside: dict[str, list[str]] = {}
+    for name in order:
+        inside[name] = [site for one in groups[name]["members"] for site in inside.get(one, [one])]
+        for site, times in Counter(inside[name]).items():
+            if times > 1 or not (has_table or site in sites):
+                wrong = "stands twice" if times > 1 else "is not among the sites or the groups"
+                raise InputError(f'{place}, group {name}: "{site}" {wrong}. Mend the list.')
+    return {name: groups[name] for name in order}
+
+
+def _group(
+    name: str, settings: Settings, defaults: Settings, path: Path | None, has_meter: bool
+) -> Group:
+    """A group with its settings checked."""
+    place = f"{path or 'Fleet'}, [groups.{name}]:"
+    options = {key: one for key, one in (defaults | settings).items() if key in _OF_A_GROUPS_TABLE}
+    own = {key: value for key, value in settings.items() if key in options}
+    try:
+        ForecastOptions.pick(own | {"period": "5min", "horizon": "5min"})
+    except InputError as fault:
+        raise InputError(f"{place} {fault.message}") from None
+    if (net := settings.get("net", "load")) not in ("load", "position"):
+        raise InputError(f'{place} give net = "load" or net = "position".')
+    if "file" in settings and "net" in settings:
+        raise InputError(f"{place} a group counts as its meter does. Leave out net, and set kind.")
+    risk = checked_risk(settings["risk"], f"{place} risk") if "risk" in settings else None
+    if not isinstance(prices := settings.get("prices", ""), str | Path):
+        raise InputError(f"{place} give prices as a path in quotes.")
+    # A meter's `unit` says how its file is read, and the group then has the meter's.
+    unit = (
+        None if "file" in settings or "unit" not in settings else canonical(str(settings["unit"]))
+    )
+    market = str((path.parent if path else Path()).absolute() / prices) if prices else None
+    members, as_position = settings["members"], net == "position"
+    return Group(name, members, options, has_meter, as_power(unit)[0], as_position, risk, market)

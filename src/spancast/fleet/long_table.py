@@ -1,53 +1,192 @@
-"""One table that holds many sites is parsed once in each process, not once for each site."""
+"""Give each site its new data. A table that several sites share is parsed once, and split."""
 
-import copy
-from dataclasses import replace
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from spancast.arrays import IntArray
-from spancast.fleet.listing import ListedSite
-from spancast.forecasting.forecaster import Forecaster
+from spancast.errors import InputError
+from spancast.fleet.listing import DEFAULT_ID, ListedSite, Listing
+from spancast.notes import Note, tell
 from spancast.options import ReadOptions
+from spancast.readings.cells import names
+from spancast.readings.log import Log
 from spancast.readings.table.opening import tables_of
-from spancast.readings.table.raw import Table, wanted_values
+from spancast.readings.table.raw import Table, stack, wanted_values
+from spancast.weather import open_meteo
 
-_NO_ROWS = np.zeros(0, np.int64)
-
-
-def source_of(site: ListedSite, model: Forecaster) -> list[str] | list[Table]:
-    """The site's files, or its rows of them. The reader still applies `where`, and explains it."""
-    options = model.read_options
-    if not options.where:
-        return site.files
-    key, wanted = next(iter(wanted_values(options.where).items()))
-    parsing = ReadOptions(column=options.column, sheet=options.sheet, encoding=options.encoding)
-    indexed = _indexed(site.run, tuple(site.files), parsing, key)
-    tables = [table for table, _ in indexed]
-    if all(any(one in rows for _, rows in indexed) for one in wanted):
-        tables = [table.take(_among(rows, wanted)) if rows else table for table, rows in indexed]
-    return [replace(table, log=copy.deepcopy(table.log)) for table in tables]
+_PARSING = ("column", "sheet", "encoding", "decimal", "query")
+"""The options that act before a table's rows are chosen."""
 
 
-def _among(rows: dict[str, IntArray], labels: list[str]) -> IntArray:
-    return np.unique(np.concatenate([rows.get(label, _NO_ROWS) for label in labels]))
+@dataclass
+class SiteData:
+    """What a run has for one site. Each is anything that a forecaster reads, or None."""
+
+    site: ListedSite
+    readings: Any = None
+    weather: Any = None
+    is_own_file: bool = False
+    """Whether the readings are from the site's listed file, which is read again at every run."""
+    fault: Exception | None = None
+    """Why the site cannot take its data, if that is known beforehand."""
 
 
-@lru_cache(maxsize=2)
-def _indexed(
-    run: str, files: tuple[str, ...], parsing: ReadOptions, key: str
-) -> list[tuple[Table, dict[str, IntArray]]]:
-    return [(table, _rows_by_label(table, key)) for table in tables_of(list(files), parsing)]
+def split(source: Any, key: str | None, options: ReadOptions) -> dict[str, Table]:
+    """The rows of each site in a long table, in the order in which the sites first appear.
+
+    `key` is the column that names the sites. Without one, "unique_id" or "site" does.
+    """
+    keys = [key] if key else [DEFAULT_ID, "site"]
+    # `where` keeps the column as text, so that "007" and an 18-digit meter number stay whole.
+    table = stack(tables_of(source, replace(options, where=[f"{one}=" for one in keys])))
+    if (found := next((at for at in map(table.find, keys) if at is not None), None)) is None:
+        raise InputError(
+            f"{table.log.name} has no column {names.quoted(keys[0])} to tell the sites apart. "
+            f"Name one of {names.listed(table.names)} with --id."
+        )
+    return _by_label(table, found)
 
 
-def _rows_by_label(table: Table, key: str) -> dict[str, IntArray]:
-    if (column := table.find(key)) is None:
-        return {}
+def _by_label(table: Table, column: int) -> dict[str, Table]:
     codes, labels = table.labels(column)
     # Cells that differ only in their padding have one label.
     distinct, merged = np.unique(labels, return_inverse=True)
-    codes = merged[codes]
-    ends = np.cumsum(np.bincount(codes, minlength=len(distinct)))
-    rows = np.split(np.argsort(codes, kind="stable"), ends[:-1])
-    return dict(zip(distinct.tolist(), rows, strict=True))
+    order = np.argsort(codes := merged[codes], kind="stable")
+    ends = np.cumsum(counts := np.bincount(codes, minlength=len(distinct)))
+    columns, places = [cells[order] for cells in table.columns], table.places[order]
+    kept = np.flatnonzero(counts)
+    parts = {}
+    for at in kept[np.argsort(order[(ends - counts)[kept]])].tolist():
+        rows = slice(ends[at] - counts[at], ends[at])
+        own = [cells[rows] for cells in columns]
+        parts[str(distinct[at])] = replace(table, columns=own, places=places[rows])
+    if unnamed := parts.pop("", None):
+        sentence = (
+            f"{table.log.name}: {names.quoted(table.names[column])} is blank in "
+            f"{table.log.lines(unnamed.places)}, so no site took those rows."
+        )
+        tell(Note("rows-without-site", sentence, "Fill in their site."))
+    return parts
+
+
+def unshared(source: Any) -> Any:
+    """A source for one site to read. Reading writes in a table's log, so it gets its own."""
+    if not (isinstance(source, list) and source and isinstance(source[0], Table)):
+        return source
+    return [replace(t, log=Log(t.log.files, t.log.word, list(t.log.notes))) for t in source]
+
+
+def without_column(table: Table, column: int) -> Table:
+    kept = [at for at in range(len(table.names)) if at != column]
+    titles, columns = [table.names[at] for at in kept], [table.columns[at] for at in kept]
+    return replace(table, names=titles, columns=columns)
+
+
+def from_tables(
+    listing: Listing, known: Sequence[str], readings: Any, weather: Any, is_whole: bool
+) -> list[SiteData]:
+    """The deliveries in a long table of readings, and in weather for all sites or by site.
+
+    A new id in the readings is a new site. A `known` site that gets nothing has no delivery,
+    unless the table `is_whole`, as at a fit. A site without a model also gets the listed weather.
+    """
+    rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults))
+    shared, by_site = _weather_in(weather, listing.id)
+    served = [name for name in known if is_whole or shared is not None or name in by_site]
+    deliveries = [
+        SiteData(
+            listing.site(name), [rows[name]] if name in rows else None, by_site.get(name, shared)
+        )
+        for name in dict.fromkeys([*rows, *served])
+    ]
+    old = set(() if is_whole else known)
+    _add_listed_weather(
+        listing, [d for d in deliveries if d.weather is None and d.site.name not in old]
+    )
+    return deliveries
+
+
+def from_files(listing: Listing, known: Iterable[str] = ()) -> list[SiteData]:
+    """The deliveries in the files that the settings name: one for every site, old or new."""
+    rows: dict[str, Table] = {}
+    everyone = ListedSite("defaults", listing.defaults, listing.path)
+    if listing.id and (table := everyone.source("file")) is not None:
+        rows = split(table, listing.id, _parsing(listing.defaults))
+    every_name = dict.fromkeys([*listing.names, *(known if listing.id else ()), *rows])
+    deliveries = [SiteData(listing.site(name), is_own_file=True) for name in every_name]
+    for one in deliveries:
+        try:
+            one.site.source("weather")
+            if not one.site.is_in_table:
+                one.readings = one.site.source("file")
+            elif one.site.name in rows:
+                one.readings = [rows[one.site.name]]
+        except InputError as fault:
+            one.fault = fault
+    _split_shared_files([one for one in deliveries if not (one.fault or one.site.is_in_table)])
+    _add_listed_weather(listing, [one for one in deliveries if not one.fault])
+    return deliveries
+
+
+def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData]) -> None:
+    """Give these sites the weather that their settings name. The defaults' is parsed once."""
+    default = ListedSite("defaults", listing.defaults, listing.path).source("weather")
+    try:
+        shared, by_site = _weather_in(default if waiting else None, listing.id)
+    except (InputError, OSError):  # each site then says so, and goes on with its earlier weather
+        shared, by_site = default, {}
+    for one in waiting:
+        is_default = one.site.settings.get("weather") is listing.defaults.get("weather")
+        own = by_site.get(one.site.name, shared)
+        one.weather = own if is_default else one.site.source("weather")
+
+
+def _weather_in(source: Any, key: str | None) -> tuple[Any, dict[str, list[Table]]]:
+    """The weather that all sites share or, if it has the id column, that of each."""
+    if source is None or open_meteo.is_named(source):
+        return source, {}
+    options = ReadOptions(where=[f"{key or DEFAULT_ID}="])
+    tables, by_site = tables_of(source, options, every_section=True), dict[str, list[Table]]()
+    columns = [table.find(key or DEFAULT_ID) for table in tables]
+    for table, column in zip(tables, columns, strict=True):
+        if column is None:
+            return tables, {}
+        for name, rows in _by_label(table, column).items():
+            by_site.setdefault(name, []).append(without_column(rows, column))
+    return None, by_site
+
+
+def _split_shared_files(deliveries: list[SiteData]) -> None:
+    """Parse once each file from which several sites choose their rows by `where`.
+
+    The reader still applies `where` to what a site gets, and explains a value that no row has.
+    """
+    wanted: dict[str, tuple[Any, list[str]]] = {}
+    for one in deliveries:
+        try:
+            options = ReadOptions.pick(one.site.settings)
+        except InputError:  # the site's own fault, which is raised in its turn
+            continue
+        if options.where and isinstance(one.readings, list):
+            key, labels = next(iter(wanted_values(options.where).items()))
+            shared: Any = tuple(map(str, one.readings)), key, _parsing(one.site.settings)
+            wanted[one.site.name] = shared, labels
+    users, parts = Counter(shared for shared, _ in wanted.values()), dict[Any, dict[str, Table]]()
+    for one in deliveries:
+        shared, labels = wanted.get(one.site.name, (None, []))
+        if shared is None or users[shared] < 2 or len(labels) > 1:
+            continue
+        if shared not in parts:
+            try:
+                parts[shared] = split(one.readings, *shared[1:])
+            except (InputError, OSError):  # each site then reads the file, and says what is wrong
+                parts[shared] = {}
+        if labels[0] in parts[shared]:
+            one.readings = [parts[shared][labels[0]]]
+
+
+def _parsing(settings: dict[str, Any]) -> ReadOptions:
+    return ReadOptions(**{name: settings.get(name) for name in _PARSING})

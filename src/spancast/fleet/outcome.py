@@ -1,6 +1,6 @@
-"""What became of one site or total, whatever went wrong on the way."""
+"""What became of one site or total in a run, and how a failure is left in its folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,71 +9,74 @@ from typing import Self
 from spancast.errors import InputError
 from spancast.notes import Note, collected, distinct
 from spancast.operation.folder import SiteFolder
-from spancast.operation.health import Health
 from spancast.operation.status import Status
 from spancast.storage.locks import locked
 
-FORECASTS, SCORES, RECEIPT = "forecasts.csv", "scores.json", "backtest.receipt"
 LEFT = "left as it was"
 """The action of a site that could not be issued at `--issued`. Its files stay."""
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Status):
+    """A site's status after a run. If it failed, its one note is the cause."""
+
     name: str
     action: str
     """fitted, refitted, updated, backtested, totalled, failed, or left as it was."""
-    notes: tuple[Note, ...] = ()
-    """The cause of a failure, or the warnings."""
-    issued: str | None = None
-    moment: int | None = None
-    """`issued`, in seconds."""
-    health: Health | None = None
-    width: float | None = None
-    """Of a total's band, as a share of the width of the summed bounds."""
-    due: int | None = None
-    """The moment after which newer readings should have come."""
-    credit: str | None = None
+    is_group: bool = False
 
     @classmethod
     def of(cls, name: str, action: str, status: Status) -> Self:
-        return cls(name, action, **vars(status))
+        return cls(name, action, status.is_total, **vars(status))
+
+    @classmethod
+    def of_failure(cls, name: str, fault: Exception) -> Self:
+        """A slip in `--issued` is no fault of the site's, and must not withdraw its forecast."""
+        is_slip = isinstance(fault, InputError) and "--issued " in fault.message
+        return cls(name, LEFT if is_slip else "failed", notes=(Note.of_failure(fault),))
 
     @property
     def failed(self) -> bool:
         return self.action in ("failed", LEFT)
 
 
-def attempt(out: Path, testing: bool, name: str, work: Callable[[SiteFolder], Outcome]) -> Outcome:
-    """Do the work under the folder's lock. If it fails, withdraw what it would have replaced."""
+def fail(out: Path, name: str, fault: Exception, is_meter: bool = False) -> Outcome:
+    """Withdraw a site's or a group's live forecast, and leave the cause in its folder."""
+    if (outcome := Outcome.of_failure(name, fault)).action != LEFT:
+        with suppress(InputError, OSError), locked((folder := SiteFolder.named(out, name)).model):
+            folder.fail(outcome.notes[0].sentence, is_meter)
+    return outcome
+
+
+def attempt(name: str, work: Callable[[], Outcome], on_fault: Callable[..., Outcome]) -> Outcome:
+    """The work's outcome with the notes that it told, or else `on_fault(name, exception)`."""
     try:
-        folder = SiteFolder.named(out, name)
-        # A backtest touches no live file, so it need not hold up the live ones.
-        with locked(folder.path / FORECASTS if testing else folder.model):
-            try:
-                with collected() as notes:
-                    outcome = work(folder)
-                return replace(outcome, notes=tuple(distinct(outcome.notes, notes)))
-            except Exception as fault:
-                if isinstance(fault, InputError) and "--issued " in fault.message and not testing:
-                    return Outcome(name, LEFT, (Note.of_failure(fault),))
-                with suppress(OSError):
-                    _withdraw(folder, Note.of_failure(fault).sentence, testing)
-                raise
+        with collected() as notes:
+            outcome = work()
     except Exception as fault:
-        return Outcome(name, "failed", (Note.of_failure(fault),))
+        return on_fault(name, fault)
+    return replace(outcome, notes=tuple(distinct(outcome.notes, notes)))
 
 
-def raising(fault: Exception) -> Callable[[SiteFolder], Outcome]:
-    def work(_: SiteFolder) -> Outcome:
-        raise fault
+def named(names: Iterable[str], most: int = _MOST_NAMED) -> str:
+    """Such as "a, b and c", or "a, b, c, d, e and 20 more"."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
-    return work
 
-
-def _withdraw(folder: SiteFolder, cause: str, testing: bool) -> None:
-    if testing:
-        for name in (RECEIPT, FORECASTS, SCORES):
-            (folder.path / name).unlink(missing_ok=True)
-    else:
-        folder.fail(cause)
+def digest(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
+    """Many sites' notes, each led by its site's name. Past five sites, a code is only counted."""
+    by_code: dict[str, dict[str, list[Note]]] = {}
+    for name, own in notes.items():
+        for note in own:
+            by_code.setdefault(note.code, {}).setdefault(name, []).append(note)
+    found = []
+    for code, sites in by_code.items():
+        names = list(sites)
+        found += [note.about(name) for name in names[:_MOST_NAMED] for note in sites[name]]
+        if rest := names[_MOST_NAMED:]:
+            found.append(Note(code, f"The same kind of note ({code}) is on {named(rest)}."))
+    return found

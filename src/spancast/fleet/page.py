@@ -1,31 +1,56 @@
-"""The fleet's page: when it was made, what needs attention, and the way to each site."""
+"""The fleet's page: who may be overloaded, what needs attention, and each site's forecast."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from urllib.parse import quote
 
 from spancast.arrays import DAY, HOUR
-from spancast.fleet.concerns import Row, latest_moment, named
-from spancast.fleet.outcome import LEFT, Outcome
-from spancast.notes import without_paths
+from spancast.errors import Interface
+from spancast.fleet.outcome import Outcome, named
+from spancast.fleet.summary import SCORES, WARNING_CHANCE, Row, latest_moment, ranked
+from spancast.notes import Note, without_paths
+from spancast.operation.folder import folder_name
 from spancast.operation.health import CHECKED_DAYS, SCORED_DAYS
+from spancast.operation.status import Outlook, Overload
 from spancast.report.page import Link, Page, Section, Table, weather_credits
 from spancast.report.wording import UNKNOWN, percent
 
-SCORES = ("coverage", "promised", "skill", "missing", "flagged")
-_MOST_WORDS_OF_STATE = 40
+_MOST_WORDS_OF_STATE = 60
+_SEARCHABLE_FROM_ROWS = 21
+_BARS = "\u2581\u2582\u2583\u2584\u2585\u2586\u2587"
 
 
 def fleet_page(
-    sites: list[Row], groups: list[Row], file_of: Callable[[str], str], test_from: str | None = None
+    outcomes: Sequence[Outcome],
+    file_of: Callable[[str], str | None],
+    test_from: str | None = None,
 ) -> Page:
-    """`file_of` gives the file in a site's folder to which its name leads."""
+    """The page of a live fleet or, with `test_from`, of its backtest.
+
+    `file_of` gives the file in a site's folder to which its name leads, or None for no link.
+    """
+    sites, groups = ranked(outcomes)
+
+    def link(one: Outcome) -> str | Link:
+        file = None if one.failed else file_of(one.name)
+        return Link(one.name, f"{quote(folder_name(one.name))}/{file}") if file else one.name
 
     def table(rows: list[Row], header: list[str], rest: Callable[[Outcome], list[str]]) -> Table:
-        cells = [[_link(one, file_of), _state(one, texts), *rest(one)] for one, texts in rows]
-        marked = frozenset(at for at, (_, texts) in enumerate(rows) if texts)
-        return Table(header, cells, 2, marked, searchable=len(rows) > 20)
+        outlook = [] if test_from else ["Forecast", "Lowest", "Highest", "Highest at"]
+        cells = [
+            [link(one), _state(one, notes), *_outlook(one.outlook)[: len(outlook)], *rest(one)]
+            for one, notes in rows
+        ]
+        marked = frozenset(at for at, (_, notes) in enumerate(rows) if notes)
+        header = [header[0], "State", *outlook, *header[1:]]
+        return Table(header, cells, 2, marked, searchable=len(rows) >= _SEARCHABLE_FROM_ROWS)
+
+    overloads = [(site, one) for site in outcomes for one in site.overloads]
+    overloads = [pair for pair in overloads if pair[1].chance >= WARNING_CHANCE]
+    overloads.sort(key=lambda pair: (-pair[1].chance, pair[1].day, pair[0].name))
+    sections = [_overload_section(overloads, link)] if overloads else []
 
     span = f"from {test_from} on" if test_from else f"of the last {SCORED_DAYS} days"
     key = (
@@ -33,48 +58,68 @@ def fleet_page(
         "much smaller the median's error is than that of the best simple baseline. Missing and "
         f"flagged are shares of the last {CHECKED_DAYS} days' readings."
     )
-    header = ["Site", "State", "Read up to", *map(str.capitalize, SCORES)]
+    header = ["Site", "Read up to", *map(str.capitalize, SCORES)]
     of_sites = table(sites, header, lambda one: [_read_until(one), *_shares(one, SCORES)])
-    sections = [Section("Sites, worst first", [of_sites, key])]
+    sections.append(Section("Sites, worst first", [of_sites, key]))
     if groups:
-        scores = SCORES[:2] if test_from else ()
-        header = ["Group", "State", *map(str.capitalize, scores), "Width against summed bounds"]
-        totals = table(groups, header, lambda one: [*_shares(one, scores), percent(one.width, 0)])
+        header = ["Group", *map(str.capitalize, SCORES[:2]), "Width against summed bounds"]
+        totals = table(groups, header, lambda g: [*_shares(g, SCORES[:2]), percent(g.width, 0)])
         sections.append(Section("Totals", [totals]))
-    now = int(time.time())
-    failed = sum(one.failed for one, _ in sites)
-    doubtful = sum(bool(texts) for _, texts in sites) - failed
-    counts = {"Sites": len(sites), "Failed": failed, "Worth a look": doubtful}
+
+    now, failed = int(time.time()), sum(one.failed for one, _ in sites)
+    at_risk = list(dict.fromkeys(site.name for site, _ in overloads))
+    counts = {"Sites": len(sites), "May be overloaded": len(at_risk), "Failed": failed}
+    counts["Worth a look"] = sum(bool(notes) for _, notes in sites) - failed
+    if not at_risk:
+        del counts["May be overloaded"]
     credits = dict.fromkeys(one.credit for one, _ in sites)
     return Page(
         "Fleet backtest" if test_from else "Fleet",
-        _verdict(sites, groups),
+        _verdict(at_risk, sites, groups),
         sections,
         f"Made {datetime.fromtimestamp(now).astimezone():%a %d %b %Y, %H:%M %Z}.",
         {label: f"{count:,}" for label, count in counts.items()},
         _all_behind([one for one, _ in sites], now),
         credits=[link for credit in credits for link in weather_credits(credit)],
         outdated=None if test_from else (now + DAY + HOUR, "This page is more than a day old."),
+        interface=Interface.FLEET,
     )
 
 
-def _verdict(sites: list[Row], groups: list[Row]) -> list[str]:
-    troubled, totals = ([row for row in rows if row[1]] for rows in (sites, groups))
+def _overload_section(
+    overloads: list[tuple[Outcome, Overload]], link: Callable[[Outcome], str | Link]
+) -> Section:
+    rows: list[list[str | Link]] = []
+    for site, one in overloads:
+        unit = site.outlook.unit if site.outlook else None
+        limit = f"{'above' if one.side == 'high' else 'below'} {_amount(one.threshold, unit)}"
+        likeliest = one.time[11:16], _amount(one.value, unit)
+        rows.append([link(site), one.day, percent(one.chance, 0), limit, *likeliest])
+    header = ["Site", "Day", "Chance", "Threshold", "Likeliest time", "Likeliest value"]
+    key = (
+        f"These are the days with a chance of at least {WARNING_CHANCE:.0%} that some period "
+        "passes the threshold. overloads.csv also has those that are less likely."
+    )
+    table = Table(header, rows, 2, searchable=len(rows) >= _SEARCHABLE_FROM_ROWS)
+    return Section("Overloads, likeliest first", [table, key])
+
+
+def _verdict(at_risk: list[str], sites: list[Row], groups: list[Row]) -> list[str]:
+    troubled, totals = ([one.name for one, notes in rows if notes] for rows in (sites, groups))
+    sentences = [f"{named(at_risk)} may be overloaded."] if at_risk else []
     if troubled:
         needs = "needs" if len(troubled) == 1 else "need"
         of = f"{len(troubled):,} of {len(sites):,} sites" if len(sites) > 1 else "The site"
-        sentences = [f"{of} {needs} attention: {named(troubled)}."]
-    else:
-        sentences = ["No site needs attention."]
+        sentences.append(f"{of} {needs} attention: {named(troubled)}.")
     if totals:
         sentences.append(f"Totals to look at: {named(totals)}.")
-    return sentences
+    return sentences or ["No site needs attention."]
 
 
-def _all_behind(sites: list[Outcome], now: int) -> list[str]:
-    """Sites are late against the newest one, which cannot show that every feed has stopped."""
-    dues = [one.due for one in sites if one.due is not None]
-    newest = next((one for one in sites if one.moment == latest_moment(sites)), None)
+def _all_behind(sites: list[Outcome], now: int) -> list[Note]:
+    """Warn if every feed has stopped, which comparing sites with the newest one cannot show."""
+    dues, present = [one.due for one in sites if one.due is not None], latest_moment(sites)
+    newest = next((one for one in sites if one.moment == present), None)
     if not dues or not newest or not newest.issued:
         return []
     # A plain clock may be that of any zone.
@@ -82,21 +127,37 @@ def _all_behind(sites: list[Outcome], now: int) -> list[str]:
     if (late := now - max(dues)) <= slack:
         return []
     age = f"{late // DAY:,} days" if late >= 2 * DAY else f"{late // HOUR} hours"
-    return [f"No site has readings of the present: even the newest are {age} late."]
+    sentence = f"No site has readings of the present: even the newest are {age} late."
+    return [Note("readings-behind", sentence)]
 
 
-def _link(outcome: Outcome, file_of: Callable[[str], str]) -> str | Link:
-    if outcome.action == "failed":
-        return outcome.name
-    return Link(outcome.name, f"{quote(outcome.name)}/{file_of(outcome.name)}")
-
-
-def _state(outcome: Outcome, texts: list[str]) -> str:
+def _state(outcome: Outcome, notes: list[Note]) -> str:
+    """The cause of a failure, or the first sentence of each concern. The site's page has more."""
+    texts = [without_paths(note.spelled(Interface.FLEET)) for note in notes]
     if outcome.failed:
-        return f"{'Not issued' if outcome.action == LEFT else 'Failed'}: {without_paths(texts[0])}"
-    words = without_paths(" ".join(f"{text.removesuffix('.')}." for text in texts)).split()
-    cut = " \u2026" if len(words) > _MOST_WORDS_OF_STATE else ""
-    return " ".join(words[:_MOST_WORDS_OF_STATE]) + cut or "fine"
+        return f"Failed: {texts[0]}"
+    if words := " ".join(re.split(r"(?<=\.) (?=[A-Z])", text)[0] for text in texts).split():
+        return " ".join(words[:_MOST_WORDS_OF_STATE]) + " \u2026" * (
+            len(words) > _MOST_WORDS_OF_STATE
+        )
+    is_judged = outcome.health and outcome.health.is_judged
+    return "fine" if is_judged else "fine so far; its record is too short to judge"
+
+
+def _outlook(outlook: Outlook | None) -> list[str]:
+    """A forecast's median as a row of small bars, its lowest and highest value, and the peak."""
+    if outlook is None:
+        return [UNKNOWN] * 4
+    low, high = min(outlook.outline), max(outlook.outline)
+    steps = (len(_BARS) - 1) / ((high - low) or 1)
+    bars = "".join(_BARS[round((value - low) * steps)] for value in outlook.outline)
+    extremes = (_amount(value, outlook.unit) for value in (outlook.lowest, outlook.highest))
+    return [bars, *extremes, f"{datetime.fromisoformat(outlook.highest_at):%a %H:%M}"]
+
+
+def _amount(value: float, unit: str | None) -> str:
+    digits = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3g}"
+    return f"{digits}\u00a0{unit}" if unit else digits
 
 
 def _shares(outcome: Outcome, names: tuple[str, ...]) -> list[str]:

@@ -1,36 +1,26 @@
-"""Which sites are forecast together, and what is asked of each. A fleet's folder keeps a copy."""
+"""Which sites are forecast together as a portfolio, and what their groups ask of each."""
 
-import json
-import os
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Self
 
-from spancast.errors import InputError
-from spancast.options import ForecastOptions, ramp_parts
+from spancast.options import ForecastOptions, ramp_parts, seconds
 from spancast.portfolio.structure import Group
-from spancast.storage.atomic import replacing
 
 
 @dataclass(frozen=True)
 class Role:
-    """A site's place in a portfolio."""
+    """What a portfolio asks of one of its sites."""
 
-    kind: Any
-    capacity: Any
-    """As listed, for the fallback of a site that has never been fitted."""
     ramp_window: int = 0
-    """The longest of any group, in seconds."""
+    """The longest ramp of any of its groups, in seconds."""
     is_reconciled: bool = False
+    """Whether the site lies below a meter, whose forecast then moves the site's own."""
 
-    def options(self) -> ForecastOptions:
-        for given in ({"kind": self.kind, "capacity": self.capacity}, {"kind": self.kind}):
-            with suppress(InputError):
-                return ForecastOptions.pick(given)
-        return ForecastOptions()
+    def lead_in(self, options: ForecastOptions) -> int:
+        """How many periods before the horizon the groups' ramps need."""
+        return -(-self.ramp_window // seconds(options.period))
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,10 @@ class Portfolio:
 
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> Self:
-        roles = {name: Role(**role) for name, role in given["roles"].items()}
+        roles = {
+            name: Role(role["ramp_window"], role["is_reconciled"])
+            for name, role in given["roles"].items()
+        }
         return cls([Group(**group) for group in given["groups"]], roles, given["has_scenarios"])
 
     @property
@@ -52,11 +45,15 @@ class Portfolio:
 
 
 def portfolios_of(groups: Sequence[Group], sites: Mapping[str, dict[str, Any]]) -> list[Portfolio]:
-    """`groups` stand after those that they hold. `sites` has the settings of sites and meters."""
+    """Sort a fleet into portfolios that share no site.
+
+    `groups` stand after those that they hold. `sites` has the settings of the sites and meters.
+    Sites in no group count too if they have scenarios, since a fleet's are drawn together.
+    """
     linked = [_portfolio(own, sites) for own in _connected(groups)]
     grouped = {name for portfolio in linked for name in portfolio.roles}
     alone = [
-        Portfolio([], {name: Role(settings.get("kind"), settings.get("capacity"))}, True)
+        Portfolio([], {name: Role()}, True)
         for name, settings in sites.items()
         if name not in grouped and settings.get("scenarios")
     ]
@@ -64,7 +61,7 @@ def portfolios_of(groups: Sequence[Group], sites: Mapping[str, dict[str, Any]]) 
 
 
 def _connected(groups: Sequence[Group]) -> list[list[Group]]:
-    """By union-find over the names."""
+    """The sets of groups that are linked by their members, found by union-find."""
     leaders: dict[str, str] = {}
 
     def leader(name: str) -> str:
@@ -92,34 +89,10 @@ def _portfolio(groups: list[Group], sites: Mapping[str, dict[str, Any]]) -> Port
         if group.has_meter or group.name in below_a_meter:
             below_a_meter |= set(group.members)
     names = [name for group in groups for name in (*group.members, group.name) if name in sites]
-    roles = {
-        name: Role(sites[name].get("kind"), sites[name].get("capacity"), window) for name in names
-    }
-    roles |= {
-        n: replace(roles[n], is_reconciled=True) for n in roles.keys() & below_a_meter - metered
-    }
+    roles = {name: Role(window, name in below_a_meter and name not in metered) for name in names}
     settings = [*(group.options for group in groups), *(sites[name] for name in roles)]
     return Portfolio(groups, roles, any(one.get("scenarios") for one in settings))
 
 
-def save_plan(out: Path, listed_in: Path, portfolios: Sequence[Portfolio]) -> None:
-    """For the service, which has no list. Several lists may share one folder."""
-    key = zlib.crc32(os.fsencode(os.path.relpath(listed_in, out)))
-    path = out / f".portfolios-{key:08x}.json"
-    if not portfolios:
-        path.unlink(missing_ok=True)
-        return
-    with replacing(path) as file:
-        file.write(json.dumps(list(map(asdict, portfolios)), default=str).encode())
-
-
-def plan_files(out: Path) -> list[Path]:
-    return sorted(out.glob(".portfolios-*.json"))
-
-
-def read_plan(path: Path) -> list[Portfolio]:
-    """Empty if another release wrote it. The next `spancast fleet` writes it again."""
-    try:
-        return [Portfolio.from_json(given) for given in json.loads(path.read_bytes())]
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
-        return []
+def roles_in(portfolios: Sequence[Portfolio]) -> dict[str, Role]:
+    return {name: role for portfolio in portfolios for name, role in portfolio.roles.items()}

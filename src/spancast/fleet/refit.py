@@ -1,11 +1,11 @@
 """Fit a fleet's site again, after its settings changed, with all that its old model held."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster, inherit_history
 from spancast.forecasting.saving import attachment_in, recorded_in
 from spancast.history.clock import moments_of
@@ -15,12 +15,15 @@ from spancast.intake.intake import Intake
 from spancast.notes import Note, tell
 from spancast.operation.fleet_state import FleetState
 from spancast.readings.series import Readings
-from spancast.storage.model_file import read_model
+from spancast.storage.model_file import ModelFile
 from spancast.weather import open_meteo
 
 _NAMING_THE_SERIES = ("kind", "column", "where", "tz", "stamps", "unit")
+"""The settings whose change may mean that the site's file now holds another series."""
 _ALIKE_WITHIN, _LEAST_ALIKE_SHARE, _FEWEST_COMPARED = 0.01, 0.5, 6
+"""Two series are one if half of at least six shared readings agree within 1%."""
 _MOST_TIMES_THE_SIZE = 30
+"""Readings this much larger than the model's are taken to be in another unit."""
 
 
 @dataclass
@@ -32,8 +35,8 @@ class Replaced:
     state: FleetState
 
     @classmethod
-    def at(cls, path: Path) -> Self:
-        intake, history, _ = recorded_in(file := read_model(path))
+    def of(cls, file: ModelFile) -> Self:
+        intake, history, _ = recorded_in(file)
         return cls(intake.unit, history, FleetState.of(attachment_in(file), history))
 
 
@@ -45,7 +48,13 @@ def refit(
     old: Replaced,
     listing: dict[str, Any],
 ) -> None:
-    """Readings that were posted, or have left a rolling file, stay unless the series is another."""
+    """Fit a new model on the site's data and on all that the old one held.
+
+    So readings that were posted, or have left a rolling file, stay. The old ones are dropped only
+    if the data is another series. `listing` has the new settings.
+    """
+    if source is None:
+        raise InputError("Its settings have changed, and it is fitted again with its next rows.")
     files = None if open_meteo.is_named(weather) else weather
     _, readings, _ = Intake.first(source, files, model.options, model.read_options)
     model.read_options = readings.options
@@ -64,7 +73,10 @@ def refit(
 
 
 def _is_same_series(readings: Readings, old: Replaced, listing: dict[str, Any]) -> bool:
-    """By the readings that both hold. Where there are too few, by the settings and the size."""
+    """Whether new readings continue the old model's.
+
+    That is judged by the readings that both hold or, with too few, by the settings and the size.
+    """
     history, before = old.history, old.state.listing
     changed = {key for key in listing | before if listing.get(key) != before.get(key)}
     if not changed & {"file", "time_column", "sheet", *_NAMING_THE_SERIES}:

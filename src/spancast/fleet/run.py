@@ -1,146 +1,290 @@
-"""A whole run: every site, then every group, then the summary."""
+"""A fleet in its folder: batches of sites are opened, updated and committed, and then summed up."""
 
-from collections.abc import Callable, Mapping
+import glob
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from spancast import progress
 from spancast.errors import InputError
-from spancast.fleet.group_testing import backtest_portfolio
-from spancast.fleet.groups import issue_portfolios
-from spancast.fleet.housekeeping import refuse_outputs_among_inputs, retire_unlisted
-from spancast.fleet.listing import SUMMARY, ListedSite, Listing
-from spancast.fleet.live import run_site
-from spancast.fleet.outcome import LEFT, Outcome, attempt, raising
-from spancast.fleet.plan import Portfolio, portfolios_of, save_plan
-from spancast.fleet.summary import write_summary
-from spancast.fleet.testing import backtest_site
-from spancast.fleet.workers import Runner
-from spancast.operation.folder import SiteFolder
-from spancast.readings.cells.zones import parse_moment
+from spancast.fleet import batch
+from spancast.fleet.batch import LiveSite
+from spancast.fleet.groups import hand_over, issue_portfolios
+from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
+from spancast.fleet.listing import FLEET_FILES, ListedSite, clashing
+from spancast.fleet.long_table import SiteData
+from spancast.fleet.outcome import LEFT, Outcome, fail
+from spancast.fleet.page import fleet_page
+from spancast.fleet.plan import Portfolio, Role, roles_in
+from spancast.fleet.refit import Replaced
+from spancast.fleet.summary import lateness, latest_moment, overloads_frame, ranked, summary_frame
+from spancast.fleet.survey import Survey, find_site, read_plans
+from spancast.fleet.workers import DIED, Runner, in_batches
+from spancast.forecasting.forecaster import from_file
+from spancast.forecasting.saving import attachment_in
+from spancast.notes import collected
+from spancast.operation.archive import is_archive
+from spancast.operation.folder import (
+    DAY_AHEAD,
+    FLEET_PAGE,
+    FORECAST,
+    OVERLOADS,
+    PEAKS,
+    SCENARIOS,
+    SITE_PAGE,
+    SUMMARY,
+    SiteFolder,
+    files_among,
+    folder_name,
+    write_derived,
+)
+from spancast.operation.status import Status
+from spancast.operation.update import commit, csv_bytes, current, lazily_loaded, site_html
+from spancast.readings.log import Log
+from spancast.readings.table.raw import Table
 from spancast.report.page import write_script
 from spancast.storage import atomic
+from spancast.storage.backups import keep_copy
+from spancast.storage.locks import locked
+from spancast.storage.model_file import read_model
 
-Work = Mapping[str, Callable[[SiteFolder], Outcome]]
-_MOST_FULL_PAGES = 50
-_DIED = InputError(
-    "The process that ran this died, perhaps for want of memory. Run it alone to see why."
-)
+FORECASTS, SCORES = "forecasts.csv", "scores.json"
+"""A backtest's files in a site's folder."""
+CLASH = InputError("Its name is taken in the folder, where case does not count. Rename it.")
+_WAITING = ".waiting"
+_MOST_SITES_WITH_PAGES = 50
+"""A page costs many times an update, so a larger fleet draws one only when it is asked for."""
+
+
+def open_site(out: Path, listed: ListedSite, may_refit: bool, lazily: bool = True) -> LiveSite:
+    """A site as its folder holds it. A fault in opening it is kept as the site's."""
+    site = LiveSite(listed)
+    with site.guarded():
+        folder = SiteFolder.named(out, listed.name)
+        if not folder.model.exists():
+            about, arrays = read_arrays(folder.path / _WAITING) or (None, {})
+            if about:
+                places, *columns = arrays.values()
+                site.waiting = Table(
+                    Log([listed.name], "row"), columns=columns, places=places, **about
+                )
+            return site
+        file = read_model(folder.model, lazily=lazily)
+        if may_refit and batch.has_changed(listed, attachment_in(file).get("listing", {})):
+            site.replaced = Replaced.of(file)
+        else:
+            site.model = lazily_loaded(file) if lazily else from_file(file)
+    return site
+
+
+def commit_site(
+    out: Path, site: LiveSite, role: Role | None, pages: str | None, keeps_model: bool = False
+) -> Outcome:
+    """Put a site's model and forecast in its folder, or else the cause of its failure.
+
+    With `keeps_model`, a site that failed still has its model saved, with all that it took before.
+    """
+    name, model, forecast = site.listed.name, site.model, site.forecast
+    with locked((folder := SiteFolder.named(out, name)).model):
+        if model and forecast:
+            if site.action == "refitted":
+                keep_copy(folder.model, "replaced")
+            with collected():
+                status = commit(model, folder.model, forecast, folder, pages)
+            if role:
+                earlier = Handover.read(folder.path / LIVE) if site.action == "updated" else None
+                hand_over(folder, model, forecast, role, earlier)
+            if site.action == "fitted":
+                (folder.path / _WAITING).unlink(missing_ok=True)
+            return Outcome.of(name, site.action, status or Status())
+        if model and keeps_model:
+            model.save(folder.model)
+        if rows := site.waiting:
+            about = {key: getattr(rows, key) for key in ("names", "units", "zones", "decimal")}
+            cells = {str(at): one for at, one in enumerate([rows.places, *rows.columns])}
+            write_arrays(folder.path / _WAITING, about, cells)
+        if role and site.handover and not folder.model.exists():
+            site.handover.write(folder.path / LIVE)
+        return fail(
+            out, name, site.fault or InputError("It has no readings."), site.listed.is_meter
+        )
 
 
 @dataclass(frozen=True)
-class Fleet:
-    listing: Listing
+class Run:
+    """One run in a fleet's folder. It is sent to each worker with a batch of sites."""
+
     out: Path
-    issued: str | None = None
-    test_from: str | None = None
-    pages: str | None = None
-    """Of each site's page: full, brief or none."""
+    issued: Any
+    pages: str | None
+    """full, brief or none. By default, a folder that has a page gets a new one."""
+    may_refit: bool
+    """Whether the sites' settings are the user's own, so that a change in them counts."""
 
-    def __post_init__(self) -> None:
-        """A slip on the command line must not fail every site, and withdraw every forecast."""
-        if self.issued is not None and self.test_from is not None:
-            raise InputError("A backtest issues at every scheduled time. Leave out --issued.")
-        if self.test_from is not None:
-            parse_moment(self.test_from, "UTC", "--test-from")
-        if self.issued is not None and self.issued.strip().lower() != "now":
-            parse_moment(self.issued, "UTC", "--issued")
+    def batch(self, work: Sequence[tuple[SiteData, Role | None]]) -> dict[str, Outcome]:
+        """Lock some sites, take them through their update together, and commit each."""
+        with ExitStack() as locks:
+            sites = {}
+            # Locks are taken in one order, so two runs cannot each wait for the other.
+            for delivery, _ in sorted(work, key=lambda pair: pair[0].site.name):
+                site = LiveSite(listed := delivery.site)
+                with site.guarded():
+                    locks.enter_context(locked(SiteFolder.named(self.out, listed.name).model))
+                    site = open_site(self.out, listed, self.may_refit)
+                sites[listed.name] = site
+            pairs = [(sites[delivery.site.name], delivery) for delivery, _ in work]
+            batch.take([pair for pair in pairs if not pair[0].fault], self.issued)
+            batch.issue(list(sites.values()), self.issued)
+            outcomes = {}
+            for delivery, role in work:
+                site = sites[name := delivery.site.name]
+                try:
+                    outcomes[name] = commit_site(self.out, site, role, self.pages)
+                except Exception as fault:
+                    outcomes[name] = fail(self.out, name, fault, site.listed.is_meter)
+            return outcomes
 
-    def run(self, runner: Runner) -> list[Outcome]:
-        """The outcomes of the sites, then of the groups."""
-        listing = self.listing
-        listed = [*listing.sites, *listing.meters]
-        names = [site.name for site in listing.sites] + list(listing.groups)
-        refuse_outputs_among_inputs(self.out, listed, names)
-        self.out.mkdir(parents=True, exist_ok=True)
-        settings = {site.name: site.settings for site in listed}
-        portfolios = portfolios_of(list(listing.groups.values()), settings)
-        if self.test_from is not None:  # a backtest writes no scenarios
-            portfolios = [portfolio for portfolio in portfolios if portfolio.groups]
-        done = self._do(self._site_work(listed, portfolios), runner, "Sites")
-        if all(one.action == LEFT for one in done.values()):
-            raise InputError(done[listed[0].name].notes[0].sentence)
-        atomic.count_commit()  # by the workers
-        if self.test_from is None:
-            retire_unlisted(self.out, listed[0].listed_in, names)
-            save_plan(self.out, listed[0].listed_in, portfolios)
-            if self.pages != "none":
-                write_script(self.out)
-            totals = self._issue(portfolios, done)
-        else:
-            totals = self._test(portfolios, done, runner)
-        sites = [done[site.name] for site in listing.sites]
-        groups = [
-            one for name in listing.groups for one in _with_meter(totals[name], done.get(name))
-        ]
-        write_summary(self.out, sites, groups, self.test_from)
-        return [*sites, *groups]
-
-    def _site_work(self, sites: list[ListedSite], portfolios: list[Portfolio]) -> Work:
-        roles = {name: role for portfolio in portfolios for name, role in portfolio.roles.items()}
-        if self.test_from is None:
-            pages = self.pages or ("full" if len(sites) <= _MOST_FULL_PAGES else "brief")
-            return {
-                site.name: partial(
-                    run_site, site, self.issued, pages=pages, role=roles.get(site.name)
-                )
-                for site in sites
-            }
-        return {
-            site.name: partial(backtest_site, site, self.test_from, roles.get(site.name))
-            for site in sites
-        }
-
-    def _issue(
-        self, portfolios: list[Portfolio], sites: Mapping[str, Outcome]
+    def sites(
+        self, deliveries: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
     ) -> dict[str, Outcome]:
-        """A portfolio is left as it was if --issued did not suit one of its sites."""
-        totals, suited = dict[str, Outcome](), []
-        for portfolio in portfolios:
-            if left := [sites[name] for name in portfolio.roles if sites[name].action == LEFT]:
-                totals |= {
-                    group.name: replace(left[0], name=group.name) for group in portfolio.groups
-                }
-            else:
-                suited.append(portfolio)
-        return totals | issue_portfolios(self.out.absolute(), suited, self.pages != "none")
-
-    def _test(
-        self, portfolios: list[Portfolio], sites: Mapping[str, Outcome], runner: Runner
-    ) -> dict[str, Outcome]:
-        out, failed = self.out.absolute(), {name for name in sites if sites[name].failed}
-        by_name = {portfolio.groups[0].name: portfolio for portfolio in portfolios}
-        jobs = {
-            name: partial(backtest_portfolio, out, one, failed) for name, one in by_name.items()
-        }
-        totals: dict[str, Outcome] = {}
-        for (name, found), _ in zip(
-            runner(jobs), progress.track(list(jobs), "Totals"), strict=True
-        ):
-            groups = [group.name for group in by_name[name].groups]
-            totals |= found or {one: attempt(out, True, one, raising(_DIED)) for one in groups}
-        return totals
-
-    def _do(self, work: Work, runner: Runner, label: str) -> dict[str, Outcome]:
-        """The outcomes, in the order of the list."""
-        guarded = partial(attempt, self.out.absolute(), self.test_from is not None)
-        results = runner({name: partial(guarded, name, one) for name, one in work.items()})
-        ended: dict[str, Outcome | None] = {}
+        """The outcome of each delivery's site."""
+        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in deliveries])
+        work = {one.site.name: (one, roles.get(one.site.name)) for one in deliveries}
+        work = {name: work[name] for name in work if name not in done}
+        is_new = [not (self.out / folder_name(name)).exists() for name in work]
         is_untouched = True
-        for (name, outcome), _ in zip(results, progress.track(list(work), label), strict=True):
-            ended[name] = outcome
-            if is_untouched and not (outcome and outcome.action == LEFT):
+        for name, outcome in in_batches(runner, self.batch, work, is_slow=any(is_new)):
+            done[name] = outcome or fail(self.out, name, DIED, work[name][0].site.is_meter)
+            if is_untouched and done[name].action != LEFT:
                 # An interrupted run must not leave the last one's verdict. The page is dated.
                 (self.out / SUMMARY).unlink(missing_ok=True)
                 is_untouched = False
-        return {name: ended[name] or guarded(name, raising(_DIED)) for name in work}
+        if is_untouched and work:
+            raise InputError(done[next(iter(work))].notes[0].sentence)
+        atomic.count_commit()  # by the workers
+        return {one.site.name: done[one.site.name] for one in deliveries}
 
 
-def _with_meter(group: Outcome, meter: Outcome | None) -> list[Outcome]:
-    """A meter shares its group's row, unless it failed where the group did not."""
-    if meter is None or group.failed:
-        return [group]
-    if meter.failed:
-        return [group, replace(meter, name=f"{meter.name} (meter)")]
-    return [replace(group, notes=tuple(dict.fromkeys([*group.notes, *meter.notes])))]
+def pages_for(count: int, asked: str | None) -> str:
+    """Which page each of so many sites gets."""
+    return asked or ("full" if count <= _MOST_SITES_WITH_PAGES else "none")
+
+
+def refuse_clashes(names: list[str]) -> dict[str, Outcome]:
+    """The failures of the sites whose folder would be another's."""
+    return {name: Outcome.of_failure(name, CLASH) for name in clashing(names)}
+
+
+def finish(
+    out: Path, sites: Mapping[str, Outcome], portfolios: Sequence[Portfolio], pages: str | None
+) -> list[Outcome]:
+    """After the sites, issue their groups and write the summary. Returns every outcome.
+
+    A portfolio is left as it was if --issued did not suit one of its sites.
+    """
+    totals, suited = dict[str, Outcome](), []
+    for portfolio in portfolios:
+        if left := [sites[n] for n in portfolio.roles if n in sites and sites[n].action == LEFT]:
+            totals |= {
+                g.name: replace(left[0], name=g.name, is_group=True) for g in portfolio.groups
+            }
+        else:
+            suited.append(portfolio)
+    totals |= issue_portfolios(out, suited, pages)
+    outcomes = [one for name, one in sites.items() if name not in totals]
+    for name, total in totals.items():
+        outcomes.append(total)
+        if (meter := sites.get(name)) and meter.failed and not total.failed:
+            outcomes.append(replace(meter, name=f"{name} (meter)", is_group=True))
+    homeless = [one for one in sites.values() if one.failed and not find_site(out, one.name)]
+    write_summary(out, [*_survey(out).all(), *homeless])
+    return outcomes
+
+
+def touched_by(portfolios: Sequence[Portfolio], changed: Iterable[str]) -> list[Portfolio]:
+    """The portfolios that rest on these sites. Scenarios are drawn for a whole fleet at once."""
+    names = set(changed)
+    redraws = any(one.has_scenarios and names & one.names for one in portfolios)
+    return [one for one in portfolios if names & one.names or (redraws and one.has_scenarios)]
+
+
+def refresh(out: Path, changed: Iterable[str]) -> None:
+    """Bring a folder's groups, summary and page up to date, after these sites were updated."""
+    issue_portfolios(out, touched_by(read_plans(out), changed))
+    if (out / FLEET_PAGE).exists():
+        write_summary(out, _survey(out).all())
+
+
+@lru_cache(maxsize=1)
+def _survey(out: Path) -> Survey:
+    return Survey(out)
+
+
+def write_summary(out: Path, outcomes: Sequence[Outcome], test_from: str | None = None) -> None:
+    """Write the files that describe the whole fleet, and warn on the pages of late sites."""
+
+    def file_of(name: str) -> str:
+        if test_from:
+            return FORECASTS
+        return SITE_PAGE if (out / folder_name(name) / SITE_PAGE).exists() else FORECAST
+
+    with locked(out / SUMMARY):
+        sites, groups = ranked(outcomes)
+        write_derived(out / SUMMARY, csv_bytes(summary_frame([*sites, *groups])))
+        write_derived(out / FLEET_PAGE, fleet_page(outcomes, file_of, test_from).html().encode())
+        if test_from:
+            return
+        overloads = overloads_frame({one.name: one.overloads for one in outcomes})
+        write_derived(out / OVERLOADS, csv_bytes(overloads))
+    present, has_pages = latest_moment(outcomes), False
+    for one, _ in [*sites, *groups]:
+        if has_page := not one.failed and file_of(one.name) == SITE_PAGE:
+            _warn_if_late(SiteFolder.named(out, one.name), one, present)
+        has_pages |= has_page
+    if has_pages:
+        write_script(out)
+
+
+def _warn_if_late(folder: SiteFolder, site: Outcome, present: int) -> None:
+    """Only the whole fleet shows that a site is late, so its page is drawn again to say so."""
+    if site.is_group or not (late := list(lateness(site, present))):
+        return
+    with suppress(InputError, OSError), collected(), locked(folder.model):
+        model = current(folder.model)
+        page = site_html(site.name, model, model.site.last_forecast(), [*late, *site.notes])
+        write_derived(folder.page, page.encode())
+
+
+def refuse_outputs_among_inputs(
+    out: Path, sites: Iterable[ListedSite], groups: Iterable[str]
+) -> None:
+    """Stop a run that would write over a file that one of its sites reads."""
+    in_a_folder = (FORECAST, SCENARIOS, PEAKS, DAY_AHEAD, FORECASTS, SCORES)
+    endings, suspects, folders = (
+        (*FLEET_FILES, *in_a_folder, "archive.csv"),
+        set(),
+        set(map(folder_name, groups)),
+    )
+    for site in sites:
+        folders.add(folder_name(site.name))
+        with suppress(InputError):  # that site's own failure
+            suspects |= {one for one in site.inputs if one.endswith(endings) or glob.has_magic(one)}
+    root = out.resolve()
+    for path in map(Path.resolve, files_among(suspects)):
+        is_sites = path.parent.parent == root and path.parent.name in folders
+        if (path.parent == root and path.name in FLEET_FILES) or (
+            is_sites and (path.name in in_a_folder or is_archive(path))
+        ):
+            raise InputError(
+                f"--out {out} would replace {path}, which a site reads. Name another folder."
+            )
+
+
+def retire(out: Path, names: Iterable[str], reason: str) -> None:
+    """Withdraw the forecasts of sites and groups that have left their list."""
+    for name in names:
+        if folder := find_site(out, name):
+            with locked(folder.model):
+                folder.retire(f"{name} {reason}")

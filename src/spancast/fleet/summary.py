@@ -1,42 +1,114 @@
-"""The fleet's summary table and its page, with the worst sites first."""
+"""What needs attention in a fleet, and the tables that say so: the summary and the overloads."""
 
 from collections import Counter
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
 
 import pandas as pd
 
-from spancast.fleet.concerns import ranked
-from spancast.fleet.listing import PAGE, SUMMARY
-from spancast.fleet.outcome import FORECASTS, Outcome
-from spancast.fleet.page import SCORES, fleet_page
-from spancast.operation.folder import FORECAST, SITE_PAGE
-from spancast.operation.health import Health
-from spancast.storage.tables import write_csv
+from spancast.arrays import HOUR
+from spancast.errors import Interface
+from spancast.fleet.outcome import Outcome
+from spancast.notes import Note
+from spancast.operation.health import SCORED_DAYS, Health
+from spancast.operation.status import Overload
+
+Row = tuple[Outcome, list[Note]]
+"""A site or a total, and what is worth a look about it, the worst first."""
+
+SCORES = ("coverage", "promised", "skill", "missing", "flagged")
+WARNING_CHANCE = 0.1
+"""From this chance of passing a threshold on some day, a site needs attention."""
+
+# How much of each trouble is worth a look. A site ranks by its worst, as a multiple of these.
+_UNDER_COVERAGE, _OVER_COVERAGE = 0.06, 0.08
+_BAD_READINGS_SHARE, _BEHIND_HOURS, _NEGATIVE_SKILL = 0.05, 3, 0.1
+_OVERLOAD_WEIGHT = 1e6
+"""A likely overload ranks above every other trouble but a failure."""
 
 
-def headline(outcomes: list[Outcome]) -> str:
+def latest_moment(outcomes: Iterable[Outcome]) -> int:
+    """The fleet's present: the time of its newest forecast."""
+    return max((one.moment for one in outcomes if one.moment is not None), default=0)
+
+
+def lateness(site: Outcome, present: int) -> dict[Note, float]:
+    """If the site's readings are behind the fleet's present, a note of that with its weight."""
+    due = site.moment if site.due is None else site.due
+    if due is None or (hours := (present - due) / HOUR) < _BEHIND_HOURS:
+        return {}
+    late = f"{hours:,.0f} h" if hours < 72 else f"{hours / 24:,.0f} days"
+    sentence = f"It is {late} behind with its readings."
+    return {Note("readings-behind", sentence): hours / _BEHIND_HOURS}
+
+
+def _weighed(site: Outcome, present: int) -> dict[Note, float]:
+    """All that is worth a look about a site, each with a weight of at least one."""
+    troubles: dict[tuple[str, str], float] = {}
+    if (health := site.health) and health.is_judged:
+        # Chance moves the scores of a short record further, by the root of its length.
+        certainty = min(health.days / SCORED_DAYS, 1) ** 0.5
+        if health.coverage is not None:
+            excess = certainty * (health.coverage - health.promised)
+            troubles["band-too-narrow", "Its band has been too narrow."] = -excess / _UNDER_COVERAGE
+            troubles["band-too-wide", "Its band has been too wide."] = excess / _OVER_COVERAGE
+        if health.skill is not None:
+            worse = "skill-negative", "It has been worse than the baseline."
+            troubles[worse] = -certainty * health.skill / _NEGATIVE_SKILL
+    for what in ("missing", "flagged") if health else ():
+        share = getattr(health, what) or 0
+        sentence = f"{share:.0%} of the last week's readings are {what}."
+        troubles[f"many-readings-{what}", sentence] = share / _BAD_READINGS_SHARE
+    for one in site.overloads:
+        way = "pass" if one.side == "high" else "fall below"
+        sentence = (
+            f"It may {way} {one.threshold:g} on {one.day}, with a chance of {one.chance:.0%}."
+        )
+        troubles["overload", sentence] = (
+            (one.chance >= WARNING_CHANCE) * one.chance * _OVERLOAD_WEIGHT
+        )
+    found = {Note(*words): weight for words, weight in troubles.items() if weight >= 1}
+    own = dict.fromkeys(site.notes, float("inf") if site.failed else 1)
+    return own | lateness(site, present) | found
+
+
+def concerns_of(site: Outcome, present: int) -> list[Note]:
+    """What is worth a look, the worst first."""
+    weights = _weighed(site, present)
+    return sorted(weights, key=lambda note: -weights[note])
+
+
+def ranked(outcomes: Sequence[Outcome]) -> tuple[list[Row], list[Row]]:
+    """The sites and the groups, each with the worst first."""
+    present = latest_moment(outcomes)
+    weighed = [(one, _weighed(one, present)) for one in outcomes]
+    weighed.sort(key=lambda pair: -max(pair[1].values(), default=0))
+    rows = [(one, sorted(own, key=own.__getitem__, reverse=True)) for one, own in weighed]
+    return [row for row in rows if not row[0].is_group], [row for row in rows if row[0].is_group]
+
+
+def headline(outcomes: Iterable[Outcome]) -> str:
+    """Such as "2 fitted, 1 totalled, 40 updated."."""
     counts = Counter(outcome.action for outcome in outcomes)
     return ", ".join(f"{counts[action]:,} {action}" for action in sorted(counts)) + "."
 
 
-def write_summary(
-    out: Path, sites: list[Outcome], groups: list[Outcome], test_from: str | None
-) -> None:
-    def file_of(name: str) -> str:
-        if test_from:
-            return FORECASTS
-        return SITE_PAGE if (out / name / SITE_PAGE).exists() else FORECAST
+def summary_frame(rows: Iterable[Row]) -> pd.DataFrame:
+    """The table of `summary.csv`: each site's state, coverage, skill and data health."""
+    table = []
+    for outcome, concerns in rows:
+        health = outcome.health or Health(float("nan"))
+        scores = {name: getattr(health, name) for name in ("promised", *SCORES, "read_until")}
+        notes = "; ".join(note.spelled(Interface.FLEET) for note in concerns)
+        state = {"name": outcome.name, "status": "failed" if outcome.failed else "ok"}
+        last = {"notes": notes, "baseline": health.baseline}
+        table.append(state | {"issued": outcome.issued} | scores | last)
+    return pd.DataFrame(table).astype(dict.fromkeys(SCORES, float)).round(4)
 
-    site_rows, group_rows = ranked(sites, groups)
-    table = pd.DataFrame([_row(*row) for row in [*site_rows, *group_rows]])
-    write_csv(table.astype(dict.fromkeys(SCORES, float)).round(4), out / SUMMARY)
-    fleet_page(site_rows, group_rows, file_of, test_from).write(out / PAGE)
 
-
-def _row(outcome: Outcome, texts: list[str]) -> dict[str, object]:
-    row = {"name": outcome.name, "status": "failed" if outcome.failed else "ok"}
-    health = asdict(outcome.health or Health(float("nan")))
-    del health["days"]
-    last = {"notes": "; ".join(texts), "baseline": health.pop("baseline")}
-    return row | {"issued": outcome.issued} | health | last
+def overloads_frame(overloads: Mapping[str, Iterable[Overload]]) -> pd.DataFrame:
+    """The table of `overloads.csv`, from each site's overloads: the highest chance first."""
+    rows = [{"site": name, **asdict(one)} for name, own in overloads.items() for one in own]
+    table = pd.DataFrame(rows, columns=["site", *(one.name for one in fields(Overload))])
+    order = {"chance": False, "day": True, "site": True}
+    return table.sort_values(list(order), ascending=list(order.values()), ignore_index=True)

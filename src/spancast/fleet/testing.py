@@ -1,76 +1,276 @@
-"""One site's turn in a fleet's backtest. A site that is already done is not tested again."""
+"""A fleet's backtest: each site by itself, and then each portfolio from what they handed over.
+
+It works in a folder, so that memory grows neither with the sites nor with the length of the test.
+A site whose settings and data are as in the last run there is not tested again.
+"""
 
 import json
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from spancast.arrays import Columns, select
-from spancast.evaluation.backtest import Backtest, backtest
+from spancast.arrays import Columns, FloatArray, IntArray, select
+from spancast.errors import InputError
+from spancast.evaluation.backtest import backtest
+from spancast.evaluation.forecast_table import ForecastTable
+from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import write_json
-from spancast.fleet.handover import TESTED, TESTED_ISSUES, hand_over_backtest, lead_in_of
-from spancast.fleet.listing import ListedSite
-from spancast.fleet.long_table import source_of
-from spancast.fleet.outcome import FORECASTS, RECEIPT, SCORES, Outcome
-from spancast.fleet.plan import Role
-from spancast.operation.folder import SiteFolder
-from spancast.operation.health import health_over
-from spancast.operation.overwriting import files_among
-from spancast.portfolio.contribution import Recorder
-from spancast.storage.damage import ModelFileError
-from spancast.storage.snapshot import read_snapshot, write_snapshot
+from spancast.evaluation.scores import all_scores
+from spancast.fleet.handover import Handover, read_arrays, write_arrays
+from spancast.fleet.long_table import SiteData, unshared
+from spancast.fleet.outcome import Outcome, attempt
+from spancast.fleet.plan import Portfolio, Role, roles_in
+from spancast.fleet.run import FORECASTS, SCORES, refuse_clashes
+from spancast.fleet.totals import NO_MEMBERS
+from spancast.fleet.workers import DIED, Runner, in_batches
+from spancast.forecasting.forecast import to_frame
+from spancast.history.clock import Clock
+from spancast.notes import Note, collected
+from spancast.operation.archive import RELEASE
+from spancast.operation.folder import SiteFolder, files_among, write_derived
+from spancast.operation.health import Health, covered, health_over
+from spancast.operation.status import Status
+from spancast.options import seconds
+from spancast.portfolio import replay
+from spancast.portfolio.contribution import Contribution, IssueArray, Recorder
+from spancast.portfolio.forecast import PortfolioForecast
+from spancast.portfolio.scoring import GroupBacktest
+from spancast.portfolio.structure import Structure
+from spancast.portfolio.tables import SOURCES, moved_rows
+from spancast.readings.table.raw import Table
+from spancast.storage.atomic import replacing
+from spancast.storage.locks import locked
 from spancast.storage.tables import write_csv
 
+TABLE = ".tested.table"
+"""A site's or a group's table as arrays, for a backtest whose tables are joined afterwards."""
+TESTED, TESTED_ISSUES, _OWN_TABLE = ".tested.contribution", ".tested.issues.npy", ".tested.own"
+_RECEIPT = "backtest.receipt"
+"""Says what was tested, and how it went. It is written last, and so vouches for the other files."""
+_BYTES_AT_ONCE = 2**27
+_OF_THE_READINGS = ("readings", "flagged")
 
-@dataclass
-class Receipt:
-    """Written last, so that it vouches for the other files."""
 
-    inputs: str
-    outcome: Outcome
+@dataclass(frozen=True)
+class FolderTest:
+    """One backtest in a folder. It is sent to each worker with its sites or its portfolio."""
 
+    out: Path
+    test_from: Any
+    writes_csv: bool = True
+    """Whether each table is written for users, or as arrays."""
+    prices: Any = None
 
-def backtest_site(
-    site: ListedSite, test_from: str, role: Role | None, folder: SiteFolder
-) -> Outcome:
-    model = site.forecaster()
-    asked = [version("spancast"), site.listing(model), test_from, role and vars(role)]
-    inputs = json.dumps([*asked, _ages(site)])
-    files = [FORECASTS, SCORES, *([TESTED, TESTED_ISSUES] if role else [])]
-    with suppress(ModelFileError):
-        receipt = read_snapshot(folder.path / RECEIPT, Receipt)
-        if receipt.inputs == inputs and all((folder.path / name).exists() for name in files):
-            return receipt.outcome
-    (folder.path / RECEIPT).unlink(missing_ok=True)
-    recorder = Recorder(lead_in_of(role, model.options)) if role else None
-    source, watch = source_of(site, model), recorder.add if recorder else None
-    result = backtest(model, source, test_from=test_from, weather=site.weather, on_table=watch)
-    # No report: at several megabytes a site, a large fleet's would fill the disk.
-    write_csv(result.forecasts, folder.path / FORECASTS)
-    write_json(result.scores, folder.path / SCORES)
-    record, history = _settled(result), result.outcomes.history
-    health = health_over(model.options, history, record, result.model.site.read_until)
-    outcome = Outcome(site.name, "backtested", health=health)
-    if role and recorder:
-        rows = result.rows if role.is_reconciled else {}
-        hand_over_backtest(
-            folder, recorder.contribution(result.model), rows, result.model.site.sources
+    def run(
+        self, deliveries: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
+    ) -> list[Outcome]:
+        """The outcomes of the sites, and then of the groups."""
+        portfolios = [one for one in portfolios if one.groups]  # a backtest writes no scenarios
+        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in deliveries])
+        work = {
+            d.site.name: (d, roles.get(d.site.name)) for d in deliveries if d.site.name not in done
+        }
+        for name, outcome in in_batches(runner, self._sites, work, is_slow=True):
+            done[name] = outcome or self._fail(name, DIED)
+        failed = {name for name in done if done[name].failed}
+        jobs = {one.groups[0].name: partial(self._portfolio, one, failed) for one in portfolios}
+        totals: dict[str, Outcome] = {}
+        for name, found in runner.run(jobs) if jobs else ():
+            own = next(one.groups for one in portfolios if one.groups[0].name == name)
+            totals |= found or {group.name: self._fail(group.name, DIED) for group in own}
+        sites = [done[one.site.name] for one in deliveries]
+        meters = [
+            replace(o, name=f"{o.name} (meter)") for o in sites if o.failed and o.name in totals
+        ]
+        groups = [replace(one, is_group=True) for one in [*totals.values(), *meters]]
+        return [one for one in sites if one.name not in totals] + groups
+
+    def _fail(self, name: str, fault: Exception) -> Outcome:
+        with suppress(InputError, OSError):
+            for file in (_RECEIPT, FORECASTS, TABLE, SCORES):
+                (SiteFolder.named(self.out, name).path / file).unlink(missing_ok=True)
+        return Outcome(name, "failed", notes=(Note.of_failure(fault),))
+
+    def _write_table(self, path: Path, rows: Columns, clock: Clock, sources: list[str]) -> None:
+        if self.writes_csv:
+            own = {name: column for name, column in rows.items() if name != "actual"}
+            write_csv(to_frame(own, clock, sources), path / FORECASTS)
+        else:
+            write_arrays(path / TABLE, [clock.zone, sources], rows)
+
+    def _sites(self, work: list[tuple[SiteData, Role | None]]) -> dict[str, Outcome]:
+        return {
+            one.site.name: attempt(one.site.name, partial(self._site, one, role), self._fail)
+            for one, role in work
+        }
+
+    def _site(self, delivery: SiteData, role: Role | None) -> Outcome:
+        """Test one site, unless its receipt shows that this very test is done."""
+        if delivery.fault:
+            raise delivery.fault
+        site, path = delivery.site, SiteFolder.named(self.out, delivery.site.name).path
+        asked = [RELEASE, site.listing(), self.test_from, role and vars(role)]
+        inputs = json.dumps([*asked, _fingerprint(delivery)], default=str).encode() + b"\n"
+        files = [_RECEIPT, FORECASTS, SCORES, *([TESTED, TESTED_ISSUES] if role else [])]
+        # A backtest touches no live file, so it need not hold up the live runs.
+        with locked(path / FORECASTS):
+            if all((path / name).exists() for name in files):
+                receipt = (path / _RECEIPT).read_bytes()
+                if receipt.startswith(inputs) and (
+                    found := Status.from_json(receipt[len(inputs) :])
+                ):
+                    return Outcome.of(site.name, "backtested", found)
+            (path / _RECEIPT).unlink(missing_ok=True)
+            with collected() as notes:
+                health = self._test_site(delivery, role, path)
+            status = Status(health=health, notes=tuple(notes))
+            write_derived(path / _RECEIPT, inputs + status.to_json())
+        return Outcome.of(site.name, "backtested", status)
+
+    def _test_site(self, delivery: SiteData, role: Role | None, path: Path) -> Health:
+        """It writes no report: at several megabytes a site, a large fleet's would fill the disk."""
+        model = delivery.site.forecaster()
+        if delivery.readings is None:
+            raise InputError(f"{delivery.site.place} has no readings. Check its name and its file.")
+        recorder = Recorder(role.lead_in(model.options)) if role else None
+        result = backtest(
+            model,
+            unshared(delivery.readings),
+            test_from=self.test_from,
+            weather=unshared(delivery.weather),
+            prices=self.prices,
+            on_table=recorder.add if recorder else None,
         )
-    write_snapshot(folder.path / RECEIPT, Receipt(inputs, outcome))
-    return outcome
+        site, outcomes = result.model.site, result.outcomes
+        rows = _with_actual(result.rows, outcomes)
+        self._write_table(path, rows, outcomes.clock, site.sources)
+        write_json(result.scores, path / SCORES)
+        if role and recorder:
+            # The issues stand apart, so that a large portfolio reads only those that it needs.
+            own = recorder.contribution(site)
+            with replacing(path / TESTED_ISSUES) as file:
+                np.save(file, own.issues)
+            write_arrays(path / _OWN_TABLE, None, rows if role.is_reconciled else {})
+            Handover(replace(own, issues=own.issues[-1:]), {}, site.sources).write(path / TESTED)
+        return health_over(model.options, outcomes.history, _settled(rows), site.read_until)
+
+    def _portfolio(self, portfolio: Portfolio, failed: set[str]) -> dict[str, Outcome]:
+        """The outcome of each group. A site that failed is left out, and the groups say so."""
+        names = [group.name for group in portfolio.groups]
+        try:
+            with collected() as notes:
+                tests = self._replay(portfolio, [n for n in portfolio.roles if n not in failed])
+        except Exception as fault:
+            return {name: self._fail(name, fault) for name in names}
+        return {
+            name: attempt(name, partial(self._write_group, tests.get(name), notes), self._fail)
+            for name in names
+        }
+
+    def _replay(self, portfolio: Portfolio, names: list[str]) -> dict[str, GroupBacktest]:
+        """Run a portfolio's groups through the test, and reconcile its sites."""
+        paths, tested = {name: SiteFolder.named(self.out, name).path for name in names}, {}
+        for name, path in paths.items():
+            if not (found := Handover.read(path / TESTED)):
+                (path / _RECEIPT).unlink(missing_ok=True)  # so the next run tests the site again
+                raise InputError(f"What {name} handed over to its groups is damaged. Run again.")
+            tested[name] = found
+        if not (sites := {name: found.contribution for name, found in tested.items()}):
+            raise NO_MEMBERS
+        structure = Structure.of(portfolio.groups, sites)
+        tests = {one.group.name: GroupBacktest(one, list(sites.values())) for one in structure.sums}
+        moved = [at for at, name in enumerate(names) if portfolio.roles[name].is_reconciled]
+        issued, shifts = [], []
+        for forecast in _forecasts(list(paths.values()), structure, list(sites.values())):
+            for test in tests.values():
+                test.add(forecast)
+            issued.append(forecast.issued)
+            shifts.append(forecast.shifts[moved].astype(np.float32))
+        for at, name in enumerate(names[place] for place in moved):
+            own = np.concatenate([batch[at] for batch in shifts])
+            self._reconcile(paths[name], tested[name], np.concatenate(issued), own)
+        return tests
+
+    def _reconcile(self, path: Path, found: Handover, issued: IntArray, shifts: FloatArray) -> None:
+        """Replace a site's table, and the scores of its band. Those of its decisions stay."""
+        site, options = found.contribution, found.contribution.options
+        issues, (_, own_rows) = (
+            np.load(path / TESTED_ISSUES),
+            read_arrays(path / _OWN_TABLE) or (0, {}),
+        )
+        rows = moved_rows(own_rows, issues, shifts[issued.searchsorted(issues["issued"])], options)
+        self._write_table(path, rows, site.clock, found.sources)
+        table = ForecastTable(rows, options.coverage, seconds(options.delay), found.sources)
+        outcomes = Outcomes(replay.history_from(site.clock, site.readings, options), options)
+        own, again = json.loads((path / SCORES).read_bytes()), all_scores(table, outcomes)
+        write_json(own | again | {name: own[name] for name in _OF_THE_READINGS}, path / SCORES)
+
+    def _write_group(self, test: GroupBacktest | None, notes: list[Note]) -> Outcome:
+        if test is None:
+            raise NO_MEMBERS
+        one, scored = test.sum, test.scored()
+        path = SiteFolder.named(self.out, one.group.name).path
+        rows = _with_actual(scored.table.rows, test.outcomes)
+        self._write_table(path, rows, one.clock, SOURCES)
+        settled, health = _settled(rows), Health(one.options.coverage)
+        if (known := settled["band"][:, 0] < settled["band"][:, 2]).any():
+            scored.save(path) if self.writes_csv else write_json(scored.scores, path / SCORES)
+            health = replace(
+                health, coverage=covered(settled["band"][known], settled["actual"][known])
+            )
+        else:
+            for name in (SCORES, "report.html"):
+                (path / name).unlink(missing_ok=True)
+        width = float((rows["upper"] - rows["lower"]).sum()) / (test.summed_width or np.inf) or 1.0
+        told = (*one.notes, *(notes if one.options.imbalance_costs else ()))
+        return Outcome(one.group.name, "totalled", notes=told, health=health, width=width)
 
 
-def _ages(site: ListedSite) -> list[tuple[str, int, int]]:
-    """The size and time of each input file."""
-    paths = files_among(site.inputs)
-    return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+def _with_actual(rows: Columns, outcomes: Outcomes) -> Columns:
+    return rows | {"actual": outcomes.mean_at(outcomes.place(rows["time"]))}
 
 
-def _settled(result: Backtest) -> Columns:
-    rows = result.rows
-    actual = result.outcomes.mean_at(result.outcomes.place(rows["time"]))
-    record = {"issued": rows["issued"], "time": rows["time"], "actual": actual}
+def _settled(rows: Columns) -> Columns:
+    """The rows that have an outcome, as a track record holds them."""
     band = np.column_stack([rows[name] for name in ("lower", "median", "upper")])
-    return select(record | {"band": band}, ~np.isnan(actual))
+    record = {name: rows[name] for name in ("issued", "time", "actual")}
+    return select(record | {"band": band}, ~np.isnan(rows["actual"]))
+
+
+def _fingerprint(delivery: SiteData) -> list[Any]:
+    """What changes with a site's data: its rows of a long table, and its files' sizes and times."""
+    sources = [one for one in (delivery.readings, delivery.weather) if isinstance(one, list)]
+    tables = [one for source in sources for one in source if isinstance(one, Table)]
+    paths = [one for source in sources for one in source if isinstance(one, str)]
+    files = files_among([*paths, *delivery.site.blend])
+    ages = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
+    return [ages, [zlib.crc32(cells.tobytes()) for table in tables for cells in table.columns]]
+
+
+def _forecasts(
+    paths: list[Path], structure: Structure, tested: list[Contribution]
+) -> Iterator[PortfolioForecast]:
+    """A portfolio's forecasts, from so many of its sites' issues at a time as suit the memory."""
+
+    def issues_in(path: Path) -> IssueArray:
+        return np.load(path / TESTED_ISSUES, mmap_mode="r")  # type: ignore[no-any-return]
+
+    moments = [np.array(issues_in(path)["issued"]) for path in paths]
+    everyones = np.unique(np.concatenate(moments))
+    parts = len(everyones) * len(tested) * tested[0].issues.itemsize // _BYTES_AT_ONCE + 1
+    for span in np.array_split(everyones, min(parts, len(everyones))):
+        sites = []
+        for path, site, own in zip(paths, tested, moments, strict=True):
+            first, stop = own.searchsorted([span[0], span[-1] + 1])
+            # With the issue before, from which a site that has stopped takes its size.
+            issues = np.array(issues_in(path)[max(first - 1, 0) : max(stop, 1)])
+            sites.append(replace(site, issues=issues))
+        wanted = replay.all_issues(sites)
+        aligned = replay.aligned(sites, wanted[np.isin(wanted["issued"], span)])
+        yield from replay.forecasts(structure, aligned)

@@ -1,50 +1,122 @@
-"""Run independent jobs on the local cores or on a Dask cluster. A job that kills its worker is
-reported, and the others go on."""
+"""Run batches of sites on the local cores or on a Dask cluster.
 
+A site that kills its worker is found and reported, and the others go on.
+"""
+
+import gc
+import multiprocessing
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
+from spancast import progress
 from spancast.errors import InputError, missing_extra
-from spancast.operation.workers import start_worker
 
 Job = Callable[[], Any]
-Runner = Callable[[Mapping[str, Job]], Iterator[tuple[str, Any]]]
-"""Yields each job's name and result as it ends. The result is None if its process died."""
 
-_CONNECT_SECONDS = 15
-_MOST_IN_A_BATCH = 8
+DIED = InputError("The process that ran this died, perhaps for want of memory. Run it alone.")
+_CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS, _WATCH_SECONDS = 15, 60, 0.2
+_MOST_IN_A_BATCH, _MOST_IN_A_SLOW_BATCH = 64, 8
+"""A batch holds its sites' locks, files and models until it ends, so one that fits is smaller."""
+_BATCHES_FOR_A_WORKER = 4
+"""With several batches each, the workers finish at about the same time."""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Some workers, and a way to run named jobs on them."""
+
+    workers: int
+    run: Callable[[Mapping[str, Job]], Iterator[tuple[str, Any]]]
+    """Yields each job's name and result as it ends. The result is None if its process died."""
 
 
 @contextmanager
-def runner(jobs: int | None, cluster: str | None) -> Iterator[Runner]:
+def runner(jobs: int | None, cluster: str | None = None) -> Iterator[Runner]:
+    """So many local processes, by default one for each core, or the Dask cluster at an address."""
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs {jobs}: give a number of processes, from 1.")
-    if cluster is None:
-        yield partial(_run_locally, processes=jobs)
-        return
-    with _connect(cluster) as client:
-        yield partial(_run_on_cluster, client=client)
+    if cluster is not None:
+        with _connect(cluster) as client:
+            yield Runner(len(client.nthreads()), partial(_run_on_cluster, client=client))
+    elif jobs == 1:
+        yield Runner(1, lambda named: ((name, job()) for name, job in named.items()))
+    else:
+        count = jobs or import_module("joblib").cpu_count()
+        yield Runner(count, partial(_run_locally, processes=count))
+
+
+def in_batches(
+    runner: Runner,
+    run_batch: Callable[[list[Any]], Mapping[str, Any]],
+    work: Mapping[str, Any],
+    is_slow: bool = False,
+    label: str = "Sites",
+) -> Iterator[tuple[str, Any]]:
+    """Yield each name in `work` with its result, which is None if it killed its process.
+
+    `run_batch` takes a list of the values in `work`, and gives their results by name. The sites of
+    a batch whose process died are run again one by one.
+    """
+    share = (
+        len(work) if runner.workers == 1 else len(work) // runner.workers // _BATCHES_FOR_A_WORKER
+    )
+    size = min(max(share, 1), _MOST_IN_A_SLOW_BATCH if is_slow else _MOST_IN_A_BATCH)
+    names = list(work)
+
+    def results(batches: list[list[str]]) -> Iterator[tuple[str, Any]]:
+        by_first, suspects = {own[0]: own for own in batches}, []
+        jobs = {own[0]: partial(run_batch, [work[name] for name in own]) for own in batches}
+        for first, found in runner.run(jobs) if jobs else ():
+            if found is not None or len(by_first[first]) == 1:
+                yield from (found or {first: None}).items()
+            else:
+                suspects += [[name] for name in by_first[first]]
+        if suspects:
+            yield from results(suspects)
+
+    found = results([names[first : first + size] for first in range(0, len(names), size)])
+    for result, _ in zip(found, progress.track(names, label), strict=True):
+        yield result
+
+
+def start_worker(parent: int) -> None:
+    """Prepare a worker process, which ends when the program that started it does."""
+    import_module("spancast.operation.update")
+    gc.freeze()  # what is imported stays, so looking for garbage in it wastes time
+
+    def watch() -> None:
+        starter = multiprocessing.parent_process()
+        if os.name == "nt" and starter:  # there an orphan keeps its parent's number
+            starter.join()
+        else:
+            while os.getppid() == parent:
+                time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _named(name: str, job: Job) -> tuple[str, Any]:
     return name, job()
 
 
-def _run_locally(jobs: Mapping[str, Job], processes: int | None) -> Iterator[tuple[str, Any]]:
-    from joblib import Parallel, cpu_count, delayed, parallel_config
+def _run_locally(jobs: Mapping[str, Job], processes: int) -> Iterator[tuple[str, Any]]:
+    from joblib import Parallel, delayed, parallel_config
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-    count = max(min(processes or cpu_count(), len(jobs)), 1)
-    batch = min(len(jobs) // (50 * count) + 1, _MOST_IN_A_BATCH)
-    waiting = dict(jobs)
+    count, waiting = max(min(processes, len(jobs)), 1), dict(jobs)
 
     def run(names: list[str]) -> Iterator[tuple[str, Any]]:
         with parallel_config("loky", initializer=start_worker, initargs=(os.getpid(),)):
-            pool = Parallel(count, return_as="generator_unordered", batch_size=batch)
+            pool = Parallel(count, return_as="generator_unordered", batch_size=1)
         for name, result in pool(delayed(_named)(name, jobs[name]) for name in names):
             del waiting[name]
             yield name, result
@@ -54,7 +126,7 @@ def _run_locally(jobs: Mapping[str, Job], processes: int | None) -> Iterator[tup
             yield from run(list(waiting))
         except TerminatedWorkerError:
             # The pool does not say which job it was. Those that had been handed out run alone.
-            for name in list(islice(waiting, 2 * count * batch)):
+            for name in list(islice(waiting, 2 * count)):
                 try:
                     yield from run([name])
                 except TerminatedWorkerError:
@@ -75,7 +147,7 @@ def _connect(address: str) -> Any:
             "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
         ) from None
     try:
-        client.wait_for_workers(1, timeout=4 * _CONNECT_SECONDS)
+        client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
     except TimeoutError:
         client.close()
         raise InputError(
@@ -85,14 +157,29 @@ def _connect(address: str) -> Any:
 
 
 def _run_on_cluster(jobs: Mapping[str, Job], client: Any) -> Iterator[tuple[str, Any]]:
-    from distributed import KilledWorker, as_completed
+    """Dask itself would wait for ever for a worker, so this gives up after a minute without any."""
+    from distributed import KilledWorker, wait
 
     futures = client.map(_named, list(jobs), list(jobs.values()), pure=False)
-    names = dict(zip((future.key for future in futures), jobs, strict=True))
-    ending = as_completed(futures, loop=client.loop)
-    del futures  # a result that nobody holds is not computed again when its worker dies
-    for future in ending:
+    # A result that nobody holds is not computed again when its worker dies.
+    waiting, had_workers_at = dict(zip(futures, jobs, strict=True)), time.monotonic()
+    del futures
+    while waiting:
         try:
-            yield future.result()
-        except KilledWorker:
-            yield names[future.key], None
+            with client.as_current():
+                ended = wait(list(waiting), timeout=1, return_when="FIRST_COMPLETED").done
+        except TimeoutError:
+            ended = []
+        for future in ended:
+            name = waiting.pop(future)
+            try:
+                yield future.result(timeout=_SECONDS_WITHOUT_WORKERS)
+            except (KilledWorker, TimeoutError):
+                yield name, None
+        if ended or (client.status == "running" and client.nthreads()):
+            had_workers_at = time.monotonic()
+        elif time.monotonic() - had_workers_at > _SECONDS_WITHOUT_WORKERS:
+            raise InputError(
+                f"--cluster: the last worker is gone, with {len(waiting):,} batches of sites left. "
+                "Start a worker and run the command again. The sites that were done are kept."
+            )

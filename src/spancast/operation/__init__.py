@@ -1,1 +1,1 @@
-"""A saved model at work: locked updates, and the archive of what was issued."""
+"""A saved model at work: the locked update, and the files that each forecast leaves beside it."""

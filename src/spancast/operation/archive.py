@@ -1,74 +1,102 @@
 """Every forecast that a model has issued, in CSV files beside it that are only ever added to.
 
 The archive holds the first forecast of each issue time. A later, different one for the same time,
-after a correction or newer weather, goes to the revisions.
+after a correction or newer weather, goes to the revisions. Each row ends with the audit columns,
+which say when it was really written, by which version, and from which weather run. A file that
+has grown large is packed with gzip under a name of its own, and a new one starts.
 """
 
+import gzip
 import mmap
 import os
 import re
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
+from spancast.readings.sources.files import AUDIT_COLUMNS, packs_of
 from spancast.storage.atomic import count_commit, replacing
 
+RELEASE = version("spancast")
 ARCHIVE, REVISIONS = "archive", "revisions"
+_AUDIT_HEADER = "".join(f",{name}" for name in AUDIT_COLUMNS).encode()
 _RECENT_BYTES = 2**19
+"""How far back a repeat of the newest forecasts is looked for."""
+_PACKED_FROM_BYTES = 2**23
+"""About ten weeks of hourly forecasts for a day ahead. A spreadsheet still opens such a file."""
 
 
 def archive_path(model: str | Path, kind: str = ARCHIVE, number: int = 1) -> Path:
     """site.archive.csv for site.spancast; site.archive.2.csv once its columns have changed."""
-    model = Path(model).resolve()
+    model = Path(model).resolve() if Path(model).is_symlink() else Path(model)
     ending = f"{kind}.csv" if number == 1 else f"{kind}.{number}.csv"
     return model.with_name(f"{model.name.removesuffix('.spancast')}.{ending}")
 
 
 def is_archive(path: Path) -> bool:
     """Whether this is an archive's name, and its model or the archive itself is there."""
-    found = re.fullmatch(rf"(.+)\.(?:{ARCHIVE}|{REVISIONS})(?:\.\d+)?\.csv", path.resolve().name)
+    pattern = rf"(.+)\.(?:{ARCHIVE}|{REVISIONS})(?:\.\d+)?\.(?:csv|from-\w+\.csv\.gz)"
+    found = re.fullmatch(pattern, path.resolve().name)
     models = [path.with_name(found[1] + ending) for ending in ("", ".spancast")] if found else []
     return bool(found) and any(one.is_file() for one in [path, *models])
 
 
-def keep(model: str | Path, table: bytes) -> None:
+def keep(model: str | Path, table: bytes, weather_run: str | None = None) -> None:
     """Add one forecast, as CSV with its header, unless it is there. The caller holds the lock."""
-    rows = table[table.index(b"\n") + 1 :]
-    archive = _file_for(model, ARCHIVE, table)
+    header, *rows = table.splitlines()
+    header, stamp = header + _AUDIT_HEADER, _issued(rows[0])
+    written = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    audit = f",{written},{RELEASE},{weather_run or ''}\n".encode()
+
+    archive = _file_for(model, ARCHIVE, header, stamp)
     with _content(archive) as content:
-        earlier = _last_row_issued_at(content, _issued(rows))
-        said = b""
-        if earlier >= 0:
-            first = content.find(b"\n" + _issued(rows) + b",", max(earlier - len(rows), 0)) + 1
-            said = content[first : first + len(rows)]
-    if rows.startswith(said):  # new, repeated, or cut short by a crash
-        if len(said) < len(rows):
-            _append(archive, table, rows[len(said) :])
+        is_newest = _is_later(
+            stamp, _issued(content[content.rfind(b"\n", 0, len(content) - 1) + 1 :])
+        )
+        said = _rows_issued_at(content, stamp, _RECENT_BYTES if is_newest else len(content))
+        oldest = content[len(header) + 1 : len(header) + 1 + len(stamp)]
+        is_full = len(content) >= _PACKED_FROM_BYTES
+    # An issue time before this file's first may be in a packed part.
+    is_packed = not said and _is_later(oldest, stamp) and packs_of(archive)
+    if said == rows[: len(said)] and not is_packed:  # new, repeated, or cut short by a crash
+        if missing := rows[len(said) :]:
+            _append(archive, header, audit.join(missing) + audit, is_full and is_newest)
         return
-    revisions = _file_for(model, REVISIONS, table)
+    revisions = _file_for(model, REVISIONS, header, stamp)
     with _content(revisions) as content:
-        if content.find(rows, max(len(content) - len(rows) - _RECENT_BYTES, 0)) >= 0:
-            return
-    _append(revisions, table, rows)
+        said = _rows_issued_at(content, stamp, _RECENT_BYTES + 2 * len(table))
+        is_full = len(content) >= _PACKED_FROM_BYTES
+    if b"\n".join(rows) not in b"\n".join(said):
+        _append(revisions, header, audit.join(rows) + audit, is_full)
 
 
-def _issued(rows: bytes) -> bytes:
-    return rows.partition(b",")[0]
+def _issued(row: bytes) -> bytes:
+    return row.partition(b",")[0]
 
 
-def _file_for(model: str | Path, kind: str, table: bytes) -> Path:
-    """The first file that is new, or has the table's columns and its kind of stamp."""
-    header, _, rows = table.partition(b"\n")
+def _is_later(stamp: bytes, other: bytes) -> bool:
+    try:
+        return datetime.fromisoformat(stamp.decode()) > datetime.fromisoformat(other.decode())
+    except (ValueError, TypeError):
+        return False
+
+
+def _file_for(model: str | Path, kind: str, header: bytes, stamp: bytes) -> Path:
+    """The first file that is new, or has these columns and this kind of stamp."""
 
     def suits(path: Path) -> bool:
-        if not path.exists():
+        try:
+            with path.open("rb") as file:
+                own_header, row = file.readline(), file.readline()
+        except FileNotFoundError:
             return True
-        with path.open("rb") as file:
-            own_header, row = file.readline(), file.readline()
         is_whole = row.endswith(b"\n")
-        return own_header == header + b"\n" and is_whole and len(_issued(row)) == len(_issued(rows))
+        return own_header == header + b"\n" and is_whole and len(_issued(row)) == len(stamp)
 
     return next(filter(suits, (archive_path(model, kind, number) for number in count(1))))
 
@@ -79,7 +107,7 @@ def _content(path: Path) -> Iterator[mmap.mmap | bytes]:
     if not path.exists():
         yield b""
         return
-    with path.open("r+b") as file:
+    with path.open("r+b", buffering=0) as file:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             whole = content.rfind(b"\n") + 1
             if whole == len(content):
@@ -90,21 +118,29 @@ def _content(path: Path) -> Iterator[mmap.mmap | bytes]:
         yield mended
 
 
-def _last_row_issued_at(content: mmap.mmap | bytes, stamp: bytes) -> int:
-    """Where that row starts, or -1. A time later than the last row's is sought only nearby."""
-    last = _issued(content[content.rfind(b"\n", 0, len(content) - 1) + 1 :])
-    try:
-        is_later = datetime.fromisoformat(stamp.decode()) > datetime.fromisoformat(last.decode())
-    except (ValueError, TypeError):
-        is_later = False
-    start = max(len(content) - _RECENT_BYTES, 0) if is_later else 0
-    return content.rfind(b"\n" + stamp + b",", start)
+def _rows_issued_at(content: mmap.mmap | bytes, stamp: bytes, last_bytes: int) -> list[bytes]:
+    """The rows of that issue time within the file's last bytes, without their audit columns."""
+    start = b"\n" + stamp + b","
+    if (first := content.find(start, max(len(content) - last_bytes, 0))) < 0:
+        return []
+    lines = content[first + 1 : content.find(b"\n", content.rfind(start) + 1)].split(b"\n")
+    return [row.rsplit(b",", len(AUDIT_COLUMNS))[0] for row in lines if _issued(row) == stamp]
 
 
-def _append(path: Path, table: bytes, rows: bytes) -> None:
-    if not path.exists():
+def _append(path: Path, header: bytes, rows: bytes, packs_first: bool) -> None:
+    """Add rows, whole or not at all. Packing can be repeated after a crash, and doubles no row."""
+    if packs_first:
+        with path.open("rb") as old:
+            _, row = old.readline(), old.readline()
+            # The time of writing sets apart two packs that start with one issue time.
+            first = re.sub(rb"\W", b"", row.rsplit(b",", len(AUDIT_COLUMNS))[1] + _issued(row))
+            old.seek(0)
+            name = path.with_name(f"{path.stem}.from-{first.decode()}.csv.gz")
+            with replacing(name, like=path) as file, gzip.GzipFile("", "wb", 6, file, 0) as packed:
+                shutil.copyfileobj(old, packed)
+    if packs_first or not path.exists():
         with replacing(path) as new:
-            new.write(table)
+            new.write(header + b"\n" + rows)
         return
     with path.open("ab", buffering=0) as file:
         size = file.tell()

@@ -12,13 +12,19 @@ from spancast.options import ForecastOptions, seconds
 from spancast.quality.flags import WORST_FLAG, Flag
 
 SCORED_DAYS, CHECKED_DAYS = 30, 7
+"""The days over which forecasts are scored, and over which readings are checked."""
+_FEWEST_JUDGED_DAYS = 7
 
 
 @dataclass(frozen=True)
 class Health:
-    """A score is None until a forecast has met its outcome."""
+    """A site's recent scores, and the state of its data. Each is a share from 0 to 1.
+
+    A score is None until a forecast has met its outcome.
+    """
 
     promised: float
+    """The coverage that the band should have."""
     coverage: float | None = None
     skill: float | None = None
     """The share by which the median's error is below that of the best baseline."""
@@ -29,17 +35,24 @@ class Health:
     """Which baseline that is."""
     days: int = SCORED_DAYS
     """The days behind the coverage and the skill."""
+    without_weather: float = 0
+    """The share of the latest forecast's periods that lacked weather or a known-ahead column."""
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the record is long enough for the scores to mean something."""
+        return self.coverage is not None and self.days >= _FEWEST_JUDGED_DAYS
 
 
 def recent_health(model: Forecaster) -> Health:
-    """As of the last forecast, so that a feed that was silent by then counts as missing."""
+    """A live site's health as of its last forecast. A feed silent by then counts as missing."""
     return _health(
         model.options, model.site.history, scores_lately(model), model.site.last_known_until
     )
 
 
 def scores_lately(model: Forecaster) -> RecentScores:
-    """Forecasts meet their outcomes once a day, so the scores are kept in the model until then."""
+    """The last 30 days' scores. They change once a day, so the model file keeps them meanwhile."""
     known_until, memo = model.site.last_known_until, model.attachment.setdefault("scores", {})
     stamp = [int(model.site.learned_until), int(known_until) // DAY]
     if memo.get("scored at") != stamp:
@@ -59,7 +72,7 @@ def readings_due(model: Forecaster) -> int:
 def health_over(
     options: ForecastOptions, history: History, record: Columns, known_until: int
 ) -> Health:
-    """`record` has the columns issued, time, band and actual."""
+    """The health shown by a record with the columns issued, time, band and actual."""
     return _health(options, history, recent_scores(history, options, record), known_until)
 
 
@@ -78,4 +91,5 @@ def _health(
 
 
 def covered(band: FloatArray, actual: FloatArray) -> float:
+    """The share of outcomes inside their band, whose columns are lower, median and upper."""
     return float(np.mean((band[:, 0] <= actual) & (actual <= band[:, 2])))

@@ -1,40 +1,148 @@
-"""What is known of a folder's latest forecast, so that a summary need open no model."""
+"""What is known of a folder's latest forecast, so that a fleet's summary need open no model."""
 
-import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
-from spancast.notes import Note
-from spancast.operation.health import Health
+import numpy as np
+import orjson
+
+from spancast.arrays import DAY, Columns
+from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.forecaster import Forecaster
+from spancast.history.clock import Clock
+from spancast.notes import Note, distinct
+from spancast.operation.health import Health, readings_due, recent_health
+from spancast.options import ForecastOptions
+from spancast.portfolio.contribution import lacks_weather
+
+LEAST_LISTED_CHANCE = 0.01
+"""A day with a smaller chance of passing its threshold is no overload worth listing."""
+_OUTLINE_POINTS = 12
+"""So many values show the shape of a forecast in one cell of a table."""
 
 
 @dataclass(frozen=True)
+class Overload:
+    """The chance that a site passes one of its thresholds on one local day."""
+
+    day: str
+    side: str
+    """"high" for passing `threshold` upwards, and "low" for falling below `threshold_low`."""
+    threshold: float
+    chance: float
+    time: str
+    """The likeliest time of the day's peak or low."""
+    value: float
+    """The median of that peak or low."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A forecast's median in a few numbers, for its row on the fleet's page."""
+
+    lowest: float
+    highest: float
+    highest_at: str
+    outline: list[float]
+    """Means over equal parts of the horizon."""
+    unit: str | None
+
+    @classmethod
+    def of(cls, rows: Columns, clock: Clock, unit: str | None) -> Self:
+        median = rows["median"]
+        count, at = min(len(median), _OUTLINE_POINTS), int(median.argmax())
+        parts = np.arange(len(median)) * count // len(median)
+        means = (np.bincount(parts, median) / np.bincount(parts)).tolist()
+        outline = [float(f"{mean:.4g}") for mean in means]
+        peak = float(median[at]), clock.text(rows["time"][at])
+        return cls(float(median.min()), *peak, outline, unit)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Status:
-    issued: str
-    moment: int
-    """`issued`, in seconds."""
+    """The contents of `status.json`: when a forecast was issued, its notes and the health."""
+
+    issued: str | None = None
+    moment: int | None = None
+    """`issued`, in seconds since 1970."""
     due: int | None = None
     """The moment after which newer readings should have come. For a total, its earliest site's."""
     health: Health | None = None
     notes: tuple[Note, ...] = ()
-    """The forecast's notes, which are written as records."""
     width: float | None = None
-    """Of a total's band, as a share of the width of the summed bounds."""
+    """Of a total's band, as a share of the width of its sites' bands added up."""
     credit: str | None = None
     """For the weather, where its source asks for one."""
+    weather_run: str | None = None
+    """When the newest weather run that the forecast used was issued."""
+    outlook: Outlook | None = None
+    overloads: tuple[Overload, ...] = ()
+
+    @property
+    def is_total(self) -> bool:
+        return self.width is not None
 
     def to_json(self) -> bytes:
         notes = [note.to_record() for note in self.notes]
-        return json.dumps(vars(self) | {"notes": notes}, default=vars).encode()
+        return orjson.dumps(vars(self) | {"notes": notes}, option=orjson.OPT_SERIALIZE_NUMPY)
 
     @classmethod
     def from_json(cls, content: bytes) -> Self | None:
-        """None if another release wrote it, or a power cut emptied it."""
+        """None if a later release wrote it, or a power cut emptied it."""
         try:
-            given = json.loads(content)
-            health = given["health"] and Health(**given["health"])
-            return cls(
-                **given | {"health": health, "notes": tuple(map(Note.from_record, given["notes"]))}
-            )
+            given = orjson.loads(content)
+            given["health"] = given["health"] and Health(**given["health"])
+            given["notes"] = tuple(map(Note.from_record, given["notes"]))
+            given["outlook"] = given.get("outlook") and Outlook(**given["outlook"])
+            given["overloads"] = tuple(Overload(**one) for one in given.get("overloads", ()))
+            return cls(**given)
         except (ValueError, TypeError, KeyError):
             return None
+
+
+def status_of(model: Forecaster, forecast: Forecast) -> Status:
+    """The status of a forecast that the model has just issued."""
+    moment, clock = int(forecast.rows["issued"][0]), model.site.history.clock
+    lacking = lacks_weather(forecast.made)[0, : len(forecast.rows["time"])]
+    return Status(
+        issued=clock.text(moment),
+        moment=moment,
+        due=readings_due(model),
+        health=replace(recent_health(model), without_weather=float(lacking.mean())),
+        notes=tuple(distinct(forecast.notes)),
+        credit=model.site.weather_credit,
+        weather_run=weather_run_of(forecast),
+        outlook=Outlook.of(forecast.rows, clock, forecast.unit),
+        overloads=tuple(overloads_in(forecast.rows, peaks_of(forecast), model.options, clock)),
+    )
+
+
+def weather_run_of(forecast: Forecast) -> str | None:
+    """The issue time of the forecast's newest weather run, in ISO 8601, if its weather has runs."""
+    return None if (run := forecast.weather_run) is None else run.isoformat(timespec="minutes")
+
+
+def peaks_of(forecast: Forecast) -> Columns:
+    """The table of daily peaks, for a site whose options ask for one."""
+    return forecast.peak_rows if forecast.made.options.writes_peaks else {}
+
+
+def overloads_in(
+    rows: Columns, peaks: Columns, options: ForecastOptions, clock: Clock
+) -> Iterator[Overload]:
+    """Each local day of a forecast that may pass a threshold.
+
+    The chance is that of the whole day, from its table of `peaks`. A site without that table, such
+    as a generator, has the chance of the day's likeliest period.
+    """
+    if (threshold := options.threshold) is None:
+        return
+    days = clock.local(rows["time"]) // DAY
+    for number, day in enumerate(np.unique(days).tolist()):
+        own = np.flatnonzero(days == day)
+        likeliest = own[np.lexsort((rows["median"][own], rows["above"][own]))[-1]]
+        table, at = (peaks, number) if peaks else (rows, likeliest)
+        if (chance := float(table["above"][at])) >= LEAST_LISTED_CHANCE:
+            likely = clock.text(table["time"][at], "seconds"), float(table["median"][at])
+            yield Overload(str(np.datetime64(day, "D")), "high", threshold, chance, *likely)

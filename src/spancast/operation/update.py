@@ -1,26 +1,33 @@
-"""The one locked update, for the command, the fleet and the service."""
+"""The one locked update of a saved model, for the command, the fleet and the service."""
 
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from spancast.forecasting.forecast import Forecast
+from spancast.arrays import Columns
+from spancast.evaluation.site_page import site_page
+from spancast.forecasting.forecast import Forecast, source_labels
 from spancast.forecasting.forecaster import Forecaster, from_file
 from spancast.forecasting.saving import is_current, options_in
+from spancast.history.clock import Clock
+from spancast.notes import Note
 from spancast.operation import archive
 from spancast.operation.fleet_state import FleetState
-from spancast.operation.folder import MODEL, SiteFolder
-from spancast.operation.forecast_csv import forecast_csv
-from spancast.operation.health import readings_due, recent_health
-from spancast.operation.status import Status
+from spancast.operation.folder import FLEET_PAGE, FORECAST, MODEL, SiteFolder
+from spancast.operation.health import scores_lately
+from spancast.operation.status import Status, peaks_of, status_of, weather_run_of
+from spancast.report.page import SCRIPT, Link
 from spancast.storage.locks import locked
 from spancast.storage.model_file import ModelFile, read_model, require_model
-from spancast.storage.tables import csv_text
+from spancast.storage.tables import csv_text, number_cells, text_cell
+
+LINKS = (Link("All sites", f"../{FLEET_PAGE}"), Link(FORECAST, FORECAST))
+"""From the page in a site's or a group's folder."""
 
 
 @contextmanager
@@ -32,7 +39,7 @@ def opened(path: str | Path) -> Iterator[Forecaster]:
 
 
 def lazily_loaded(source: str | Path | ModelFile) -> Forecaster:
-    """Each large array is read from the file when it is first used, which many never are."""
+    """A saved model that reads each large array when it is first used, which many never are."""
     file = source if isinstance(source, ModelFile) else read_model(source, lazily=True)
     model = from_file(file, lazily=True)
     # The cache points back at the history, and would keep the file open until a collection.
@@ -57,34 +64,47 @@ def update(
     weather: Any = None,
     issued: Any = None,
     *,
-    blend: Any = None,
-    accept: Any = None,
     in_fleet: bool = False,
-    from_own_file: bool = False,
+    **more: Any,
 ) -> Forecast:
-    """Take the news, issue a forecast, and put both on disk. The caller holds the path's lock.
+    """Take new data, issue a forecast, and put both on disk. The caller holds the path's lock.
 
-    Whatever is refused, nothing is written. The model is saved first, so a kill loses at most a
-    forecast that nobody has seen, and the same update then issues it. A fleet's model also
-    refreshes the forecast in its folder, whoever updates it. `from_own_file` says that the readings
-    are the file in the fleet's list, which may still hold values that were corrected since.
+    `more` goes to the forecaster's own `update`. If anything is refused, nothing is written. A
+    fleet's model also refreshes the files in its folder, whoever updates it.
     """
-    state = FleetState.of(model.attachment, model.site.history)
-    if from_own_file:
-        readings = state.take_filed(model.site.read(readings), model.site.history)
-    model.update(readings, weather, issued=issued, blend=blend, accept=accept)
-    if state.listing:
-        state.attach_to(model)
-    forecast = model.predict(issued)
-    model.site.mark_issued(forecast)
-    table = forecast_csv(forecast)
-    folder = folder_of(model, path, in_fleet)
-    beside = _beside(model, forecast) if folder else ()
-    model.save(path)
-    archive.keep(path, table)
-    if folder:
-        folder.publish(table, *beside)
+    if model.attachment.get("listing"):
+        FleetState.of(model.attachment, model.site.history).attach_to(model)
+    forecast = model.update(readings, weather, issued=issued, **more).predict(issued)
+    commit(model, path, forecast, folder_of(model, path, in_fleet))
     return forecast
+
+
+def commit(
+    model: Forecaster,
+    path: str | Path,
+    forecast: Forecast,
+    folder: SiteFolder | None,
+    pages: str | None = None,
+) -> Status | None:
+    """Save the model, archive its forecast, and publish that in its folder if it has one.
+
+    The model is saved first, so a kill loses at most a forecast that nobody has seen, and the same
+    update then issues it. `pages` is full, brief or none; by default a folder that has a page gets
+    a new one. Returns the folder's new status.
+    """
+    model.site.mark_issued(forecast)
+    table = forecast_csv(forecast.rows, model.site.history.clock, forecast.sources)
+    status = status_of(model, forecast) if folder else None
+    model.save(path)
+    archive.keep(path, table, weather_run_of(forecast))
+    if folder and status:
+        scenarios = None if forecast.paths is None else csv_bytes(forecast.scenarios())
+        peaks = csv_bytes(forecast.peaks()) if peaks_of(forecast) else None
+        page = None
+        if pages != "none" and (pages or folder.page.exists()):
+            page = site_html(folder.name, model, forecast, brief=pages == "brief").encode()
+        folder.publish(table, status, scenarios, peaks, page)
+    return status
 
 
 def folder_of(model: Forecaster, path: str | Path, in_fleet: bool = False) -> SiteFolder | None:
@@ -93,20 +113,33 @@ def folder_of(model: Forecaster, path: str | Path, in_fleet: bool = False) -> Si
     return SiteFolder(Path(path).parent) if is_site else None
 
 
-def status_of(model: Forecaster, forecast: Forecast) -> Status:
-    moment = int(forecast.made.issues.issued[0])
-    stamp, notes = model.site.history.clock.text(moment), tuple(forecast.notes)
-    health, credit = recent_health(model), model.site.weather_credit
-    return Status(stamp, moment, readings_due(model), health, notes, credit=credit)
+def site_html(
+    name: str,
+    model: Forecaster,
+    forecast: Forecast,
+    notes: Sequence[Note] = (),
+    brief: bool = False,
+) -> str:
+    """The page in a site's folder, which draws with the script that the fleet's pages share."""
+    about: dict[str, Any] = {"name": name, "notes": notes, "links": LINKS, "brief": brief}
+    return site_page(model, forecast, recent=scores_lately(model), **about).html(f"../{SCRIPT}")
 
 
-def _beside(model: Forecaster, forecast: Forecast) -> tuple[Any, ...]:
-    """What a folder holds beside the forecast: the scenarios, the status and the peaks."""
-    scenarios = None if forecast.paths is None else csv_bytes(forecast.scenarios())
-    peaks = (
-        csv_bytes(forecast.peaks()) if model.options.writes_peaks and forecast.peak_rows else None
-    )
-    return scenarios, status_of(model, forecast), peaks
+def forecast_csv(rows: Columns, clock: Clock, sources: Sequence[str]) -> bytes:
+    """One issue's table as CSV. For so few rows, pandas would cost more than the forecast did."""
+    columns = {}
+    for name, values in rows.items():
+        if name in ("issued", "time"):
+            stamps = {moment: clock.text(moment, "seconds") for moment in set(values.tolist())}
+            columns[name] = [stamps[moment] for moment in values.tolist()]
+        elif name == "source":
+            labels = source_labels(sources)[values, rows["stale"].astype(int)].tolist()
+            cells = {label: text_cell(label) for label in set(labels)}
+            columns[name] = [cells[label] for label in labels]
+        elif name != "stale":
+            columns[name] = number_cells(values)
+    lines = [columns, *zip(*columns.values(), strict=True)]
+    return ("\n".join(map(",".join, lines)) + "\n").encode()
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:

@@ -12,6 +12,7 @@ from spancast.forecasting.decide import lead_in_values, short_and_long
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.scenarios import site_keys
+from spancast.forecasting.site import Site
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
@@ -35,6 +36,7 @@ def issue_type(periods: int, lead_in: int) -> np.dtype[np.void]:
             *((name, "<i8") for name in moments),
             ("stale", "?"),
             ("size", "<f8"),
+            ("lacks_weather", "?", (periods,)),
             ("mean", "<f8", (periods,)),
             ("limits", "<f4", (periods, 2)),
             ("costs", "<f4", (periods, 2)),
@@ -99,7 +101,7 @@ class Contribution:
     @classmethod
     def live(
         cls,
-        model: Forecaster,
+        site: Site,
         made: IssuedForecasts,
         rows: Columns,
         lead_in: int = 0,
@@ -109,36 +111,41 @@ class Contribution:
         if known:
             errors, until = known.errors, int(known.issues["settled_until"][0])
         else:
-            record = model.site.settled
+            record = site.settled
             errors, until = (
-                PastErrors.of(record, model.site.schedule),
-                settled_until(record, model.site.history.period),
+                PastErrors.of(record, site.schedule),
+                settled_until(record, site.history.period),
             )
         issues, known_until = (
-            issues_of(model, made, rows, lead_in, until),
+            issues_of(site, made, rows, lead_in, until),
             int(made.issues.known_until[0]),
         )
-        readings = PeriodMeans.of(
-            model.site.history, known_until - REMEMBERED - 2 * DAY, known_until
-        )
+        readings = PeriodMeans.of(site.history, known_until - REMEMBERED - 2 * DAY, known_until)
         return cls(
-            model.options,
-            model.site.series_unit,
-            model.site.history.clock,
+            site.options,
+            site.series_unit,
+            site.history.clock,
             issues,
             errors,
             readings,
         )
 
 
+def lacks_weather(made: IssuedForecasts) -> BoolArray:
+    """(issues, periods) Where some of the site's weather or known-ahead columns were missing."""
+    history, issues = made.history, made.issues
+    ahead = history.ahead(issues.targets + history.period // 2, issues.issued[:, None])
+    return np.asarray(np.isnan(ahead).any(axis=-1))
+
+
 def issues_of(
-    model: Forecaster, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
+    site: Site, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
     """`rows` is the table of `made`, and the model stands where it issued that."""
     history, options, schedule, issues = (
-        model.site.history,
-        model.options,
-        model.site.schedule,
+        site.history,
+        site.options,
+        site.schedule,
         made.issues,
     )
     found = np.zeros(len(issues.issued), issue_type(schedule.most_periods, lead_in))
@@ -156,13 +163,13 @@ def issues_of(
     found["quantiles"][:, lead_in:] = distribution.at(GRID)[cells]
     found["mean"] = rows["mean"][firsts[:, None] + places]
     found["limits"] = np.stack([distribution.floor, distribution.ceiling], axis=-1)[cells]
-    found["costs"] = np.nan
+    found["lacks_weather"], found["costs"] = lacks_weather(made)[cells], np.nan
     if options.imbalance_costs:
         costs = short_and_long(history, options, issues.targets, issues.issued[:, None])
         found["costs"] = np.stack(costs, axis=-1)[cells]
     if lead_in:
         found["quantiles"][:, :lead_in] = lead_in_values(
-            made, model.site.engine.forecast_for, lead_in, GRID
+            made, site.engine.forecast_for, lead_in, GRID
         )
     return found
 
@@ -178,20 +185,19 @@ class Recorder:
     _history: History | None = None
 
     def add(self, model: Forecaster, made: IssuedForecasts, rows: Columns) -> None:
+        site = model.site
         # As it runs on, the model forgets the oldest readings.
-        self._history = self._history or replace(model.site.history)
-        record = model.site.settled
-        until = settled_until(record, model.site.history.period)
-        self._issues.append(issues_of(model, made, rows, self.lead_in, until))
+        self._history = self._history or replace(site.history)
+        record = site.settled
+        until = settled_until(record, site.history.period)
+        self._issues.append(issues_of(site, made, rows, self.lead_in, until))
         if until > self._settled_until:
             self._settled.append(select(record, record["time"] >= self._settled_until))
             self._settled_until = until
 
-    def contribution(self, model: Forecaster) -> Contribution:
+    def contribution(self, site: Site) -> Contribution:
         history, issues = self._history, np.concatenate(self._issues)
         assert history
-        errors = PastErrors.of(join(self._settled), model.site.schedule)
+        errors = PastErrors.of(join(self._settled), site.schedule)
         readings = PeriodMeans.of(history, history.start, history.end)
-        return Contribution(
-            model.options, model.site.series_unit, history.clock, issues, errors, readings
-        )
+        return Contribution(site.options, site.series_unit, history.clock, issues, errors, readings)

@@ -78,7 +78,7 @@ def add_gaps(
             np.nan,
         )
         row["quantiles"] = means[place, ..., None] + spread * GRID
-        row["stale"], row["size"] = False, 0
+        row["stale"], row["lacks_weather"], row["size"] = False, False, 0
 
 
 def move(issues: IssueArray, shifts: FloatArray) -> None:

@@ -27,7 +27,7 @@ def group_page(
         quantity = "Net position" if one.options.site_kind.generates else "Net load"
         less = "generation less load" if one.options.site_kind.generates else "load less generation"
         basis.append(f"It gives their {less}.")
-    if one.group.has_meter:
+    if one.meter is not None:
         basis.append("Its own meter is forecast too, and reconciled with them.")
     view = ForecastView(
         one.group.name,

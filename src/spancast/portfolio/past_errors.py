@@ -65,12 +65,17 @@ class PastErrors:
         return self.ends - self.issued[:, None]
 
     @classmethod
+    def none(cls, leads: int) -> Self:
+        """The record of a site that has no settled forecast yet."""
+        empty = np.zeros((0, leads), np.int64)
+        return cls(empty[:, 0], empty, np.zeros((0, leads, CELL), np.float32))
+
+    @classmethod
     def of(cls, record: Columns, schedule: Schedule) -> Self:
         """From rows of a track record."""
         places, period = sampled_places(schedule), schedule.history.period
         if not record:
-            none = np.zeros((0, len(places)), np.int64)
-            return cls(none[:, 0], none, np.zeros((*none.shape, CELL), np.float32))
+            return cls.none(len(places))
         if schedule.options.issue_at is None and len(places) > _FEW_LEADS:
             sampled = np.flatnonzero(record["issued"] // HOUR % _HOURS_APART == 0)
             record = {name: record[name].take(sampled, axis=0) for name in _RECORDED}

@@ -1,7 +1,7 @@
 """Groups, and how each one's value is made up of its sites."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,18 @@ from spancast.arrays import FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import Clock
 from spancast.kinds import KINDS, LOAD, WIND
+from spancast.notes import Note
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.readings.cells.units import WATTS
 
 SCHEDULE = ("period", "horizon", "issue_at")
+"""The options that sites must share to be added."""
 _LEAST_RISK, _MOST_RISK = 0.001, 0.25
+_OUT_OF_SCALE = 100
+"""A member this many times its group's meter is in another unit: kW for MW makes it 1,000."""
+_DOUBTFUL_SCALE = 300
+"""One this many times all the rest of its group may be, though a grid can dwarf one plant."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,13 @@ class Sum:
     meter: int | None
     read_from: dict[int, float]
     """The sites and meters whose readings add up to the group's, with their weights."""
+    size: float = 0
+    """The meter's capacity or peak, or else the sum of the members', in the group's unit."""
+    left_out: tuple[str, ...] = ()
+    """The sites and meters at any depth that take no part, because they were never read."""
+    is_partial: bool = False
+    """Whether a member is left out, and no meter makes up for it."""
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,18 +83,29 @@ class Structure:
 
     @classmethod
     def of(cls, groups: Sequence[Group], sites: Mapping[str, Contribution]) -> Self:
-        """`groups` stand after those that they hold. `sites` has their sites and their meters."""
+        """`groups` stand after those that they hold. `sites` has their sites and their meters.
+
+        A member or a meter that is not in `sites` is left out. A group with neither has no sum.
+        """
         first_name, first = next(iter(sites.items()))
         for name, site in sites.items():
             require_alike(first_name, first, name, site)
         places = {name: place for place, name in enumerate(sites)}
         kinds: list[str | None] = [site.options.kind for site in sites.values()]
         sums: dict[str, Sum] = {}
+        listed = {group.name for group in groups}
         for group in groups:
-            members = [sums.get(name) or _alone(name, sites, places) for name in group.members]
-            meter = _alone(group.name, sites, places) if group.has_meter else None
-            sums[group.name] = _sum_of(group, members, meter, gap=len(kinds))
-            kinds += [None] * group.has_meter
+            own = {name: sums.get(name) for name in group.members if name in listed}
+            own |= {
+                n: _alone(n, sites, places) for n in group.members if n in sites and n not in listed
+            }
+            members = [one for name in group.members if (one := own.get(name))]
+            is_read = group.has_meter and group.name in sites
+            meter = _alone(group.name, sites, places) if is_read else None
+            if members or meter:
+                absent = [name for name in group.members if not own.get(name)]
+                sums[group.name] = one = _checked_sum(group, members, meter, absent, len(kinds))
+                kinds += [None] * (one.meter is not None)
         numbers = np.array([[*KINDS, None].index(kind) for kind in kinds])
         return cls(list(sites), numbers, list(sums.values()))
 
@@ -89,14 +113,63 @@ class Structure:
 def _alone(name: str, sites: Mapping[str, Contribution], places: Mapping[str, int]) -> Sum:
     site, place = sites[name], places[name]
     made_of = np.array([place]), np.ones(1), None, {place: 1.0}
-    return Sum(Group(name, []), site.options, site.unit, site.clock, *made_of)
+    size = float(site.issues["size"][-1])
+    return Sum(Group(name, []), site.options, site.unit, site.clock, *made_of, size)
+
+
+def _checked_sum(
+    group: Group, members: list[Sum], meter: Sum | None, absent: list[str], gap: int
+) -> Sum:
+    """A group's sum without the parts that cannot belong in it, and with notes that say so."""
+    whole, notes = _sum_of(group, members, meter, gap), [n for one in members for n in one.notes]
+    sizes = {one.group.name: one.size * _unit_factor(one, whole.unit, group) for one in members}
+    odd = [name for name in sizes if meter and sizes[name] > _OUT_OF_SCALE * meter.size]
+    remedy = "Check the units, and state each with --unit."
+    if len(odd) == len(members) > 1:
+        sentence = f"The meter of {group.name} is far smaller than any member, so it is left out."
+        whole, notes = (
+            _sum_of(group, members, None, gap),
+            [*notes, Note("out-of-scale", sentence, remedy)],
+        )
+    elif odd:
+        sentence = (
+            f"{group.name} goes without {', '.join(odd)}: a part cannot be over {_OUT_OF_SCALE} "
+            "times the meter of the whole."
+        )
+        members = [one for one in members if one.group.name not in odd]
+        whole, notes = (
+            _sum_of(group, members, meter, gap),
+            [*notes, Note("out-of-scale", sentence, remedy)],
+        )
+    elif not meter and len(members) > 1 and any(one.unit is None for one in members):
+        largest = max(sizes, key=sizes.__getitem__)
+        if sizes[largest] > _DOUBTFUL_SCALE * (rest := whole.size - sizes[largest]) > 0:
+            times = sizes[largest] / rest
+            sentence = f"{largest} is {times:,.0f} times as large as all the rest of {group.name}."
+            notes.append(Note("out-of-scale", sentence, remedy))
+
+    is_partial = whole.meter is None and (bool(absent) or any(one.is_partial for one in members))
+    if absent:
+        more = f" and {len(absent) - 5:,} more" if len(absent) > 5 else ""
+        effect = (
+            "its meter makes up for that" if whole.meter is not None else "its total falls short"
+        )
+        who = ", ".join(absent[:5]) + more
+        sentence = f"{group.name} goes without {who}, for want of readings, and {effect}."
+        notes.append(Note("member-left-out", sentence))
+    if is_unread := group.has_meter and meter is None:
+        sentence = f"The meter of {group.name} has no readings, so it is the sum of its members."
+        notes.append(Note("meter-left-out", sentence))
+    left_out = (*absent, *[group.name] * is_unread, *(n for one in members for n in one.left_out))
+    return replace(whole, left_out=left_out, is_partial=is_partial, notes=tuple(notes))
 
 
 def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Sum:
+    """The members' parts with their signs and unit factors. `gap` is the meter's gap's number."""
     like = meter or members[0]
     kind = meter.options.kind if meter else kind_of([str(m.options.kind) for m in members], group)
     inherited = {name: getattr(like.options, name) for name in (*SCHEDULE, "coverage", "quantiles")}
-    inherited["delay"] = max((member.options.delay for member in members), key=seconds)
+    inherited["delay"] = max((one.options.delay for one in members or [like]), key=seconds)
     options = ForecastOptions.pick(inherited | group.options | {"kind": kind})
     units = [group.unit, like.unit, *(member.unit for member in members)]
     unit = next(filter(None, units), None)
@@ -112,7 +185,8 @@ def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Su
         parts, weights = [*parts, np.array([gap])], [*weights, np.ones(1)]
         place, read_from = int(meter.parts[0]), meter.read_from
     made_of = np.concatenate(parts), np.concatenate(weights), place, read_from
-    return Sum(group, options, unit, like.clock, *made_of)
+    size = meter.size if meter else sum(m.size * _unit_factor(m, unit, group) for m in members)
+    return Sum(group, options, unit, like.clock, *made_of, size)
 
 
 def checked_risk(risk: Any, place: str) -> float:
@@ -152,7 +226,11 @@ def differences(one: Contribution, other: Contribution) -> list[str]:
     differing = [key for key in SCHEDULE if getattr(one.options, key) != getattr(options, key)]
     zones = {one.clock.zone, other.clock.zone}
     is_local = options.issue_at or options.ends_tomorrow
-    is_off_grid = not differing and (one.issues["first"][0] - other.issues["first"][0]) % one.period
+    firsts = [
+        site.issues["first"][0] if len(site.issues) else site.readings.start
+        for site in (one, other)
+    ]
+    is_off_grid = not differing and (firsts[0] - firsts[1]) % one.period
     if len(zones) > 1 and (None in zones or is_local or is_off_grid):
         differing.append("tz")
     return differing

@@ -8,7 +8,9 @@ from spancast.arrays import Columns, FloatArray, IntArray
 from spancast.calibration.knots import NORMAL, band_score
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import draw_ranks, ramp_chances, strata
+from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows
 from spancast.forecasting.scenarios import RAMP_PATHS, RAMP_STRATA
+from spancast.history.history import History
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.portfolio.contribution import IssueArray, cells_of
 from spancast.portfolio.costs import Costs
@@ -18,7 +20,8 @@ from spancast.portfolio.quantiles import chance_above, interpolation, values_at
 from spancast.portfolio.scenarios import time_factor
 from spancast.portfolio.structure import Sum
 
-SOURCES = ["total"]
+SOURCES = ["total", "total with a member's fallback", "total without some members"]
+"""What a group's `source` says: all is well, a member lacks its weather, or one is left out."""
 _DIGITS = 7
 _AMOUNTS = ("lower", "median", "upper", "range_lower", "range_upper", "bid")
 
@@ -63,7 +66,21 @@ def group_rows(
     issued, stale = (np.repeat(column, cells.sum(axis=1)) for column in by_issue.values())
     rows: Columns = {"issued": issued, "time": portfolio.targets[cells]}
     rows |= {name: column[cells] for name, column in columns.items()}
-    return rows | {"source": np.zeros(len(issued), np.int64), "stale": stale}
+    lacks_weather = portfolio.issues["lacks_weather"][sites][:, cells].any(axis=0)
+    return rows | {"source": np.where(one.is_partial, 2, lacks_weather.astype(int)), "stale": stale}
+
+
+def group_peaks(
+    portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, history: History
+) -> Columns:
+    """The daily peaks of a group's one issue, if its options ask for them."""
+    if not one.options.writes_peaks:
+        return {}
+    times = portfolio.targets[portfolio.cells]
+    values = forecast.quantiles[0, portfolio.lead_in :] @ interpolation(strata(PEAK_PATHS))
+    paths = np.take_along_axis(values, path_ranks(portfolio, one, forecast, PEAK_PATHS), axis=1)
+    moments = int(portfolio.issued[0]), int(portfolio.issues["known_until"].min())
+    return peak_rows(paths[: len(times)], times, *moments, history, one.options)
 
 
 def path_ranks(

@@ -175,7 +175,9 @@ class Prices:
         tables = [_PriceTable(files, zone) for files in alike.values()]
         day_ahead, short, long = (_find(tables, price) for price in ("day-ahead", "short", "long"))
         if not (short and long):
-            short = long = None if short or long else _find(tables, "imbalance")
+            # One side's imbalance price is not that of both. A lone "short" may be a cost.
+            single = _find(tables, "imbalance")
+            short = long = None if single in (short, long) else single
         place = " with ".join(table.name for table in tables)
         if not (day_ahead and short and long):
             raise InputError(

@@ -1,10 +1,11 @@
 """Tables joined, filtered and given their times: the steps that every dated table goes through."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.series import Habits
+from spancast.readings.sources.files import AUDIT_COLUMNS
 from spancast.readings.table import statements
 from spancast.readings.table.raw import Table, filter_rows, stack, wanted_values
 from spancast.readings.time import wide
@@ -43,6 +44,9 @@ class Timed:
 def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = None) -> Timed:
     """Join the tables, keep the rows that --where asks for, and read each row's stamp."""
     table = filter_rows(stack(tables), options.where, is_update=like is not None)
+    if tuple(table.names[-len(AUDIT_COLUMNS) :]) == AUDIT_COLUMNS:
+        kept = slice(-len(AUDIT_COLUMNS))
+        table = replace(table, names=table.names[kept], columns=table.columns[kept])
     table = wide.lengthen(table)
     if not len(table):
         raise InputError(f"{table.log.name} has no values. Export it again.")

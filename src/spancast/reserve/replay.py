@@ -49,4 +49,4 @@ def replayed(side: Side, start: Any) -> Contribution:
     recorder = Recorder()
     for made, rows in replay_of(side.model, side.readings, None, start):
         recorder.add(side.model, made, rows)
-    return recorder.contribution(side.model)
+    return recorder.contribution(side.model.site)

@@ -143,7 +143,7 @@ def _next_issue(
     for kind, model in models.items():
         with collected():
             forecast = model.predict(issued)
-        latest[kind] = Contribution.live(model, forecast.made, forecast.rows)
+        latest[kind] = Contribution.live(model.site, forecast.made, forecast.rows)
         # "now" moves on between the sides.
         latest[kind].issues["issued"] = latest["load"].issues["issued"]
         notes += [note.about(model.site.series_name) for note in forecast.notes]

@@ -4,7 +4,6 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from spancast.errors import InputError, Interface, spelled
+from spancast.fleet.survey import Survey
 from spancast.notes import without_paths
 from spancast.operation.folder import SiteFolder
 from spancast.service import pages, reads, schemas
@@ -25,7 +25,6 @@ from spancast.service.lookup import Site, states_of
 from spancast.service.metrics import Meter, SiteGauges
 from spancast.service.pool import Pool
 from spancast.service.posts import Body, Post
-from spancast.service.states import States
 from spancast.service.totals import Totals
 from spancast.storage.damage import ModelFileError
 from spancast.storage.locks import BusyError
@@ -68,7 +67,7 @@ router = APIRouter(
 
 @router.get("/sites")
 def list_sites(request: Request) -> list[schemas.SiteState]:
-    rows = chain(*states_of(request).rows())
+    rows = reads.rows_of(states_of(request))
     return sorted((reads.state_of(*row) for row in rows), key=lambda state: state.name)
 
 
@@ -120,7 +119,7 @@ async def post_vendors_forecast(
 
 @router.get("/health")
 def get_health(request: Request) -> schemas.ServiceHealth:
-    rows = list(chain(*states_of(request).rows()))
+    rows = reads.rows_of(states_of(request))
     failed = sorted(one.name for one, _ in rows if one.failed)
     attention = [one.name for one, concerns in rows if concerns and not one.failed]
     return schemas.ServiceHealth(sites=len(rows), failed=failed, attention=attention)
@@ -134,7 +133,7 @@ def get_metrics(request: Request) -> Response:
 async def _take(site: SiteFolder, request: Request, post: Post) -> schemas.Accepted:
     pool: Pool = request.app.state.pool
     accepted = await pool.take(site.model, post)
-    request.app.state.totals.note_post(site.path.name)
+    request.app.state.totals.note_post(site.name)
     return accepted
 
 
@@ -183,7 +182,7 @@ def create_app(root: Path, token: str | None = None) -> FastAPI:
         lifespan=_with_pool,
         exception_handlers=dict.fromkeys((InputError, OSError, HTTPException), _as_problem),
     )
-    app.state.states, app.state.registry = States(root.absolute()), CollectorRegistry()
+    app.state.states, app.state.registry = Survey(root.absolute()), CollectorRegistry()
     app.state.registry.register(SiteGauges(app.state.states))
     # The guard checks the token. This only states it in OpenAPI.
     app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * bool(token))

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from spancast.operation.folder import FORECAST
-from spancast.service.reads import written_at
-from spancast.service.states import States
+from spancast.fleet.survey import Survey
+from spancast.operation.folder import FORECAST, folder_name
+from spancast.service.reads import rows_of, written_at
 
 _SITE_GAUGES = {
     "site_failed": "1 after a failure, or if the model cannot be opened.",
@@ -27,18 +26,20 @@ _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 class SiteGauges(Collector):
     """Read from the folder, so that the work of `fleet` and `update` shows too."""
 
-    states: States
+    states: Survey
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         failed, attention, written, due = gauges = [
             GaugeMetricFamily(f"spancast_{name}", meaning, labels=["site"])
             for name, meaning in _SITE_GAUGES.items()
         ]
-        for outcome, concerns in chain(*self.states.rows()):
+        for outcome, concerns in rows_of(self.states):
             site = [outcome.name]
             failed.add_metric(site, outcome.failed)
             attention.add_metric(site, bool(concerns))
-            written.add_metric(site, written_at(self.states.root / outcome.name / FORECAST))
+            written.add_metric(
+                site, written_at(self.states.root / folder_name(outcome.name) / FORECAST)
+            )
             if outcome.due is not None:
                 due.add_metric(site, outcome.due)
         yield from gauges

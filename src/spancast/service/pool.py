@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spancast.operation.workers import start_worker
+from spancast.fleet.workers import start_worker
 from spancast.service.posts import Post, take
 from spancast.service.schemas import Accepted
 from spancast.storage.locks import BusyError

@@ -10,28 +10,41 @@ from starlette.exceptions import HTTPException
 
 from spancast.errors import Interface
 from spancast.fleet.outcome import Outcome
-from spancast.notes import without_paths
-from spancast.operation.folder import STATUS, SiteFolder
+from spancast.fleet.summary import Row, concerns_of, latest_moment, ranked
+from spancast.fleet.survey import Survey
+from spancast.notes import Note, without_paths
+from spancast.operation.folder import STATUS, SiteFolder, version_of
 from spancast.operation.health import Health, recent_health
 from spancast.operation.update import current, opened, update
 from spancast.service.schemas import Explained, LatestForecast, SiteHealth, SiteState
-from spancast.service.states import States, version_of
 from spancast.storage.locks import BusyError, locked
 
 _TEXT_COLUMNS = ("time", "source")
 
 
-def state_of(outcome: Outcome, concerns: list[str]) -> SiteState:
+def rows_of(survey: Survey) -> list[Row]:
+    """The sites and then the groups, each with its concerns, and the worst first."""
+    sites, groups = ranked(survey.all(may_be_old=True))
+    return sites + groups
+
+
+def state_of(outcome: Outcome, concerns: list[Note]) -> SiteState:
+    texts = [without_paths(note.spelled(Interface.HTTP)) for note in concerns]
     if outcome.failed:
-        cause = outcome.notes[0].spelled(Interface.HTTP)
-        return SiteState(name=outcome.name, status="failed", cause=cause, concerns=[])
-    return SiteState(name=outcome.name, status="ok", cause=None, concerns=concerns)
+        return SiteState(name=outcome.name, status="failed", cause=texts[0], concerns=[])
+    return SiteState(name=outcome.name, status="ok", cause=None, concerns=texts)
+
+
+def concerns_at(folder: SiteFolder, survey: Survey) -> Row:
+    """One site's outcome, and what is worth a look about it in its fleet."""
+    outcome = survey.outcomes(folder)[0]
+    return outcome, concerns_of(outcome, latest_moment([outcome, *survey.all(may_be_old=True)]))
 
 
 def require_model(folder: SiteFolder) -> None:
     if not folder.model.is_file():
         why = folder.cause_of_failure() or "It is a group's total: turn to its sites."
-        raise HTTPException(409, f"{folder.path.name} has no model. {why}")
+        raise HTTPException(409, f"{folder.name} has no model. {why}")
 
 
 def forecast_table(folder: SiteFolder) -> bytes:
@@ -59,7 +72,7 @@ def latest_forecast(folder: SiteFolder) -> LatestForecast:
     cells = [{name: cell(name, text) for name, text in row.items()} for row in rows]
     told = status.notes if (status := folder.status()) else ()
     notes = [without_paths(note.spelled(Interface.HTTP)) for note in told]
-    return LatestForecast(site=folder.path.name, issued=issued, rows=cells, warnings=notes)
+    return LatestForecast(site=folder.name, issued=issued, rows=cells, warnings=notes)
 
 
 def explanation_of(folder: SiteFolder) -> Explained:
@@ -67,12 +80,12 @@ def explanation_of(folder: SiteFolder) -> Explained:
     return _explained(folder, version_of(folder.model))
 
 
-def health_of(folder: SiteFolder, states: States) -> SiteHealth:
+def health_of(folder: SiteFolder, states: Survey) -> SiteHealth:
     status = None if folder.model.is_file() else folder.status()
     if not (health := status.health if status else None):
         require_model(folder)
         health = _health(folder, version_of(folder.model))
-    return SiteHealth(**state_of(*states.row(folder)).model_dump(), health=health)
+    return SiteHealth(**state_of(*concerns_at(folder, states)).model_dump(), health=health)
 
 
 def written_at(path: Path) -> float:
@@ -93,7 +106,7 @@ def _is_behind_model(folder: SiteFolder) -> bool:
 @lru_cache(maxsize=256)
 def _explained(folder: SiteFolder, version: object) -> Explained:
     explanation = current(folder.model).site.explain_last()
-    return Explained(site=folder.path.name, text=explanation.text, facts=explanation.facts)
+    return Explained(site=folder.name, text=explanation.text, facts=explanation.facts)
 
 
 @lru_cache(maxsize=4096)

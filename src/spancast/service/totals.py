@@ -1,4 +1,4 @@
-"""Groups and joint scenarios follow the posts to their sites.
+"""Groups, joint scenarios and the folder's summary follow the posts to their sites.
 
 A refresh reads every site of a portfolio, so it waits for a lull, and serves many posts at once.
 """
@@ -8,13 +8,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from spancast.fleet.groups import refresh
 from spancast.fleet.handover import LIVE
-from spancast.fleet.plan import plan_files, read_plan
-from spancast.operation.folder import MODEL
+from spancast.fleet.run import refresh
+from spancast.fleet.survey import read_plans
+from spancast.operation.folder import MODEL, Version, folder_name, version_of
 from spancast.service.pool import Pool
 from spancast.service.reads import written_at
-from spancast.service.states import Version, version_of
 from spancast.storage.locks import BusyError
 
 _LULL_SECONDS, _LONGEST_WAIT_SECONDS = 1, 30
@@ -30,22 +29,22 @@ class Totals:
         self._version: Version = None
         self._sites: set[str] = set()
         self._derived: set[str] = set()
-        """The groups and the reconciled sites: what a refresh gives a new table."""
+        """The groups and their sites, to which a refresh may give a new table."""
 
     def catch_up(self) -> None:
         """With posts that an earlier service took, and did not live to total."""
         self._read_plans()
         for name in self._sites:
-            if written_at(self._root / name / MODEL) > written_at(self._root / name / LIVE):
+            folder = self._root / folder_name(name)
+            if written_at(folder / MODEL) > written_at(folder / LIVE):
                 self.note_post(name)
 
     def note_post(self, name: str) -> None:
         self._read_plans()
-        if name in self._sites:
-            self._changed.add(name)
-            self._posted_at = time.monotonic()
-            if self._waiting is None or self._waiting.done():
-                self._waiting = asyncio.create_task(self._after_a_lull())
+        self._changed.add(name)
+        self._posted_at = time.monotonic()
+        if self._waiting is None or self._waiting.done():
+            self._waiting = asyncio.create_task(self._after_a_lull())
 
     async def before_reading(self, name: str) -> None:
         """A reader sees every post that was answered before it asked."""
@@ -76,8 +75,7 @@ class Totals:
         # A new or replaced plan changes the folder's own time, so a post costs one look at that.
         if (version := version_of(self._root)) == self._version:
             return
-        portfolios = [one for path in plan_files(self._root) for one in read_plan(path)]
+        portfolios = read_plans(self._root)
         roles = {name: role for one in portfolios for name, role in one.roles.items()}
         self._version, self._sites = version, set(roles)
-        self._derived = {group.name for one in portfolios for group in one.groups}
-        self._derived |= {name for name, role in roles.items() if role.is_reconciled}
+        self._derived = {name for one in portfolios for name in one.names}

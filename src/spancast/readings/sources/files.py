@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -40,6 +41,9 @@ DAMAGED = (
 )
 """What unpacking raises on a broken file."""
 
+AUDIT_COLUMNS = ("written", "version", "weather_run")
+"""They end each row of a model's archive, and are no part of its forecasts."""
+
 
 @dataclass(frozen=True)
 class File:
@@ -70,13 +74,20 @@ def files_of(source: object) -> Iterator[File]:
             )
 
 
+def packs_of(path: Path) -> list[Path]:
+    """The earlier parts of a model's archive of forecasts, which are packed beside it."""
+    if not re.search(r"\.(archive|revisions)(\.\d+)?\.csv$", path.name):
+        return []
+    return sorted(path.parent.glob(f"{glob.escape(path.stem)}.from-*.csv.gz"))
+
+
 def _paths(pattern: str) -> list[Path]:
     """The file at a path, or else the files that it matches as a glob, sorted by name."""
     if "://" in pattern:
         raise InputError(f"{name_of(pattern)} is an address. Download the file first.")
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on an unknown user)
     if os.path.lexists(pattern):
-        return [Path(pattern)]
+        return [*packs_of(Path(pattern)), Path(pattern)]
     found = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (Path's takes no root)
     if not found:
         raise InputError(f"{pattern[:200]}: there is no such file. Check the path.")

@@ -8,7 +8,7 @@ import numpy as np
 from spancast.arrays import IntArray
 from spancast.errors import InputError
 from spancast.options import ReadOptions
-from spancast.readings.cells import CLOCK, DATE, NUMBER, kind_of, numbers
+from spancast.readings.cells import CLOCK, DATE, NUMBER, kind_of, names, numbers
 from spancast.readings.cells.names import quoted
 from spancast.readings.cells.shapes import shape_of
 from spancast.readings.log import Log
@@ -123,6 +123,10 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
     types, decimal = _cell_types(probes, width, separator, most_rows > _MANY_ROWS)
     if options.decimal == numbers.COMMA:
         types = ["S24" if one == FLOATS else one for one in types]
+    # A long table's ids are names, so "007" is not 7. A condition without a value asks for that.
+    ids = {names.key(one[:-1]) for one in options.where if one.endswith("=")}
+    for at, title in enumerate(found.names if ids else ()):
+        types[at] = "S24" if types[at] == FLOATS and names.key(title) in ids else types[at]
     first_line = skipped + found.first + 1
     body = Body(data[:end], start, most_rows, separator, log, first_line)
     columns = body.columns(types)

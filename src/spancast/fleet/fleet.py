@@ -1,0 +1,438 @@
+"""`Fleet`: many sites and their groups, with the verbs of one forecaster."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+
+from spancast.errors import InputError
+from spancast.evaluation.ranking import FleetBacktest
+from spancast.evaluation.scored import name_of
+from spancast.fleet import batch, long_table, run
+from spancast.fleet.batch import LiveSite
+from spancast.fleet.handover import Handover
+from spancast.fleet.listing import DEFAULT_ID, SOURCE_KEYS, Listing, read_listing
+from spancast.fleet.long_table import SiteData
+from spancast.fleet.outcome import Outcome, digest
+from spancast.fleet.plan import Portfolio, portfolios_of, roles_in
+from spancast.fleet.results import FleetForecast, Framing, gathered_backtest
+from spancast.fleet.survey import all_sites, keep_json, list_file, read_json, read_plans, save_plan
+from spancast.fleet.testing import FolderTest
+from spancast.fleet.totals import Member, PortfolioIssue, Total, joint_scenarios
+from spancast.fleet.workers import DIED, in_batches, runner
+from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.forecaster import Forecaster
+from spancast.notes import Note, collected, tell
+from spancast.operation.folder import folder_name
+from spancast.operation.status import status_of, weather_run_of
+from spancast.readings.cells.zones import parse_moment
+from spancast.weather import open_meteo
+
+_SETTINGS = ".fleet.json"
+"""In a fleet's folder: the id column and the options that a new site takes."""
+
+
+class Fleet:
+    """Forecasts for many sites, from one long table with a row for each site and time.
+
+    `Fleet(id="feeder", kind="load").fit(frame).predict().to_frame()`
+
+    Each site gets what it would get from a forecaster of its own. A site that fails stops no other:
+    it is listed in `failed`, with its cause. `fleet["F12"]` is one site's forecaster.
+
+    Args:
+        id: The column that names each row's site. By default "unique_id".
+        sites: The options of single sites, by id, such as `{"F12": {"threshold": 4.5}}`.
+        groups: The members of each total, by its name: a list of ids, or a dict with `members`
+            and the group's own options. Rows under a group's name are its own meter.
+        jobs: How many processes fit, backtest or `run` the sites. None is one for each core.
+        **options: Any option of a forecaster, for every site. `kind` is needed.
+    """
+
+    def __init__(
+        self,
+        *,
+        id: str | None = None,
+        sites: Mapping[Any, Mapping[str, Any]] | None = None,
+        groups: Mapping[Any, Any] | None = None,
+        jobs: int | None = 1,
+        **options: Any,
+    ) -> None:
+        document = {"defaults": options | {"id": id}, "sites": sites or {}, "groups": groups or {}}
+        self.jobs, self._listing = jobs, Listing.of(document)
+        self._sites: dict[str, LiveSite] = {}
+        self._framing = Framing(self._listing.id or "site")
+        self._loaded_from: Path | None = None
+        """The folder that gives the sites and groups of a fleet that has no list of its own."""
+        self._issued: Any = None
+
+    @classmethod
+    def from_toml(cls, path: str | Path, jobs: int | None = 1) -> Self:
+        """The fleet that a sites.toml lists. Its verbs read the listed files, if given no table."""
+        fleet = cls(jobs=jobs)
+        fleet._listing = read_listing(path)
+        fleet._framing = Framing(fleet._listing.id or "site")
+        return fleet
+
+    @classmethod
+    def in_folder(cls, folder: str | Path, jobs: int | None = 1) -> Self:
+        """The fleet that is in a folder, ready to `run` there. No model is opened."""
+        settings = read_json(Path(folder) / _SETTINGS, {})
+        fleet = cls(jobs=jobs, sites=settings.get("sites"), **settings.get("defaults", {}))
+        fleet._listing = replace(fleet._listing, id=settings.get("id"))
+        fleet._framing = Framing(
+            settings.get("id") or "site", None, settings.get("has_whole_ids", False)
+        )
+        fleet._loaded_from = Path(folder).absolute()
+        return fleet
+
+    @classmethod
+    def load(cls, folder: str | Path, jobs: int | None = 1) -> Self:
+        """Open every site in a fleet's folder. Nothing is written until `save`."""
+        fleet, out = cls.in_folder(folder, jobs), Path(folder).absolute()
+        groups = {group.name: group for one in read_plans(out) for group in one.groups}
+        for own in all_sites(out):
+            if (group := groups.get(own.name)) is None or group.has_meter:
+                listed = replace(fleet._listing.site(own.name), is_meter=group is not None)
+                site = fleet._sites[own.name] = run.open_site(out, listed, False, lazily=False)
+                if cause := own.cause_of_failure(listed.is_meter):
+                    site.fault = InputError(cause)
+        if not fleet._sites:
+            raise InputError(f"{folder} holds no fleet. Name a model file, or a fleet's folder.")
+        tell(*digest({name: site.notes for name, site in fleet._sites.items()}))
+        return fleet
+
+    def __getitem__(self, name: object) -> Forecaster:
+        if (site := self._sites[str(name)]).model is None:
+            raise InputError(f"{name} has no model. {self.failed[str(name)].sentence}")
+        return site.model
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sites)
+
+    def __len__(self) -> int:
+        return len(self._sites)
+
+    def __repr__(self) -> str:
+        state = f"{len(self):,} sites, {len(self.failed):,} failed" if self._sites else "not fitted"
+        return f"Fleet(id={self._framing.id!r}): {state}"
+
+    @property
+    def failed(self) -> dict[str, Note]:
+        """The cause of each site's failure in its last fit or update, by id."""
+        return {name: Note.of_failure(s.fault) for name, s in self._sites.items() if s.fault}
+
+    def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
+        """Learn every site afresh.
+
+        Args:
+            readings: A long table: a pandas, Polars or Arrow frame, or files.
+            weather: A weather forecast for all the sites or, with the id column, for each.
+            issued: Learn only what a forecast issued at this time may know.
+        """
+        deliveries = self._deliveries(readings, weather, (), is_whole=True)
+        work = {one.site.name: (LiveSite(one.site), one) for one in deliveries}
+        sites = {name: site for name, (site, _) in work.items()}
+        with runner(self.jobs) as workers:
+            for name, site in in_batches(workers, partial(_taken, issued), work, is_slow=True):
+                sites[name] = site or replace(sites[name], fault=DIED)
+        if not any(site.model for site in sites.values()):
+            raise next((site.fault for site in sites.values() if site.fault), _NO_SITES)
+        self._sites, self._issued = sites, issued
+        self._tell(list(sites.values()))
+        return self
+
+    def update(
+        self, readings: Any = None, weather: Any = None, *, issued: Any = None, **more: Any
+    ) -> Self:
+        """Take new, late or corrected rows of any of the sites. A new id is a new site.
+
+        The arguments are those of `fit`. `accept` and `blend` go to each site that gets data.
+        """
+        self._require_sites()
+        _check_time(issued, "--issued")
+        deliveries = self._deliveries(readings, weather, list(self._sites), is_whole=False)
+        work = [
+            (self._sites.get(name) or self._sites.setdefault(name, LiveSite(one.site)), one)
+            for one in deliveries
+            for name in [one.site.name]
+        ]
+        batch.take(work, issued, **more)
+        self._issued = issued
+        self._tell([site for site, _ in work])
+        return self
+
+    def predict(self, issued: Any = None) -> FleetForecast:
+        """Forecast every site and group: from the end of its readings, a given time, or "now"."""
+        sites = self._issue(issued)
+        parts: dict[str, Forecast | Total] = {n: s.forecast for n, s in sites.items() if s.forecast}
+        failed = {name: Note.of_failure(site.fault) for name, site in sites.items() if site.fault}
+        if not parts:
+            raise next(site.fault for site in sites.values() if site.fault)
+        notes = digest({name: part.notes for name, part in parts.items() if part.notes})
+        self._add_totals(sites, parts, failed)
+        totals = {name: part for name, part in parts.items() if isinstance(part, Total)}
+        notes += digest(
+            {name: [n for n in one.notes if not n.site] for name, one in totals.items()}
+        )
+        tell(*digest({name: [cause] for name, cause in failed.items()}), *notes)
+        self._issued = issued
+        return FleetForecast(parts, failed, self._framing)
+
+    def save(self, folder: str | Path, pages: str | None = None) -> Self:
+        """Write the folder that `spancast fleet` writes, which `load` and `spancast serve` open.
+
+        It holds each model with its forecast, issued as the last call had it. A model that another
+        program has updated since it was loaded is not replaced: that is an error, after the other
+        sites have been saved. `pages` is as for `run`.
+        """
+        out, portfolios = Path(folder).absolute(), self._portfolios(list(self._sites))
+        roles, done, refused = roles_in(portfolios), {}, []
+        site_pages = run.pages_for(len(self), pages)
+        clashes = run.refuse_clashes(list(self._sites))
+        for name, site in self._issue(self._issued).items():
+            try:
+                done[name] = clashes.get(name) or run.commit_site(
+                    out, site, roles.get(name), site_pages, keeps_model=True
+                )
+            except (InputError, OSError) as fault:
+                refused.append(fault)
+        self._keep_settings(out, list(self._sites), portfolios)
+        run.finish(out, done, portfolios, pages or "full")
+        if refused or clashes:
+            raise (
+                refused[0] if refused else InputError(f"{next(iter(clashes))}: {run.CLASH.message}")
+            )
+        return self
+
+    def run(
+        self,
+        folder: str | Path,
+        readings: Any = None,
+        weather: Any = None,
+        *,
+        issued: Any = None,
+        pages: str | None = None,
+        cluster: str | None = None,
+    ) -> list[Outcome]:
+        """Do what `spancast fleet` does: fit or update the sites in a folder, a batch at a time.
+
+        No model stays in memory. Returns each site's and group's `name`, `action` and `notes`.
+
+        Args:
+            readings: As for `update`. If neither this nor `weather` is given, the listed files.
+            pages: Each site's page: "full", "brief" or "none". By default, full for up to 50 sites.
+            cluster: The address of a Dask scheduler, to run the batches there.
+        """
+        _check_time(issued, "--issued")
+        out, listing = Path(folder).absolute(), self._listing
+        is_whole = readings is None and weather is None and not self._loaded_from
+        known = self._names_in(out)
+        deliveries = self._deliveries(readings, weather, known, is_whole)
+        delivered = [one.site.name for one in deliveries]
+        names = delivered if is_whole else list(dict.fromkeys([*known, *delivered]))
+        run.refuse_outputs_among_inputs(
+            out, [one.site for one in deliveries], listing.group_settings
+        )
+        portfolios = self._portfolios(names)
+        keeps_pages = bool(self._loaded_from) and not pages
+        site_pages = None if keeps_pages else run.pages_for(len(names), pages)
+        out.mkdir(parents=True, exist_ok=True)
+        with runner(self.jobs, cluster) as workers:
+            job = run.Run(out, issued, site_pages, may_refit=not self._loaded_from)
+            done = job.sites(deliveries, portfolios, workers)
+        self._keep_settings(out, names, portfolios)
+        touched = portfolios if is_whole else run.touched_by(portfolios, delivered)
+        return run.finish(out, done, touched, None if keeps_pages else pages or "full")
+
+    def backtest(
+        self, readings: Any = None, *, test_from: Any, weather: Any = None, prices: Any = None
+    ) -> FleetBacktest:
+        """Replay every site and group from `test_from` on. The fleet itself is not changed."""
+        with TemporaryDirectory(prefix="spancast-") as folder:
+            test = FolderTest(Path(folder), test_from, writes_csv=False, prices=prices)
+            outcomes = self._test(test, readings, weather, None)
+            title = f"Backtest of {name_of(readings) or 'the fleet'}"
+            result = gathered_backtest(Path(folder), outcomes, self._framing, title)
+        if all(one.failed for one in outcomes):
+            raise InputError(outcomes[0].notes[0].sentence) if outcomes else _NO_SITES
+        tell(*digest({one.name: one.notes for one in outcomes}))
+        return result
+
+    def backtest_in(
+        self, folder: str | Path, test_from: Any, cluster: str | None = None
+    ) -> list[Outcome]:
+        """Do what `spancast fleet --test-from` does: each site's files go in its own folder."""
+        outcomes = self._test(FolderTest(Path(folder).absolute(), test_from), None, None, cluster)
+        run.write_summary(Path(folder).absolute(), outcomes, str(test_from))
+        return outcomes
+
+    def _test(
+        self, test: FolderTest, readings: Any, weather: Any, cluster: str | None
+    ) -> list[Outcome]:
+        _check_time(test.test_from, "--test-from")
+        deliveries = self._deliveries(readings, weather, (), is_whole=True)
+        sites = [one.site for one in deliveries]
+        run.refuse_outputs_among_inputs(test.out, sites, self._listing.group_settings)
+        with runner(self.jobs, cluster) as workers:
+            return test.run(deliveries, self._portfolios([site.name for site in sites]), workers)
+
+    def _deliveries(
+        self, readings: Any, weather: Any, known: Sequence[str], is_whole: bool
+    ) -> list[SiteData]:
+        """Each site's new data. With `is_whole`, also the listed sites that have none."""
+        listing = self._listing
+        if readings is None and weather is None:
+            deliveries = long_table.from_files(listing, known)
+        else:
+            named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
+            deliveries = long_table.from_tables(listing, named, readings, weather, is_whole)
+        if isinstance(frame := nw.from_native(readings, pass_through=True), nw.DataFrame):
+            is_whole_number = frame.schema.get(listing.id or DEFAULT_ID, nw.String).is_integer()
+            self._framing = Framing(self._framing.id, frame.head(0).to_native(), is_whole_number)
+        if self._loaded_from:
+            groups = {g.name: g for one in read_plans(self._loaded_from) for g in one.groups}
+            for one in (one for one in deliveries if one.site.name in groups):
+                one.site = replace(one.site, is_meter=True)
+                if not groups[one.site.name].has_meter:
+                    one.fault = InputError("This is a group without a meter: it takes no readings.")
+        return deliveries
+
+    def _portfolios(self, names: Sequence[str]) -> list[Portfolio]:
+        if self._loaded_from:
+            return read_plans(self._loaded_from)
+        listing = self._listing
+        has_scenarios = any(
+            own.get("scenarios") for own in [listing.defaults, *listing.own.values()]
+        )
+        wanted = dict.fromkeys([*listing.names, *names] if has_scenarios else listing.names)
+        wanted |= dict.fromkeys(listing.group_settings.keys() & names)
+        settings = {name: listing.site(name).settings for name in wanted}
+        return portfolios_of(listing.groups(set(names)), settings)
+
+    def _names_in(self, out: Path) -> list[str]:
+        """The sites and meters that this fleet had in a folder after its last run there."""
+        if self._loaded_from:
+            return [folder.name for folder in all_sites(out) if folder.model.exists()]
+        earlier = read_json(list_file(out, "listed", self._listing.path), [])
+        totals = {g.name for one in read_plans(out) for g in one.groups if not g.has_meter}
+        # A site leaves a long table's fleet when its folder is deleted.
+        return [n for n in earlier if n not in totals and (out / folder_name(n)).is_dir()]
+
+    def _keep_settings(self, out: Path, names: list[str], portfolios: list[Portfolio]) -> None:
+        """Keep what `load` and the service need, and retire what has left the list.
+
+        The paths and URLs of the data are not kept, since one may hold a password.
+        """
+        listing = self._listing
+        if self._loaded_from == out:
+            return
+
+        def options_of(settings: Mapping[str, Any]) -> dict[str, Any]:
+            kept = {key: settings[key] for key in settings.keys() - {*SOURCE_KEYS, "blend"}}
+            kept = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in kept.items()}
+            fetches = open_meteo.is_named(settings.get("weather"))
+            return kept | {"weather": open_meteo.NAME} if fetches else kept
+
+        listed = list(dict.fromkeys([*names, *(g.name for one in portfolios for g in one.groups)]))
+        note = list_file(out, "listed", listing.path)
+        source = listing.path.name if listing.path else "its fleet"
+        run.retire(out, set(read_json(note, [])).difference(listed), f"is no longer in {source}.")
+        keep_json(note, listed)
+        save_plan(out, listing.path, portfolios)
+        settings = {"id": listing.id, "has_whole_ids": self._framing.has_whole_ids}
+        sites = {name: options_of(own) for name, own in listing.own.items()} if listing.id else {}
+        keep_json(
+            out / _SETTINGS, settings | {"defaults": options_of(listing.defaults), "sites": sites}
+        )
+
+    def _require_sites(self) -> None:
+        if not self._sites:
+            raise InputError("The fleet has not been fitted. Call fit first.")
+
+    def _issue(self, issued: Any) -> dict[str, LiveSite]:
+        """Copies of the sites, each with its forecast or with the fault that kept it from one."""
+        self._require_sites()
+        _check_time(issued, "--issued")
+        sites = {name: site.for_an_issue() for name, site in self._sites.items()}
+        batch.issue(list(sites.values()), issued)
+        return sites
+
+    def _add_totals(
+        self,
+        sites: dict[str, LiveSite],
+        parts: dict[str, Forecast | Total],
+        failed: dict[str, Note],
+    ) -> None:
+        """Add the groups to a forecast's parts, and give its sites their joint form."""
+        issues = []
+        for portfolio in self._portfolios(list(sites)):
+            for name in (group.name for group in portfolio.groups):
+                parts.pop(name, None)
+                if name in failed:
+                    failed[f"{name} (meter)"] = failed.pop(name)
+            member = partial(self._member, sites, parts, portfolio)
+            try:
+                issue = PortfolioIssue.of(
+                    portfolio, {n: member(n) for n in portfolio.roles}, member
+                )
+            except InputError as fault:
+                failed |= {group.name: Note.of_failure(fault) for group in portfolio.groups}
+                continue
+            issues.append(issue)
+            parts |= {name: replace(parts[name], rows=rows) for name, rows in issue.reconciled()}
+        paths = {name: values for _, name, values in joint_scenarios(issues)}
+        parts |= {name: replace(parts[name], paths=paths[name]) for name in paths.keys() & parts}
+        for issue in issues:
+            for name in (group.name for group in issue.portfolio.groups):
+                try:
+                    parts[name] = issue.total(name, paths.get(name))
+                except InputError as fault:
+                    failed[name] = Note.of_failure(fault)
+
+    def _member(
+        self,
+        sites: dict[str, LiveSite],
+        parts: dict[str, Forecast | Total],
+        portfolio: Portfolio,
+        name: str,
+        moment: int | None = None,
+    ) -> Member:
+        """A site as its groups see it. With a `moment`, it lags and is forecast again for that."""
+        if (site := sites.get(name)) is None:
+            return Member(None, None, "It has no readings.")
+        cause, model = Note.of_failure(site.fault).sentence if site.fault else None, site.model
+        if model is None:
+            return Member(site.handover, None, cause)
+        with collected():
+            forecast = own = site.forecast or model.predict()
+            if moment is not None:
+                forecast = model.predict(model.site.history.clock.stamps(np.array([moment]))[0])
+        if name in parts and weather_run_of(own) != weather_run_of(forecast):
+            parts[name] = own = forecast  # a site and its groups rest on the same weather run
+        found = Handover.of(model, forecast, portfolio.roles[name], self._sites[name].handover)
+        self._sites[name].handover = found = replace(found, own_issue=int(own.rows["issued"][0]))
+        return Member(found, status_of(model, own), cause)
+
+    def _tell(self, sites: Sequence[LiveSite]) -> None:
+        failures = {s.listed.name: [Note.of_failure(s.fault)] for s in sites if s.fault}
+        tell(*digest(failures), *digest({s.listed.name: s.notes for s in sites if s.notes}))
+
+
+_NO_SITES = InputError("There are no readings. Give a table with a row for each site and time.")
+
+
+def _taken(issued: Any, work: list[tuple[LiveSite, SiteData]]) -> dict[str, LiveSite]:
+    batch.take(work, issued)
+    return {site.listed.name: site for site, _ in work}
+
+
+def _check_time(value: Any, option: str) -> None:
+    """Refuse a slip at once, so that it does not fail every site."""
+    if value is not None and not (option == "--issued" and str(value).strip().lower() == "now"):
+        parse_moment(value, "UTC", option)

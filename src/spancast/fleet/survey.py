@@ -1,0 +1,148 @@
+"""The state of a fleet's folder, from its small files. The command and the service both read it so.
+
+Several lists may share one folder, and each keeps there the names of its sites and its portfolios.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from spancast.fleet.outcome import Outcome
+from spancast.fleet.plan import Portfolio
+from spancast.notes import Note
+from spancast.operation.folder import (
+    FAILURE,
+    FORECAST,
+    METER_FAILURE,
+    MODEL,
+    RETIRED,
+    STATUS,
+    SiteFolder,
+    Version,
+    folder_name,
+    is_folder_name,
+    version_of,
+)
+from spancast.storage.atomic import replacing
+from spancast.storage.damage import ModelFileError
+from spancast.storage.model_file import read_model
+
+_SLOW_SURVEY_SECONDS, _TIMES_AS_LONG, _MOST_ALWAYS_SURVEYED = 0.1, 10, 500
+"""A survey of over 500 sites that takes a tenth of a second serves for ten times as long."""
+
+
+def list_file(out: Path, what: str, listed_in: Path | None) -> Path:
+    """The hidden file in which one list keeps its "listed" names, or its "portfolios"."""
+    key = zlib.crc32(os.fsencode(os.path.relpath(listed_in, out))) if listed_in else 0
+    return out / f".{what}-{key:08x}.json"
+
+
+def read_json(path: Path, otherwise: Any) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return otherwise
+
+
+def keep_json(path: Path, value: Any) -> None:
+    """Write a value unless the file already holds it. What JSON cannot hold is kept as text."""
+    text = json.dumps(value, default=str)
+    if json.loads(text) != read_json(path, None):
+        with replacing(path) as file:
+            file.write(text.encode())
+
+
+def save_plan(out: Path, listed_in: Path | None, portfolios: Sequence[Portfolio]) -> None:
+    """Keep a list's portfolios, for the service and for `load`, which have no list."""
+    keep_json(list_file(out, "portfolios", listed_in), list(map(asdict, portfolios)))
+
+
+def read_plans(out: Path) -> list[Portfolio]:
+    """The portfolios of every list in a folder."""
+    files = sorted(out.glob(".portfolios-*.json"))
+    return [Portfolio.from_json(given) for path in files for given in read_json(path, [])]
+
+
+def find_site(root: Path, name: str) -> SiteFolder | None:
+    """The folder of a site or group, by its own name or its folder's. No link is followed."""
+    own = name if is_folder_name(name) else folder_name(name)
+    if not is_folder_name(own) or (path := root / own).is_symlink() or not path.is_dir():
+        return None
+    names = set(os.listdir(path))  # noqa: PTH208
+    is_site = RETIRED not in names and names & {MODEL, FAILURE, METER_FAILURE, FORECAST}
+    return SiteFolder(path) if is_site else None
+
+
+def all_sites(root: Path) -> list[SiteFolder]:
+    """The folders of the sites and groups that are not retired."""
+    names = sorted(os.listdir(root))  # noqa: PTH208
+    return [folder for name in filter(is_folder_name, names) if (folder := find_site(root, name))]
+
+
+@dataclass
+class Survey:
+    """The outcome of each site in a folder. A site is read again only if its files have changed."""
+
+    root: Path
+    _known: dict[Path, tuple[list[Version], list[Outcome]]] = field(default_factory=dict)
+    _damage: dict[Path, tuple[Version, str]] = field(default_factory=dict)
+    _last: tuple[float, list[Outcome]] = (0, [])
+
+    def outcomes(self, folder: SiteFolder) -> list[Outcome]:
+        """That of the site or group, followed by that of a group's meter if it has failed."""
+        files = (MODEL, STATUS, FAILURE, METER_FAILURE)
+        versions = [version_of(f"{folder.path}/{name}") for name in files]
+        known = self._known.get(folder.path)
+        if not known or known[0] != versions:
+            known = self._known[folder.path] = versions, self._read(folder, *versions)
+        return known[1]
+
+    def all(self, may_be_old: bool = False) -> list[Outcome]:
+        """Every outcome, by name. `may_be_old` lets a slow survey serve for some seconds."""
+        if (started := time.monotonic()) >= self._last[0] or not may_be_old:
+            groups = {group.name for one in read_plans(self.root) for group in one.groups}
+            outcomes = [
+                replace(one, is_group=True) if folder.name in groups else one
+                for folder in all_sites(self.root)
+                for one in self.outcomes(folder)
+            ]
+            took = time.monotonic() - started
+            is_slow = took > _SLOW_SURVEY_SECONDS and len(outcomes) > _MOST_ALWAYS_SURVEYED
+            self._last = started + is_slow * _TIMES_AS_LONG * took, outcomes
+        return self._last[1]
+
+    def note_damage(self, folder: SiteFolder, cause: str) -> None:
+        """Remember damage that showed only when a part of the model was used."""
+        self._damage[folder.path] = version_of(folder.model), cause
+        self._known.pop(folder.path, None)
+
+    def _read(
+        self, folder: SiteFolder, model: Version, status: Version, failed: Version, meter: Version
+    ) -> list[Outcome]:
+        name = folder.name
+        if cause := (failed and folder.cause_of_failure()) or self._damage_in(
+            folder, model, status
+        ):
+            found = [Outcome(name, "failed", notes=(Note("failed", cause),))]
+        elif known := folder.status():
+            found = [Outcome.of(name, "updated", known)]
+        else:
+            found = [Outcome(name, "unknown", notes=(Note("not-updated", "not updated yet"),))]
+        if not found[0].failed and meter and (cause := folder.cause_of_failure(is_meter=True)):
+            found.append(Outcome(f"{name} (meter)", "failed", notes=(Note("failed", cause),)))
+        return found
+
+    def _damage_in(self, folder: SiteFolder, model: Version, status: Version) -> str | None:
+        """A model is opened only if something has written to it since its last forecast."""
+        version, cause = self._damage.get(folder.path, (None, None))
+        try:
+            if model and not (status and status[1] >= model[1]):
+                read_model(folder.model, lazily=True)
+        except (ModelFileError, OSError) as fault:
+            return Note.of_failure(fault).sentence
+        return cause if version == model else None

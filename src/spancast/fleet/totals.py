@@ -1,0 +1,268 @@
+"""Issue a portfolio live: its groups' totals, its reconciled sites and the joint scenarios.
+
+It is issued at the moment of its most recent site. Nothing here reads or writes a file, so a fleet
+in memory and one in a folder get the same totals.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from spancast.arrays import DAY, Columns, FloatArray
+from spancast.errors import InputError
+from spancast.fleet.handover import Handover
+from spancast.fleet.outcome import digest, named
+from spancast.fleet.plan import Portfolio
+from spancast.forecasting.daily_peaks import peaks_frame
+from spancast.forecasting.forecast import to_frame
+from spancast.forecasting.scenarios import scenario_frame
+from spancast.history.history import History
+from spancast.notes import Note, collected, distinct
+from spancast.operation.health import Health
+from spancast.operation.status import Outlook, Status, overloads_in
+from spancast.options import seconds
+from spancast.portfolio.contribution import Contribution
+from spancast.portfolio.costs import Costs
+from spancast.portfolio.fallback import at_issues_of
+from spancast.portfolio.forecast import PortfolioForecast
+from spancast.portfolio.past_errors import PastErrors
+from spancast.portfolio.replay import history_of
+from spancast.portfolio.scenarios import joint_paths, without_lead_in
+from spancast.portfolio.structure import SCHEDULE, Structure, Sum, differences, require_alike
+from spancast.portfolio.tables import (
+    SOURCES,
+    group_peaks,
+    group_rows,
+    moved_rows,
+    rounded,
+    summed_width,
+)
+
+NO_MEMBERS = InputError("There is no total, since every one of its sites has failed.")
+
+
+@dataclass(frozen=True)
+class Member:
+    """What is known of one site or meter of a portfolio."""
+
+    handover: Handover | None
+    """None if it was never read."""
+    status: Status | None
+    cause: str | None = None
+    """Why its last fit or update failed, if it did."""
+
+
+Reissue = Callable[[str, int], Member | None]
+"""Forecasts the named site again for a later moment. None if its model cannot."""
+
+
+@dataclass(frozen=True)
+class Total:
+    """A group's forecast. It has the tables of a site's."""
+
+    sum: Sum
+    rows: Columns
+    peak_rows: Columns
+    history: History
+    """The group's own readings."""
+    status: Status
+    weather_runs: dict[str, str | None]
+    """Of each of its sites."""
+    paths: FloatArray | None = None
+
+    @property
+    def notes(self) -> list[Note]:
+        """The group's own notes, then its members'."""
+        return list(self.status.notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each period: issued, time, lower, median, upper, and what else was asked."""
+        return to_frame(self.rows, self.sum.clock, SOURCES)
+
+    def peaks(self) -> pd.DataFrame:
+        """One row for each local day, for a load with a threshold."""
+        return peaks_frame(self.peak_rows, self.sum.clock)
+
+    def scenarios(self) -> pd.DataFrame:
+        """One row for each scenario and period. Each is the sum of the sites' of that number."""
+        if self.paths is None:
+            raise InputError("No scenarios were asked for. Pass --scenarios 200.")
+        issued = int(self.rows["issued"][0])
+        return scenario_frame(self.paths, issued, self.rows["time"], self.sum.clock)
+
+
+@dataclass
+class PortfolioIssue:
+    """One portfolio's forecast at one moment."""
+
+    portfolio: Portfolio
+    members: dict[str, Member]
+    sites: dict[str, Contribution]
+    """Those that take part, all for the same periods. A site that was never read is not here."""
+    forecast: PortfolioForecast
+    fresh: dict[str, Handover] = field(default_factory=dict)
+    """The sites whose own latest forecast is for this moment."""
+
+    @classmethod
+    def of(cls, portfolio: Portfolio, given: Mapping[str, Member], reissue: Reissue) -> Self:
+        """A site that lags is forecast again. One without a model is judged by its own readings."""
+        members = dict(given)
+        latest = {name: one.handover for name, one in members.items() if one.handover}
+        if not (working := [name for name in latest if not members[name].cause]):
+            raise NO_MEMBERS
+        newest = max(working, key=lambda name: latest[name].own_issue)
+        moment, template = latest[newest].own_issue, latest[newest].contribution
+        # A handover may have been made for a site that has since been refitted to an earlier end.
+        if template.issues["issued"][0] != moment and (again := reissue(newest, moment)):
+            template = again.handover.contribution if again.handover else template
+
+        sites, fresh = {}, {}
+        for name, found in latest.items():
+            if members[name].cause and differences(template, found.contribution):
+                continue
+            require_alike(newest, template, name, found.contribution)
+            if not _is_for(found.contribution, template) and (again := reissue(name, moment)):
+                members[name] = replace(again, cause=members[name].cause)
+                found = again.handover or found
+            site = found.contribution
+            if not _is_for(site, template):
+                site = at_issues_of(site, template)
+            elif members[name].cause:
+                site = replace(site, issues=site.issues.copy())
+                site.issues["stale"] = True
+            elif site.issues["issued"][0] == found.own_issue:
+                fresh[name] = found
+            sites[name] = site
+        structure = Structure.of(portfolio.groups, sites)
+        forecast = PortfolioForecast.of(structure, list(sites.values()))
+        return cls(portfolio, members, sites, forecast, fresh)
+
+    def reconciled(self) -> Iterator[tuple[str, Columns]]:
+        """The table of each site below a meter, moved so that the means add up."""
+        for name, shifts in zip(self.sites, self.forecast.shifts, strict=False):
+            if self.portfolio.roles[name].is_reconciled and (found := self.fresh.get(name)):
+                site = found.contribution
+                yield name, moved_rows(found.rows, site.issues, shifts, site.options)
+
+    def total(self, name: str, paths: FloatArray | None = None) -> Total:
+        """The forecast of one of the portfolio's groups."""
+        portfolio, sites = self.forecast, list(self.sites.values())
+        if not (one := next((s for s in portfolio.structure.sums if s.group.name == name), None)):
+            raise NO_MEMBERS
+        options, moment = one.options, int(portfolio.issued[0])
+        forecast, history = portfolio.group(one), history_of(one, sites)
+        with collected() as notes:
+            rows = group_rows(portfolio, one, forecast, Costs.of(one, sites))
+        peaks = group_peaks(portfolio, one, forecast, history)
+
+        names = [portfolio.structure.names[at] for at in portfolio.sites_of(one)]
+        members = {name: self.members[name] for name in names}
+        statuses = [member.status for member in members.values() if member.status]
+        due = min(self.sites[name].readings.end for name in names) + seconds(options.delay)
+        summed = summed_width(portfolio, one)
+        status = Status(
+            issued=one.clock.text(moment),
+            moment=moment,
+            due=due + (DAY if options.issue_at else 0),
+            health=_worst_health(options.coverage, statuses),
+            notes=tuple(distinct(self._notes(one, members), notes)),
+            width=float((rows["upper"] - rows["lower"]).sum()) / summed if summed else 1.0,
+            credit=next((own.credit for own in statuses if own.credit), None),
+            weather_run=max((own.weather_run or "" for own in statuses), default="") or None,
+            outlook=Outlook.of(rows, one.clock, one.unit),
+            overloads=tuple(overloads_in(rows, peaks, options, one.clock)),
+        )
+        runs = {name: own.handover.weather_run for name, own in members.items() if own.handover}
+        return Total(one, rows, peaks, history, status, runs, paths)
+
+    def _notes(self, one: Sum, members: dict[str, Member]) -> list[Note]:
+        """What is amiss with the sum, followed by all that its members say."""
+        issues = {name: self.sites[name].issues[0] for name in members}
+        stale = [name for name in members if issues[name]["stale"]]
+        troubles = {
+            ("member-failed", "failed"): [name for name in stale if members[name].cause],
+            ("member-stale", "had no recent readings"): [n for n in stale if not members[n].cause],
+            ("member-without-weather", "had no weather for some periods"): [
+                name for name in members if issues[name]["lacks_weather"].any()
+            ],
+        }
+        notes = list(one.notes)
+        for (code, trouble), names in troubles.items():
+            if who := named("its meter" if name == one.group.name else name for name in names):
+                notes.append(Note(code, f"The band is wider than usual: {who} {trouble}."))
+        said = {name: own.status.notes for name, own in members.items() if own.status}
+        for name in [*members, *one.left_out]:
+            if name in self.members and (cause := self.members[name].cause):
+                said[name] = (Note("failed", cause),)
+        return notes + digest(said)
+
+
+def _is_for(site: Contribution, template: Contribution) -> bool:
+    """Whether both are for one moment. Sites issued "now" differ by the minutes of the run."""
+    if not len(site.issues) or site.issues.dtype != template.issues.dtype:
+        return False
+    own, wanted = site.issues[0], template.issues[0]
+    is_near = abs(own["issued"] - wanted["issued"]) < site.period
+    return bool(is_near and own["first"] == wanted["first"])
+
+
+def _worst_health(promised: float, members: Sequence[Status]) -> Health:
+    """A total's readings are as sound as those of its worst member."""
+    known = [status.health for status in members if status.health]
+    missing, flagged, without_weather = (
+        max((getattr(health, name) or 0 for health in known), default=0)
+        for name in ("missing", "flagged", "without_weather")
+    )
+    return Health(promised, missing=missing, flagged=flagged, without_weather=without_weather)
+
+
+def joint_scenarios(issues: Sequence[PortfolioIssue]) -> Iterator[tuple[int, str, FloatArray]]:
+    """Draw the paths of all sites that share a schedule together, and add them up for the groups.
+
+    Yields a portfolio's place in `issues`, the name of a site or a group, and its periods by paths.
+    The sites come one at a time, so that a large fleet need not hold them all.
+    """
+    alike = defaultdict(list)
+    for at, issue in enumerate(issues):
+        if issue.portfolio.has_scenarios:
+            site, first = next(iter(issue.sites.values())), issue.forecast.issues[0, 0]
+            schedule = [getattr(site.options, name) for name in SCHEDULE]
+            alike[*schedule, site.clock.zone is None, first["first"], first["count"]].append(at)
+    for places in alike.values():
+        forecasts = [issues[at].forecast for at in places]
+        options = [site.options for at in places for site in issues[at].sites.values()]
+        options += [own.options for one in forecasts for own in one.structure.sums]
+        series = np.concatenate([without_lead_in(one.issues[:, 0]) for one in forecasts])
+        pasts = [one.past.of_sites(at) for one in forecasts for at in range(len(one.issues))]
+        kinds = np.concatenate([one.structure.kinds for one in forecasts])
+        past, period = PastErrors.side_by_side(pasts), forecasts[0].period
+        for count in {one.scenarios for one in options if one.scenarios}:
+            paths = joint_paths(series, past, kinds, period, count, options[0].seed)
+            for at in places:
+                yield from ((at, *named) for named in _own_paths(issues[at], paths, count))
+
+
+def _own_paths(
+    issue: PortfolioIssue, paths: Iterator[FloatArray], count: int
+) -> Iterator[tuple[str, FloatArray]]:
+    """Take one portfolio's series from `paths`, for those that asked for so many scenarios."""
+    forecast, names = issue.forecast, issue.forecast.structure.names
+    sums = [one for one in forecast.structure.sums if one.options.scenarios == count]
+    totals, shares = np.zeros((len(sums), int(forecast.cells.sum()), count)), defaultdict(list)
+    for total, one in zip(totals, sums, strict=True):
+        for part, weight in zip(one.parts.tolist(), one.weights.tolist(), strict=True):
+            shares[part].append((total, weight))
+    groups = {group.name for group in issue.portfolio.groups}
+    for place, own in enumerate(forecast.issues[:, 0]):
+        values = next(paths)
+        for total, weight in shares[place]:
+            total += weight * values
+        found = issue.fresh.get(names[place]) if place < len(names) else None
+        if found and names[place] not in groups and found.contribution.options.scenarios == count:
+            yield names[place], rounded(values, own["size"])
+    for total, one in zip(totals, sums, strict=True):
+        yield one.group.name, rounded(total, forecast.size_of(one)[0])

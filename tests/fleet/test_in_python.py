@@ -1,0 +1,120 @@
+"""`Fleet`: one long frame in, and one out."""
+
+import generated
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from saved_sites import command, written
+
+import spancast as sc
+
+pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
+DAYS, OPTIONS = 10, {"kind": "load", "horizon": "6h", "tz": "Europe/Berlin"}
+LOADS = {
+    name: generated.town_load(DAYS + 2, seed=seed, tz="Europe/Berlin")["load"]
+    for seed, name in enumerate(["a", "b", "c/7"])
+}
+END = 24 * DAYS
+
+
+def long(first=0, stop=END, loads=LOADS):
+    parts = {name: load[first:stop] for name, load in loads.items()}
+    return pd.concat(parts, names=["feeder", "time"]).rename("load").reset_index()
+
+
+def fleet_of(**more):
+    return sc.Fleet(id="feeder", **OPTIONS | more)
+
+
+def rows_of(frame, name):
+    return frame[frame.iloc[:, 0] == name].iloc[:, 1:].reset_index(drop=True)
+
+
+def test_each_site_gets_what_it_would_get_alone():
+    own = {"b": {"quantiles": [0.25], "unit": "kWh", "stamps": "end"}}
+    fleet = fleet_of(sites=own).fit(long().sample(frac=1, random_state=0))
+    for hour in range(END, END + 3):
+        fleet.update(long(hour, hour + 1))
+    frame = fleet.predict().to_frame()
+    assert list(frame)[:3] == ["feeder", "issued", "time"] and list(frame)[-1] == "source"
+    for name, load in LOADS.items():
+        alone = sc.Forecaster(**OPTIONS | own.get(name, {})).fit(load[:END])
+        expected = alone.update(load[END : END + 3]).predict().to_frame()
+        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected)
+    assert rows_of(frame, "a")["q0.25"].isna().all()
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas], ids=["polars", "arrow"])
+def test_the_frame_comes_back_in_its_library_with_its_ids(convert):
+    table = long(loads={17: LOADS["a"], 871685900000000001: LOADS["b"]})
+    table = table.set_axis(["unique_id", "ds", "y"], axis=1)
+    found = sc.Fleet(**OPTIONS).fit(given := convert(table)).predict().to_frame()
+    expected = sc.Fleet(**OPTIONS).fit(table).predict().to_frame()
+    assert type(found) is type(given)
+    assert expected["unique_id"].tolist() == [17] * 6 + [871685900000000001] * 6
+    pd.testing.assert_frame_equal(found.to_pandas(), expected, check_dtype=False)
+
+
+def test_a_bad_site_is_listed_with_its_cause_and_stops_no_other():
+    table = long()
+    table.loc[table["feeder"] == "b", "load"] = np.nan
+    with pytest.warns(sc.SpancastWarning, match="^b: "):
+        fleet = fleet_of(sites={"ghost": {}, "c/7": {"horizn": "1h"}}).fit(table)
+    forecast = fleet.predict()
+    assert set(forecast.to_frame()["feeder"]) == {"a"} and forecast.failed == fleet.failed
+    assert "empty" in fleet.failed["b"] and "No row has feeder=ghost" in fleet.failed["ghost"]
+    assert 'Did you mean "horizon"' in fleet.failed["c/7"]
+    with pytest.raises(sc.InputError, match="feder"):
+        sc.Fleet(id="feder", **OPTIONS).fit(table)
+    with pytest.raises(sc.InputError, match="kind"):
+        sc.Fleet(id="feeder").fit(table)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_new_site_that_comes_a_few_rows_at_a_time_loses_none(on_disk, tmp_path):
+    fleet, first, new = fleet_of(), long(loads={"a": LOADS["a"]}), {"new": LOADS["b"]}
+    fleet.run(tmp_path, first, pages="none") if on_disk else fleet.fit(first)
+    for start, stop in [(0, 1), (1, 2), (1, 5), (5, END)]:
+        rows = long(start, stop, new)
+        rows.loc[rows.index[-1], "load"] += 100 * (stop == 2)  # corrected by the next delivery
+        fleet.run(tmp_path, rows, pages="none") if on_disk else fleet.update(rows)
+    model = (sc.load(tmp_path) if on_disk else fleet)["new"]
+    np.testing.assert_array_equal(model.site.history.values, LOADS["b"][:END])
+
+
+def test_python_and_the_command_share_one_folder(tmp_path):
+    groups, out = {"all": list(LOADS)}, tmp_path / "out"
+    fleet = fleet_of(groups=groups, scenarios=20).fit(long()).save(out, pages="none")
+    written(tmp_path / "all.csv", long(END, END + 2).set_index("feeder"))
+    settings = "".join(f'{key} = "{value}"\n' for key, value in OPTIONS.items())
+    (tmp_path / "sites.toml").write_text(
+        f'[defaults]\nid = "feeder"\nfile = "all.csv"\nscenarios = 20\n{settings}'
+        '[groups]\nall = ["a", "b", "c/7"]\n'
+    )
+    assert command("fleet", tmp_path / "sites.toml", "--out", out, "--jobs", 1) == 0
+    expected = fleet.update(long(END, END + 2)).predict()
+    assert not list(out.glob("*/*.bak"))
+    for name, folder in [("a", "a"), ("c/7", "c%2F7"), ("all", "all")]:
+        table = pd.read_csv(out / folder / "forecast.csv")
+        assert table["upper"].tolist() == rows_of(expected.to_frame(), name)["upper"].tolist()
+        paths = pd.read_csv(out / folder / "forecast.scenarios.csv")["value"]
+        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"])
+    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame())
+
+    outdated = sc.load(out)
+    sc.load(out).update(long(END + 2, END + 4)).save(out)
+    with pytest.raises(sc.InputError, match="another program"):
+        outdated.update(long(END + 2, END + 3)).save(out)
+    assert len(sc.load(out)["a"].site.history.values) == END + 4
+
+
+def test_a_backtest_is_each_sites_own_beside_its_outcomes():
+    table, start = long(0, END + 48, {name: LOADS[name] for name in "ab"}), LOADS["a"].index[END]
+    result = sc.backtest(fleet_of(groups={"both": ["a", "b"]}), table, test_from=start)
+    alone = sc.backtest(sc.Forecaster(**OPTIONS), LOADS["b"], test_from=start)
+    assert result.site_scores["b"]["mae"] == alone.scores["mae"]
+    own, both = (rows_of(result.forecasts, name) for name in ("b", "both"))
+    assert own["upper"].equals(alone.forecasts["upper"])
+    np.testing.assert_allclose(both["actual"], both["time"].map(LOADS["a"] + LOADS["b"]))
