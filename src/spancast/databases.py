@@ -6,9 +6,9 @@ hold a password, so it is never stored, and text that could quote it goes throug
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,10 @@ OVERLAP = DAY
 corrections in, and is more than the offset of any zone in which a column may be written."""
 PATIENCE = 15
 """Seconds to wait for a connection, or for another program's lock on a table."""
-_BEFORE_ANY_READING = "1900-01-01 00:00:00"
+_BEFORE_ANY_READING = -2_208_988_800
+"""1900-01-01, in seconds from 1970."""
+_SILENT_FOR = 3 * DAY
+"""A site that is this far behind the others no longer holds back `:since` for them all."""
 _ROWS_AT_ONCE = 100_000
 _URL = re.compile(r"(?!(?:https?|s?ftp|file|s3|gs)://)[a-z][a-z0-9_+]+://", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"(://[^\s:/]*:)\S*@")
@@ -112,43 +115,74 @@ class Query:
     sql: str
     last_held: int | None = None
     """The time of the last reading held, in seconds from 1970. None on a first run."""
+    key: str | None = None
+    """For a table of many sites, the column that names them."""
+    held: Mapping[str, int] = field(default_factory=dict)
+    """The time of each site's own last reading."""
 
-    @property
-    def since(self) -> str:
-        """What `:since` is bound to: a time in UTC, as text.
+    def for_sites(self, key: str, held: Mapping[str, int]) -> "Query":
+        """This query for a long table, from the last reading of the slowest site that is alive."""
+        newest = max(held.values(), default=0)
+        alive = (moment for moment in held.values() if moment > newest - _SILENT_FOR)
+        return replace(self, last_held=min(alive, default=None), key=key, held=held)
+
+    def rows(self, most_cells: int) -> pd.DataFrame:
+        """Run the query. Nothing is committed, and an answer past `most_cells` is refused.
+
+        Sites that are new, or that speak again after a long silence, need older rows than the
+        others. The query is run a second time for them alone.
+        """
+        # SQLite would make an empty database of a mistyped path.
+        path = re.match(r"sqlite:///(?!file:)([^?]+)", self.url)
+        if path and not Path(path[1]).exists():
+            raise DatabaseError(f"{name_of(self.url)}: there is no such file. Check the path.")
+        with connected(self.url) as connection:
+            import sqlalchemy
+
+            # Every other colon, as in a cast or a time of day, is the query's own.
+            pieces = re.split(r"(?<!:):since\b", self.sql.strip().removesuffix(";"))
+            text = "(:since)".join(piece.replace(":", r"\:") for piece in pieces)
+            statement = sqlalchemy.text(f"{text}\n")  # a last comment must not swallow what follows
+            columns, rows = self._run(connection, statement, self.last_held, most_cells)
+            titles = [name.casefold() for name in columns]
+            if self.key and self.key.casefold() in titles and self.last_held and len(pieces) > 1:
+                at = titles.index(self.key.casefold())
+                known = {one: self.held.get(str(one), 0) for one in {row[at] for row in rows}}
+                if behind := {one for one in known.keys() - {None} if known[one] < self.last_held}:
+                    whole = statement.columns(*map(sqlalchemy.column, columns)).subquery("given")
+                    theirs = whole.select().where(whole.c[at].in_(_untyped(behind)))
+                    oldest = min(known[one] for one in behind) or None
+                    rows = [row for row in rows if row[at] not in behind]
+                    rows += self._run(connection, theirs, oldest, most_cells)[1]
+        return pd.DataFrame.from_records(rows, columns=columns, coerce_float=True)
+
+    def _run(
+        self, connection: "Connection", statement: Any, last_held: int | None, most_cells: int
+    ) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """A statement's column names and rows, with `:since` bound to a time in UTC, as text.
 
         PostgreSQL reads text as the type of the column that it is compared with, and SQLite keeps
         times as text anyway, so one spelling serves columns of every type.
         """
-        if self.last_held is None:
-            return _BEFORE_ANY_READING
-        return str(np.datetime64(self.last_held - OVERLAP, "s")).replace("T", " ")
+        since = _BEFORE_ANY_READING if last_held is None else last_held - OVERLAP
+        values = {"since": str(np.datetime64(since, "s")).replace("T", " ")}
+        result = connection.execute(statement, values, execution_options={"stream_results": True})
+        columns, rows = list(result.keys()), list[tuple[Any, ...]]()
+        for part in result.partitions(_ROWS_AT_ONCE):
+            rows += map(tuple, part)
+            if len(rows) * len(columns) > most_cells:
+                raise InputError(
+                    f"{name_of(self.url)}: the query gives more than the limit of {most_cells:,} "
+                    "cells. Select fewer columns or a shorter time."
+                )
+        return columns, rows
 
-    def rows(self, most_cells: int) -> pd.DataFrame:
-        """Run the query. Nothing is committed, and an answer past `most_cells` is refused."""
-        name = name_of(self.url)
-        found: list[tuple[Any, ...]] = []
-        # SQLite would make an empty database of a mistyped path.
-        path = re.match(r"sqlite:///(?!file:)([^?]+)", self.url)
-        if path and not Path(path[1]).exists():
-            raise DatabaseError(f"{name}: there is no such file. Check the path.")
-        with connected(self.url) as connection:
-            from sqlalchemy import text
 
-            # Every other colon, as in a cast or a time of day, is the query's own.
-            pieces = re.split(r"(?<!:):since\b", self.sql.strip().removesuffix(";"))
-            statement = text("(:since)".join(piece.replace(":", r"\:") for piece in pieces))
-            streaming = connection.execution_options(stream_results=True)
-            result = streaming.execute(statement, {"since": self.since})
-            columns = list(result.keys())
-            for rows in result.partitions(_ROWS_AT_ONCE):
-                found += map(tuple, rows)
-                if len(found) * len(columns) > most_cells:
-                    raise InputError(
-                        f"{name}: the query gives more than the limit of {most_cells:,} cells. "
-                        "Select fewer columns or a shorter time."
-                    )
-        return pd.DataFrame.from_records(found, columns=columns, coerce_float=True)
+def _untyped(values: Iterable[Any]) -> Any:
+    """A list to bind, whose values the database takes as the type of the column beside them."""
+    import sqlalchemy
+
+    return sqlalchemy.bindparam("sites", list(values), sqlalchemy.types.NullType(), expanding=True)
 
 
 def queried(source: Any, sql: str | None, last_held: int | None, option: str = "--query") -> Any:

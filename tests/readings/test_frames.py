@@ -35,7 +35,7 @@ def test_another_library_reads_as_pandas_does(library, zone):
     table = LONG.assign(ds=TIMES.tz_convert(zone))
     found = sc.read(LIBRARIES[library](table))
     assert found.column == "y"
-    assert found.table.index.equals(pd.DatetimeIndex(table.ds).as_unit("s"))
+    assert list(found.table.index) == list(table.ds) and str(found.table.index.tz) == str(zone)
     np.testing.assert_array_equal(values(found), table.y)
 
 

@@ -21,6 +21,8 @@ FLOATS, STAMPS, UTC_STAMPS = "floats", "stamps", "utc stamps"
 WIDEST_CELL = 128
 """In bytes. Longer text is cut, since no stamp, number or label needs more."""
 _CELLS_AT_ONCE = 1 << 18  # few enough that pandas uses the same memory again
+_CHECKS_CHUNKS = not pd.__version__.startswith("2.")
+"""pandas 2 overlooks extra cells in the first row of a chunk, so there a file is one chunk."""
 _FEW_ROWS = 200
 """Up to this many plain rows are split in Python, which is then quicker than pandas."""
 # pandas rounds a longer number its own way, and a reading must not depend on its file's length.
@@ -109,7 +111,7 @@ class Body:
                 skipinitialspace=b' "' in self.data[self.start : self.start + (1 << 16)],
                 encoding_errors="replace",
                 low_memory=False,
-                chunksize=max(_CELLS_AT_ONCE // count, 5000),
+                chunksize=max(_CELLS_AT_ONCE // count, 5000 if _CHECKS_CHUNKS else self.most_rows),
             )
         except (ValueError, OverflowError) as fault:
             raise self._fault(str(fault)) from None

@@ -86,7 +86,10 @@ def in_library(table: pd.DataFrame, library: Any) -> Any:
         column = narwhals.new_series(str(name), values, backend=library)
         if zone:
             column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(_listed_zone(zone))
-        columns[str(name)] = column.fill_nan(None) if cells.dtype.kind == "f" else column
+        columns[str(name)] = column
+        if cells.dtype.kind == "f" and cells.hasnans:
+            nulls = narwhals.new_series("", [None] * len(cells), column.dtype, backend=library)
+            columns[str(name)] = column.zip_with(~column.is_nan(), nulls)
     return narwhals.from_dict(columns).to_native()
 
 
