@@ -21,6 +21,7 @@ Class = TypeVar("Class", bound=type)
 
 
 def flag(name: str) -> str:
+    """An option's name as the command spells it: "--time-column" for "time_column"."""
     return "--" + name.replace("_", "-")
 
 
@@ -47,6 +48,7 @@ class Option(Generic[Given, Kept]):
         return _attribute_docstrings(self.group.__module__).get(self.name, "")
 
     def clean(self, value: Any) -> Any:
+        """A user's value as the code keeps it. A bad one is refused, with the option's name."""
         try:
             return self.default if value is None else self.convert(value)
         except (TypeError, ValueError) as fault:
@@ -64,7 +66,7 @@ class Option(Generic[Given, Kept]):
 def option(
     convert: Callable[[Any], Any], example: str, *, default: Any, repeats: bool = False
 ) -> Any:
-    """`convert` must take its own result too. `example` stands for the value in `--help`."""
+    """Declare an option. `convert` must accept its own result. `example` is shown in `--help`."""
     return Option(convert, example, default, repeats)
 
 
@@ -104,6 +106,7 @@ def _declared_in(cls: type) -> dict[str, Option[Any, Any]]:
 
 @cache
 def _attribute_docstrings(module: str) -> dict[str, str]:
+    """The docstring under each class attribute in a module's source, since Python keeps none."""
     try:
         tree = ast.parse(inspect.getsource(sys.modules[module]))
     except OSError:  # a bundled program has no source

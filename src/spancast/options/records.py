@@ -19,6 +19,8 @@ NOT_FOR_RESERVE = (
 
 @record
 class _Record:
+    """A frozen set of options, whose values are converted and checked when it is made."""
+
     def __post_init__(self) -> None:
         for name, one in options_in(type(self)).items():
             object.__setattr__(self, name, one.clean(getattr(self, name)))
@@ -75,6 +77,7 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
 
     @property
     def site_kind(self) -> Kind:
+        """The record of the site's kind. It is an error to ask before `kind` is given."""
         if self.kind is None:
             choices = " or ".join(f"--kind {name}" for name in KINDS)
             raise InputError(f"Say what is forecast: pass {choices}.")
@@ -104,6 +107,7 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
 
     @property
     def ramp_periods(self) -> int:
+        """How many periods the window of --ramp spans; 0 without it."""
         return ramp_parts(self.ramp)[2] // seconds(self.period) if self.ramp else 0
 
     @property
@@ -112,6 +116,7 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
         return bool(self.thresholds) and not self.site_kind.generates
 
     def refuse_inapplicable(self) -> None:
+        """Refuse an option that was given, and that is only for other kinds of site."""
         for name, one in options_in(ForecastOptions).items():
             if getattr(self, name) != one.default and self.kind not in kinds_taking(name):
                 raise InputError(

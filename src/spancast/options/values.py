@@ -1,4 +1,4 @@
-"""Turning what users give, as typed text or as a Python value, into one spelling of it.
+"""The converters of options: each turns typed text or a Python value into one spelling of it.
 
 A bad value raises ValueError, with the way out as its message.
 """
@@ -35,6 +35,7 @@ def seconds(duration: str) -> int:
 
 
 def as_duration(value: Any) -> str:
+    """A timedelta, or text such as "2d", in whole hours or else minutes: "48h" or "90min"."""
     length = value.total_seconds() if isinstance(value, timedelta) else seconds(str(value))
     if not 0 <= length <= MAX_HORIZON_DAYS * 86400 or length % 60:
         raise ValueError(f"give whole minutes, up to {MAX_HORIZON_DAYS} days")
@@ -47,6 +48,8 @@ def as_horizon(value: Any) -> str:
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
+    """The converter for an option that takes one of these words, in any case."""
+
     def choose(value: Any) -> str:
         if (choice := str(value).strip().lower()) not in choices:
             raise ValueError(f"choose one of {', '.join(choices)}")
@@ -60,6 +63,7 @@ def as_period(value: Any) -> str:
 
 
 def items_of(value: Any) -> list[Any]:
+    """The items of a list, or of text with commas between them. Anything else is one item."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return list(value) if isinstance(value, Iterable) else [value]
@@ -108,6 +112,7 @@ def as_share(value: Any) -> float:
 
 
 def as_levels(value: Any) -> tuple[float, ...]:
+    """Levels of quantiles between 0 and 1, sorted and distinct."""
     levels = tuple(sorted({float(f"{as_share(item):g}") for item in items_of(value)}))
     if len(levels) > MAX_QUANTILES:
         raise ValueError(f"the limit is {MAX_QUANTILES} quantiles")
@@ -121,7 +126,7 @@ def as_positive(value: Any) -> float:
 
 
 def as_limit(value: Any) -> float | str:
-    """A number, or the name of a column."""
+    """An export limit: a positive number, or the name of a column."""
     if re.fullmatch(r"[\d.]+\s*%", str(value).strip()):
         raise ValueError("give the limit in the readings' unit, not as a share")
     try:
@@ -147,6 +152,8 @@ def as_spans(value: Any) -> tuple[str, ...]:
 
 
 def whole_from(least: int, most: int) -> Callable[[Any], int]:
+    """The converter for a whole number in this range, both ends included."""
+
     def convert(value: Any) -> int:
         if not str(value).isdecimal() or not least <= int(value) <= most:
             raise ValueError(f"give a whole number from {least} to {most}")
@@ -156,6 +163,7 @@ def whole_from(least: int, most: int) -> Callable[[Any], int]:
 
 
 def as_clock_time(value: Any) -> str:
+    """A time of day as "HH:MM"."""
     text = value.strftime("%H:%M") if isinstance(value, time) else str(value).strip()
     found = re.fullmatch(r"([01]?\d|2[0-3])(?::([0-5]\d)(?::00)?)?", text)
     if not found:
@@ -164,6 +172,7 @@ def as_clock_time(value: Any) -> str:
 
 
 def as_zone(value: Any) -> str:
+    """A zone's IANA name in its proper case, or a fixed offset as "UTC+10:00"."""
     name = str(value).strip()
     if found := re.fullmatch(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name.upper()):
         return f"UTC{found[1]}{int(found[2]):02}:{found[3] or '00'}"
@@ -177,6 +186,7 @@ def as_zone(value: Any) -> str:
 
 
 def as_conditions(value: Any) -> tuple[str, ...]:
+    """The conditions of --where as KEY=VALUE texts, from such texts or from a mapping."""
     if isinstance(value, Mapping):
         value = [
             f"{key}={one}"
@@ -208,6 +218,7 @@ def as_ramp(value: Any) -> str:
 
 
 def as_costs(value: Any) -> tuple[str, ...]:
+    """The costs of being short and long, each a number or a column's name, as text."""
     pair = tuple(str(item) for item in items_of(value))
     if len(pair) not in (0, 2):
         raise ValueError("give two costs, as SHORT,LONG")
