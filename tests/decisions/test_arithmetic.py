@@ -6,8 +6,13 @@ import scoringrules
 
 from spancast.decisions.bids import cheapest_level, imbalance_cost
 from spancast.decisions.correlation import TimeCorrelation
-from spancast.decisions.path_scores import energy_score, variogram_score
-from spancast.decisions.paths import draw_ranks, rises_and_falls, strata
+from spancast.decisions.paths import (
+    draw_ranks,
+    energy_score,
+    rises_and_falls,
+    strata,
+    variogram_score,
+)
 
 LEADS = np.arange(24) + 0.5
 APART = np.abs(LEADS[:, None] - LEADS)

@@ -5,7 +5,7 @@ import pytest
 from exact_sites import correlated_scores, forecasts, named, site
 from scipy.stats import norm
 
-from spancast.decisions.path_scores import variogram_score_across
+from spancast.decisions.paths import variogram_score_across
 from spancast.portfolio.dependence import SiteCorrelation
 from spancast.portfolio.past_errors import PastErrors
 from spancast.portfolio.scenarios import joint_paths

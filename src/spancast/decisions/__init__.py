@@ -1,1 +1,2 @@
-"""Scenarios, ramps and bids. Arrays only."""
+"""The arithmetic of decisions under uncertainty: scenarios, peaks, ramps and bids. It works on
+arrays."""

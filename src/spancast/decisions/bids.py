@@ -11,19 +11,21 @@ from spancast.decisions.paths import strata
 FARTHEST_LEVEL = 0.001
 """Costs that reward an imbalance would push a bid without end. It stops this far into a tail."""
 _STRATA_FOR_A_MEAN = 50
+"""The equally likely slices of a forecast from which its mean is estimated."""
 
 
 def imbalance_cost(
     bid: FloatArray, actual: FloatArray, too_high: FloatArray, too_low: FloatArray
 ) -> FloatArray:
-    """`too_high` and `too_low` are the costs of each unit by which the bid misses."""
+    """What a bid's miss costs. `too_high` and `too_low` are the costs of each unit either way."""
     return too_high * np.maximum(bid - actual, 0) + too_low * np.maximum(actual - bid, 0)
 
 
 def cheapest_level(
     too_high: FloatArray, too_low: FloatArray, lowest: FloatArray, highest: FloatArray
 ) -> FloatArray:
-    """The level of the quantile to bid. The median, where a cost is unknown or both are zero.
+    """The level of the quantile to bid, by the newsvendor rule. It is the median where a cost is
+    unknown or both are zero.
 
     `lowest` and `highest` are the distances of the two farthest bids from the forecast's mean.
     """
@@ -37,7 +39,10 @@ def cheapest_level(
 def cheapest_bid(
     values_at: Callable[[FloatArray], FloatArray], too_high: FloatArray, too_low: FloatArray
 ) -> FloatArray:
-    """Of each cell of a forecast, which `values_at` reads at normal scores (last axis)."""
+    """The bid with the least expected cost in each cell of a forecast.
+
+    `values_at` reads the forecast's quantiles at normal scores, which are on the last axis.
+    """
     reach = np.ones((*too_high.shape, 2))
     if (too_high + too_low <= 0).any():
         mean = values_at(strata(_STRATA_FOR_A_MEAN)).mean(axis=-1, keepdims=True)

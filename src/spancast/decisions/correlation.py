@@ -13,7 +13,9 @@ import numpy as np
 from spancast.arrays import FloatArray
 
 _PRIOR_DAYS = 2
+"""The days of errors that the typical curve counts for."""
 _NUGGET = 1e-4
+"""The share of independent noise that keeps every matrix positive definite."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class _Curve:
     """Errors that come back at the same hour of the next day."""
 
     def between(self, one: FloatArray, other: FloatArray) -> FloatArray:
+        """The correlation of the errors at each pair of leads."""
         apart = one**self.power - other**self.power if self.power else np.log(one) - np.log(other)
         distance = np.abs(apart) / self.scale
         if self.daily:
@@ -37,6 +40,7 @@ class _Curve:
 
 
 _SCALES = {1.0: (0.3, 1, 3, 9, 27, 100), 0.5: (0.25, 0.7, 2), 0.0: (0.25, 0.7, 2)}
+"""For each power of the lead, the scales at which curves are offered, in that power of hours."""
 _CURVES = [
     *(
         _Curve(power, scale, smooth)
@@ -48,24 +52,30 @@ _CURVES = [
     *(_Curve(1, scale) for scale in (1e-3, np.inf)),
 ]
 _PRIOR = np.array([0.5 * (curve in (_Curve(0, 2), _Curve(1, 9))) for curve in _CURVES])
+"""The mixture that is typical of power forecasts: errors that accumulate, and errors that last nine
+hours."""
 
 
 @lru_cache(maxsize=8)
 def _variograms(leads: tuple[float, ...]) -> FloatArray:
-    """Pairs of leads by curves: one less the correlation. A fleet's sites share these."""
+    """One less each curve's correlation (columns) at each pair of leads (rows). Sites share
+    these."""
     one, other = np.array(leads)[np.array(np.triu_indices(len(leads), 1))]
     return np.asarray(1 - np.stack([curve.between(one, other) for curve in _CURVES], 1))
 
 
 @dataclass(frozen=True)
 class TimeCorrelation:
+    """A site's correlation of errors between any two leads, as a weight on each curve."""
+
     weights: FloatArray
 
     @classmethod
     def fit(cls, scores: FloatArray, leads: FloatArray, days: float) -> Self:
-        """From so many days of normal scores: issues by leads, with NaN where one is unknown.
+        """Fit the mixture to the normal scores of past outcomes, by non-negative least squares.
 
-        With few days or none, the fit stays near a curve that is typical of power forecasts.
+        `scores` has the shape (issues, leads), with NaN where one is unknown, and spans so many
+        `days`. `leads` are in hours. With few days or none, the fit stays near a typical curve.
         """
         from scipy.optimize import nnls
 
@@ -88,6 +98,7 @@ class TimeCorrelation:
         return cls(weights / weights.sum())
 
     def matrix(self, leads: FloatArray) -> FloatArray:
+        """The correlation matrix of the errors at these leads, which are in hours."""
         total = _NUGGET * np.eye(len(leads))
         for at in np.flatnonzero(self.weights > 1e-9):
             total += (1 - _NUGGET) * self.weights[at] * _CURVES[at].between(leads[:, None], leads)

@@ -1,4 +1,9 @@
-"""Joint paths from a Gaussian copula (Pinson et al. 2009), stratified in every period."""
+"""Joint paths over a horizon: drawing them, finding their peaks and ramps, and scoring them.
+
+Paths come from a Gaussian copula (Pinson et al. 2009), and are stratified: in every period, each of
+so many equally likely slices of the forecast is taken by one path. An array of paths has the shape
+(periods, paths).
+"""
 
 from functools import lru_cache
 
@@ -33,7 +38,11 @@ def ranks_of(draws: FloatArray) -> IntArray:
 def peak_of_paths(
     paths: FloatArray, starts: IntArray, coverage: float, threshold: float | None
 ) -> dict[str, float]:
-    """From one day's periods by paths: its likeliest period, and the band of its highest value."""
+    """From one day's paths, the band of its highest value and the likeliest period for it.
+
+    The median of the peaks is higher than the peak of the medians. `starts` are the periods'
+    starts. With a threshold, `above` is the chance that any period passes it.
+    """
     peaks, tail = paths.max(axis=0), (1 - coverage) / 2
     chances = np.bincount(paths.argmax(axis=0), minlength=len(paths)) / len(peaks)
     lower, median, upper = np.quantile(peaks, [tail, 0.5, 1 - tail]).tolist()
@@ -59,7 +68,11 @@ def low_of_paths(
 
 
 def _extreme_before(values: FloatArray, window: int, pick: np.ufunc) -> FloatArray:
-    """Of the `window` rows before each row, from row `window` on. The span doubles at each pass."""
+    """The minimum or maximum, as `pick` says, of the `window` rows before each row from `window`
+    on.
+
+    The span doubles at each pass, so the cost grows only with the log of the window.
+    """
     found, span = values[:-1], 1
     while span < window:
         step = min(span, window - span)
@@ -68,9 +81,10 @@ def _extreme_before(values: FloatArray, window: int, pick: np.ufunc) -> FloatArr
 
 
 def rises_and_falls(values: FloatArray, window: int) -> tuple[FloatArray, FloatArray]:
-    """The largest rise and the largest fall that end in each row, from row `window` on.
+    """The largest rise and the largest fall within `window` periods that end in each later period.
 
-    Rows are consecutive periods. The result is NaN where any period that matters is.
+    Rows are consecutive periods, and the result starts at row `window`. It is NaN where any period
+    that matters is.
     """
     ends = values[window:]
     return (
@@ -82,10 +96,12 @@ def rises_and_falls(values: FloatArray, window: int) -> tuple[FloatArray, FloatA
 def ramp_chances(
     values: FloatArray, slices: IntArray, sizes: FloatArray, window: int
 ) -> FloatArray:
-    """Of a rise and of a fall (first axis) that end in each period after the first `window`.
+    """The chance of a rise and of a fall (first axis) that end in each period after the first
+    `window`.
 
-    `values` is issues by periods by strata, `slices` (periods, paths) the stratum that each path
-    takes, and `sizes` has the size of a ramp at each issue.
+    A ramp is a change of at least the issue's entry in `sizes`, within `window` periods. `values`
+    has the shape (issues, periods, slices), and `slices` says which slice each path takes in each
+    period.
     """
     issues, periods, strata = values.shape
     places = slices[:periods] + strata * np.arange(periods)[:, None]
@@ -94,3 +110,40 @@ def ramp_chances(
         changes = rises_and_falls(own.take(places), window)
         counts[:, at] = [(change >= size).sum(axis=1) for change in changes]
     return np.asarray(counts / slices.shape[1])
+
+
+_LONGEST_LAG = 24
+"""The variogram score compares periods up to this many apart."""
+
+
+def energy_score(actual: FloatArray, paths: FloatArray) -> float:
+    """The energy score: the CRPS extended to whole paths (Gneiting and Raftery 2007). Lower is
+    better."""
+    errors = paths - actual[:, None]
+    products = errors.T @ errors
+    squares = products.diagonal()
+    apart = np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
+    return float(np.sqrt(squares).mean() - apart.mean() / 2)
+
+
+def variogram_score(actual: FloatArray, paths: FloatArray) -> float:
+    """The variogram score: how well the paths foresee the size of changes (Scheuerer and Hamill
+    2015).
+
+    Its order is 1/2, and lower is better. A pair of periods weighs one over its lag, in each
+    direction.
+    """
+    both, total = np.column_stack([actual, paths]), 0.0
+    for lag in range(1, min(len(actual), _LONGEST_LAG + 1)):
+        changes = np.sqrt(np.abs(both[lag:] - both[:-lag]))
+        total += 2 / lag * float(((changes[:, 0] - changes[:, 1:].mean(axis=1)) ** 2).sum())
+    return total
+
+
+def variogram_score_across(actual: FloatArray, paths: FloatArray) -> float:
+    """The variogram score of the differences between sites in each period. Sites are the first
+    axis."""
+    both = np.concatenate([actual[..., None], paths], axis=-1)
+    one, other = np.triu_indices(len(both), 1)
+    apart = np.sqrt(np.abs(both[one] - both[other]))
+    return 2 * float(((apart[..., 0] - apart[..., 1:].mean(axis=-1)) ** 2).sum())

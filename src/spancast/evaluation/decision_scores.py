@@ -6,7 +6,7 @@ import numpy as np
 
 from spancast.arrays import HOUR, Columns
 from spancast.decisions.bids import imbalance_cost
-from spancast.decisions.path_scores import energy_score, variogram_score
+from spancast.decisions.paths import energy_score, variogram_score
 from spancast.evaluation.comparison import PairedLoss
 from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores, thresholds
 from spancast.evaluation.outcomes import Outcomes

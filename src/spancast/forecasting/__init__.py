@@ -1,1 +1,2 @@
-"""fit, update and predict, written once. Wind and load are recipes."""
+"""The forecaster's verbs, and the engine that issues, calibrates and learns for any kind of
+site."""

@@ -13,11 +13,14 @@ from spancast.options.declaring import Class, Option, group, option
 
 @group
 class _Weather:
+    """The one option that is data, and so is not kept among the others."""
+
     weather: Option[Any, Any] = option(lambda source: source, "FILE", default=None)
     """A weather forecast, or runs with an issued column: a file, a DataFrame or "open-meteo"."""
 
 
 def _type_text(one: Option[Any, Any]) -> str:
+    """An option's type as `help` shows it, without the names of modules."""
     return re.sub(r"\b(?:[a-z]+\.)+", "", inspect.formatannotation(one.given_type))
 
 

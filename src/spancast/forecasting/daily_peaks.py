@@ -14,6 +14,7 @@ from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
 PEAK_PATHS = 1000
+"""The joint paths from which a day's peak is estimated."""
 
 
 def peak_rows(
@@ -24,10 +25,11 @@ def peak_rows(
     history: History,
     options: ForecastOptions,
 ) -> Columns:
-    """One row a day, for one issue. `paths` is periods by paths, and `starts` are those periods'.
+    """One row for each local day of one issue: its peak and, with a low threshold, its low.
 
-    `day` counts local days from 1970. `whole` is false where part of the day is neither read nor
-    forecast.
+    `paths` has the shape (periods, paths), and `starts` are those periods' starts. The part of a
+    day that is already read counts as known. `day` counts local days from 1970, and `whole` is
+    false where part of the day is neither read nor forecast.
     """
     clock, days = history.clock, []
     for day in np.unique(clock.local(starts) // DAY).tolist():
@@ -51,6 +53,7 @@ def peak_rows(
 
 
 def peaks_frame(rows: Columns, clock: Clock) -> pd.DataFrame:
+    """What `peak_rows` gave, with times and days as users read them."""
     columns: dict[str, Any] = dict(rows)
     columns |= {
         name: clock.stamps(rows[name]) for name in rows.keys() & {"issued", "time", "low_time"}

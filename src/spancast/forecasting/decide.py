@@ -18,6 +18,7 @@ from spancast.options import ForecastOptions, ramp_parts
 from spancast.quality.flags import Flag
 
 Issuer = Callable[[Issues], IssuedForecasts]
+"""Forecasts other periods, from the same state as some forecasts that were just made."""
 
 
 def decision_rows(made: IssuedForecasts, issue: Issuer) -> Columns:
@@ -31,7 +32,10 @@ def decision_rows(made: IssuedForecasts, issue: Issuer) -> Columns:
 
 
 def ramp_size(history: History, options: ForecastOptions, known_until: IntArray) -> FloatArray:
-    """In the readings' unit. A share is one of the capacity, or else of the peak so far."""
+    """The change that counts as a ramp at each issue, in the readings' unit.
+
+    A share is one of the capacity, or else of the highest reading so far.
+    """
     size, is_share, _ = ramp_parts(options.ramp or "")
     whole = (options.capacity or np.abs(history.highest(known_until))) if is_share else 1
     return np.asarray(size * np.broadcast_to(whole, known_until.shape))
@@ -40,7 +44,10 @@ def ramp_size(history: History, options: ForecastOptions, known_until: IntArray)
 def lead_in_values(
     made: IssuedForecasts, issue: Issuer, count: int, scores: FloatArray
 ) -> FloatArray:
-    """So many periods before the horizon, at these normal scores: as read, or else as forecast."""
+    """The quantiles, at these normal scores, of the `count` periods before each issue's horizon.
+
+    A ramp may begin in them. Those that were read are certain, and the others are forecast.
+    """
     issues, history = made.issues, made.history
     starts = issues.targets[:, :1] + history.period * np.arange(-count, 0)
     known_until = issues.known_until[:, None]
@@ -54,7 +61,7 @@ def lead_in_values(
 
 
 def _ramp_chances(made: IssuedForecasts, issue: Issuer) -> FloatArray:
-    """Of a rise and of a fall (first axis) that end in each period of each issue."""
+    """The chance of a rise and of a fall (first axis) that end in each period of each issue."""
     scores = strata(RAMP_STRATA)
     before = lead_in_values(made, issue, made.options.ramp_periods, scores)
     parts = before, made.distribution.at(scores)
@@ -66,7 +73,11 @@ def _ramp_chances(made: IssuedForecasts, issue: Issuer) -> FloatArray:
 def short_and_long(
     history: History, options: ForecastOptions, starts: IntArray, issued: IntArray
 ) -> tuple[FloatArray, FloatArray]:
-    """What each unit of imbalance costs, either way, as known at issue. NaN where it is not."""
+    """The cost of each unit short, and of each unit long, in these periods, as known at issue.
+
+    A cost is a number in the options, or the period's mean of a column. It is NaN where it is
+    unknown.
+    """
 
     def cost(name: str) -> FloatArray:
         costs = history.feeds.get(Feed.COSTS)
@@ -94,6 +105,7 @@ def unit_costs(
 
 
 def _bids(made: IssuedForecasts, cells: BoolArray) -> FloatArray:
+    """The cheapest bid in each of these cells. Where a cost is unknown, it is the median."""
     issues, spread = made.issues, made.distribution
     too_high, too_low = unit_costs(
         made.history, made.options, issues.targets, issues.issued[:, None]

@@ -10,6 +10,7 @@ from spancast.history.history import History
 from spancast.options import ForecastOptions, ReadOptions, options_in
 
 _MOST_ROWS = 48
+"""A notebook shows this many periods of a forecast."""
 
 
 def chosen_options(*records: ForecastOptions | ReadOptions) -> dict[str, Any]:
@@ -23,6 +24,7 @@ def chosen_options(*records: ForecastOptions | ReadOptions) -> dict[str, Any]:
 
 
 def fitted_text(column: str, unit: str | None, history: History, read_until: int) -> str:
+    """What a fitted forecaster says of its readings."""
     start, end = (history.clock.text(moment) for moment in (history.start, read_until))
     return f'fitted on "{column}"{f" in {unit}" if unit else ""}, from {start} to {end}'
 
@@ -32,6 +34,7 @@ def forecaster_text(name: str, chosen: Mapping[str, Any], state: str) -> str:
 
 
 def forecaster_html(name: str, chosen: Mapping[str, Any], state: str) -> str:
+    """A forecaster in a notebook: its state, and a table of the options that were chosen."""
     meanings = options_in(ForecastOptions) | options_in(ReadOptions)
     rows = [(key, repr(value), meanings[key].meaning) for key, value in chosen.items()]
     table = pd.DataFrame(rows, columns=["option", "value", "meaning"]).to_html(index=False)
@@ -39,6 +42,7 @@ def forecaster_html(name: str, chosen: Mapping[str, Any], state: str) -> str:
 
 
 def forecast_heading(issued: pd.Timestamp, options: ForecastOptions, unit: str | None) -> str:
+    """The line above a forecast's table."""
     return (
         f"Forecast of {options.kind} issued {issued:%Y-%m-%d %H:%M %Z}".rstrip()
         + f", with a {options.coverage * 100:g}% band"

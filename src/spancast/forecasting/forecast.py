@@ -24,11 +24,13 @@ from spancast.quality.flags import Flag
 
 
 def source_labels(sources: Sequence[str]) -> NDArray[np.object_]:
-    """What the `source` column says, by the source's place and by whether readings were stale."""
+    """What the `source` column says: a row for each source, and a column each for fresh and stale
+    readings."""
     return np.array([[name, f"{name} (stale readings)"] for name in sources], dtype=object)
 
 
 def to_frame(rows: Columns, clock: Clock, sources: list[str]) -> pd.DataFrame:
+    """A forecast table's plain columns as users get them, with local times and named sources."""
     columns: dict[str, Any] = dict(rows)
     columns["issued"], columns["time"] = clock.stamps(rows["issued"]), clock.stamps(rows["time"])
     columns["source"] = source_labels(sources)[rows["source"], columns.pop("stale").astype(int)]
@@ -37,11 +39,13 @@ def to_frame(rows: Columns, clock: Clock, sources: list[str]) -> pd.DataFrame:
 
 @dataclass
 class Forecast:
-    """One issue."""
+    """What `predict` returns: one issue's table, with its scenarios, its peaks and its notes."""
 
     rows: Columns
+    """The table as plain columns, with times in seconds since 1970."""
     made: IssuedForecasts
     sources: list[str]
+    """The names behind the codes in the table's `source`."""
     unit: str | None
     paths: FloatArray | None = None
     """Periods by scenarios."""
@@ -62,6 +66,7 @@ class Forecast:
 
     @property
     def issued(self) -> pd.Timestamp:
+        """When the forecast was issued, on the site's clock."""
         return self.made.history.clock.stamps(self.made.issues.issued)[0]
 
     @property
@@ -84,7 +89,9 @@ class Forecast:
         """One row for each local day: the band of its highest period, and the likeliest `time`.
 
         `time_chance` is the chance that the peak falls then, and `above` that the day passes the
-        threshold. `whole` is false where part of the day is neither read nor forecast.
+        threshold. With a low threshold, `below` and the columns that begin with `low_` say the same
+        of the day's lowest period. `whole` is false where part of the day is neither read nor
+        forecast.
         """
         if not self.peak_rows:
             raise InputError(

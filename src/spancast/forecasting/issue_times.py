@@ -15,10 +15,16 @@ from spancast.options import ForecastOptions, seconds
 from spancast.readings.cells.zones import parse_moment
 
 _FARTHEST_ISSUE = 366 * DAY
+"""An issue time this far past both today and the readings is taken for a typing error."""
 
 
 def issue_moments(engine: Engine, issued: Any) -> tuple[IntArray, IntArray]:
-    """When a forecast is issued, and up to when its readings are known."""
+    """When a forecast is issued, and up to when its readings are known, each as an array of one.
+
+    `issued` is a time as users give it, "now", or None for the end of the last whole period read. A
+    time before what the model has already learned from is refused, as the forecast would see its
+    future.
+    """
     history = engine.history
     if issued is None and not len(history.values):
         moment = np.array([issue_without_readings(history)])
@@ -46,11 +52,13 @@ def _is_now(issued: Any) -> bool:
 
 
 def delay_of(options: ForecastOptions, issued: Any) -> int:
-    """Readings that are here now have arrived, whatever their usual delay."""
+    """The seconds by which readings lag this issue. For "now" it is none, as those that are here
+    have arrived."""
     return 0 if _is_now(issued) else seconds(options.delay)
 
 
 def moment_of(value: Any, clock: Clock, option: str) -> int:
+    """A time as users give it, or "now", in seconds since 1970. `option` names it in messages."""
     if _is_now(value) and clock.zone is None:
         raise InputError(
             f"{option} now: the readings are on a plain clock, whose time now is not known. Fit "
@@ -65,7 +73,8 @@ def moment_of(value: Any, clock: Clock, option: str) -> int:
 
 
 def issue_without_readings(history: History) -> int:
-    """The present, if the weather covers it; else when the last run came, or the first time."""
+    """When a plant with no readings issues by default: now, if its weather covers that. Otherwise
+    it is when the last weather run came, or else the weather's first time."""
     now = int(time.time()) // MINUTE * MINUTE
     if history.clock.zone and not np.isnan(history.ahead(np.array([now]), now)).all():
         return now

@@ -16,13 +16,17 @@ from spancast.methods.recipe import random_stream
 from spancast.methods.schedule import Schedule
 
 RAMP_PATHS, RAMP_STRATA = 1000, 200
+"""The paths from which a ramp's chance is counted, and the slices of each period that they
+share."""
 _RAMP_STREAM = 602
+"""Any fixed number, which keeps the ramps' random draws apart from all others."""
 _KEYED_SPAN = 7 * DAY
+"""The readings that tell a site's draws from those of other sites."""
 
 
 @dataclass
 class Copula:
-    """What one state of the record says of a horizon's paths."""
+    """The Gaussian copula of a site's errors over its horizon, fitted to its settled forecasts."""
 
     schedule: Schedule
     record: Columns
@@ -44,15 +48,19 @@ class Copula:
         self.correlation = TimeCorrelation.fit(scores, self._leads(probes), days)
 
     def _leads(self, places: IntArray) -> FloatArray:
+        """The usual lead, in hours, of the middle of each of these places in the horizon."""
         period = self.schedule.history.period
         return np.asarray((np.maximum(self.first_lead + places * period, 0) + period / 2) / HOUR)
 
     def _factor(self, lead_in: int) -> FloatArray:
+        """The Cholesky factor of the periods' correlation, from `lead_in` periods before the
+        horizon."""
         leads = self._leads(np.arange(-lead_in, self.schedule.most_periods))
         return np.linalg.cholesky(self.correlation.matrix(leads))
 
     @cached_property
     def factor(self) -> FloatArray:
+        """The Cholesky factor of the correlation between the horizon's periods."""
         return self._factor(0)
 
     @cached_property
@@ -92,7 +100,10 @@ def site_keys(made: IssuedForecasts) -> list[int]:
 
 
 def scenario_values(made: IssuedForecasts, count: int) -> FloatArray:
-    """Issues by periods by paths. A period's values are its quantiles at evenly spaced levels."""
+    """Draw so many joint paths for each issue. The result has the shape (issues, periods, paths).
+
+    A period's values are its quantiles at evenly spaced levels, and the copula gives their order.
+    """
     factor, values = copula_for(made).factor, made.distribution.at(strata(count))
     for issued, key, own in zip(made.issues.issued.tolist(), site_keys(made), values, strict=True):
         ranks = draw_ranks(factor, count, random_stream(made.options, issued, key))

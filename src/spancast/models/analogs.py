@@ -8,13 +8,16 @@ from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS
 
 _NEIGHBOURS = 60
+"""How many of the nearest cases make up a forecast."""
 _AGEING, _YOUNG = 0.1, 10 * DAY
+"""A case's squared distance grows by this much for each e-fold of its age, counted in this unit."""
 _ROWS_AT_ONCE = 256
+"""It keeps the table of distances in the processor's cache."""
 
 
 @dataclass
 class Analogs:
-    """Past cases, in order of time."""
+    """A library of past cases, in order of time: when each was, where it lies and what followed."""
 
     moments: IntArray
     coordinates: FloatArray
@@ -27,9 +30,10 @@ class Analogs:
         self.outcomes = np.concatenate([self.outcomes, later.outcomes])
 
     def quantiles(self, coordinates: FloatArray) -> FloatArray:
-        """(rows, LEVELS) of the nearest cases' outcomes. Older cases count as a little further.
+        """For each row of coordinates, the quantiles at `LEVELS` of the nearest cases' outcomes.
 
-        The weights are Epanechnikov's, and reach zero at the first case that is left out.
+        Older cases count as a little further away. The weights are those of Epanechnikov's kernel,
+        and reach zero at the first case that is left out.
         """
         past = self.coordinates.astype(np.float64)
         age = _AGEING * np.log1p((self.moments[-1] - self.moments) / _YOUNG)
@@ -45,7 +49,10 @@ class Analogs:
 
 
 def weighted_quantiles(values: FloatArray, weights: FloatArray) -> FloatArray:
-    """(rows, LEVELS). Each value stands midway through its weight, joined by straight lines."""
+    """The quantiles at `LEVELS` of each row of weighted values.
+
+    Each value stands midway through its weight, and the values are joined by straight lines.
+    """
     order = np.lexsort((weights, values))
     values, weights = (np.take_along_axis(one, order, axis=1) for one in (values, weights))
     places = (weights.cumsum(axis=1) - weights / 2) / weights.sum(axis=1, keepdims=True)

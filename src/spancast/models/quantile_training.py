@@ -11,7 +11,9 @@ from spancast.models import training
 from spancast.models.quantilenet import QuantileNet
 
 BATCH = 256
+"""The rows that each member of the ensemble sees at each step."""
 _AVERAGING = 0.01
+"""The forecasting weights are an average over about the last hundred steps."""
 _SOFTNESS = 0.1
 """The loss is that of a target spread evenly over this width, which smooths its kink."""
 
@@ -33,7 +35,10 @@ def train(
     rates: FloatArray,
     decay: float,
 ) -> None:
-    """Take a step at each learning rate. Each member draws its own rows from the pool."""
+    """Train the networks in place, with one step at each learning rate and this weight decay.
+
+    Each member draws its own rows from the pool, and noise is added to their inputs.
+    """
     backward = Backward(net)
     size = backward.members * BATCH
     noise = rng.standard_normal((2 * size + len(rates), len(examples.noise)), np.float32)
@@ -51,9 +56,9 @@ def train(
 
 
 class Backward:
-    """The gradient of each member's loss on its batch.
+    """Backpropagation: the gradient of each member's pinball loss on its batch.
 
-    Arrays are (members, units, batch), made once and reused at every step.
+    Arrays have the shape (members, units, batch). They are made once, and reused at every step.
     """
 
     def __init__(self, net: QuantileNet) -> None:
@@ -72,6 +77,9 @@ class Backward:
         weights: list[FloatArray],
         slopes: list[FloatArray],
     ) -> None:
+        """Run one batch forwards and backwards, and write the gradient of each array into
+        `slopes`."""
+
         def by_member(rows: FloatArray) -> FloatArray:
             return rows.reshape(self.members, BATCH, -1).mT
 
@@ -96,7 +104,8 @@ class Backward:
 
 @fast_kernel
 def _gate(units: FloatArray, bias: FloatArray, slopes: FloatArray) -> None:
-    """Add the bias and apply the activation, keeping its slope."""
+    """Add the bias and apply the activation, a smooth rectifier, in place. Its slope is kept
+    too."""
     half, one = np.float32(0.5), np.float32(1)
     for member in range(units.shape[0]):
         for unit in range(units.shape[1]):
@@ -111,6 +120,7 @@ def _gate(units: FloatArray, bias: FloatArray, slopes: FloatArray) -> None:
 
 @fast_kernel
 def _back_through(slopes: FloatArray, gate_slopes: FloatArray, bias_slopes: FloatArray) -> None:
+    """Take the loss's slopes back through the activation in place, and sum them for the biases."""
     for member in range(slopes.shape[0]):
         for unit in range(slopes.shape[1]):
             total = np.float32(0)
@@ -131,7 +141,10 @@ def _pinball_slopes(
     weights: FloatArray,
     levels: FloatArray,
 ) -> None:
-    """The slope at a quantile is the share of the target below it, less its level."""
+    """Replace the outputs by the slopes of the smoothed pinball loss with respect to them.
+
+    The slope at a quantile is the share of the target that lies below it, less its level.
+    """
     f32, batch = np.float32, outputs.shape[2]
     half, sharpness, each = f32(0.5), f32(1 / _SOFTNESS), f32(1 / batch)
     for member in range(outputs.shape[0]):

@@ -40,7 +40,11 @@ class QuantileNet:
         return cls(Weights.starting_at([*arrays, np.zeros((members, inputs, targets))]))
 
     def quantiles(self, inputs: FloatArray) -> FloatArray:
-        """(rows, targets, LEVELS), sorted. Double precision keeps it alike in any batch."""
+        """Forecast from standardised inputs. The result has the shape (rows, targets, LEVELS), and
+        rises.
+
+        Double precision keeps a row's result the same in a batch of any size.
+        """
         *layers, last, last_bias, bypass = self.weights.averaged()
         units = inputs = inputs.astype(np.float64)
         for matrix, bias in zip(layers[::2], layers[1::2], strict=True):

@@ -8,9 +8,14 @@ import numpy as np
 from spancast.arrays import FloatArray
 
 _BLOCK = 12
+"""So many changes of a covariance are gathered before they are applied."""
 _MOST_VARIANCE = 20
+"""Forgetting stops once a weight's variance is this many times its prior's."""
 _FIRST_NOISE, _NOISE_RATE, _LEAST_NOISE = 0.15, 0.02, 1e-4
+"""The usual size of an error at first, the share by which each case moves it, and its least
+value."""
 _ROUNDING = 1e-6
+"""The share added to each variance, which keeps a covariance positive in single precision."""
 
 
 @dataclass
@@ -38,6 +43,7 @@ class RidgeBank:
     def initial(
         cls, count: int, prior: FloatArray, drift: FloatArray, forgetting: float, outlier: float
     ) -> Self:
+        """So many regressions that have seen no case."""
         prior, drift = prior.astype(np.float32), drift.astype(np.float32)
         weights = np.zeros((count, len(prior)), np.float32)
         covariance = np.tile(np.diag(prior), (count, 1, 1))
@@ -46,13 +52,14 @@ class RidgeBank:
         return cls(prior, drift, forgetting, outlier, weights, covariance, waiting, noise)
 
     def predict(self, inputs: FloatArray) -> FloatArray:
-        """(..., f, p) inputs give (..., f) outputs."""
+        """Each regression's forecast. Inputs of the shape (..., f, p) give outputs of the shape
+        (..., f)."""
         return np.asarray(np.vecdot(inputs, self.weights))
 
     def learn(
         self, inputs: FloatArray, targets: FloatArray, sample_weight: FloatArray | float = 1
     ) -> None:
-        """One case for each regression. A NaN target is skipped."""
+        """Take one Kalman step for each regression, from one case each. A NaN target is skipped."""
         errors = targets - self.predict(inputs)
         sample_weight = np.where(np.isnan(errors), 0, sample_weight).astype(np.float32)
         errors = np.where(sample_weight > 0, errors, 0).astype(np.float32)
@@ -73,6 +80,7 @@ class RidgeBank:
             self._apply_waiting()
 
     def _apply_waiting(self) -> None:
+        """Take a block of changes from the covariances, then add the drift and the forgetting."""
         self.covariance -= self.waiting.transpose(0, 2, 1) @ self.waiting
         self.waiting = self.waiting[:, :0].copy()
         variances = np.einsum("fii->fi", self.covariance)

@@ -9,7 +9,9 @@ from spancast.compiled import fast_kernel
 from spancast.models.weights import Weights
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
+"""Adam's decay rates for its first and second moments."""
 _WARM_UP_STEPS = 30
+"""The learning rate rises over so many steps, while Adam's moments are still rough."""
 
 Gradient = Callable[[int, list[FloatArray], list[FloatArray]], None]
 """Given the step's number and the current weights, fill in the gradient of each."""
@@ -23,7 +25,11 @@ def _adam(
     decay: FloatArray,
     factors: FloatArray,
 ) -> None:
-    """Adam with decoupled weight decay (Loshchilov and Hutter 2019), and a running average."""
+    """Take one step of Adam with decoupled weight decay (Loshchilov and Hutter 2019), in place.
+
+    It also moves the running average of the weights. `factors` holds the learning rate, the two
+    moments' bias corrections and the rate of that average.
+    """
     rate, first_bias, second_bias, averaging = factors[0], factors[1], factors[2], factors[3]
     current, first, second = state[0], state[1], state[2]
     tiny = np.float32(1e-18)  # keeps both moments out of the slow subnormal range
@@ -49,7 +55,11 @@ def train(
     decay: Sequence[float],
     averaging: float,
 ) -> None:
-    """Take one step at each rate. `decay` has a weight decay for each array of weights."""
+    """Train the weights in place, with one step at each learning rate.
+
+    `decay` has a weight decay for each array of weights. `averaging` is the share by which the
+    running average moves towards the current weights at each step.
+    """
     current = weights.current()
     flat_slopes = np.zeros(weights.state.shape[1], np.float32)
     slopes = weights.split(flat_slopes)

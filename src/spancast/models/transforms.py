@@ -1,4 +1,8 @@
-"""Transforms of a share of power, under which changes are of like size at every level."""
+"""Transforms that put a network's inputs and targets on a common scale.
+
+A `Standardiser` is for inputs. A `Warp` is for power as a share of the plant's scale, and makes
+changes of like size at every level.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -8,16 +12,21 @@ import numpy as np
 from spancast.arrays import BoolArray, FloatArray
 
 _FARTHEST = 6
+"""Inputs are cut off this many standard deviations from their mean, so that no outlier
+dominates."""
 
 
 @dataclass
 class Standardiser:
+    """Takes each column's mean away, and divides it by its standard deviation."""
+
     mean: FloatArray
     spread: FloatArray
 
     @classmethod
     def of(cls, inputs: FloatArray, chosen: BoolArray | bool = True) -> Self:
-        """Fitted to the chosen columns of `inputs`. The others pass as they are."""
+        """Fit it to the chosen columns of `inputs`, which may have gaps. The others pass as they
+        are."""
         known = np.maximum(np.isfinite(inputs).sum(axis=0), 1)
         mean = np.nansum(inputs, axis=0) / known
         spread = np.sqrt(np.nansum((inputs - mean) ** 2, axis=0) / known)
@@ -25,7 +34,7 @@ class Standardiser:
         return cls(np.where(chosen, mean, 0), np.where(chosen, spread, 1))
 
     def __call__(self, inputs: FloatArray) -> FloatArray:
-        """A missing input counts as a usual one."""
+        """Standardise rows of inputs. A missing one becomes zero, which is its usual value."""
         scaled = np.minimum(np.maximum((inputs - self.mean) / self.spread, -_FARTHEST), _FARTHEST)
         scaled[np.isnan(scaled)] = 0
         return np.ascontiguousarray(scaled)

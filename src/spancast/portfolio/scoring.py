@@ -8,7 +8,7 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, join
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
-from spancast.decisions.path_scores import energy_score, variogram_score, variogram_score_across
+from spancast.decisions.paths import energy_score, variogram_score, variogram_score_across
 from spancast.evaluation.comparison import PairedLoss
 from spancast.evaluation.event_scores import RampScores, ThresholdScores, thresholds
 from spancast.evaluation.forecast_table import ForecastTable

@@ -1,4 +1,5 @@
-"""A day's load from its weather, by the paper's steps 2 to 6."""
+"""A day's mean load from its weather, by the rough-set fuzzy network of Wang (2016), steps 2 to
+6."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,14 +12,22 @@ from spancast.roughsets.discretise import cluster_cuts, discretise, to_terms
 from spancast.roughsets.rules import Rule
 
 CLASSES = 5
+"""The number of classes into which the daily load is cut, as in the paper."""
 _EDGE_WIDTH = 0.2  # of the attribute's standard deviation
 _SMALL_ENOUGH, _LEAST_GAIN = 0.1, 0.005
+"""Training stops at this root mean square error, in standard deviations of the load, or when a
+round gains less than this share."""
 _MOST_ROUNDS, _STEPS_A_ROUND, _BATCH, _RATE = 20, 100, 64, 0.005
+"""The rounds of training, the steps in each, the days in a batch and the learning rate."""
 
 
 @dataclass
 class DailyNetwork:
-    """Attributes are column numbers. A rule's outcome is a place in `class_loads`."""
+    """The reduct of the weather attributes, the rules on it, and the fuzzy network made from them.
+
+    Attributes are column numbers. A rule's outcome is a place in `class_loads`. `centre` and
+    `scale` are the mean and the standard deviation of the daily load.
+    """
 
     ranges: FloatArray
     cuts: list[FloatArray]

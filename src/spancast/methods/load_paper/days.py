@@ -17,6 +17,7 @@ WEATHER_KINDS = (
     "precipitation",
 )
 _LEAST_SHARE_READ, _FEWEST_HOURS_OF_WEATHER = 0.75, 6
+"""A day has a load if this share of it was read, and weather if so many of its hours are known."""
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Attribute:
 
 
 def paper_attributes(names: list[str]) -> list[Attribute]:
-    """The paper's attributes that columns of these names supply."""
+    """The paper's daily weather attributes that columns of these names can supply."""
     attributes = []
     for column, name in enumerate(names):
         if (quantity := quantity_of(name)) in TEMPERATURES:
@@ -43,9 +44,10 @@ def paper_attributes(names: list[str]) -> list[Attribute]:
 def daily_weather(
     history: History, attributes: list[Attribute], days: IntArray, issued: int | IntArray
 ) -> FloatArray:
-    """(days, attributes), as known at `issued`. NaN where too little of the day is known.
+    """Each day's (rows) value of each attribute (columns), as known at `issued`.
 
-    Hours that the weather does not reach are taken from the day before.
+    It is NaN where too little of the day is known. Hours that the weather does not reach are taken
+    from the day before.
     """
     hours = days[:, None] * DAY + np.arange(-DAY + HOUR // 2, DAY, HOUR)
     both = history.ahead(history.clock.moment(hours), np.reshape(issued, (-1, 1)))
@@ -65,7 +67,7 @@ def daily_weather(
 
 
 def loads_by_clock(history: History, days: IntArray) -> FloatArray:
-    """(days, periods of a day): the load in the period that holds each time on the clock."""
+    """The load of each local day (rows) at each period's time on the clock (columns)."""
     times = days[:, None] * DAY + np.arange(0, DAY, history.period)
     # On a day that skips its last hour, that hour must not be read from the next day.
     last = history.clock.moment((days[:, None] + 1) * DAY) - history.period
@@ -73,7 +75,7 @@ def loads_by_clock(history: History, days: IntArray) -> FloatArray:
 
 
 def place_on_clock(history: History, starts: IntArray) -> tuple[IntArray, IntArray]:
-    """The day and the column of `loads_by_clock` of each period."""
+    """Each period's local day, and its column in `loads_by_clock`."""
     days, seconds = np.divmod(history.clock.local(starts + history.period - 1), DAY)
     return days, seconds // history.period
 

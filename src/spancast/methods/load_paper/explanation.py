@@ -27,6 +27,7 @@ def explained(
     errors: dict[str, dict[str, float]],
     parts: dict[str, FloatArray],
 ) -> Explanation:
+    """What the network has learned, as text and as facts: its reduct, rules and memberships."""
     names = [attribute.name for attribute in attributes]
     used = {attribute.column for attribute in attributes}
     kept = [names[place] for place in model.reduct]
@@ -63,6 +64,7 @@ def daily_parts(
 
 
 def _rules(model: DailyNetwork, names: list[str]) -> list[dict[str, Any]]:
+    """Each rule in words, with the load that it votes for."""
     rules = []
     for rule, load in zip(model.rules, model.unit_loads()[1:].tolist(), strict=True):
         premise = " AND ".join(
@@ -77,6 +79,7 @@ def _rules(model: DailyNetwork, names: list[str]) -> list[dict[str, Any]]:
 
 
 def _term(condition: Condition, model: DailyNetwork) -> str:
+    """The words for one condition of a rule, such as "low" or "ordinary to high"."""
     attribute, first, last = condition
     cuts = model.cuts[attribute]
     terms = _TERMS[len(cuts) + 1]
@@ -101,6 +104,7 @@ def _memberships(model: DailyNetwork, names: list[str]) -> list[dict[str, Any]]:
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:
+    """The explanation's text, from its facts."""
     training, test = facts["daily_load_errors"]["training"], facts["daily_load_errors"]["test"]
     titles = {"kept": "Kept", "core": "Core", "dropped": "Dropped", "unused_columns": "Not used"}
     lines = ["The paper's method: each day's mean load from that day's weather."]

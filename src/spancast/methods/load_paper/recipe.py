@@ -32,13 +32,19 @@ from spancast.methods.recipe import (
 from spancast.options import ForecastOptions
 
 _TRAINING_SHARE = 0.8
+"""The paper trains on this share of the days, and tests on the rest."""
 _FEWEST_DAYS = 14
+"""With fewer days of load and weather, no rules can be induced."""
 _NEWEST_WEEK = 0.35
+"""The weight of the newest week in the profile of the hours."""
 _LEAST_SPREAD = 1e-3  # of the usual range of the load
 
 
 @dataclass
 class LoadPaperRecipe(Recipe):
+    """`--method paper` for load: each day's mean from the fuzzy network, and a normal band around
+    it."""
+
     sources: ClassVar[tuple[str, ...]] = ("fuzzy network", "recent weeks (no weather)")
     shortest_history: ClassVar[int] = 28 * DAY
     reach: ClassVar[int] = 7 * DAY
@@ -54,6 +60,7 @@ class LoadPaperRecipe(Recipe):
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
+        """Train on the first four fifths of the days. The core replays the rest to calibrate."""
         days = np.arange(*(history.clock.local(np.array([history.start, now])) // DAY))
         by_clock = loads_by_clock(history, days)
         loads = daily_load(by_clock)
@@ -93,6 +100,8 @@ class LoadPaperRecipe(Recipe):
         return [DegradedInputs(with_weather=False)]
 
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
+        """The recent profile of the weekday, moved to the network's daily mean where there is
+        weather."""
         days, places = place_on_clock(history, issues.targets)
         daily = np.full(days.shape, np.nan)
         if issues.with_weather:
@@ -115,6 +124,7 @@ class LoadPaperRecipe(Recipe):
         return explained(self.model, self.attributes, history.ahead_names, self.daily_errors, parts)
 
     def _remember(self, day: int, loads: FloatArray) -> None:
+        """Move the weekday's profile towards one more day's loads."""
         self.week[day % 7] += _NEWEST_WEEK * np.nan_to_num(loads - self.week[day % 7])
 
 
@@ -136,4 +146,5 @@ def _known_weather(
 
 
 def _rms(errors: FloatArray) -> FloatArray:
+    """The root mean square of the known errors on the last axis."""
     return np.sqrt(known_mean(errors**2))

@@ -18,6 +18,7 @@ from spancast.quality.flags import Flag
 
 NETWORK, CLIMATOLOGY = range(2)
 _FEWEST_PAIRS = 48
+"""The least examples from which the network is trained."""
 _UNSUPPORTED = {
     "gives a band, not a distribution": (
         "quantiles",
@@ -30,10 +31,13 @@ _UNSUPPORTED = {
     ),
     "reads only the last period's power": ("known_ahead", "observed", "cut_out"),
 }
+"""The options that the paper's network cannot serve, by the reason that the message gives."""
 
 
 @dataclass
 class WindPaperRecipe(Recipe):
+    """The paper's network, which turns the last period's interval of power into the next one's."""
+
     sources = ("paper", "climatology")
     shortest_history = 7 * DAY
     reach = HOUR
@@ -78,6 +82,8 @@ class WindPaperRecipe(Recipe):
         return cls(net, search, band), now
 
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
+        """The network's band. Its knots only spread evenly over that band, as the paper has no
+        more."""
         low, high = _intervals(history, options, issues.targets - history.period)
         known = ~np.isnan(low) & (issues.targets <= issues.known_until[:, None])
         band = np.tile(self.climatology, (*known.shape, 1))
@@ -108,6 +114,8 @@ class WindPaperRecipe(Recipe):
 
 
 def _intervals(history: History, options: ForecastOptions, starts: IntArray) -> FloatArray:
+    """The low and the high (first axis) of the readings in the periods that start at these
+    moments."""
     return np.array(history.periods(starts, Flag.DERATED).interval(options.intervals))
 
 

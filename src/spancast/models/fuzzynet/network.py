@@ -20,7 +20,10 @@ from spancast.roughsets.rules import Condition, Rule
 SHIFT_GAIN = 3
 """Edges move this many times faster than the other weights."""
 _SATURATED, _FAINTEST = 15, -25
+"""An edge is flat beyond this many widths from its cut, and no rule is weaker than e to this power.
+Both keep single precision in range."""
 _FALLBACK_CERTAINTY = 0.01
+"""The vote of unit 0, which decides only where no rule fires."""
 
 
 class NetworkInputs(NamedTuple):
@@ -57,6 +60,9 @@ class Pass(NamedTuple):
 
 @dataclass
 class FuzzyNetwork:
+    """A Takagi-Sugeno network with one unit for each rule. The module's docstring gives its
+    formula."""
+
     attribute: IntArray
     cut: FloatArray
     slope: FloatArray
@@ -111,6 +117,7 @@ class FuzzyNetwork:
         )
 
     def predict(self, cases: NetworkInputs) -> FloatArray:
+        """The output for each case, from the averaged weights."""
         return self.run(cases, self.weights.averaged()).output
 
     def linear_weights(self) -> FloatArray:
@@ -129,6 +136,7 @@ class FuzzyNetwork:
         return np.asarray(degrees[:, own].prod(axis=1))
 
     def run(self, cases: NetworkInputs, weights: list[FloatArray]) -> Pass:
+        """One forward pass with these weights, keeping what training and explanations need."""
         projection, offset, mixing, gating, steepness, shift = weights
         reach, degrees = self._degrees(cases.attributes, steepness, shift)
         strengths = np.exp(np.maximum(np.log(degrees) @ self.links, _FAINTEST))
@@ -145,6 +153,7 @@ class FuzzyNetwork:
     def _degrees(
         self, attributes: FloatArray, steepness: FloatArray, shift: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
+        """How far inside each edge each case lies, and its degree of membership from 0 to 1."""
         reach = (attributes.take(self.attribute, axis=1) - self.cut) * self.slope
         reach[np.isnan(reach)] = 0
         reach = reach.clip(-_SATURATED, _SATURATED) * np.exp(steepness)

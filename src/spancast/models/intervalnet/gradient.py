@@ -13,10 +13,13 @@ from spancast.models.intervalnet.measures import Examples
 from spancast.models.intervalnet.network import KNEE, IntervalNet
 
 BATCH = 256
+"""The rows that each step trains on."""
 NARROWEST_TARGET = 0.1
 """A narrower target is widened to this, which smooths the loss where readings are flat."""
 _FIRST_OUTPUT_WEIGHT = 20.0
+"""The shortest lead counts this much more than each later one, since its band is used most."""
 _AVERAGING = 0.01
+"""The forecasting weights are an average over about the last hundred steps."""
 
 
 def train(
@@ -27,7 +30,7 @@ def train(
     coverage: float,
     decay: float,
 ) -> None:
-    """Take a step at each learning rate, on rows drawn evenly from the pool."""
+    """Train the network in place for this coverage, with one step at each learning rate."""
     batches = rng.integers(len(examples.centres), size=(len(rates), BATCH))
     noise = rng.standard_normal((2 * BATCH + len(rates), len(examples.noise)), np.float32)
     noise *= examples.noise
@@ -41,9 +44,10 @@ def train(
 
 
 class Backward:
-    """The gradient of each member's loss on a batch.
+    """Backpropagation through interval arithmetic: the gradient of each member's Winkler score.
 
-    Arrays are (centre and radius, members, units, batch), made once and reused at every step.
+    Arrays have the shape (centre and radius, members, units, batch). They are made once, and reused
+    at every step.
     """
 
     def __init__(self, net: IntervalNet, examples: Examples, coverage: float) -> None:
@@ -66,6 +70,8 @@ class Backward:
     def __call__(
         self, rows: IntArray, noise: FloatArray, weights: list[FloatArray], slopes: list[FloatArray]
     ) -> None:
+        """Run these rows of the pool forwards and backwards, and write each gradient into
+        `slopes`."""
         centres, radii = self.centres.take(rows, axis=0), self.radii.take(rows, axis=0)
         centres += noise
         units = self.units
@@ -93,17 +99,20 @@ class Backward:
 
 
 def _with_sizes(matrix: FloatArray) -> FloatArray:
+    """A matrix for intervals' centres, stacked on its absolute values, which are for their
+    radii."""
     return np.array([matrix, np.abs(matrix)])
 
 
 def _stacked(members: FloatArray) -> FloatArray:
-    """All members read the same inputs, so one product serves them all."""
+    """The members' matrices as one. They read the same inputs, so one product serves them all."""
     return members.reshape(members.shape[0] * members.shape[1], members.shape[2])
 
 
 def _from_inputs(
     matrix: FloatArray, centres: FloatArray, radii: FloatArray, out: FloatArray
 ) -> None:
+    """Multiply interval inputs by a layer's matrix, and write the centres and radii into `out`."""
     matrix = _stacked(matrix)
     np.matmul(matrix, centres.T, out=_stacked(out[0]))
     np.matmul(np.abs(matrix[:, : radii.shape[1]]), radii.T, out=_stacked(out[1]))
@@ -112,6 +121,8 @@ def _from_inputs(
 def _to_inputs(
     matrix: FloatArray, centres: FloatArray, radii: FloatArray, above: FloatArray, out: FloatArray
 ) -> None:
+    """Write the gradient of a matrix that reads the inputs into `out`, from the slopes `above`
+    it."""
     out, wide = _stacked(out), radii.shape[1]
     np.matmul(_stacked(above[0]), centres, out=out)
     out[:, :wide] += _stacked(above[1]) @ radii * np.sign(_stacked(matrix)[:, :wide])
@@ -119,7 +130,8 @@ def _to_inputs(
 
 @fast_kernel
 def _activate(units: FloatArray, bias: FloatArray, end_slopes: FloatArray) -> None:
-    """Add the bias and apply the activation; keep half of its slope at each end."""
+    """Add the bias and apply the activation to both ends of each interval, in place. Half of its
+    slope at each end is kept for the way back."""
     knee, quarter = np.float32(KNEE), np.float32(0.25)
     for member in range(units.shape[1]):
         for unit in range(units.shape[2]):
@@ -139,7 +151,7 @@ def _activate(units: FloatArray, bias: FloatArray, end_slopes: FloatArray) -> No
 def _back_through(
     slopes: FloatArray, bias: FloatArray, end_slopes: FloatArray, bias_slopes: FloatArray
 ) -> None:
-    """Carry slopes from after the activation to before it."""
+    """Take the loss's slopes back through the activation in place, and sum them for the biases."""
     for member in range(slopes.shape[1]):
         for unit in range(slopes.shape[2]):
             centres = radii = np.float32(0)
@@ -156,7 +168,7 @@ def _back_through(
 
 @kernel
 def _targets(rows: IntArray, low: FloatArray, high: FloatArray, weights: FloatArray) -> FloatArray:
-    """Each target's middle, inverse width and weight. An unknown target weighs nothing."""
+    """Gather a batch's observed intervals and their weights, with no weight on an unknown one."""
     targets = np.empty((3, low.shape[1], len(rows)), np.float32)
     for i in range(len(rows)):
         for output in range(low.shape[1]):
@@ -174,7 +186,8 @@ def _targets(rows: IntArray, low: FloatArray, high: FloatArray, weights: FloatAr
 def _winkler_slopes(
     outputs: FloatArray, bias: FloatArray, bias_slopes: FloatArray, targets: FloatArray, tail: float
 ) -> None:
-    """The slope at each end of a band is the share of the target below it, less the share asked."""
+    """Replace the outputs' centres and radii by the slopes of the Winkler score with respect to
+    them."""
     half, asked = np.float32(0.5), np.float32(0.5 - tail)
     for member in range(outputs.shape[1]):
         for output in range(outputs.shape[2]):

@@ -1,4 +1,5 @@
-"""The paper's two measures of a band, and the record of a search that trades them."""
+"""What interval networks learn from, the paper's two measures of a band, and the record of a search
+that trades those measures."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -19,6 +20,7 @@ class Search:
     warning: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """The record as plain JSON values."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
@@ -57,7 +59,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class ShareScale:
-    """Output 0 as a share: clip(warp.inverse(base + scale * output), floor, ceiling)."""
+    """Turns a network's first output, a scaled and warped change, into a share of full power."""
 
     base: FloatArray  # (rows,)
     scale: FloatArray  # (rows,)

@@ -83,7 +83,8 @@ class IntervalNet:
 
 
 def through_last_layer(layer: FloatArray, hidden: Intervals, bypassed: Intervals) -> Intervals:
-    """One output for each row of `layer`."""
+    """Apply a last layer to the hidden units, and add the bypass. Each of its rows gives one
+    output."""
     centre, radius = _multiply(layer[:, 2:], hidden)
     centre += bypassed[0]
     centre += layer[:, :1]
@@ -93,12 +94,14 @@ def through_last_layer(layer: FloatArray, hidden: Intervals, bypassed: Intervals
 
 
 def _multiply(matrix: FloatArray, intervals: Intervals) -> Intervals:
+    """A matrix times intervals, as centres and radii. Inputs past the last radius are points."""
     centres, radii = intervals
     return matrix @ centres, np.abs(matrix[..., : radii.shape[-2]]) @ radii
 
 
 def _activate(intervals: Intervals, bias: FloatArray) -> Intervals:
-    """A smooth rectifier. It only rises, so it maps the ends of an interval to ends."""
+    """Add the bias and apply a smooth rectifier. It only rises, so it maps an interval's ends to
+    ends."""
     centre = intervals[0] + bias[0, ..., None]
     radius = intervals[1] + np.abs(bias[1, ..., None])
     low, high = centre - radius, centre + radius

@@ -19,12 +19,17 @@ GENE_BOUNDS = np.append(np.repeat([2.0, 1.0, 4.0], UNITS), 4.0)
 """The largest size of each gene. Larger hidden weights would need more nodes."""
 
 _TERMS = 8
+"""The number of Chebyshev nodes, and so of each polynomial's coefficients."""
 _MIDDLE, _HALF_SPAN = (SCALED_MOST + SCALED_LEAST) / 2, (SCALED_MOST - SCALED_LEAST) / 2
 _ROOTS = np.cos(np.pi * (np.arange(_TERMS) + 0.5) / _TERMS)
 _NODES = (_MIDDLE + _HALF_SPAN * _ROOTS).astype(np.float32)
 _TO_COEFFICIENTS = np.linalg.inv(np.vander(_ROOTS, increasing=True)).astype(np.float32)
 _LOW, _HIGH, _INVERSE = range(2 * _TERMS - 2, 2 * _TERMS + 1)
+"""The rows of the table of hours that follow the powers of the inputs: the target's two ends, and
+one over its length."""
 _LANES, _HOURS_IN_CACHE = 32, 448
+"""Sizes are padded to this many floats, for the processor's vectors, and so many hours fit its
+cache."""
 
 
 class PaperObjectives:
@@ -61,7 +66,7 @@ def _aligned(table: FloatArray) -> FloatArray:
 
 @kernel
 def _divide(above: np.float32, below: np.float32) -> np.float32:
-    """Kept from `fastmath`, whose refined reciprocal takes the units that the sums need."""
+    """An exact division. Under `fastmath` it would become a reciprocal, which is slower here."""
     return above / below
 
 
@@ -80,7 +85,10 @@ def _tanh(x: np.float32) -> np.float32:
 
 @fast_kernel
 def _polynomials(genes: FloatArray) -> FloatArray:
-    """Half of (rising + falling) and of (rising - falling): (2, powers, networks and padding)."""
+    """Each network's two polynomials: half of (rising + falling), and half of (rising - falling).
+
+    Their coefficients have the shape (2, powers, networks and padding).
+    """
     count = len(genes) + -len(genes) % _LANES
     columns = np.zeros((genes.shape[1], count), np.float32)
     for network in range(len(genes)):
@@ -109,6 +117,8 @@ def _polynomials(genes: FloatArray) -> FloatArray:
 def _objectives(
     genes: FloatArray, table: FloatArray, hours: int, target_range: float
 ) -> FloatArray:
+    """For each network, the share of the targets that its bands miss, and their normalised mean
+    width."""
     coefficients = _polynomials(genes)
     objectives = np.empty((len(genes), 2))
     for network in range(len(genes)):

@@ -12,9 +12,11 @@ from spancast.models.intervalnet.paper import PaperNet, scaled
 from spancast.models.intervalnet.paper_objectives import GENE_BOUNDS, PaperObjectives
 
 POPULATION, GENERATIONS, RUNS = 50, 500, 5
+"""The paper's settings of NSGA-II."""
 
 
 def one_run(objectives: PaperObjectives, rng: np.random.Generator) -> Population:
+    """One run of NSGA-II from a random population of networks."""
     return minimise(
         objectives, -GENE_BOUNDS, GENE_BOUNDS, start=POPULATION, generations=GENERATIONS, seed=rng
     )

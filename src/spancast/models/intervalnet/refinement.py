@@ -1,4 +1,8 @@
-"""NSGA-II over the merged last layer. The asked coverage is picked from its front."""
+"""Refine a trained interval network by NSGA-II on its last layer.
+
+The search trades the band's coverage against its width, as in Ak et al. (2013), and the asked
+coverage is picked from its Pareto front.
+"""
 
 from dataclasses import replace
 
@@ -11,9 +15,13 @@ from spancast.models.intervalnet.measures import Examples, Search, ShareScale
 from spancast.models.intervalnet.network import IntervalNet, through_last_layer
 
 _POPULATION, _GENERATIONS = 32, 20
+"""A small search is enough, since it starts from the trained layer."""
 _MOST_ROWS = 8000
+"""The examples on which a candidate is measured."""
 _SEED_SPREADS = -0.3, 0.5
+"""The first candidates' bands are from 30% narrower to 50% wider than the trained one."""
 _BIAS_REACH, _WEIGHT_REACH = 0.05, 0.02
+"""How far beyond the first candidates the search may move the biases and the weights."""
 _FLAT = 1e-4
 """A range narrower than this share of capacity is a point, and a band this near it holds it."""
 
@@ -53,14 +61,16 @@ def refine(
 
 
 def _at(wanted: float, uncovered: FloatArray, layers: FloatArray) -> FloatArray:
-    """The mix of the two neighbours on the front that lie on either side of `wanted`."""
+    """The mix of the two neighbouring layers on the front that misses the `wanted` share of
+    outcomes."""
     place = np.interp(wanted, uncovered, np.arange(len(layers)))
     mix: FloatArray = np.maximum(1 - np.abs(np.arange(len(layers)) - place), 0) @ layers
     return mix
 
 
 class _Measure:
-    """For each candidate layer: the share uncovered, the mean width and the mean miss distance."""
+    """Scores candidate last layers on the examples: the share missed, the mean width and the mean
+    distance of a miss."""
 
     def __init__(self, net: IntervalNet, examples: Examples, shares: ShareScale | None) -> None:
         known = np.flatnonzero(np.isfinite(examples.low[:, 0] + examples.high[:, 0]))
@@ -88,7 +98,8 @@ class _Measure:
 
 
 def _seeds(measure: _Measure, coverage: float) -> FloatArray:
-    """The trained layer at several widths, narrowest first, on both sides of the asked coverage."""
+    """The first candidates: the trained layer at several widths, narrowest first, on both sides of
+    the asked coverage."""
     trained = measure.trained
     radius = through_last_layer(trained[None], measure.hidden, measure.bypassed)[1].mean()
     for widest in 2.0 ** np.arange(6):
@@ -108,6 +119,10 @@ def _seeds(measure: _Measure, coverage: float) -> FloatArray:
 
 @fast_kernel
 def _score(lower: FloatArray, upper: FloatArray, targets: FloatArray) -> FloatArray:
+    """The three measures of `_Measure` for each candidate's bands (rows).
+
+    `targets` has the observed intervals' lows, their highs, and one over their lengths.
+    """
     candidates, count = lower.shape
     scores = np.empty((candidates, 3))
     zero, half = np.float32(0), np.float32(0.5)
