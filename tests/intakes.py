@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from spancast.errors import Interface
 from spancast.forecasting.notes import reading_notes
 from spancast.history.clock import moments_of
 from spancast.intake.intake import Intake
@@ -19,18 +20,19 @@ class Site:
             self.intake, readings, frame = first
             self.history = self.intake.empty_history(readings, frame, self.options, None)
             self.intake.take(self.history, self.options, readings, frame)
-        self.said = " ".join(str(one.message) for one in caught)
+        self.said = " ".join(one.message.args[0].spelled(Interface.COMMAND) for one in caught)
 
-    def take(self, table=None, weather=None, issued=None, accept=()):
+    def take(self, table=None, weather=None, issued=None, accept=(), plans=None):
         """Returns the warnings, as one text."""
         intake, history = self.intake, self.history
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             readings = None if table is None else intake.read(table, self.options)
+            planned = [] if plans is None else [intake.read_plans(plans, history, self.options)]
             frame = None if weather is None else intake.read_weather(weather, history)
             limit = None if issued is None else int(issued.timestamp())
-            intake.take(history, self.options, readings, frame, limit, accept)
-        return " ".join(str(one.message) for one in caught)
+            intake.take(history, self.options, readings, frame, limit, accept, planned)
+        return " ".join(one.message.args[0].spelled(Interface.COMMAND) for one in caught)
 
     @property
     def end(self):
@@ -38,7 +40,10 @@ class Site:
 
     @property
     def notes(self):
-        return " ".join(reading_notes(self.history, self.history.end))
+        return " ".join(
+            note.spelled(Interface.COMMAND)
+            for note in reading_notes(self.history, self.history.end)
+        )
 
     def ahead(self, index):
         return self.history.ahead(moments_of(index) + self.history.step // 2, 2**32)

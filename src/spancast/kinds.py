@@ -33,6 +33,11 @@ class Kind:
         """A generator has a ceiling, and can really stand at zero or at a setpoint."""
         return self.sign < 0
 
+    @property
+    def follows_sun(self) -> bool:
+        """Whether it gives nothing at night."""
+        return self.clear_sky is not None
+
 
 WIND = Kind(
     name="wind",

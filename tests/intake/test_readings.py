@@ -53,7 +53,7 @@ def test_a_feed_that_returns_is_taken_when_confirmed():
     first, second = LOAD[-2:-1], LOAD[-1:]
     followed, expected, accepted = load_site(), load_site(), load_site()
     followed.take(first)
-    assert not followed.take(second) and followed.site.history.values[-2] == first.iloc[0]
+    assert not followed.take(second) and followed.history.values[-2] == first.iloc[0]
     assert not expected.take(first, issued=second.index[0]) and expected.end == second.index[0]
     accepted.take(first)
     accepted.take(accept=[first.index[0].isoformat()])
@@ -104,7 +104,7 @@ def test_a_mass_rewrite_is_refused_unless_accepted():
     with pytest.raises(sc.InputError, match="another site") as refusal:
         site.take(other)
     assert np.array_equal(site.history.values, LOAD[:KNOWN])
-    site.take(other, accept=[str(refusal.value).split("--accept ")[1].rstrip(".")])
+    site.take(other, accept=[refusal.value.message.split("--accept ")[1].rstrip(".")])
     assert np.array_equal(site.history.values[-100:], other)
 
 

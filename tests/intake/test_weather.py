@@ -9,7 +9,7 @@ from generated import town_load, wind_farm
 from intakes import Site
 
 import spancast as sc
-from spancast.intake.feed_measured import measured_columns
+from spancast.intake.feeds import measured_columns
 
 TOWN, FARM = town_load(50), wind_farm(50, "1h")
 KNOWN = 40 * 24
@@ -153,4 +153,4 @@ def test_a_measured_column_is_told_from_a_forecast():
     smooth = np.hypot(FARM.u100, FARM.v100).rolling(7, center=True, min_periods=1).mean()
     table = FARM.assign(mast=np.sqrt(9 + 3.2 * FARM.power) + noise, nwp=smooth)
     site = Site(table, kind="wind", column="power", known_ahead="mast,nwp")
-    assert measured_columns(site.history, site.options, site.history.end) == ["mast"]
+    assert measured_columns(site.history, site.history.end) == ["mast"]

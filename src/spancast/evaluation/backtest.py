@@ -24,7 +24,7 @@ from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.history.vintages import Feed
-from spancast.intake.feed_measured import measured_columns
+from spancast.intake.feeds import measured_columns
 from spancast.notes import Note, collected
 from spancast.options import seconds
 from spancast.readings.prices import Prices
@@ -86,7 +86,7 @@ class Backtest(Scored):
 def _doubt_weather(result: Backtest) -> None:
     """Note the known-ahead columns that look measured, and those of which that cannot be told."""
     history, options = result.outcomes.history, result.model.options
-    measured = measured_columns(history, options, history.end)
+    measured = measured_columns(history, history.end)
     # A generator follows its weather closely enough for a measurement to show. Load does not.
     undated = [
         name

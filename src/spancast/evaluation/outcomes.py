@@ -10,7 +10,8 @@ import numpy as np
 from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.options import ForecastOptions
-from spancast.quality.flags import WORST_FLAG, Flag, is_sentinel
+from spancast.quality.codes import is_sentinel
+from spancast.quality.flags import WORST_FLAG, Flag
 
 _DARK = 0.01
 

@@ -16,12 +16,11 @@ from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored, name_of
 from spancast.evaluation.settlement import settlement
 from spancast.evaluation.submission import Submission
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
 from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
 from spancast.readings.prices import Prices
-from spancast.readings.series import Readings
 from spancast.readings.values.choice import kind_called
 
 SITE_OPTIONS = ("kind", "coverage", "period", "delay", "intervals")
@@ -40,7 +39,7 @@ def _names(forecasts: Any, against: Any) -> tuple[str, str]:
     return Path(*ours.parts[-kept:]).as_posix(), Path(*theirs.parts[-kept:]).as_posix()
 
 
-def _period(submissions: list[Submission], readings: Readings) -> str:
+def _period(submissions: list[Submission], readings: Delivery) -> str:
     """The shortest period that holds a whole number of every table's steps."""
     for one in submissions:
         if one.step and one.step > HOUR:
@@ -145,7 +144,7 @@ def score(
         intake, readings, _ = Intake.first(actuals, None, site, reading)
     with collected() as notes:
         coverage = None if options.get("coverage") is None else site.coverage
-        zone = zone_of_readings(readings)
+        zone = readings.zone
         submissions = [one.read(zone, reading, coverage) for one in given if one.source is not None]
         if options.get("period") is None:
             site = replace(site, period=_period(submissions, readings))

@@ -18,14 +18,13 @@ from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.clock import Clock
 from spancast.history.regrid import averaged
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.operation.archive import RELEASE
 from spancast.operation.folder import write_derived
 from spancast.operation.status import weather_run_of
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.contribution import Contribution, PeriodMeans, issue_type
 from spancast.portfolio.past_errors import PastErrors
-from spancast.readings.series import Readings
 
 LIVE = ".contribution"
 _WRITER = f"{RELEASE} {zlib.crc32(str(issue_type(1, 0)).encode())}"
@@ -65,10 +64,10 @@ def read_arrays(path: Path) -> tuple[Any, Columns] | None:
     return about, arrays
 
 
-def unfitted_contribution(options: ForecastOptions, readings: Readings) -> Contribution:
+def unfitted_contribution(options: ForecastOptions, readings: Delivery) -> Contribution:
     """The contribution of a site that has some readings and no model. It has no issues."""
-    clock, period = Clock(zone_of_readings(readings)), seconds(options.period)
-    values = readings.table[readings.column].to_numpy(np.float64)
+    clock, period = Clock(readings.zone), seconds(options.period)
+    values = readings.values
     read = np.isfinite(values)
     starts, durations = readings.starts[read], readings.durations[read]
     origin = int(starts[0] - clock.local(starts[0]) % period)

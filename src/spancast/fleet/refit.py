@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster, inherit_history
 from spancast.forecasting.saving import attachment_in, recorded_in
-from spancast.history.clock import moments_of
 from spancast.history.history import History
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
 from spancast.notes import Note, tell
 from spancast.operation.fleet_state import FleetState
-from spancast.readings.series import Readings
 from spancast.storage.model_file import ModelFile
 from spancast.weather import open_meteo
 
@@ -57,7 +56,7 @@ def refit(
         raise InputError("Its settings have changed, and it is fitted again with its next rows.")
     files = None if open_meteo.is_named(weather) else weather
     _, readings, _ = Intake.first(source, files, model.options, model.read_options)
-    model.read_options = readings.options
+    model.read_options = readings.file.options if readings.file else model.read_options
     if not _is_same_series(readings, old, listing):
         sentence = (
             f"{readings.name} does not continue the readings in this site's model, so the site "
@@ -72,7 +71,7 @@ def refit(
     old.state.attach_to(model)
 
 
-def _is_same_series(readings: Readings, old: Replaced, listing: dict[str, Any]) -> bool:
+def _is_same_series(readings: Delivery, old: Replaced, listing: dict[str, Any]) -> bool:
     """Whether new readings continue the old model's.
 
     That is judged by the readings that both hold or, with too few, by the settings and the size.
@@ -81,10 +80,9 @@ def _is_same_series(readings: Readings, old: Replaced, listing: dict[str, Any]) 
     changed = {key for key in listing | before if listing.get(key) != before.get(key)}
     if not changed & {"file", "time_column", "sheet", *_NAMING_THE_SERIES}:
         return True
-    if (zone_of_readings(readings) is None) != (history.clock.zone is None):
+    if (readings.zone is None) != (history.clock.zone is None):
         return False
-    values = readings.table[readings.column]
-    new = values.groupby(history.count_by(moments_of(values.index))).mean().dropna()
+    new = pd.Series(readings.values).groupby(history.count_by(readings.starts)).mean().dropna()
     places = new.index.to_numpy()
     known = history.values.take(places, mode="clip") if len(history.values) else np.nan * places
     # Two farms in a calm, or two plants at night, agree by chance.

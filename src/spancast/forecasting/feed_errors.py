@@ -13,8 +13,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
 from spancast.history.vintages import Feed, Vintages
-from spancast.intake.feed_measured import measured_columns
-from spancast.intake.feeds import RECEIVED_MEMORY
+from spancast.intake.feeds import RECEIVED_MEMORY, measured_columns
 from spancast.methods.recipe import Draft, Issues, Recipe
 from spancast.options import ForecastOptions
 from spancast.weather.names import quantity_of
@@ -48,7 +47,7 @@ def _errors(history: History, options: ForecastOptions, name: str, live: bool) -
     variance = np.where(revised, (squares + _PRIOR_HOURS * prior) / (hours + _PRIOR_HOURS), 0)
     if live:
         # Until values are revised, or a month of forecasts has been learned from.
-        measured = measured_columns(history, options, history.end) if history.generates else None
+        measured = measured_columns(history, history.end) if history.generates else None
         assumed = [
             one in measured if measured is not None else quantity_of(one) for one in feed.names
         ]

@@ -10,20 +10,20 @@ from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
 from spancast.forecasting.engine import Engine, advance, read_until
 from spancast.forecasting.issue_times import delay_of, moment_of
-from spancast.forecasting.refitting import inherit, kept_grid, with_earlier
 from spancast.forecasting.site import Site
-from spancast.history.clock import Clock, moments_of
+from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.intake import fetching
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
+from spancast.intake.plans import PlantSize
+from spancast.intake.refitting import inherit, kept_grid, with_earlier
 from spancast.intake.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.methods.outside.chronos import require_chronos
 from spancast.methods.recipe import Recipe, recipe_for
 from spancast.notes import Note
 from spancast.options import ForecastOptions, ReadOptions, seconds
 from spancast.options.values import PERIODS
-from spancast.readings.series import Readings
 from spancast.weather import open_meteo
 
 _ENOUGH_OF_THE_HISTORY = 0.85
@@ -88,9 +88,9 @@ def first_history(
     intake, readings, frame = Intake.first(source, files, options, read_options)
     if options.thresholds and not given.names_period:
         options = replace(options, period=_period_of(readings.durations))
-    clock, known, grid = Clock(zone_of_readings(readings)), readings, None
+    clock, known, grid = Clock(readings.zone), readings, None
     if given.earlier:
-        known = with_earlier(readings, given.earlier, clock)
+        known = with_earlier(readings, given.earlier)
         grid = kept_grid(readings, given.earlier, seconds(options.period))
     moment, limit = None, None
     if issued is not None:
@@ -110,7 +110,7 @@ def first_history(
     intake.take(history, options, readings, frame)
     take_first_vendors(history, intake, vendors_in(options.blend) + given.vendor_frames)
     if given.earlier:
-        inherit(history, given.earlier, readings)
+        inherit(history, given.earlier, readings, PlantSize.of(history, options, intake.unit))
     require_chronos(options)
     now = read_until(history, None if limit is None else int(history.known_by(limit)))
     check_enough(
@@ -146,13 +146,11 @@ def _check_horizon(options: ForecastOptions, recipe: type[Recipe], has_weather: 
         )
 
 
-def _check_not_before(readings: Readings, limit: int, asked: str) -> None:
+def _check_not_before(readings: Delivery, limit: int, asked: str) -> None:
     """Refuse an issue time before which there is nothing to learn from."""
-    index = readings.table.index
-    if len(index) and limit <= moments_of(index[:1])[0]:
-        raise InputError(
-            f"{asked} is before the first reading, at {index[0].isoformat()}. Pass a later time."
-        )
+    if len(readings.starts) and limit <= readings.starts[0]:
+        first = Clock(readings.zone).text(readings.starts[0], "seconds")
+        raise InputError(f"{asked} is before the first reading, at {first}. Pass a later time.")
 
 
 def check_enough(

@@ -22,6 +22,7 @@ from spancast.forecasting.saving import attachment_in, options_in, site_in, writ
 from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
 from spancast.intake import fetching
+from spancast.intake.delivery import Delivery
 from spancast.intake.vendor_files import (
     blend_entries,
     chronos_source,
@@ -32,7 +33,6 @@ from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, recipe_for
 from spancast.notes import collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown
-from spancast.readings.series import Readings
 from spancast.storage.model_file import ModelFile, read_model
 from spancast.weather import open_meteo
 
@@ -131,7 +131,7 @@ class Forecaster:
         return self
 
     def _new_weather(
-        self, weather: Any, readings: Readings | None, issued: Any
+        self, weather: Any, readings: Delivery | None, issued: Any
     ) -> pd.DataFrame | None:
         zone, self.site.fetch_fault = self.site.history.clock.zone, None
         if open_meteo.is_named(self.site.weather_source if weather is None else weather):

@@ -18,6 +18,7 @@ _LEFT_OUT = {
     Flag.SPIKE: "far outside the site's other readings",
     Flag.STUCK: "stuck at one value",
     Flag.DEAD: "about zero, as from a dead meter or another unit",
+    Flag.DARK: "power at night, which a solar plant cannot give",
 }
 _ANY_GAP_WITHIN, _ANY_FLAG_WITHIN, _MUCH = 6 * HOUR, DAY, 0.1
 _PASSES = 0.05
@@ -87,7 +88,9 @@ def reading_notes(
 
 def _passed_cap_note(history: History, read_until: int) -> list[Note]:
     """The cap is the user's word, and stands. But readings above it show that it is wrong."""
-    if not (history.fixed_limit or history.feeds.keys() & {Feed.AVAILABLE, Feed.LIMIT}):
+    if not (
+        history.fixed_limit or history.has_plan(Feed.AVAILABLE) or history.has_plan(Feed.LIMIT)
+    ):
         return []
     starts = history.floor(read_until) - np.arange(history.period, DAY + 1, history.period)
     excess = history.periods(starts, Flag.CAPPED).mean - history.cap(starts, read_until)

@@ -5,6 +5,7 @@ import numpy as np
 from spancast.arrays import Columns, IntArray, join, select
 from spancast.forecasting.engine import Engine
 from spancast.history.history import History
+from spancast.intake.grid import apply_options
 from spancast.options import ForecastOptions
 
 _AS_ISSUED = ("band", "mean")
@@ -14,8 +15,7 @@ def relearned_engine(
     options: ForecastOptions, history: History, now: int, pending: Columns, settled: Columns
 ) -> Engine:
     """As a fit on the same history would leave it, but for the track record's forecasts."""
-    history.generates = options.site_kind.generates
-    history.fixed_limit = None if isinstance(options.limit, str) else options.limit
+    apply_options(history, options)
     history.reflag()
     engine = Engine.start(options, history, now)
     engine.advance(now)

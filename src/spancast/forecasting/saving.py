@@ -39,6 +39,7 @@ RECORD = {
     "finer_readings": "intake.finer",
     "other_units": "intake.other_units",
     "feeds": "engine.history.feeds",
+    "plans": "engine.history.plans",
     "pending": "engine.track.pending",
     "settled": "engine.track.settled",
     "read_until": "engine.now",

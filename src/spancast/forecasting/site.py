@@ -15,15 +15,15 @@ from spancast.forecasting.issuing import IssuedForecasts, issue
 from spancast.forecasting.notes import notes_on
 from spancast.forecasting.parts import with_exact_parts, with_parts_of
 from spancast.forecasting.scenarios import scenario_values
-from spancast.forecasting.what_if import under_weather
 from spancast.history.history import History
 from spancast.intake import fetching
+from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
+from spancast.intake.what_if import under_weather
 from spancast.methods.recipe import Explanation, Issues
 from spancast.methods.schedule import Schedule
 from spancast.notes import Note, collected, distinct
 from spancast.options import ForecastOptions
-from spancast.readings.series import Readings
 from spancast.weather import open_meteo
 
 CORE_VERSION = 3
@@ -106,7 +106,7 @@ class Site:
         """The moment of the last learning or calibration."""
         return self.engine.learned_until
 
-    def read(self, readings: Any) -> Readings:
+    def read(self, readings: Any) -> Delivery:
         """Read a file as this site's are read, without taking it."""
         return self.intake.read(readings, self.options)
 

@@ -1,4 +1,4 @@
-"""A site's readings on a regular grid, their flags, and what is known ahead."""
+"""A site's readings on a regular grid, their flags, its plans, and what is known ahead."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,14 +9,42 @@ import numpy as np
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
 from spancast.history.periods import Periods
-from spancast.history.running_maximum import RunningMaximum
+from spancast.history.plans import Plan
 from spancast.history.vintages import Feed, Vintages
-from spancast.quality.flags import LOOKBACK, WORST_FLAG, Checks, Flag
+from spancast.quality.flags import LOOKBACK, WORST_FLAG, Checks, Envelope, Flag
 from spancast.quality.held_back import flag_curtailment, flag_outages
+from spancast.quality.thresholds import OVER_NAMEPLATE
 
-_LONGEST_MEMORY = 4 * 366 * DAY
-_MOST_READINGS = 550_000
-_OVER_NAMEPLATE = 1.05
+_LONGEST_MEMORY, _MOST_READINGS = 4 * 366 * DAY, 550_000
+"""Seconds and places that a history keeps. Older readings add little, and slow every update."""
+_LEAST_FACTOR = 0.1
+"""With less than this share of a load left, scaling it up again would magnify only noise."""
+_CAPS = {
+    Feed.AVAILABLE: flag_outages,
+    Feed.LIMIT: flag_curtailment,
+    Feed.CURTAILED: flag_curtailment,
+}
+"""The plans that can hold a plant down, each with what flags the readings that it did."""
+
+
+@dataclass
+class RunningMaximum:
+    """The highest value that a series had shown by any moment. Only its rises are kept."""
+
+    moments: IntArray = field(default_factory=lambda: np.array([-(2**62)]))
+    values: FloatArray = field(default_factory=lambda: np.array([-np.inf]))
+
+    def by(self, moments: int | IntArray) -> FloatArray:
+        """The maximum at each moment; minus infinity before the first value."""
+        return self.values[self.moments.searchsorted(moments, "right") - 1]
+
+    def rewrite(self, moments: IntArray, values: FloatArray) -> None:
+        """Replace everything from the first of these moments on."""
+        kept = self.moments.searchsorted(moments[0])
+        running = np.fmax.accumulate(np.concatenate([self.values[kept - 1 : kept], values]))
+        rises = values > running[:-1]
+        self.moments = np.concatenate([self.moments[:kept], moments[rises]])
+        self.values = np.concatenate([self.values[:kept], values[rises]])
 
 
 @dataclass
@@ -31,6 +59,7 @@ class History:
     start: int
     step: int
     period: int
+    """The seconds over which a forecast is a mean: a whole number of steps."""
     envelope: list[float]
     """The usual lowest and highest reading when the model was fitted."""
     values: FloatArray = field(default_factory=lambda: np.zeros(0))
@@ -38,9 +67,12 @@ class History:
     highs: RunningMaximum = field(default_factory=RunningMaximum)
     negated_lows: RunningMaximum = field(default_factory=RunningMaximum)
     feeds: dict[str, Vintages] = field(default_factory=dict)
-    """Everything but the readings, by the feed's name. A site has only those that it uses."""
+    """The columns that came with times, by the feed's name. A site has only those that it uses."""
+    plans: dict[str, Plan] = field(default_factory=dict)
+    """The plans that came as spans, by the name of the feed that they add to."""
     generates: bool = False
     """Whether the site is a generator, for which zero and a setpoint are real states."""
+    follows_sun: bool = False
     fixed_limit: float | None = None
     """A --limit that is a number. One that is a column is a feed."""
     accepted: list[list[int]] = field(default_factory=list)
@@ -52,10 +84,12 @@ class History:
 
     @property
     def end(self) -> int:
+        """The end of the last place, in seconds since 1970."""
         return self.start + len(self.values) * self.step
 
     @property
     def per_period(self) -> int:
+        """How many places a period has."""
         return self.period // self.step
 
     @property
@@ -66,10 +100,11 @@ class History:
     @property
     def ahead_feeds(self) -> list[Vintages]:
         """The feeds that methods take as inputs for the periods that they forecast."""
-        return [self.feeds[name] for name in (Feed.COLUMNS, Feed.WEATHER) if name in self.feeds]
+        return [self.feeds[name] for name in Feed.AHEAD if name in self.feeds]
 
     @property
     def ahead_names(self) -> list[str]:
+        """The names of the known-ahead and weather columns, in the order of `ahead`."""
         return [name for feed in self.ahead_feeds for name in feed.names]
 
     def floor(self, moments: int | IntArray) -> IntArray:
@@ -126,6 +161,7 @@ class History:
         return self.highs.by(moments)
 
     def lowest(self, moments: int | IntArray) -> FloatArray:
+        """The lowest real reading that had ended by each moment."""
         return -self.negated_lows.by(moments)
 
     def ceiling(self, moments: int | IntArray, capacity: float | None) -> FloatArray:
@@ -137,7 +173,7 @@ class History:
         highest = self.highest(moments)
         if capacity is None:
             return highest
-        most = _OVER_NAMEPLATE * capacity
+        most = OVER_NAMEPLATE * capacity
         return np.clip(highest, capacity, most if self.envelope[1] <= most else capacity)
 
     def observed(self, first: int, stop: int) -> FloatArray:
@@ -155,29 +191,82 @@ class History:
         parts = [feed.at(moments, issued) for feed in self.ahead_feeds]
         return np.concatenate(parts, axis=-1) if parts else np.zeros((*moments.shape, 0))
 
+    def has_plan(self, name: str) -> bool:
+        """Whether the site has this kind of plan, as a column or as spans."""
+        return name in self.feeds or name in self.plans
+
+    def planned(
+        self, name: str, starts: IntArray, length: int, issued: int | IntArray
+    ) -> FloatArray:
+        """A plan's values through `length` seconds from each start, as known at `issued`.
+
+        The first axis runs through that time in equal parts, and NaN means that nothing is planned.
+        Where a column and a span both give a value, the lower holds.
+        """
+        feed, plan = self.feeds.get(name), self.plans.get(name)
+        step = plan.resolution(self.start, self.step) if plan else self.step
+        moments = np.add.outer(np.arange(step // 2, length, step), starts)
+        found = plan.at(moments, issued, name in Feed.SHIFTS) if plan else moments * np.nan
+        if feed:
+            middles = moments - (moments - self.start) % self.step + self.step // 2
+            found = np.fmin(found, feed.at(middles, issued)[..., 0])
+        return found
+
     def in_service(self, starts: IntArray, issued: int | IntArray) -> Periods | None:
         """The capacity in service through the periods that start at these moments."""
-        return self._plan(Feed.AVAILABLE, starts, issued)
+        if not self.has_plan(Feed.AVAILABLE):
+            return None
+        return Periods(self.planned(Feed.AVAILABLE, starts, self.period, issued))
 
     def limit(self, starts: IntArray, issued: int | IntArray) -> Periods | None:
         """The export limit or setpoint through the periods that start at these moments."""
-        if self.fixed_limit is not None:
-            return Periods(np.full((1, *starts.shape), self.fixed_limit))
-        return self._plan(Feed.LIMIT, starts, issued)
+        if self.has_plan(Feed.LIMIT):
+            planned = self.planned(Feed.LIMIT, starts, self.period, issued)
+            fixed = np.nan if self.fixed_limit is None else self.fixed_limit
+            return Periods(np.fmin(planned, fixed))
+        if self.fixed_limit is None:
+            return None
+        return Periods(np.full((1, *starts.shape), self.fixed_limit))
+
+    def caps(self, starts: IntArray, issued: int | IntArray) -> FloatArray:
+        """The most that the capacity in service and the limit allow; infinite with neither.
+
+        The first axis runs through each period in equal parts.
+        """
+        caps = np.full((1, *starts.shape), np.inf)
+        for plan in filter(None, (self.in_service(starts, issued), self.limit(starts, issued))):
+            parts = math.lcm(len(caps), len(plan.readings))
+            both = (one.repeat(parts // len(one), axis=0) for one in (caps, plan.readings))
+            caps = np.maximum(np.fmin(*both), 0)
+        return caps
 
     def cap(self, starts: IntArray, issued: int | IntArray) -> FloatArray:
-        """The highest mean that the capacity in service and the limit allow; inf with neither."""
-        caps = np.full((1, *starts.shape), np.inf)
-        for plan in (self.in_service(starts, issued), self.limit(starts, issued)):
-            if plan:
-                caps = np.fmin(caps, np.maximum(plan.readings, 0))
-        return np.asarray(caps.mean(axis=0))
+        """The highest mean that `caps` allow each period; infinite if a part of it is free."""
+        return np.asarray(self.caps(starts, issued).mean(axis=0))
 
-    def _plan(self, name: str, starts: IntArray, issued: int | IntArray) -> Periods | None:
-        if (plan := self.feeds.get(name)) is None:
-            return None
-        middles = np.add.outer(np.arange(self.per_period) * self.step + self.step // 2, starts)
-        return Periods(plan.at(middles, issued)[..., 0])
+    def shift(
+        self, starts: IntArray, length: int, issued: int | IntArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """The planned switching over `length` seconds from each start, as a factor and an amount.
+
+        The load is `factor * usual + amount`, where `usual` is what it would be without switching.
+        """
+        share, amount = (
+            np.nan_to_num(self.planned(name, starts, length, issued)).mean(axis=0)
+            for name in (Feed.SHIFT_SHARE, Feed.SHIFT)
+        )
+        return np.maximum(1 + share, 0), amount
+
+    def unshifted(self, first: int = 0) -> FloatArray:
+        """The readings from place `first` on, as they would have been without planned switching.
+
+        A reading is NaN if all its load was switched off, since it then shows nothing.
+        """
+        if self.plans.keys().isdisjoint(Feed.SHIFTS):
+            return self.values[first:]
+        starts = self.start + self.step * np.arange(first, len(self.values))
+        factor, amount = self.shift(starts, self.step, starts + self.step)
+        return (self.values[first:] - amount) / np.where(factor > _LEAST_FACTOR, factor, np.nan)
 
     def put(self, places: IntArray, values: FloatArray, recheck_from: int | None = None) -> None:
         """Take new or corrected readings, in order of place, and flag from the first change on."""
@@ -190,6 +279,46 @@ class History:
         if first < len(self.values):
             self.cache.clear()
             self._flag_from(first)
+
+    def append_if_ordinary(self, new: FloatArray) -> bool:
+        """Add the next few readings, as `put` would, if they plainly need no flag. Says if it did.
+
+        This is all that most hourly updates do, so it is kept quick.
+        """
+        if self.plans or not self.feeds.keys().isdisjoint(_CAPS):
+            return False
+        values, known = np.concatenate([self.values, new]), len(self.values)
+        context = max(known - LOOKBACK // self.step, 0)
+        seen = -float(self.negated_lows.values[-1]), float(self.highs.values[-1])
+        if not self._checks(context).are_plainly_sound(values[context:], known - context, seen):
+            return False
+        self.values = values
+        self.flags = np.concatenate([self.flags, np.zeros(len(new), np.uint8)])
+        self.cache.clear()
+        return True
+
+    def reach_back(self, moment: int) -> None:
+        """Add empty places, if need be, so that the grid starts by this moment."""
+        cycles = math.ceil((self.start - moment) / self._cycle)
+        if (count := cycles * self._cycle // self.step) > 0:
+            self.start -= count * self.step
+            self.values = np.concatenate([np.full(count, np.nan), self.values])
+            self.flags = np.concatenate([np.zeros(count, np.uint8), self.flags])
+            self.cache.clear()
+
+    def withdraw(self, first: int, stop: int) -> int:
+        """Remove the readings that overlap the time between two moments. Returns how many.
+
+        The grid then ends with the last reading that is left.
+        """
+        places = slice(max(int(self.count_by(first)), 0), max(int(self.count_by(stop - 1)) + 1, 0))
+        if count := np.count_nonzero(~np.isnan(self.values[places])):
+            self.values[places] = np.nan
+            size = int(np.flatnonzero(~np.isnan(self.values)).max(initial=-1)) + 1
+            self.values, self.flags = self.values[:size], self.flags[:size]
+            self.highs, self.negated_lows = RunningMaximum(), RunningMaximum()
+            self.reflag()
+        return int(count)
 
     def is_accepted(self, places: IntArray) -> BoolArray:
         """Whether the user has declared the readings at these places real."""
@@ -209,31 +338,43 @@ class History:
         """Derive the flags and the running extremes again, from the readings and the feeds."""
         self.put(np.zeros(0, np.int64), np.zeros(0), recheck_from=0)
 
+    def _checks(self, first: int) -> Checks:
+        """The checks for the readings from this place on."""
+        usual, start = (self.envelope[0], self.envelope[1]), self.start + first * self.step
+        return Checks(self.step, usual, self.generates, self.reading_step, self.follows_sun, start)
+
+    def _envelope_at(self, moment: int) -> Envelope:
+        low, high = float(self.lowest(moment)), float(self.highest(moment))
+        return min(self.envelope[0], low), max(self.envelope[1], high)
+
     def _flag_from(self, first: int) -> None:
+        """Flag the readings from this place on, and bring the running extremes up to date."""
         context, moment = max(first - LOOKBACK // self.step, 0), self.start + first * self.step
-        low = min(self.envelope[0], float(self.lowest(moment)))
-        high = max(self.envelope[1], float(self.highest(moment)))
-        usual = self.envelope[0], self.envelope[1]
-        flags = Checks(self.step, usual, self.generates, self.reading_step).flags(
-            self.values[context:],
-            self.flags[context:first],
-            (low, high),
-            self.is_accepted(np.arange(context, len(self.values))),
-        )
-        values = self.values[first:]
+        values = self.unshifted(context)
+        accepted = self.is_accepted(np.arange(context, len(self.values)))
+        earlier = self.flags[context:first]
+        flags = self._checks(context).flags(values, earlier, self._envelope_at(moment), accepted)
+        values = values[first - context :]
         ends = moment + self.step * np.arange(1, len(values) + 1)
         real = np.where((flags <= Flag.HELD) | (flags == Flag.STUCK), values, np.nan)
         self.highs.rewrite(ends, real)
         self.negated_lows.rewrite(ends, -real)
-        for name, flag in ((Feed.AVAILABLE, flag_outages), (Feed.LIMIT, flag_curtailment)):
-            if plan := self.feeds.get(name):
-                cap = plan.at(ends - self.step + self.step // 2, ends)[:, 0]
-                flag(flags, values, cap, np.maximum(self.highest(ends), self.envelope[1]))
+        for name in filter(self.has_plan, _CAPS):
+            full = np.maximum(self.highest(ends), self.envelope[1])
+            parts = self.planned(name, ends - self.step, self.step, ends)
+            # A cap on part of a reading's time leaves the plant its full power for the rest.
+            cap = np.where(np.isnan(parts), full, parts).mean(axis=0)
+            _CAPS[name](flags, values, np.where(np.isnan(parts).all(axis=0), np.nan, cap), full)
         self.flags = np.concatenate([self.flags[:first], flags])
 
+    @property
+    def _cycle(self) -> int:
+        """The grid's start moves by multiples of this, as a period and a reading start there."""
+        return math.lcm(self.period, self.reading_step or self.step)
+
     def forget_old(self, now: int) -> None:
-        # The grid must go on starting where both a period and a reading do.
-        cycle = math.lcm(self.period, self.reading_step or self.step) // self.step
+        """Drop the readings and feeds that are older than `memory`."""
+        cycle = self._cycle // self.step
         first = min(int(self.count_by(now - self.memory)), len(self.values) - 1) // cycle * cycle
         if first > 0:
             self.start += first * self.step

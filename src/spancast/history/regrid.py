@@ -1,4 +1,4 @@
-"""Rows at any step, onto a regular grid."""
+"""Put rows at any step onto a regular grid: means by their overlap, instants by interpolation."""
 
 import math
 
@@ -13,11 +13,20 @@ def _counting(counts: IntArray) -> IntArray:
 
 
 def averaged(
-    starts: IntArray, durations: IntArray, values: FloatArray, origin: int, step: int
+    starts: IntArray,
+    durations: IntArray,
+    values: FloatArray,
+    origin: int,
+    step: int,
+    lacking: float | None = None,
 ) -> tuple[IntArray, FloatArray]:
-    """The places, in steps from `origin`, that the rows cover whole, and the mean of each."""
+    """The places, in steps from `origin`, that the rows cover whole, and the mean of each.
+
+    Each row counts by its overlap. With `lacking`, a place that is covered in part is given too,
+    and has that value for the rest of its time. `values` must then have one axis.
+    """
     offsets = starts - origin
-    if (durations == step).all() and not (offsets % step).any():
+    if not len(starts) or ((durations == step).all() and not (offsets % step).any()):
         return offsets // step, values
     piece = math.gcd(step, int(np.gcd.reduce(durations)), int(np.gcd.reduce(offsets)))
     counts = durations // piece
@@ -27,6 +36,10 @@ def averaged(
     # Summing differences keeps a flat stretch exactly flat.
     bases = pieces_values[starts_at]
     sums = np.add.reduceat(pieces_values - np.repeat(bases, found, axis=0), starts_at, axis=0)
+    if lacking is not None:
+        return places, bases + (sums + (step // piece - found) * (lacking - bases)) / (
+            step // piece
+        )
     whole = found == step // piece
     return places[whole], (bases + sums / (step // piece))[whole]
 

@@ -11,7 +11,9 @@ ALWAYS = -(2**31) * MINUTE
 BLEND_FEED = "blend:"
 """A vendor's feed is named by this and the vendor's name. Its columns are the knots."""
 _MOST_PAST_VALUES = 8_000_000
+"""Of one feed: 64 MB, past which its oldest rows are forgotten."""
 _RUN_BITS = 32
+"""The low bits of a key, which hold the minute of issue."""
 
 
 class Feed:
@@ -22,7 +24,13 @@ class Feed:
     WEATHER = "weather"
     AVAILABLE = "available"
     LIMIT = "limit"
+    CURTAILED = "curtailed"
+    """Setpoints that are known only afterwards. Each is issued when its reading ends."""
+    SHIFT, SHIFT_SHARE = SHIFTS = ("shift", "shift share")
+    """Load that is switched on or off, as an amount and as a share. They come only as spans."""
     COSTS = "costs"
+    SPREAD = "spread"
+    """The standard deviation of a weather ensemble's members, for each column of WEATHER."""
     OBSERVED = "observed"
     """Columns that are known only for the past. Each value is issued when its reading ends."""
     AHEAD = (COLUMNS, WEATHER)
@@ -32,13 +40,17 @@ class Feed:
 
 
 def _keys(slots: IntArray, issued: int | IntArray) -> IntArray:
-    """Sorts by slot, then by the minute of issue."""
+    """One number for each row, which sorts by slot and then by the minute of issue."""
     return (slots << _RUN_BITS) + (issued - ALWAYS) // MINUTE
 
 
 @dataclass
 class Vintages:
-    """Forecast vintages: columns at the instants `phase + slot * step`, one row for each run."""
+    """Every version of some columns: their values at the instants `phase + slot * step`.
+
+    There is one row for each instant and run, a run being all that was issued at one moment. So a
+    backtest can look up what was known at any time.
+    """
 
     names: list[str]
     step: int
@@ -66,13 +78,34 @@ class Vintages:
         self.values = np.concatenate([old[:tail], merged])
         return True
 
+    def overlay(self, slot: int, values: FloatArray) -> bool:
+        """As `merge`, but quicker, for whole undated rows in the slots from `slot` on.
+
+        `undated_until` must have shown that these slots continue the feed.
+        """
+        last = int(self.keys[-1]) >> _RUN_BITS
+        first, held = len(self.keys) - 1 - (last - slot), min(last - slot + 1, len(values))
+        if held == len(values) and (self.values[first : first + held] == values).all():
+            return False
+        added = np.arange(last + 1, slot + len(values)) << _RUN_BITS
+        self.keys = np.concatenate([self.keys, added])
+        self.values = np.concatenate([self.values[:first], values, self.values[first + held :]])
+        return True
+
+    def undated_until(self, count: int) -> int | None:
+        """The last slot, if the last `count` rows are undated and have no gap between them."""
+        if len(self.keys) < count:
+            return None
+        first, last = int(self.keys[-count]), int(self.keys[-1])
+        is_whole = last - first == (count - 1) << _RUN_BITS and not last % 2**_RUN_BITS
+        return last >> _RUN_BITS if is_whole else None
+
     def erase(self, slots: IntArray, column: int) -> bool:
-        """Blank a column of a feed without runs. Returns whether anything stood there."""
+        """Blank a column in slots that have one row each. Returns whether anything stood there."""
         if not len(slots) or not len(self.keys):
             return False
-        keys = _keys(slots, ALWAYS + MINUTE - 1)
-        rows = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        rows = rows[(self.keys[rows] == keys) & ~np.isnan(self.values[rows, column])]
+        rows = np.minimum(self.keys.searchsorted(_keys(slots, ALWAYS)), len(self.keys) - 1)
+        rows = rows[(self.keys[rows] >> _RUN_BITS == slots) & ~np.isnan(self.values[rows, column])]
         if len(rows):
             self.values = self.values.copy()
             self.values[rows, column] = np.nan
@@ -83,12 +116,21 @@ class Vintages:
     @property
     def has_runs(self) -> bool:
         """Whether the newest values came with an issue time."""
-        return bool((self.issue_times(slice(-1, None)) > ALWAYS).any())
+        return bool(len(self.keys) and int(self.keys[-1]) % 2**_RUN_BITS)
+
+    @property
+    def last_instant(self) -> int:
+        """The moment that the last row is for; ALWAYS if there is none."""
+        return (
+            self.phase + (int(self.keys[-1]) >> _RUN_BITS) * self.step if len(self.keys) else ALWAYS
+        )
 
     def instants(self, rows: slice) -> IntArray:
+        """The moment that each of these rows is for."""
         return np.asarray(self.phase + (self.keys[rows] >> _RUN_BITS) * self.step)
 
     def issue_times(self, rows: slice | IntArray) -> IntArray:
+        """When each of these rows became known."""
         return np.asarray(ALWAYS + (self.keys[rows] & (2**_RUN_BITS - 1)) * MINUTE)
 
     def rows_before(self, moments: int | IntArray) -> IntArray:
@@ -133,6 +175,7 @@ class Vintages:
 
 
 def newest_run(feed: Vintages) -> int:
+    """The issue time of a feed's latest run; ALWAYS if it has none."""
     return int(feed.issue_times(slice(None)).max(initial=ALWAYS))
 
 

@@ -1,4 +1,7 @@
-"""Turn the columns beside the readings, and weather files, into rows of the history's feeds."""
+"""Check weather and the columns beside the readings, and merge them into the history's feeds.
+
+A faulty value is left out, and costs only itself: the sound columns beside it are still used.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,25 +16,39 @@ from spancast.errors import InputError
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
-from spancast.history.vintages import ALWAYS, Feed, Vintages
-from spancast.quality.units import Conversion, other_units
-from spancast.quality.weather import Column, frozen, impossible, is_fill_value
+from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
+from spancast.notes import Note
+from spancast.quality.codes import is_fill_value
+from spancast.quality.thresholds import LONGEST_WEATHER_STEP, TEMPERATURE_JUMP
+from spancast.quality.units import Conversion, weather_in_other_units
+from spancast.quality.weather import Column, frozen, impossible, is_plainly_sound, looks_measured
 from spancast.readings.cells.names import listed
 from spancast.weather.accumulated import as_irradiance, find_accumulated
-from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of
+from spancast.weather.ensembles import SPREAD
+from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of, wind_vectors
 
-_LONGEST_HOLE, _LONGEST_WEATHER_STEP = 3 * HOUR, 12 * HOUR
-_CONTEXT, _USUAL_ROWS = 24 * HOUR, 2000
 MAX_KNOWN_AHEAD = 200
-_REACH, RECEIVED_MEMORY = 2 * DAY, 30 * DAY
+RECEIVED_MEMORY = 30 * DAY
+"""How long values are kept as they were first received, to measure how much they were revised."""
+_RECEIVED_REACH = 2 * DAY
+"""How far ahead they are kept: as far as a day-ahead forecast looks."""
+_LONGEST_HOLE = 3 * HOUR
+"""Shorter holes in a column beside the readings are bridged by interpolation."""
+_USUAL_ROWS, _FEWEST_ROWS = 2000, 240
+"""The most and the fewest earlier rows from which a column's usual behaviour is learned."""
+_LEAST_EXPLAINED = 0.8
+"""The share of a column's variance that others must explain, to stand in for it."""
+_SAYS_MEASURED = re.compile(r"measured|observed|nacelle|(?<![a-z])(obs|actual)(?![a-z])", re.I)
 
 
 def plain_name(name: str) -> str:
+    """A column's name without its case, spaces and signs, by which two files' names are matched."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def stored_names(names: Sequence[str]) -> list[str]:
-    """A direction is stored as its sine and cosine, since 359 and 1 do not average to 180."""
+    """The columns of a feed. A direction has a sine and a cosine: 359 and 1 do not average to
+    180."""
     if len(names) > MAX_KNOWN_AHEAD:
         raise InputError(
             f"There are {len(names)} known-ahead columns; the limit is {MAX_KNOWN_AHEAD}."
@@ -41,6 +58,7 @@ def stored_names(names: Sequence[str]) -> list[str]:
 
 
 def _stored_values(names: Sequence[str], values: FloatArray) -> FloatArray:
+    """The values of `stored_names`, without fill values."""
     columns, values = [], np.where(is_fill_value(values), np.nan, values)
     for name, column in zip(names, values.T, strict=True):
         turns = quantity_of(name) is WIND_DIRECTION
@@ -55,11 +73,88 @@ class AheadRows:
     feed: Vintages
     names: list[str]
     moments: IntArray
-    runs: IntArray
+    issued: IntArray | None
+    """Each row's run. None for undated rows, which replace the earlier values for their times."""
     values: FloatArray
+    """(rows, names)"""
     longest_hole: int = _LONGEST_HOLE
-    """Shorter holes are bridged."""
     rejected: dict[str, BoolArray] = field(default_factory=dict)
+    """The rows of each column that the checks left out."""
+
+    @property
+    def runs(self) -> IntArray:
+        return np.full(len(self.moments), ALWAYS) if self.issued is None else self.issued
+
+    def take(
+        self,
+        history: History,
+        coming_from: int,
+        accumulated: dict[str, int],
+        other_units: dict[str, Conversion],
+        source: str,
+        notes: list[Note],
+    ) -> bool:
+        """Check the rows, merge them, and add to `notes`. Returns whether the feed changed.
+
+        `coming_from` is where the readings end. The two dicts are the `Intake`'s, and are kept up.
+        """
+        if not (accumulated or other_units) and (slot := self._slot_if_ordinary()) is not None:
+            return self.feed.overlay(slot, self.values)
+        if np.isnan(self.values).all():
+            return False
+        self.undo_accumulation(accumulated)
+        for cause, found in self._faults(other_units).items():
+            names = listed([self.names[at] for at in np.flatnonzero(found.any(axis=0))])
+            times = self.moments[found.any(axis=1)]
+            span = history.clock.text(times.min()), history.clock.text(times.max())
+            sentence = (
+                f"{source}: {names} {cause} in {len(times):,} of the rows, the first at "
+                f"{span[0]}, and was not used there."
+            )
+            notes.append(Note("weather-faulty", sentence, "Check its source.", span=span))
+        feed, changed = self.feed, False
+        # An undated value would have replaced the older one, so that is as doubtful.
+        for name, rejected in self.rejected.items() if self.issued is None else ():
+            if len(moments := self.moments[rejected & (self.moments >= coming_from)]):
+                first, last = (moments[[0, -1]] - feed.phase) // feed.step
+                for stored in stored_names([name]):
+                    changed |= feed.erase(np.arange(first, last + 1), feed.names.index(stored))
+        slots, runs, values = self.on_grid()
+        values, estimated = _with_stand_ins(feed, slots, runs, values)
+        coming = feed.phase + slots * feed.step >= coming_from
+        if names := listed(
+            [feed.names[at] for at in np.flatnonzero(estimated[coming].any(axis=0))]
+        ):
+            sentence = (
+                f"{source}: where {names} is lacking, it was estimated from the other columns."
+            )
+            notes.append(Note("weather-estimated", sentence))
+        return feed.merge(slots, runs, values) | changed
+
+    def _slot_if_ordinary(self) -> int | None:
+        """The first row's slot, if the rows carry on an undated feed and are plainly sound."""
+        feed, count = self.feed, len(self.moments)
+        last = feed.undated_until(_FEWEST_ROWS)
+        if last is None or self.issued is not None or feed.names != self.names:
+            return None
+        slot, rest = divmod(int(self.moments[0]) - feed.phase, feed.step)
+        is_regular = int(self.moments[-1]) - int(self.moments[0]) == (count - 1) * feed.step
+        held, context = last + 1 - slot, DAY // feed.step
+        if rest or not is_regular or not 0 <= held <= _FEWEST_ROWS - context:
+            return None
+        first = len(feed.keys) - held
+        old = feed.values[first : first + count]
+        if held and not np.abs(self.values[: len(old)] - old).max() <= TEMPERATURE_JUMP:
+            return None
+        if len(old) == count and (self.values == old).all():
+            return slot
+        for name, stored, new in zip(self.names, feed.values.T, self.values.T, strict=True):
+            before = stored[first - context : first]
+            if not is_plainly_sound(
+                quantity_of(name), stored[-_USUAL_ROWS:], before, new, feed.step
+            ):
+                return None
+        return slot
 
     def undo_accumulation(self, accumulated: dict[str, int]) -> None:
         """Turn radiation in J/m² into W/m². A feed's first rows add such columns to the dict."""
@@ -71,57 +166,44 @@ class AheadRows:
             accumulated |= find_accumulated(*rows)
         self.values = np.where(fill, self.values, as_irradiance(accumulated, *rows))
 
-    def check(self, history: History, units: dict[str, Conversion]) -> list[str]:
-        """Blank what cannot be true, and say what. `units` has the columns now in another unit."""
-        given = ~np.isnan(self.values)
-        if not given.any():
-            return []
+    def _faults(self, other_units: dict[str, Conversion]) -> dict[str, BoolArray]:
+        """Blank what cannot be true. Returns those cells (rows, names) by their cause, in words."""
         fill = is_fill_value(self.values)
         columns = self._columns(np.where(fill, np.nan, self.values))
-        fresh = slice(columns[0].fresh, None)
-        beyond = [impossible(column) for column in columns]
-        for column, found in zip(columns, beyond, strict=True):
-            column.values[found] = np.nan
-        still = frozen(columns)
-        for column, found in zip(columns, still, strict=True):
-            column.values[found] = np.nan
-        converted = other_units(dict(zip(self.names, columns, strict=True)), units)
+
+        def blanked(found: list[BoolArray]) -> BoolArray:
+            for column, rows in zip(columns, found, strict=True):
+                column.values[rows] = np.nan
+            return np.column_stack(found)[columns[0].fresh :]
+
+        named = dict(zip(self.names, columns, strict=True))
         causes = {
             "holds a fill value": fill,
-            "is impossible, or in another unit": np.column_stack(beyond)[fresh],
-            "is frozen": np.column_stack(still)[fresh],
-            "seems to be in another unit": np.column_stack(converted)[fresh],
+            "is impossible, or in another unit": blanked(list(map(impossible, columns))),
+            "is frozen": blanked(frozen(columns)),
+            "seems to be in another unit": blanked(weather_in_other_units(named, other_units)),
         }
-        notes, rejected = [], np.zeros_like(given)
+        given, faults = ~np.isnan(self.values), {}
         for cause, found in causes.items():
-            if (found := found & given & ~rejected).any():
-                rejected |= found
-                names = listed([self.names[at] for at in np.flatnonzero(found.any(axis=0))])
-                times = self.moments[found.any(axis=1)]
-                notes.append(
-                    f"{names} {cause} in {len(times):,} of the rows, the first at "
-                    f"{history.clock.text(times.min())}, and was not used there. Check its source"
-                )
-        self.values = np.where(rejected, np.nan, self.values)
-        self.rejected = dict(zip(self.names, rejected.T, strict=True))
-        return notes
+            if (found := found & ~np.isnan(self.values)).any():
+                faults[cause], self.values = found, np.where(found, np.nan, self.values)
+        self.rejected = dict(zip(self.names, (given & np.isnan(self.values)).T, strict=True))
+        return faults
 
     def _columns(self, values: FloatArray) -> list[Column]:
-        """Without runs, each column starts with the stored day that the new rows continue."""
-        feed, moments, runs = self.feed, self.moments, self.runs
+        """The columns as the detectors take them. Undated ones start with the stored day before."""
+        feed = self.feed
         stored = feed.values.reshape(-1, len(feed.names))
-        before = slice(0)
-        if runs[0] == ALWAYS:
-            stop = int(feed.rows_before(moments[0]))
-            before = slice(max(stop - _CONTEXT // feed.step, 0), stop)
-        moments = np.concatenate([feed.instants(before), moments])
-        fresh = len(moments) - len(runs)
-        runs = np.concatenate([np.full(fresh, ALWAYS), runs])
+        stop = int(feed.rows_before(self.moments[0]))
+        before = slice(max(stop - DAY // feed.step, 0), stop) if self.issued is None else slice(0)
+        moments = np.concatenate([feed.instants(before), self.moments])
+        fresh = len(moments) - len(self.moments)
+        runs = np.concatenate([np.full(fresh, ALWAYS), self.runs])
         replaced = feed.at(moments, np.maximum(runs, 0))
         columns = []
-        earlier: FloatArray
         for name, new in zip(self.names, values.T, strict=True):
-            earlier, old, context = np.zeros(0), np.full(len(runs), np.nan), np.full(fresh, np.nan)
+            earlier: FloatArray = np.zeros(0)
+            old, context = moments * np.nan, np.full(fresh, np.nan)
             if name in feed.names:  # a direction is not stored as given
                 at = feed.names.index(name)
                 earlier, old, context = (
@@ -134,44 +216,104 @@ class AheadRows:
             columns.append(Column(quantity_of(name), moments, runs, whole, *known))
         return columns
 
-    def merge(self, coming_from: int) -> bool:
-        """Returns whether anything changed.
-
-        Without runs, newer values replace older ones, so a rejected one leaves a coming hole.
-        """
-        feed, changed = self.feed, False
-        if not len(self.runs):
-            return False
-        for name, rejected in self.rejected.items() if self.runs[0] == ALWAYS else ():
-            if len(moments := self.moments[rejected & (self.moments >= coming_from)]):
-                first, last = (moments[[0, -1]] - feed.phase) // feed.step
-                for stored in stored_names([name]):
-                    changed |= feed.erase(np.arange(first, last + 1), feed.names.index(stored))
-        return feed.merge(*self.on_grid()) | changed
-
     def on_grid(self) -> tuple[IntArray, IntArray, FloatArray]:
         """The slots, runs and values, as the feed stores them."""
         grid = self.feed.phase, self.feed.step, self.longest_hole
         return interpolated(self.moments, self.runs, _stored_values(self.names, self.values), *grid)
 
 
+def _with_stand_ins(
+    feed: Vintages, slots: IntArray, runs: IntArray, values: FloatArray
+) -> tuple[FloatArray, BoolArray]:
+    """New rows whose holes are estimated from their other columns, and which cells those are.
+
+    Each estimate is a linear regression on the whole rows that came before. A column that the
+    others explain poorly keeps its hole, and so does a cell for which an undated value stands.
+    """
+    holes = np.isnan(values)
+    rows = np.flatnonzero(holes.any(axis=1) & ~holes.all(axis=1))
+    estimated = np.zeros_like(holes)
+    if not len(rows):
+        return values, estimated
+    stored = feed.values.reshape(-1, len(feed.names))[-_USUAL_ROWS:]
+    both, values = np.concatenate([stored, values]), values.copy()
+    whole = np.flatnonzero(~np.isnan(both).any(axis=1))
+    if runs[0] == ALWAYS:
+        standing = feed.at(feed.phase + slots[rows] * feed.step, 0)
+        values[rows] = np.where(holes[rows], standing, values[rows])
+    # Rows that lack the same columns share a regression, which is renewed now and then.
+    groups = np.column_stack([rows // _USUAL_ROWS, np.isnan(values[rows])])
+    patterns, labels = np.unique(groups, axis=0, return_inverse=True)
+    for label, lacking in enumerate(patterns[:, 1:].astype(bool)):
+        own = rows[labels.ravel() == label]
+        past = both[whole[whole < len(stored) + own[0]][-_USUAL_ROWS:]]
+        if len(past) < _FEWEST_ROWS or not lacking.any():
+            continue
+        mean = past.mean(axis=0)
+        inputs, targets = (past - mean)[:, ~lacking], (past - mean)[:, lacking]
+        slopes = np.linalg.lstsq(inputs, targets, rcond=1e-6)[0]
+        is_good = (targets - inputs @ slopes).var(axis=0) < (1 - _LEAST_EXPLAINED) * targets.var(
+            axis=0
+        )
+        guesses = (values[own] - mean)[:, ~lacking] @ slopes + mean[lacking]
+        guesses = np.maximum(guesses, np.where(past[:, lacking].min(axis=0) < 0, -np.inf, 0))
+        cells = np.ix_(own, np.flatnonzero(lacking)[is_good])
+        values[cells], estimated[cells] = guesses[:, is_good], True
+    return values, estimated
+
+
 def take_observed(
     feed: Vintages, names: Sequence[str], starts: IntArray, durations: IntArray, values: FloatArray
 ) -> bool:
-    """Measurements beside the readings. Holes stay, since bridging one would use a later value."""
+    """Take measurements beside the readings. Holes stay: bridging one would use a later value."""
     origin = feed.phase - feed.step // 2
     slots, means = averaged(starts, durations, _stored_values(names, values), origin, feed.step)
     return feed.merge(slots, origin + (slots + 1) * feed.step, means)
 
 
+def take_weather(
+    history: History,
+    weather: pd.DataFrame,
+    units: dict[str, str],
+    accumulated: dict[str, int],
+    other_units: dict[str, Conversion],
+    notes: list[Note],
+) -> bool:
+    """Take a table of weather, and an ensemble's spread if it has one. Says if anything changed."""
+    feed = history.feeds[Feed.WEATHER]
+    rows = weather_rows(feed, units, weather)
+    if rows.issued is None and feed.has_runs:  # or else every older run would hide it
+        present = max(newest_run(feed), int(history.floor(history.end)))
+        rows.issued = np.full(len(rows.moments), present)
+    given = set(map(plain_name, weather_names(weather)))
+    if lacking := listed([name for name in units if plain_name(name) not in given]):
+        sentence = f"--weather: {lacking}, which the model uses, is missing. The rest was taken."
+        notes.append(Note("weather-column-missing", sentence, "Add it to the file."))
+    spreads = [name + SPREAD for name in units if name + SPREAD in weather]
+    if spreads:
+        own = history.feeds.setdefault(Feed.SPREAD, Vintages(spreads, feed.step, feed.phase))
+        order = np.lexsort((moments_of(weather["time"]), _runs_of(weather)))
+        values = weather.reindex(columns=own.names).to_numpy(np.float64)[order]
+        own.merge(
+            *interpolated(rows.moments, rows.runs, values, own.phase, own.step, rows.longest_hole)
+        )
+    return rows.take(history, history.end, accumulated, other_units, "--weather", notes)
+
+
 def remember_as_received(history: History) -> None:
-    """Keep, for each coming hour, the first value that was given for it."""
+    """Keep the first value that an undated feed gave for each coming hour.
+
+    Later values replace it in the feed itself, and the difference shows the forecast's error.
+    """
     for name in Feed.AHEAD:
         if (feed := history.feeds.get(name)) is None or feed.has_runs or not len(history.values):
             continue
         first = history.feeds.get(Feed.RECEIVED + name) or Vintages(feed.names, HOUR, feed.phase)
-        after = max([history.end, *first.instants(slice(-1, None))])
-        slots = np.arange((after - first.phase) // HOUR, (history.end + _REACH) // HOUR) + 1
+        after = max(history.end, first.last_instant)
+        until = min(history.end + _RECEIVED_REACH, feed.last_instant + feed.step // 2)
+        slots = np.arange((after - first.phase) // HOUR, (until - first.phase) // HOUR) + 1
+        if not len(slots):
+            continue
         if first.merge(slots, history.end, feed.at(first.phase + slots * HOUR, history.end)):
             history.feeds[Feed.RECEIVED + name] = first
             if first.instants(slice(1))[0] < history.end - 2 * RECEIVED_MEMORY:
@@ -179,29 +321,65 @@ def remember_as_received(history: History) -> None:
 
 
 def weather_names(weather: pd.DataFrame) -> list[str]:
-    return [str(name) for name in weather.columns if name not in ("time", "issued")]
+    """The columns of a table of weather that hold weather."""
+    names = map(str, weather.columns)
+    return [name for name in names if name not in ("time", "issued") and not name.endswith(SPREAD)]
 
 
 def empty_weather(weather: pd.DataFrame) -> Vintages:
+    """A feed for this table's columns, at its step if that is 15 or 30 minutes, else hourly."""
     moments = np.unique(moments_of(weather["time"]))
     usual = int(np.median(np.diff(moments))) if len(moments) > 1 else HOUR
     step = next((step for step in (15 * MINUTE, 30 * MINUTE) if usual <= step), HOUR)
     return Vintages(stored_names(weather_names(weather)), step, int(moments[0]) % step)
 
 
+def _runs_of(weather: pd.DataFrame) -> IntArray:
+    return moments_of(weather["issued"]) if "issued" in weather else np.full(len(weather), ALWAYS)
+
+
 def weather_rows(feed: Vintages, units: dict[str, str], weather: pd.DataFrame) -> AheadRows:
-    """`units` has the columns that the model was fitted on."""
+    """A table of weather as rows for a feed. `units` has the columns that the model was fitted on.
+
+    A column that the table lacks is blank. A table with none of them, or in other units, is
+    refused.
+    """
     given = {plain_name(name): name for name in weather_names(weather)}
-    stated: dict[str, Any] = weather.attrs.get("units", {})
-    for name, unit in units.items():
-        if plain_name(name) not in given:
-            raise InputError(f'--weather: the column "{name}", which the model uses, is missing.')
-        if unit and (now := stated.get(given[plain_name(name)]) or unit) != unit:
+    titles = [given.get(plain_name(name)) for name in units]
+    if not any(titles):
+        raise InputError(f"--weather has none of the model's columns: {listed(list(units))}.")
+    stated: dict[Any, Any] = weather.attrs.get("units", {})
+    for (name, unit), title in zip(units.items(), titles, strict=True):
+        if unit and (now := stated.get(title) or unit) != unit:
             raise InputError(
                 f'--weather: "{name}" was in {unit} and is now in {now}. Convert it, or fit again.'
             )
-    moments = moments_of(weather["time"])
-    runs = moments_of(weather["issued"]) if "issued" in weather else np.full(len(moments), ALWAYS)
+    moments, runs = moments_of(weather["time"]), _runs_of(weather)
     order = np.lexsort((moments, runs))
-    values = weather[[given[plain_name(name)] for name in units]].to_numpy(np.float64)[order]
-    return AheadRows(feed, list(units), moments[order], runs[order], values, _LONGEST_WEATHER_STEP)
+    columns = [
+        weather[title].to_numpy(np.float64) if title else moments * np.nan for title in titles
+    ]
+    issued, values = runs[order] if "issued" in weather else None, np.column_stack(columns)[order]
+    return AheadRows(feed, list(units), moments[order], issued, values, LONGEST_WEATHER_STEP)
+
+
+def measured_columns(history: History, until: int) -> list[str]:
+    """The known-ahead and weather columns that look measured, in the 120 days up to `until`.
+
+    Load answers too slowly to temperature for that to show, so there only a column's name can tell.
+    """
+    if not (names := history.ahead_names):
+        return []
+    stop = int(history.floor(min(until, history.end)))
+    hours = np.arange(stop - 120 * DAY, stop, HOUR)
+    readings = history.periods(hours[:, None] + np.arange(0, HOUR, history.period)).mean.mean(
+        axis=1
+    )
+    steps = hours[:, None] + np.arange(history.step // 2, HOUR, history.step)
+    columns = history.ahead(steps, hours[:, None] - HOUR)
+    found = {name for name in names if _SAYS_MEASURED.search(name)}
+    for group in [[at] for at in range(len(names))] + wind_vectors(names):
+        values = np.hypot(*columns[..., group].T).T if group[1:] else columns[..., group[0]]
+        if looks_measured(values.mean(axis=1), readings):
+            found |= {names[at] for at in group}
+    return [name for name in names if name in found and "forecast" not in name.lower()]

@@ -8,13 +8,11 @@ import pandas as pd
 
 from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
-from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS, Feed, newest_run, runs_at
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.options import ForecastOptions, seconds
 from spancast.readings.forecast_tables import with_stamps
-from spancast.readings.series import Readings
 from spancast.weather import answers, open_meteo, previous_runs
 from spancast.weather.answers import Refused, Unavailable
 from spancast.weather.names import COSINE, SINE
@@ -55,11 +53,11 @@ def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = 
     return Order(options.location, kind, lead, models)
 
 
-def first_runs(options: ForecastOptions, readings: Readings, issued: int | None) -> Fetched:
+def first_runs(options: ForecastOptions, readings: Delivery, issued: int | None) -> Fetched:
     """What was forecast for the time of the readings, and up to the issue."""
-    zone = zone_of_readings(readings)
+    zone = readings.zone
     order = order_for(options, zone)
-    read = moments_of(readings.table[readings.column].dropna().index)
+    read = readings.rows.starts
     start = int(read[0]) if len(read) else issued or answers.now()
     until, is_live = _reach(max(_issue_after(readings, options) or start, issued or start))
     after = start - (previous_runs.days_to_cover(order.lead) + 1) * DAY
@@ -79,7 +77,7 @@ def first_runs(options: ForecastOptions, readings: Readings, issued: int | None)
 
 
 def later_runs(
-    history: History, options: ForecastOptions, readings: Readings | None, issued: int | None
+    history: History, options: ForecastOptions, readings: Delivery | None, issued: int | None
 ) -> Fetched:
     """The runs that the next issue could know, and that the history lacks."""
     feed = history.feeds[Feed.WEATHER]
@@ -100,11 +98,10 @@ def later_runs(
     return _with_present(frames, fault, order, history.clock.zone, is_due)
 
 
-def _issue_after(readings: Readings | None, options: ForecastOptions) -> int | None:
-    if readings is None or not (read := readings.table[readings.column].notna().to_numpy()).any():
+def _issue_after(readings: Delivery | None, options: ForecastOptions) -> int | None:
+    if readings is None or not len(rows := readings.rows):
         return None
-    ends = readings.starts + readings.durations
-    return int(ends[read][-1]) + seconds(options.delay)
+    return int(rows.ends[-1]) + seconds(options.delay)
 
 
 def _reach(until: int) -> tuple[int, bool]:

@@ -1,8 +1,8 @@
-"""Choose the clock and the regular grid on which a site's readings are kept."""
+"""Choose the regular grid on which a site's readings are kept, and start its history."""
 
 import math
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,106 +11,95 @@ from spancast.arrays import DAY, HOUR, MINUTE, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import Clock, moments_of
 from spancast.history.history import History
-from spancast.intake.rows import Rows
-from spancast.options import ForecastOptions, ReadOptions, seconds
+from spancast.history.plans import NO_END
+from spancast.intake.delivery import Delivery, Rows
+from spancast.options import ForecastOptions, seconds
+from spancast.quality.codes import is_sentinel
+from spancast.quality.daylight import wrong_kind
 from spancast.quality.flags import looks_like_a_generator, usual_envelope
-from spancast.readings.cells.zones import zone_name, zone_of
-from spancast.readings.series import Readings
-from spancast.readings.weather import read_weather
+from spancast.readings.cells.zones import parse_moment
 
-_LONGEST_STEP = 3 * HOUR
+LONGEST_STEP = 3 * HOUR
+"""Coarser readings show too little of the day to forecast its hours."""
 _SHOWS_ITS_RANGE = 10 * DAY
+"""A plant with fewer readings may not have reached its capacity yet."""
 
 
 class Grid(NamedTuple):
+    """The fields of `History` that place its readings in time."""
+
     start: int
     step: int
     reading_step: int
-    """As in `History`."""
-
-
-def zone_of_readings(readings: Readings) -> str | None:
-    zone = getattr(readings.table.index, "tz", None)
-    return None if zone is None else zone_name(zone)
-
-
-def refuse_other_clock(readings: Readings, history: History) -> None:
-    zone = zone_of_readings(readings)
-    if (zone is None) != (history.clock.zone is None):
-        raise InputError(
-            f"{readings.name}: the stamps' time zone ({zone or 'none'}) is not the "
-            f"model's ({history.clock.zone or 'none'}). Convert the stamps, or fit a new model."
-        )
-
-
-def no_readings(
-    weather: Any, options: ForecastOptions, read_options: ReadOptions, needed: list[str]
-) -> Readings:
-    if needed:
-        raise InputError(f'There is no table with the column "{needed[0]}". Bring one.')
-    zone = read_options.tz or "UTC"
-    if weather is not None and not read_options.tz:
-        with suppress(InputError):  # stamps with a zone are refused on a plain clock
-            zone = read_weather(weather, None)["time"].dt.tz
-    index = pd.DatetimeIndex([], tz=None if zone is None else zone_of(str(zone)))
-    column = read_options.column or options.site_kind.quantity.lower()
-    table = pd.DataFrame({column: np.zeros(0)}, index)
-    return Readings(table, column, np.zeros(0, np.int64), read_options.unit, read_options)
 
 
 def first_history(
-    readings: Readings,
+    delivery: Delivery,
     weather: pd.DataFrame | None,
     options: ForecastOptions,
     until: int | None,
     kept: Grid | None = None,
 ) -> History:
-    """An empty history that suits the readings up to `until`, or a new plant's capacity."""
-    period, clock = seconds(options.period), Clock(zone_of_readings(readings))
-    rows = Rows.read(readings)
+    """An empty history that suits the readings up to `until`, or a new plant's capacity.
+
+    `kept` is the grid of a model that is being replaced, if that is to stay.
+    """
+    period, clock, rows = seconds(options.period), Clock(delivery.zone), delivery.rows
     past = rows if until is None else rows[rows.ends <= until]
+    place, kind = f'{delivery.name}: "{delivery.column}"', options.kind and options.site_kind
     if not len(past) and not options.capacity:
-        advice = (
-            ". For a new plant, pass --capacity"
-            if options.kind and options.site_kind.generates
-            else ""
-        )
-        raise InputError(
-            f'{readings.name}: "{readings.column}" has no readings to learn from{advice}.'
-        )
+        advice = " For a new plant, pass --capacity." if kind and kind.generates else ""
+        raise InputError(f"{place} has no readings to learn from.{advice}")
     if kept:
         grid = kept
-    elif len(past):
-        grid = grid_for(past.starts, past.durations, period, clock, readings.name)
-    elif len(readings.table):
-        starts = readings.starts
-        grid = grid_for(starts, readings.durations, period, clock, readings.name)
+    elif len(delivery.starts):
+        timed = past if len(past) else delivery
+        grid = grid_for(timed.starts, timed.durations, period, clock, delivery.name)
     elif weather is None:
         raise InputError("There are no readings. Bring some or, for a new plant, --weather.")
     else:
         first = int(moments_of(weather["time"]).min())
         grid = Grid(first - int(clock.local(first)) % period, period, 0)
     step = max(grid.step, grid.reading_step)
-    if options.kind:
-        generates = options.site_kind.generates
-    else:
-        generates = looks_like_a_generator(past.values, step)
+    generates = kind.generates if kind else looks_like_a_generator(past.values, step)
     low, high = usual_envelope(past.values, step, generates)
     if options.capacity and past.durations.sum() < _SHOWS_ITS_RANGE:
         low, high = min(low, 0), max(high, options.capacity)
     if low == high:
         raise InputError(
-            f'{readings.name}: "{readings.column}" is constant, at {low:g}, so there is nothing '
-            "to forecast. Check --column."
+            f"{place} is constant, at {low:g}, so there is nothing to forecast. Check --column."
         )
     history = History(clock, grid.start, grid.step, period, [low, high], generates=generates)
     history.reading_step = grid.reading_step
-    history.fixed_limit = None if isinstance(options.limit, str) else options.limit
+    history.accepted = spans_in(options.accept, clock, "--accept")
+    apply_options(history, options)
+    if kind and kind.generates:
+        _refuse_wrong_kind(history, past, place, kind.name)
     return history
 
 
+def apply_options(history: History, options: ForecastOptions) -> None:
+    """Set the fields of a history that only repeat the site's options, and so are not saved."""
+    history.fixed_limit = None if isinstance(options.limit, str) else options.limit
+    if options.kind:
+        history.generates = options.site_kind.generates
+        history.follows_sun = options.site_kind.follows_sun
+
+
+def _refuse_wrong_kind(history: History, rows: Rows, place: str, kind: str) -> None:
+    """Refuse a plant whose readings are plainly another kind's, unless they were accepted."""
+    rows = rows[~history.is_accepted(history.count_by(rows.starts)) & ~is_sentinel(rows.values)]
+    values = np.minimum(rows.values, history.envelope[1])
+    if len(rows) and (how := wrong_kind(rows.starts, values, history.follows_sun)):
+        raise InputError(
+            f"{place} does not look like {kind} power: its readings {how}. Check --kind and "
+            f"--column or, if they are right, pass --accept {history.clock.text(rows.starts[0])}/"
+            f"{history.clock.text(rows.starts[-1])}."
+        )
+
+
 def regrid_if_unread(history: History, rows: Rows, name: str) -> None:
-    """A site that had only weather takes the step of its first readings."""
+    """Give a site that had only weather the step of its first readings."""
     if len(history.values) or not len(rows):
         return
     grid = grid_for(rows.starts, rows.durations, history.period, history.clock, name)
@@ -120,15 +109,15 @@ def regrid_if_unread(history: History, rows: Rows, name: str) -> None:
 
 
 def grid_for(starts: IntArray, durations: IntArray, period: int, clock: Clock, name: str) -> Grid:
-    """The readings' own step if a period is a whole number of them, and otherwise the period.
+    """A grid at the readings' own step if a period is a whole number of them, else at the period.
 
     Periods follow the local clock, unless the readings themselves do not.
     """
     latest = int(durations[-1])
-    if latest > _LONGEST_STEP:
+    if latest > LONGEST_STEP:
         raise InputError(
             f"{name}: the readings are {latest / HOUR:g} hours apart, and the limit is "
-            f"{_LONGEST_STEP // HOUR}. Bring finer ones."
+            f"{LONGEST_STEP // HOUR}. Bring finer ones."
         )
     if period % latest == 0:
         usable = period % durations == 0
@@ -141,3 +130,25 @@ def grid_for(starts: IntArray, durations: IntArray, period: int, clock: Clock, n
     first -= (first - int(starts[-1])) % latest
     edges = first - np.arange(0, math.lcm(period, latest), latest)
     return Grid(int(edges[(clock.local(edges) % period == 0).argmax()]), period, latest)
+
+
+def spans_in(texts: Iterable[str], clock: Clock, option: str) -> list[list[int]]:
+    """An option's FROM/TO texts as [from, to) in seconds.
+
+    TO is included, as one reading or as a whole day. "FROM/" has no end.
+    """
+
+    def moment(text: object) -> int:
+        return int(parse_moment(text, clock.zone, option).timestamp())
+
+    found = []
+    for span in texts:
+        first, slash, last = (part.strip() for part in span.partition("/"))
+        last = last if slash else first
+        stop = moment(last) + 1 if last else NO_END
+        if len(last) == len("2024-03-01"):
+            stop = moment(pd.Timestamp(last) + pd.Timedelta(days=1))
+        if stop <= moment(first):
+            raise InputError(f"{option} {span}: it ends before it starts. Give FROM/TO.")
+        found.append([moment(first), stop])
+    return found

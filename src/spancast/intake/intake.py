@@ -1,7 +1,9 @@
-"""Put a user's readings and weather into the history. All is checked before anything changes."""
+"""Put readings, weather and plans into a history. All is checked before anything changes."""
 
 import copy
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Self
@@ -9,53 +11,31 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import FloatArray
+from spancast import databases
+from spancast.arrays import DAY, FloatArray
 from spancast.errors import InputError
 from spancast.history.history import History
-from spancast.history.regrid import averaged
-from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
-from spancast.intake import feeds, plans
-from spancast.intake.accept import accepted_spans
-from spancast.intake.feed_changes import refuse_changed_feed
-from spancast.intake.grid import (
-    Grid,
-    first_history,
-    no_readings,
-    refuse_other_clock,
-    regrid_if_unread,
-    zone_of_readings,
-)
-from spancast.intake.plans import plan_columns
-from spancast.intake.rows import (
-    Rows,
-    columns_of,
-    fit_for_grid,
-    over_capacity,
-    with_waiting,
-    without_cut_row,
-)
-from spancast.intake.stamps import timely
+from spancast.history.plans import END, ISSUED, NO_END
+from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.intake import feeds, plans, readings
+from spancast.intake.delivery import Delivery, Rows
+from spancast.intake.grid import Grid, first_history, regrid_if_unread, spans_in
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
+from spancast.readings.plans import PlanTable, holds_plans, read_plans
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
+from spancast.readings.table.opening import tables_of
 from spancast.readings.weather import read_weather
-
-
-def _columns_to_read(options: ForecastOptions, known_ahead: list[str]) -> list[str]:
-    planned = plan_columns(options).values()
-    return list(dict.fromkeys(chain(known_ahead, options.observed, *planned)))
-
-
-def _warn(place: str, notes: Iterable[str]) -> None:
-    for note in notes:
-        tell(Note("input-doubtful", f"{place}: {note}."))
 
 
 @dataclass
 class Intake:
+    """What a site remembers of its sources, so that each later one is read and checked alike."""
+
     read_options: ReadOptions
     habits: Habits | None
+    """How the site's files are written. None for a new plant that has had no readings."""
     column: str
     unit: str | None
     known_ahead: list[str]
@@ -64,7 +44,7 @@ class Intake:
     """The weather file's columns, with their units where it states them."""
     finer: FloatArray = field(default_factory=lambda: np.zeros((0, 3)))
     """Readings that wait for others, as rows of start, duration and value: recent ones that fill
-    no place of the grid alone, and one that stands alone after a gap."""
+    no place of the grid alone, and those that stand alone after a gap."""
     other_units: dict[str, list[float]] = field(default_factory=dict)
     """The weather columns that last came in another unit, each with the conversion back."""
     accumulated: dict[str, int] = field(default_factory=dict)
@@ -73,55 +53,83 @@ class Intake:
     @classmethod
     def first(
         cls, source: Any, weather: Any, options: ForecastOptions, read_options: ReadOptions
-    ) -> tuple[Self, Readings, pd.DataFrame | None]:
-        """Read a site's first files. A plant with a capacity may have no readings yet."""
+    ) -> tuple[Self, Delivery, pd.DataFrame | None]:
+        """Read a site's first sources. A plant with a capacity may have no readings yet."""
+        weather = databases.queried(weather, read_options.weather_query, None, "--weather-query")
         frame = None if weather is None else read_weather(weather, read_options.tz or "UTC")
         names = [] if frame is None else feeds.weather_names(frame)
         # A name in both is taken from the weather file: beside the readings it is a measurement.
-        caps = plan_columns(options)
-        elsewhere = set(map(feeds.plain_name, names + caps[Feed.AVAILABLE] + caps[Feed.LIMIT]))
+        caps = chain(
+            *(own for feed, own in plans.plan_columns(options).items() if feed != Feed.COSTS)
+        )
+        elsewhere = set(map(feeds.plain_name, [*names, *caps]))
         known = [name for name in options.known_ahead if feeds.plain_name(name) not in elsewhere]
         needed = _columns_to_read(options, known)
-        if source is None:
-            readings = no_readings(weather, options, read_options, needed)
+        if isinstance(source, Delivery) and source.file is None:
+            delivery = source
+            if lacking := [name for name in needed if name not in source.columns]:
+                raise InputError(f'{source.name} has no column "{lacking[0]}". Add it.')
+        elif source is None:
+            delivery = _no_readings(weather, options, read_options, needed)
         else:
             is_new = bool(options.capacity and (known or frame is not None or options.location))
-            readings = as_readings(
+            delivery = _read(
                 source, read_options, kind=options.kind, needed=needed, may_be_empty=is_new
             )
-        if readings.column in needed:
+        if delivery.column in needed:
             raise InputError(
-                f'"{readings.column}" is what is forecast, so it cannot be an input too.'
+                f'"{delivery.column}" is what is forecast, so it cannot be an input too.'
             )
-        zone = zone_of_readings(readings)
-        in_utc = (zone, readings.options.tz) == ("UTC", None)
+        chosen = delivery.file.options if delivery.file else read_options
+        in_utc = (delivery.zone, chosen.tz) == ("UTC", None)
         if in_utc and options.kind and options.site_kind.follows_local_clock:
-            advice = "Load follows the local clock: pass --tz, such as Europe/Madrid"
-            _warn(
-                readings.name,
-                [f"the stamps are in UTC, so days and holidays will be too. {advice}"],
-            )
-        if weather is not None and zone != (read_options.tz or "UTC"):
-            frame = read_weather(weather, zone)
+            sentence = f"{delivery.name}: the stamps are in UTC, so days and holidays will be too."
+            remedy = "Load follows the local clock: pass --tz, such as Europe/Madrid."
+            tell(Note("clock-utc", sentence, remedy))
+        if weather is not None and delivery.zone != (read_options.tz or "UTC"):
+            frame = read_weather(weather, delivery.zone)
         stated = {} if frame is None else frame.attrs.get("units", {})
         units = {name: stated.get(name) or "" for name in names}
-        intake = cls(
-            readings.options, readings.habits, readings.column, readings.unit, known, units
-        )
-        return intake, readings, frame
+        intake = cls(chosen, _habits_of(delivery), delivery.column, delivery.unit, known, units)
+        return intake, delivery, frame
 
-    def read(self, source: Any, options: ForecastOptions) -> Readings:
+    def read(self, source: Any, options: ForecastOptions) -> Delivery:
+        """A later source of readings, read as the site's earlier ones were."""
+        if isinstance(source, Delivery):
+            return source
         needed = _columns_to_read(options, self.known_ahead)
-        return as_readings(
-            source, self.read_options, kind=options.kind, needed=needed, like=self.habits
-        )
+        return _read(source, self.read_options, kind=options.kind, needed=needed, like=self.habits)
+
+    def read_any(
+        self, source: Any, history: History, options: ForecastOptions
+    ) -> Delivery | PlanTable:
+        """A later source, which may hold readings or a table of plans."""
+        if not isinstance(source, Delivery | Readings):
+            since = self.habits.last if self.habits else None
+            source = tables_of(source, self.read_options, since=since)
+            if holds_plans(source, self.column, _plan_aliases(options)):
+                return self.read_plans(source, history, options)
+        return self.read(source, options)
+
+    def read_plans(self, source: Any, history: History, options: ForecastOptions) -> PlanTable:
+        """A table of plans, on the site's clock."""
+        own = self.read_options
+        source = databases.queried(source, own.plans_query, None, "--plans-query")
+        order = own.date_order or (self.habits.date_order if self.habits else None)
+        reading = ReadOptions(tz=history.clock.zone, where=own.where, date_order=order)
+        table = read_plans(tables_of(source, reading), reading, _plan_aliases(options))
+        table.spans[:, END] = np.nan_to_num(table.spans[:, END], nan=NO_END)
+        table.spans[:, ISSUED] = np.nan_to_num(table.spans[:, ISSUED], nan=ALWAYS)
+        return table
 
     def read_weather(self, source: Any, history: History) -> pd.DataFrame | None:
-        """A later weather file. One that cannot be used must not hold up the forecast."""
+        """A later source of weather. One that cannot be used must not hold up the forecast."""
         if Feed.WEATHER not in history.feeds:
             raise InputError("--weather: this model was fitted without it. Fit again, with it.")
         try:
-            frame = read_weather(source, history.clock.zone)
+            query = self.read_options.weather_query
+            source = databases.queried(source, query, history.end, "--weather-query")
+            frame = read_weather(source, history.clock.zone, list(self.weather_units))
             feeds.weather_rows(history.feeds[Feed.WEATHER], self.weather_units, frame)
         except (InputError, OSError) as fault:
             text = "THE NEW WEATHER WAS NOT USED, only what had come before."
@@ -131,19 +139,18 @@ class Intake:
 
     def empty_history(
         self,
-        readings: Readings,
+        delivery: Delivery,
         weather: pd.DataFrame | None,
         options: ForecastOptions,
         until: int | None,
         grid: Grid | None = None,
     ) -> History:
-        """A grid that suits the readings up to `until`, with the site's feeds."""
-        history = first_history(readings, weather, options, until, grid)
-        history.accepted = accepted_spans(options.accept, history.clock)
+        """A history with the site's feeds and no data, on a grid for the readings up to `until`."""
+        history = first_history(delivery, weather, options, until, grid)
         beside = {
             Feed.COLUMNS: feeds.stored_names(self.known_ahead),
             Feed.OBSERVED: feeds.stored_names(options.observed),
-            **plan_columns(options),
+            **plans.plan_columns(options),
         }
         for feed, names in beside.items():
             if names:
@@ -157,103 +164,215 @@ class Intake:
         self,
         history: History,
         options: ForecastOptions,
-        readings: Readings | None,
+        delivery: Delivery | None,
         weather: pd.DataFrame | None,
         issued: int | None = None,
         accept: Iterable[str] = (),
+        planned: Iterable[PlanTable] = (),
     ) -> bool:
         """Add to the history. Returns whether what is known ahead has changed.
 
-        `issued` is up to when the user expects readings, if they said so.
+        Args:
+            issued: Up to when the user expects readings, if they said so.
+            accept: Spans, as FROM/TO, whose readings are real whatever the checks say.
+            planned: Tables of plans.
         """
-        spans = [
-            one for one in accepted_spans(accept, history.clock) if one not in history.accepted
+        spans = spans_in(accept, history.clock, "--accept") if accept else []
+        spans = [span for span in spans if span not in history.accepted]
+        converted = [
+            (plans.converted_spans(table, history, self._size(history, options)), table.name)
+            for table in planned
         ]
-        changed = False
-        if readings is not None or (spans and len(self.finer)):
-            changed = self._take_readings(history, options, readings, issued, spans)
+        notes: list[Note] = []
+        changed = bool(spans)
+        if delivery is not None and not spans and self._append_ordinary(history, options, delivery):
+            changed = self._take_columns(history, options, delivery, history.end, notes)
+        elif delivery is not None or (spans and len(self.finer)):
+            changed |= self._take_readings(history, options, delivery, issued, spans, notes)
         if spans:
             history.accept(spans)
+        for rows, name in converted:
+            is_new, said = plans.take_spans(history, rows, name)
+            changed, notes = changed | is_new, notes + said
         if weather is not None:
-            rows = feeds.weather_rows(history.feeds[Feed.WEATHER], self.weather_units, weather)
-            rows.undo_accumulation(self.accumulated)
-            if "issued" not in weather and rows.feed.has_runs:
-                # Or else every older run would hide it.
-                present = max(newest_run(rows.feed), int(history.floor(history.end)))
-                rows.runs = np.full(len(rows.runs), present)
-            _warn("--weather", rows.check(history, self.other_units))
-            changed |= rows.merge(history.end)
-        if changed or spans:
+            changed |= feeds.take_weather(
+                history, weather, self.weather_units, self.accumulated, self.other_units, notes
+            )
+        if changed:
             feeds.remember_as_received(history)
             history.cache.clear()
-        return changed or bool(spans)
+        tell(*notes)
+        return changed
+
+    def withdraw(self, history: History, texts: Iterable[str]) -> int:
+        """Remove the readings in these FROM/TO spans. Returns how many the grid lost."""
+        lost = 0
+        for first, stop in spans_in(texts, history.clock, "--withdraw"):
+            waiting = Rows.of(self.finer)
+            self.finer = waiting[(waiting.ends <= first) | (waiting.starts >= stop)].table
+            lost += (count := history.withdraw(first, stop))
+            count += len(waiting) - len(self.finer)
+            span = history.clock.text(first), history.clock.text(min(stop - 1, first + 9999 * DAY))
+            sentence = f"Readings that were withdrawn, from {span[0]} on: {count:,}."
+            tell(Note("readings-withdrawn", sentence, span=span))
+        self._note_latest(history.end)
+        return lost
+
+    def _size(self, history: History, options: ForecastOptions) -> plans.PlantSize:
+        return plans.PlantSize.of(history, options, self.unit)
+
+    def _append_ordinary(self, history: History, options: ForecastOptions, new: Delivery) -> bool:
+        """Take a delivery that only brings the next few sound readings, and say whether it was one.
+
+        Rows without readings may follow them, and readings that are already held may come first.
+        The result is that of `_take_readings`, in a tenth of the time.
+        """
+        step, starts = history.step, new.starts
+        is_simple = not len(self.finer) and Feed.COSTS not in history.feeds
+        if not (is_simple and len(starts) and new.zone == history.clock.zone and self.habits):
+            return False
+        held, rest = divmod(history.end - int(starts[0]), step)
+        is_regular = int(starts[-1]) - int(starts[0]) == (len(starts) - 1) * step
+        if rest or not 0 <= held <= len(history.values) or not is_regular or history.reading_step:
+            return False
+        values = new.values[held:]
+        values = values[: len(values) - np.count_nonzero(np.isnan(values))]
+        if not len(values) or new.durations[0] != step or new.durations[-1] != step:
+            return False
+        if held and not (new.values[:held] == history.values[-held:]).all():
+            return False
+        is_past = history.end + (len(values) - 1) * step <= readings.latest_possible(
+            history, int(time.time())
+        )
+        is_within = not options.capacity or values.max() <= options.capacity
+        if not (is_past and is_within and history.append_if_ordinary(values)):
+            return False
+        self._learn_habits(new, history.end)
+        return True
 
     def _take_readings(
         self,
         history: History,
         options: ForecastOptions,
-        readings: Readings | None,
+        delivery: Delivery | None,
         issued: int | None,
         spans: list[list[int]],
+        notes: list[Note],
     ) -> bool:
-        name = readings.name if readings else "--accept"
-        new = Rows.read(readings) if readings else Rows.of(np.zeros((0, 3)))
+        """Take any delivery, or with none the waiting readings that `spans` now accept."""
         # The checks see the history as it will be, and a refusal leaves the real one alone.
         trial = copy.copy(history)
-        trial.accepted = history.accepted + spans
-        if readings:
-            refuse_other_clock(readings, history)
+        trial.accepted, trial.cache = history.accepted + spans, {}
+        new, columns, size = Rows.of(np.zeros((0, 3))), [], self._size(history, options)
+        if delivery:
+            if (delivery.zone is None) != (history.clock.zone is None):
+                raise InputError(
+                    f"{delivery.name}: the stamps' time zone ({delivery.zone or 'none'}) is not "
+                    f"the model's ({history.clock.zone or 'none'}). Convert the stamps, or fit a "
+                    "new model."
+                )
             if self.habits is None:
-                regrid_if_unread(trial, new, name)
-            plans.refuse_other_units(trial, options, readings)
-            new = without_cut_row(trial, self.finer, new, readings)
-        rows, alone, notes = timely(trial, with_waiting(trial, self.finer, new), issued)
-        rows, finer = fit_for_grid(trial, rows, name)
-        places, values = averaged(rows.starts, rows.durations, rows.values, trial.start, trial.step)
-        if len(history.values):
-            refuse_changed_feed(trial, places, values, name)
+                regrid_if_unread(trial, delivery.rows, delivery.name)
+            columns = plans.plans_beside(trial, delivery, size)
+            new, said = readings.without_cut_row(trial, self.finer, delivery)
+            notes += said
+        name = delivery.name if delivery else "--accept"
+        placed = readings.place(trial, self.finer, new, issued, name)
 
-        history.start, history.step = trial.start, trial.step
-        history.reading_step, history.accepted = trial.reading_step, trial.accepted
-        self.finer = np.concatenate([finer, alone.table])
+        history.step, history.reading_step = trial.step, trial.reading_step
+        history.start, history.values, history.flags = trial.start, trial.values, trial.flags
+        history.accepted, self.finer = trial.accepted, placed.waiting
+        notes += placed.notes
         changed, recheck_from = False, None
-        if readings and len(readings.starts):
-            read_until = max(history.end, int(rows.ends.max(initial=0)))
-            changed = self._take_columns(history, options, readings, read_until, notes)
-            if plans.take_plans(history, readings):
-                first = readings.starts[0]
-                changed, recheck_from = True, int(history.count_by(first))
-            self._learn_habits(readings, read_until)
-        history.put(places, values, recheck_from)
-        if options.capacity and len(places):
-            notes += over_capacity(history, options.capacity, int(places[0]))
-        _warn(name, notes)
+        if delivery and len(delivery.starts):
+            read_until = max(history.end, placed.until)
+            changed = self._take_columns(history, options, delivery, read_until, notes)
+            if sum(column.take(history, size.full) for column in columns):
+                changed, recheck_from = True, int(history.count_by(delivery.starts[0]))
+            self._learn_habits(delivery, read_until)
+        history.put(placed.places, placed.values, recheck_from)
+        if options.capacity and len(placed.places):
+            notes += readings.over_capacity(history, options.capacity, int(placed.places[0]), name)
         return changed
 
     def _take_columns(
         self,
         history: History,
         options: ForecastOptions,
-        readings: Readings,
+        delivery: Delivery,
         read_until: int,
-        notes: list[str],
+        notes: list[Note],
     ) -> bool:
-        starts, durations, changed = readings.starts, readings.durations, False
+        """Take the known-ahead and observed columns beside the readings. Says if any changed."""
+        starts, durations, changed = delivery.starts, delivery.durations, False
         if feed := history.feeds.get(Feed.COLUMNS):
-            runs, values = np.full(len(starts), ALWAYS), columns_of(readings, self.known_ahead)
-            rows = feeds.AheadRows(feed, self.known_ahead, starts + durations // 2, runs, values)
-            rows.undo_accumulation(self.accumulated)
-            notes += rows.check(history, self.other_units)
-            changed |= rows.merge(read_until)
+            middles, values = starts + durations // 2, delivery.table_of(self.known_ahead)
+            rows = feeds.AheadRows(feed, self.known_ahead, middles, None, values)
+            changed |= rows.take(
+                history, read_until, self.accumulated, self.other_units, delivery.name, notes
+            )
         if feed := history.feeds.get(Feed.OBSERVED):
-            values = columns_of(readings, list(options.observed))
+            values = delivery.table_of(options.observed)
             changed |= feeds.take_observed(feed, options.observed, starts, durations, values)
         return changed
 
-    def _learn_habits(self, readings: Readings, read_until: int) -> None:
+    def _learn_habits(self, delivery: Delivery, read_until: int) -> None:
+        """Remember how the latest source was written, and where its readings ended."""
         if self.habits is None:
-            self.read_options, self.column = readings.options, readings.column
-            self.unit = readings.unit
-        self.habits = habits = readings.habits or self.habits
-        if habits and habits.last and habits.last >= read_until:
-            self.habits = replace(habits, last=read_until - habits.step)
+            self.read_options = delivery.file.options if delivery.file else self.read_options
+            self.column, self.unit = delivery.column, delivery.unit
+            self.habits = _habits_of(delivery)
+        elif delivery.file:
+            self.habits = delivery.file.habits or self.habits
+        elif self.habits.last is None or self.habits.last < read_until - self.habits.step:
+            self.habits = replace(self.habits, last=read_until - self.habits.step)
+        self._note_latest(read_until)
+
+    def _note_latest(self, read_until: int) -> None:
+        """The reader expects the next file after `habits.last`, so that must be a reading held."""
+        if (habits := self.habits) and habits.last and habits.last >= read_until:
+            steps_back = (habits.last - read_until) // habits.step + 1
+            self.habits = replace(habits, last=habits.last - steps_back * habits.step)
+
+
+def _read(source: Any, options: ReadOptions, **more: Any) -> Delivery:
+    """Any source through the reader. A delivery that came from it keeps its own readings."""
+    if isinstance(source, Delivery) and source.file:
+        file = source.file
+        source = replace(file, table=file.table.assign(**{file.column: source.values}))
+    return Delivery.of(as_readings(source, options, **more))
+
+
+def _habits_of(delivery: Delivery) -> Habits | None:
+    """What a first delivery shows of the site's files, which for bare arrays is little."""
+    if delivery.file:
+        return delivery.file.habits
+    if not len(rows := delivery.rows):
+        return None
+    step, last = int(rows.durations[-1]), int(rows.starts[-1])
+    return Habits(delivery.column, step, last, delivery.zone, unit=delivery.unit)
+
+
+def _columns_to_read(options: ForecastOptions, known_ahead: list[str]) -> list[str]:
+    planned = plans.plan_columns(options).values()
+    return list(dict.fromkeys(chain(known_ahead, options.observed, *planned)))
+
+
+def _plan_aliases(options: ForecastOptions) -> dict[str, str]:
+    """The site's own names for the columns of a table of plans."""
+    return {feed: names[0] for feed, names in plans.plan_columns(options).items() if names}
+
+
+def _no_readings(
+    weather: Any, options: ForecastOptions, read_options: ReadOptions, needed: list[str]
+) -> Delivery:
+    """The empty delivery of a new plant, on the clock of --tz or else of its weather."""
+    if needed:
+        raise InputError(f'There is no table with the column "{needed[0]}". Bring one.')
+    zone: str | None = read_options.tz or "UTC"
+    if weather is not None and not read_options.tz:
+        with suppress(InputError):  # stamps with a zone are refused on a plain clock
+            read_weather(weather, None)
+            zone = None
+    column, none = read_options.column or options.site_kind.quantity.lower(), np.zeros(0, np.int64)
+    return Delivery(none, none, np.zeros(0), {}, zone, column, read_options.unit)

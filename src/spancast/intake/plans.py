@@ -1,20 +1,32 @@
-"""Plans: the capacity in service, limits and costs. Each holds its value through its row."""
+"""Take plans: the capacity in service, limits, setpoints, switching and costs.
+
+Each value holds over a span, whatever its step and the site's, and in the unit that its name
+states. Plans come as columns beside the readings, or as a table of spans.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import FloatArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.history import History
+from spancast.history.plans import END, ISSUED, START, VALUE, Plan
 from spancast.history.regrid import averaged
 from spancast.history.vintages import ALWAYS, Feed
-from spancast.intake.rows import columns_of
+from spancast.intake.delivery import Delivery
+from spancast.notes import Note
 from spancast.options import ForecastOptions
-from spancast.quality.flags import is_sentinel
-from spancast.readings.series import Readings
+from spancast.quality.codes import is_sentinel
+from spancast.quality.units import cap_unit
+from spancast.readings.cells.units import WATTS, as_power, canonical, power_factor
+from spancast.readings.plans import PlanTable
 
-_CAPS = (Feed.AVAILABLE, Feed.LIMIT)
-_PASSES, _OFTEN = 1.1, 0.05
+_CAPS = (Feed.AVAILABLE, Feed.LIMIT, Feed.CURTAILED)
+_SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
+"""The units in which a plan is a share of full power, each with its value as a fraction."""
 
 
 def cost_columns(options: ForecastOptions) -> list[str]:
@@ -27,75 +39,198 @@ def cost_columns(options: ForecastOptions) -> list[str]:
 
 
 def plan_columns(options: ForecastOptions) -> dict[str, list[str]]:
-    """The feeds whose columns hold their value through each row, and the columns of each."""
-    available = [options.available] if options.available else []
-    limit = [options.limit] if isinstance(options.limit, str) else []
-    return {Feed.AVAILABLE: available, Feed.LIMIT: limit, Feed.COSTS: cost_columns(options)}
+    """The columns of the readings' table that hold plans, by the name of their feed."""
+    named = zip(_CAPS, (options.available, options.limit, options.curtailed), strict=True)
+    caps = {feed: [name] if isinstance(name, str) else [] for feed, name in named}
+    return caps | {Feed.COSTS: cost_columns(options)}
 
 
-def take_plans(history: History, readings: Readings) -> bool:
-    """A cap that is sent again replaces the old one, so a blank cancels it."""
-    starts, changed = readings.starts, False
-    cancels = np.ones(len(starts), bool)
-    if readings.log and len(readings.log.files) > 1:
-        # The readings may have come in a file of their own, which says nothing of the plan.
-        cancels = np.isnan(columns_of(readings, [readings.column])[:, 0])
-    for name in (*_CAPS, Feed.COSTS):
-        if (feed := history.feeds.get(name)) is None:
-            continue
-        values = columns_of(readings, feed.names)
-        table = np.column_stack([np.where(is_sentinel(values), np.nan, values), cancels])
-        origin = feed.phase - feed.step // 2
-        slots, means = averaged(starts, readings.durations, table, origin, feed.step)
-        if name in _CAPS and feed.names[0] not in readings.absent:
-            changed |= feed.erase(slots[np.isnan(means[:, 0]) & (means[:, -1] > 0)], 0)
-        changed |= feed.merge(slots, ALWAYS, means[:, :-1])
-    return changed
+@dataclass(frozen=True)
+class PlantSize:
+    """What turns a plan's numbers into the readings' unit."""
+
+    full: float
+    """The plant's full power: its capacity, or else its highest reading."""
+    unit: str | None
+
+    @classmethod
+    def of(cls, history: History, options: ForecastOptions, unit: str | None) -> Self:
+        """Before a first fit's readings are taken, the usual highest of them stands in."""
+        highest = max(history.envelope[1], float(history.highest(history.end)))
+        return cls(options.capacity or highest, unit)
+
+    def factor(self, unit: str | None, step: int) -> float:
+        """From a plan's stated unit, which may be energy over `step` seconds. 1 if it has none."""
+        if unit is None:
+            return 1
+        share = _SHARES.get(unit.lower())
+        return share * self.full if share else power_factor(canonical(unit), self.unit, step)
+
+    def converts(self, unit: str | None) -> bool:
+        """Whether a plan's stated unit settles what its numbers mean."""
+        is_power = as_power(canonical(unit or ""))[0] in WATTS and self.unit in WATTS
+        return is_power or (unit or "").lower() in _SHARES
+
+    def refuse_other_unit(
+        self, place: str, plan: FloatArray, readings: FloatArray, earlier: FloatArray, feed: str
+    ) -> None:
+        """Refuse a cap with no stated unit that is plainly not in the readings'."""
+        if looks := cap_unit(plan, readings, self.full, earlier, feed != Feed.AVAILABLE):
+            raise InputError(
+                f"{place} reaches {np.nanmax(plan[~is_sentinel(plan)]):g} where the plant gives "
+                f"{self.full:g}, so it looks like {looks}. Give it in the readings' unit, or state "
+                "its unit in its name, such as (kW) or (%)."
+            )
 
 
-def refuse_other_units(history: History, options: ForecastOptions, readings: Readings) -> None:
-    full = options.capacity or max(history.envelope[1], float(history.highest(history.end)))
-    for name in history.feeds.keys() & _CAPS:
-        feed = history.feeds[name]
-        plan, power = columns_of(readings, [feed.names[0], readings.column]).T
-        place = f'{readings.name}: "{feed.names[0]}"'
-        _refuse_other_unit(place, plan, power, full, feed.values, name == Feed.LIMIT)
-    if history.fixed_limit and history.fixed_limit <= 1 and full > 2:
+@dataclass
+class PlanColumn:
+    """One plan column of a delivery, as spans in the readings' unit. NaN is a blank cell."""
+
+    feed: str
+    at: int
+    """Its position among the feed's columns."""
+    starts: IntArray
+    lengths: IntArray
+    values: FloatArray
+    cancels: bool
+    """Whether a blank cell cancels the plan for its time, and does not just say nothing."""
+
+    def take(self, history: History, full: float) -> bool:
+        """Put it in its feed. Returns whether that changed."""
+        feed, given = history.feeds[self.feed], ~np.isnan(self.values)
+        origin, is_cap = feed.phase - feed.step // 2, self.feed in _CAPS
+        rows = self.starts[given], self.lengths[given], self.values[given]
+        # Where a cap covers part of a step, the plant has its full power for the rest.
+        slots, means = averaged(*rows, origin, feed.step, full if is_cap else None)
+        changed = False
+        if self.cancels:
+            blank = self.starts[~given], self.lengths[~given], np.zeros(np.count_nonzero(~given))
+            changed = feed.erase(
+                np.setdiff1d(averaged(*blank, origin, feed.step)[0], slots), self.at
+            )
+        table = np.full((len(slots), len(feed.names)), np.nan)
+        table[:, self.at] = means
+        is_hindsight = self.feed == Feed.CURTAILED
+        issued = origin + (slots + 1) * feed.step if is_hindsight else ALWAYS
+        return feed.merge(slots, issued, table) | changed
+
+
+def plans_beside(history: History, delivery: Delivery, size: PlantSize) -> list[PlanColumn]:
+    """The plan columns that a delivery has. One in a wrong unit is refused."""
+    file, found = delivery.file, []
+    if history.fixed_limit and history.fixed_limit <= 1 and size.full > 2:
         limit = np.array([history.fixed_limit])
-        _refuse_other_unit("--limit", limit, limit * np.nan, history.envelope[1], limit, True)
+        size.refuse_other_unit("--limit", limit, limit * np.nan, limit, Feed.LIMIT)
+    for name in (*_CAPS, Feed.COSTS):
+        for at, title in enumerate(history.feeds[name].names if name in history.feeds else ()):
+            if title not in delivery.columns or not len(delivery.starts):
+                continue
+            unit = file.units.get(title) if file and name in _CAPS else None
+            if name in _CAPS and not size.converts(unit):
+                cells, earlier = delivery.columns[title], history.feeds[name].values
+                place = f'{delivery.name}: "{title}"'
+                size.refuse_other_unit(place, cells, delivery.values, earlier, name)
+            starts, lengths, values = _spans_of(delivery, title)
+            values = np.where(is_sentinel(values), np.nan, values)
+            values *= size.factor(unit, int(lengths[-1]) if len(lengths) else HOUR)
+            found.append(PlanColumn(name, at, starts, lengths, values, name in _CAPS))
+    return found
 
 
-def _refuse_other_unit(
-    place: str,
-    plan: FloatArray,
-    readings: FloatArray,
-    full: float,
-    earlier: FloatArray,
-    is_limit: bool,
-) -> None:
-    """Refuse a cap that is a share, a percentage, or a thousand times the plant's `full` power.
+def _spans_of(delivery: Delivery, title: str) -> tuple[IntArray, IntArray, FloatArray]:
+    """The start, length and value of each of a plan column's cells, at the column's own step.
 
-    `readings` stand beside the plan's values, and `earlier` has the values already taken.
+    Rows without readings may be coarser than the site's step, such as a stop in hourly rows. So may
+    the cells of one column, with blanks between them. Rows may also be finer than the readings.
     """
-    given = (plan > 0) & ~is_sentinel(plan)
-    if not given.any():
-        return
-    plan, readings = plan[given], readings[given]
-    top, read = plan.max(), ~np.isnan(readings)
-    passed = read.any() and np.mean(readings[read] > _PASSES * plan[read] + 0.01 * full) > _OFTEN
-    # One turbine of a small farm can be under 1 MW. Readings that keep to the cap show as much.
-    credible = full <= 2 or (full < 20 and (earlier > 1).any()) or (read.any() and not passed)
-    # A limit may stand far above the plant to say that there is none, but then at one value.
-    above_full = not is_limit or len(np.unique(plan[plan > _PASSES * full])) > 1
-    if top <= 1 and (passed or not credible) and full > _PASSES:
-        looks = "a share"
-    elif top == 100 and ((passed and full > 150) or (full < 40 and above_full)):
-        looks = "a percentage"
-    elif plan.min() > 100 * full and above_full:
-        looks = "another unit"
-    else:
-        return
-    raise InputError(
-        f"{place} reaches {top:g} where the plant gives {full:g}, so it looks like {looks}. "
-        "Give it in the readings' unit."
+    file, starts, values = delivery.file, delivery.starts, delivery.columns[title]
+    lengths, is_read = delivery.durations, ~np.isnan(delivery.values)
+    if file and file.every_row:
+        starts, values = file.every_row[0], file.every_row[1][title]
+        around = np.maximum(delivery.starts.searchsorted(starts, "right") - 1, 0)
+        gaps = np.diff(starts, append=2 * starts[-1] - starts[-2])
+        lengths, is_read = np.minimum(gaps, lengths[around]), is_read[around]
+    lengths = lengths.copy()
+    lengths[~is_read] = _own_lengths(starts[~is_read], lengths[~is_read], DAY, bool(is_read.any()))
+    lengths = np.minimum(lengths, np.diff(starts, append=starts[-1] + DAY))
+    given = ~np.isnan(values)
+    lengths[given] = _own_lengths(starts[given], lengths[given], HOUR, True)
+    if file and file.log and len(file.log.files) > 1:
+        # The readings may have come in a file of their own, whose blanks say nothing of the plan.
+        kept = given | ~is_read
+        return starts[kept], lengths[kept], values[kept]
+    return starts, lengths, values
+
+
+def _own_lengths(starts: IntArray, lengths: IntArray, longest: int, is_mixed: bool) -> IntArray:
+    """Lengthen the rows that follow each other at a regular step of up to `longest` seconds.
+
+    Three rows show a step. Two do if they are all there is, not `is_mixed` with others.
+    """
+    gaps = np.diff(starts)
+    is_step = np.append(gaps[1:] == gaps[:-1], False) | np.append(False, gaps[1:] == gaps[:-1])
+    if len(gaps) < 2:
+        is_step = (gaps <= HOUR) & (not is_mixed)
+    steps = np.where(is_step & (gaps <= longest), gaps, 0)
+    # The last row of a regular stretch is as long as the others, unless the next comes sooner.
+    own = np.maximum(np.append(steps, 0), np.minimum(np.append(0, steps), np.append(gaps, longest)))
+    return np.asarray(np.maximum(lengths, own[: len(lengths)]))
+
+
+def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict[str, FloatArray]:
+    """A table's rows as `Plan.rows`, by the name of each plan, in the readings' unit.
+
+    Plans that do not suit the site's kind, or that are in a wrong unit, are refused.
+    """
+    is_blank = np.isnan(list(table.values.values())).all(axis=0)
+    found = {}
+    for name, values in table.values.items():
+        place, units, given = f'{table.name}: "{name}"', table.units[name], ~np.isnan(values)
+        if (name == Feed.SHIFT) == history.generates:
+            if not given.any():
+                continue  # a list that serves several kinds of site
+            advice = "Give available or limit" if history.generates else "Give shift"
+            raise InputError(f"{place} is no plan for this kind of site. {advice}.")
+        is_share = np.array([unit in _SHARES for unit in units], bool) & (name == Feed.SHIFT)
+        lengths = (table.spans[:, END] - table.spans[:, START]).astype(int).tolist()
+        factors = np.array(list(map(size.factor, units, lengths)), float)
+        values = values * np.where(is_share, factors / size.full, factors)
+        if name != Feed.SHIFT:
+            unstated = values[np.array([not size.converts(unit) for unit in units], bool)]
+            earlier = history.plans.get(name, Plan()).rows[:, VALUE]
+            size.refuse_other_unit(place, unstated, unstated * np.nan, earlier, name)
+        rows = np.column_stack([table.spans, values])
+        found[name] = rows[is_blank | (given & ~is_share)]
+        if name == Feed.SHIFT:
+            found[Feed.SHIFT_SHARE] = rows[is_blank | (given & is_share)]
+    return found
+
+
+def take_spans(
+    history: History, spans: dict[str, FloatArray], name: str
+) -> tuple[bool, list[Note]]:
+    """Merge what `converted_spans` gave. Returns whether a plan changed, and what to tell the user.
+
+    A table that repeats an undated row of an earlier one, or that has no rows, is the whole list.
+    The coming rows that it lacks were deleted from it, so they end.
+    """
+    before = {kind: history.plans.get(kind, Plan()).rows for kind in spans}
+    undated = {kind: rows[rows[:, ISSUED] == ALWAYS] for kind, rows in spans.items()}
+    is_whole_list = not any(map(len, spans.values())) or any(
+        set(map(tuple, before[kind].tolist())) & set(map(tuple, rows.tolist()))
+        for kind, rows in undated.items()
     )
+    ended, earliest = 0, np.inf
+    for kind, rows in spans.items():
+        plan = Plan(before[kind])
+        if is_whole_list:
+            ended += plan.end_all_but(rows[:, START], history.end)
+        plan.merge(rows)
+        if not np.array_equal(plan.rows, before[kind], equal_nan=True):
+            history.plans[kind] = plan
+            earliest = min(earliest, *before[kind][:, START], *plan.rows[:, START])
+    if earliest < np.inf:
+        history.put(np.zeros(0, np.int64), np.zeros(0), int(history.count_by(int(earliest))))
+    sentence = f"{name}: plans that are no longer in this list were cancelled: {ended:,}."
+    return earliest < np.inf, [Note("plans-cancelled", sentence)] if ended else []

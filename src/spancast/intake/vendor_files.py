@@ -18,7 +18,7 @@ from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages, newest_run
 from spancast.intake.intake import Intake
 from spancast.intake.vendor_table import VendorTable
 from spancast.notes import Note, tell
-from spancast.quality.flags import is_sentinel
+from spancast.quality.codes import is_sentinel
 from spancast.readings.forecast_columns import band_levels
 
 CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"

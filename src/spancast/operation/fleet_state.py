@@ -13,7 +13,7 @@ from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.history import History
 from spancast.history.regrid import averaged
-from spancast.readings.series import Readings
+from spancast.intake.delivery import Delivery
 
 
 @dataclass
@@ -46,13 +46,13 @@ class FleetState:
         model.attachment |= vars(self)
         model.attachment.pop("superseded", None)
 
-    def take_filed(self, readings: Readings, history: History) -> Readings:
+    def take_filed(self, readings: Delivery, history: History) -> Delivery:
         """Remember what the site's file now says, and blank what would undo a correction.
 
         A reading is blanked if the file said the same last time and the model has another value.
         """
         starts, durations = readings.starts, readings.durations
-        values = readings.table[readings.column].to_numpy(np.float64)
+        values = readings.values
         read = ~np.isnan(values) & (starts >= history.start)
         if not read.any():
             return readings
@@ -66,7 +66,7 @@ class FleetState:
         firsts, lasts = history.count_by(starts), history.count_by(starts + durations - 1)
         is_outdated = corrected.searchsorted(firsts) < corrected.searchsorted(lasts, "right")
         kept = np.where(is_outdated, np.nan, values)
-        return replace(readings, table=readings.table.assign(**{readings.column: kept}))
+        return replace(readings, values=kept)
 
     def _filed_at(self, history: History, places: IntArray) -> FloatArray:
         start, step = self.filed_grid

@@ -50,6 +50,9 @@ class Reading:
     weather_query: Option[str, str | None] = option(str, "SQL", default=None)
     """The same for weather from a database."""
 
+    plans_query: Option[str, str | None] = option(str, "SQL", default=None)
+    """The same for plans from a database."""
+
     sheet: Option[str | int, str | None] = option(str, "NAME", default=None)
     """The sheet of a workbook."""
 
@@ -161,6 +164,9 @@ class Generation(EveryKind):
         values.as_limit, "COLUMN|NUMBER", default=None
     )
     """An export limit or a curtailment setpoint, in the readings' unit. It clips the forecast."""
+
+    curtailed: Option[str, str | None] = option(values.as_column, "COLUMN", default=None)
+    """The column of setpoints that are known only afterwards. Adds the power that was possible."""
 
     observed: Option[Names, tuple[str, ...]] = option(values.as_names, "A,B", default=())
     """Columns known only for the past, such as the nacelle's wind or a neighbour's power."""

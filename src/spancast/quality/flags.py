@@ -1,7 +1,7 @@
-"""Flag readings that a meter cannot have meant, or that show a generator held back.
+"""Flag the readings that a meter cannot have meant, or that show a generator held back.
 
-A flag depends on no later reading. What recurs at the same time of day is the site's own habit, and
-is no longer flagged.
+A flag depends on no later reading, so a backtest sees the flags that live operation saw. What
+recurs at the same time of day is the site's own habit, and is no longer flagged.
 """
 
 from dataclasses import dataclass
@@ -10,36 +10,39 @@ from enum import IntEnum
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
-from spancast.quality.recurrence import (
-    MEMORY_DAYS,
-    Spikes,
-    earlier_episodes,
-    is_steady,
-    run_lengths,
+from spancast.quality.codes import SENTINELS, is_sentinel, is_wrapped
+from spancast.quality.daylight import power_in_the_dark
+from spancast.quality.recurrence import Spikes, earlier_episodes, is_steady, run_lengths
+from spancast.quality.thresholds import (
+    ABOUT_ZERO,
+    ABSURD_LEVEL_AFTER,
+    ABSURD_SPIKE,
+    COLLAPSE,
+    FEWEST_FLAT,
+    FLAT_AFTER,
+    HABIT_DAYS,
+    LONGEST_REST,
+    NEW_LEVEL_AFTER,
+    OTHER_UNIT,
+    PLATEAU,
+    RARE,
+    SAME_LEVEL,
+    SETPOINT_NOISE,
+    SPIKE,
 )
 
 Envelope = tuple[float, float]
 """The lowest and highest reading that the site is known to give."""
 
-_NINES = [9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999]
-_SENTINELS = np.sort(
-    [*_NINES, *np.negative(_NINES), -999, -999.25, -999.9, -999.99, -32768, -32767, 32767, 65535]
-)
-# Shares of the envelope's span.
-_SENTINEL_DISTANCE, _SPIKE_DISTANCE, _ABSURD_DISTANCE = 0.02, 0.3, 3.0
-_STANDSTILL, _ABOUT_ZERO, _SAME_LEVEL, _PLATEAU = 0.0005, 0.005, 0.02, 0.9
-_COLLAPSE = 0.02  # of a load's usual lowest reading
-_SETPOINT_NOISE = 0.005  # of the setpoint
-_FLAT_AFTER, _FEWEST_FLAT, _LONGEST_REST = 3 * HOUR, 6, 3 * DAY
+LOOKBACK = (HABIT_DAYS + 1) * DAY
+"""Seconds of earlier readings on which a flag depends, apart from the envelope."""
 _CHUNK = 2048
-OTHER_UNIT = 30
-"""Readings this many times the site's size are in another unit."""
-LOOKBACK = (MEMORY_DAYS + 1) * DAY
-"""How far back a flag looks, beyond the envelope."""
+"""Readings that are searched for a spike at a time. It affects only the speed."""
+_CODES = frozenset(SENTINELS.tolist())
 
 
 class Flag(IntEnum):
-    """From most to least usable, so that one comparison selects readings.
+    """What is known against a reading, from most to least usable, so that `<=` selects readings.
 
     Methods learn from OK, take up to HELD as inputs, and are scored on up to CAPPED.
     """
@@ -48,10 +51,11 @@ class Flag(IntEnum):
     DERATED = 1  # capacity was out of service
     HELD = 2  # a generator stood still or at a setpoint, and no column says why
     CAPPED = 3  # held down by --available or --limit
-    SENTINEL = 4
-    SPIKE = 5
-    STUCK = 6
+    SENTINEL = 4  # a logger's code for no reading, or a register that wrapped around
+    SPIKE = 5  # far outside all earlier readings
+    STUCK = 6  # a load's meter repeated one value
     DEAD = 7  # a load collapsed to about zero
+    DARK = 8  # a solar plant gave power at night
 
 
 WORST_FLAG = max(Flag)
@@ -59,13 +63,19 @@ WORST_FLAG = max(Flag)
 
 @dataclass(frozen=True)
 class Checks:
-    """What the checks know of a site, whose readings lie on a regular grid with NaN in its gaps."""
+    """The checks of one site's readings, which lie on a regular grid with NaN in its gaps."""
 
     step: int
+    """Seconds from one place of the grid to the next."""
     usual: Envelope
+    """The range that `usual_envelope` found when the model was fitted."""
     generates: bool
     reading_step: int = 0
     """The readings' own step, if they were spread over a finer grid."""
+    follows_sun: bool = False
+    start: int = 0
+    """When the first of the readings starts, in seconds since 1970. Only the sun's check uses it.
+    """
 
     def flags(
         self, values: FloatArray, earlier: IntArray, envelope: Envelope, accepted: BoolArray
@@ -75,8 +85,6 @@ class Checks:
         `envelope` is as of that point. `accepted` marks the readings that the user calls real.
         """
         first = len(earlier)
-        if first and self._are_plainly_sound(values, first, envelope):
-            return np.zeros(len(values) - first, np.uint8)
         flags = np.zeros(len(values), np.uint8)
         flags[:first] = earlier
         new, sentinel = flags[first:], is_sentinel(values[first:])
@@ -84,27 +92,41 @@ class Checks:
         exempt = accepted.copy()
         exempt[first:] &= ~(sentinel & giant)
         new[sentinel & (run_lengths(values)[first:] > 1) & ~exempt[first:]] = Flag.SENTINEL
-        if not self.generates:
+        if self.generates:
+            new[is_wrapped(values[first:], self.usual[1]) & ~exempt[first:]] = Flag.SENTINEL
+        else:
             about_zero, dead = self._zeros(values, first)
             new[dead & ~exempt[first:]] = Flag.DEAD
             exempt |= about_zero
+        if self.follows_sun:
+            dark = self._in_the_dark(values, first) & ~sentinel & ~exempt[first:]
+            new[dark & (new == Flag.OK)] = Flag.DARK
         self._flag_outliers(values, flags, first, envelope, exempt)
         low, high = _running_envelope(np.where(new == Flag.OK, values[first:], np.nan), envelope)
         flat = (self._held if self.generates else self._stuck)(values, first, low, high)
         new[flat & (new == Flag.OK) & ~exempt[first:]] = Flag.HELD if self.generates else Flag.STUCK
         return new
 
-    def _are_plainly_sound(self, values: FloatArray, first: int, envelope: Envelope) -> bool:
-        """The quick answer for an ordinary update: within the range, off zero and moving."""
-        new, count = values[first:], len(values) - first
-        if count >= self._flat_length:
+    def are_plainly_sound(self, values: FloatArray, first: int, envelope: Envelope) -> bool:
+        """The quick answer for an ordinary update: the few readings from `first` on get no flag.
+
+        That is so if they lie within the envelope, are off zero, and have moved.
+        """
+        if not first or len(values) - first >= self._flat_length:
             return False
+        new, least = values[first:].tolist(), SAME_LEVEL * max(self._span, self.usual[0])
         # Every flat stretch that ends in a new reading would hold both of these.
-        pair = values[max(len(values) - self._flat_length, 0)], values[first]
-        moved = abs(pair[0] - pair[1]) > _SETPOINT_NOISE * np.abs(new).max()
-        off_zero = np.abs(new) > _SAME_LEVEL * max(self._span, self.usual[0])
-        inside = (envelope[0] <= new) & (new <= envelope[1]) & off_zero
-        return bool(moved and inside.all() and not is_sentinel(new).any())
+        moved = abs(float(values[max(len(values) - self._flat_length, 0)]) - new[0])
+        return all(
+            envelope[0] <= value <= envelope[1]
+            and least < abs(value) < moved / SETPOINT_NOISE
+            and value not in _CODES
+            for value in new
+        ) and not (self.follows_sun and self._in_the_dark(values, first).any())
+
+    def _in_the_dark(self, values: FloatArray, first: int) -> BoolArray:
+        middles = self.start + self.step // 2 + self.step * np.arange(len(values))
+        return power_in_the_dark(middles, values, first, self.step, self.usual[1])
 
     @property
     def _span(self) -> float:
@@ -113,31 +135,38 @@ class Checks:
     @property
     def _flat_length(self) -> int:
         """How many places in a row make a flat stretch."""
-        fewest = _FEWEST_FLAT * max(self.step, self.reading_step) // self.step
-        return max(fewest, _FLAT_AFTER // self.step + 1)
+        fewest = FEWEST_FLAT * max(self.step, self.reading_step) // self.step
+        return max(fewest, FLAT_AFTER // self.step + 1)
 
     def _held(self, values: FloatArray, first: int, low: FloatArray, high: FloatArray) -> BoolArray:
-        """A calm, a night and full power are flat by nature, but not for days."""
-        needed = max(first - _LONGEST_REST // self.step - 2 * self._flat_length, 0)
+        """Which of a generator's new readings show a stop or a setpoint.
+
+        A calm, a night and full power are flat by nature, but not for days. `low` and `high` are
+        the envelope before each new reading.
+        """
+        needed = max(first - LONGEST_REST // self.step - 2 * self._flat_length, 0)
         values, first = values[needed:], first - needed
         new, span = values[first:], high - low
-        natural = (np.abs(new) <= _SAME_LEVEL * span) | (new >= low + _PLATEAU * span)
-        idle = (values <= _STANDSTILL * self._span) & (values >= -_SAME_LEVEL * self._span)
+        natural = (np.abs(new) <= SAME_LEVEL * span) | (new >= low + PLATEAU * span)
+        idle = (values <= ABOUT_ZERO * self._span) & (values >= -SAME_LEVEL * self._span)
         runs = run_lengths(np.where(idle, 0, values))[first:]
         # Under a controller the power wavers a little, and such a stretch must last longer.
         recent = values[max(first - 2 * self._flat_length, 0) :]
-        steady = is_steady(recent, 2 * self._flat_length, _SETPOINT_NOISE)[-len(new) :]
+        steady = is_steady(recent, 2 * self._flat_length, SETPOINT_NOISE)[-len(new) :]
         flat = (runs >= self._flat_length) | steady
-        return np.asarray((runs * self.step > _LONGEST_REST) | (flat & ~natural))
+        return np.asarray((runs * self.step > LONGEST_REST) | (flat & ~natural))
 
     def _stuck(
         self, values: FloatArray, first: int, low: FloatArray, high: FloatArray
     ) -> BoolArray:
-        """A load may be flat at its base or its top, and at any level at which it has been."""
-        new, runs, near = values[first:], run_lengths(values), _SAME_LEVEL * self._span
-        natural = (np.abs(new - self.usual[0]) <= near) | (new >= low + _PLATEAU * (high - low))
+        """Which of a load's new readings show a meter that repeats one value.
+
+        A load may be flat at its base or its top, and at any level at which it has been before.
+        """
+        new, runs, near = values[first:], run_lengths(values), SAME_LEVEL * self._span
+        natural = (np.abs(new - self.usual[0]) <= near) | (new >= low + PLATEAU * (high - low))
         stuck = runs[first:] >= self._flat_length
-        stuck &= ~natural | (runs[first:] * self.step > _LONGEST_REST)
+        stuck &= ~natural | (runs[first:] * self.step > LONGEST_REST)
         if stuck.any():
             flat = np.where(runs > self._flat_length // 2, values, np.nan)
             places = first + np.flatnonzero(stuck)
@@ -146,16 +175,16 @@ class Checks:
 
     def _zeros(self, values: FloatArray, first: int) -> tuple[BoolArray, BoolArray]:
         """Which of a load's readings are about zero, and which new ones show a dead meter."""
-        low, width = self.usual[0], _ABOUT_ZERO * self._span
-        about_zero = np.abs(values) <= max(width, _COLLAPSE * low)
+        low, width = self.usual[0], ABOUT_ZERO * self._span
+        about_zero = np.abs(values) <= max(width, COLLAPSE * low)
         if not about_zero[first:].any():
             return about_zero, about_zero[first:]
         levels = np.where(about_zero, 0, values)
         runs = run_lengths(levels)
         # Net load passes through zero, and an idle site rests there.
         idles = abs(low) <= 2 * width
-        longest = _LONGEST_REST // self.step if idles else self._flat_length - 1
-        collapsed = about_zero & (values <= _COLLAPSE * low) & (low > 0)
+        longest = LONGEST_REST // self.step if idles else self._flat_length - 1
+        collapsed = about_zero & (values <= COLLAPSE * low) & (low > 0)
         # What follows a collapse at once belongs to it, though it jitters a little higher.
         collapsed |= about_zero & (run_lengths(collapsed * 1.0) < runs)
         dead = (collapsed | (about_zero & (runs > longest)))[first:]
@@ -174,7 +203,11 @@ class Checks:
         envelope: Envelope,
         exempt: BoolArray,
     ) -> None:
-        """Walk from one suspect reading to the next, widening the envelope by those accepted."""
+        """Flag spikes and lone codes from `position` on, in place.
+
+        It walks from one suspect reading to the next, and widens the envelope by each that it
+        believes. Readings that are `exempt` are always believed.
+        """
         while position < len(values):
             stretch = slice(position, position + _CHUNK)
             chunk = np.where(flags[stretch] == Flag.OK, values[stretch], np.nan)
@@ -185,9 +218,9 @@ class Checks:
             if sentinel.any():
                 # 9999 can be a true reading, when its neighbour is close.
                 before = values[np.maximum(np.arange(position, position + len(chunk)) - 1, 0)]
-                jumped = np.abs(chunk - before) > _SPIKE_DISTANCE * span
-                sentinel &= jumped | (distance > _SENTINEL_DISTANCE)
-            suspect = (sentinel | (distance > _SPIKE_DISTANCE)) & ~exempt[stretch]
+                jumped = np.abs(chunk - before) > SPIKE * span
+                sentinel &= jumped | (distance > SAME_LEVEL)
+            suspect = (sentinel | (distance > SPIKE)) & ~exempt[stretch]
             at = int(suspect.argmax()) if suspect.any() else len(chunk) - 1
             position += at
             envelope, largest = (low[at], high[at]), OTHER_UNIT * max(-low[at], high[at])
@@ -200,7 +233,7 @@ class Checks:
                 # In another unit for good: flag the whole run at once.
                 alike = (np.abs(chunk) > largest) & ~exempt[stretch] & ~is_sentinel(chunk)
                 flags[position:][: max(np.logical_and.accumulate(alike[at:]).sum(), 1)] = Flag.SPIKE
-            elif self._is_real(values, flags, position, distance[at] > _ABSURD_DISTANCE, giant):
+            elif self._is_real(values, flags, position, distance[at] > ABSURD_SPIKE, giant):
                 envelope = min(low[at], chunk[at]), max(high[at], chunk[at])
             else:
                 flags[position] = Flag.SPIKE
@@ -214,17 +247,15 @@ class Checks:
     def _is_real(
         self, values: FloatArray, flags: IntArray, at: int, absurd: bool, giant: bool
     ) -> bool:
-        first = max(at - MEMORY_DAYS * DAY // self.step, 0)
+        """Whether earlier spikes show the one `at` this place to be a new level or a habit."""
+        first = max(at - HABIT_DAYS * DAY // self.step, 0)
         spikes = first + np.flatnonzero(flags[first:at] == Flag.SPIKE)
         earlier = Spikes(values[spikes], (at - spikes) * self.step, self.step)
-        if not giant and earlier.make_a_level(values[at], 2 * DAY if absurd else 3 * HOUR):
+        if not giant and earlier.make_a_level(
+            values[at], ABSURD_LEVEL_AFTER if absurd else NEW_LEVEL_AFTER
+        ):
             return True
         return earlier.recur(values[at], self.reading_step, absurd or self.generates)
-
-
-def is_sentinel(values: FloatArray) -> BoolArray:
-    """Whether each value is one that loggers write for "no reading"."""
-    return np.asarray(_SENTINELS.take(_SENTINELS.searchsorted(values), mode="clip") == values)
 
 
 def usual_envelope(values: FloatArray, step: int, generates: bool) -> Envelope:
@@ -232,29 +263,34 @@ def usual_envelope(values: FloatArray, step: int, generates: bool) -> Envelope:
     plain = values[np.isfinite(values) & ~is_sentinel(values)]
     if not len(plain):
         return 0.0, 0.0
-    low, high = np.quantile(plain, [0.005, 0.995])
-    alive = plain[np.abs(plain) > _ABOUT_ZERO * high]
+    if generates and len(others := plain[~is_wrapped(plain, 0)]):
+        plain = plain[~is_wrapped(plain, float(np.quantile(others, 1 - RARE)) or np.inf)]
+    low, high = np.quantile(plain, [RARE, 1 - RARE])
+    alive = plain[np.abs(plain) > ABOUT_ZERO * high]
     if not generates and len(alive):
-        least = np.quantile(alive, 0.005)
-        collapsed = np.abs(plain) <= max(_COLLAPSE * least, _ABOUT_ZERO * high)
+        least = np.quantile(alive, RARE)
+        collapsed = np.abs(plain) <= max(COLLAPSE * least, ABOUT_ZERO * high)
         lasting = np.count_nonzero(collapsed & (run_lengths(collapsed * 1.0) == HOUR // step + 1))
-        if lasting < max(3, len(plain) * step / (10 * DAY)) and least > _SAME_LEVEL * high:
-            low, high = np.quantile(plain[~collapsed], [0.005, 0.995])
+        if lasting < max(3, len(plain) * step / (10 * DAY)) and least > SAME_LEVEL * high:
+            low, high = np.quantile(plain[~collapsed], [RARE, 1 - RARE])
     return float(low), float(high)
 
 
 def looks_like_a_generator(values: FloatArray, step: int) -> bool:
     """For a series of unknown kind: whether it often rests at zero."""
     low, high = usual_envelope(values, step, generates=False)
-    return min(abs(low), abs(high)) <= _SAME_LEVEL * (high - low)
+    return min(abs(low), abs(high)) <= SAME_LEVEL * (high - low)
 
 
-def flag_readings(values: FloatArray, step: int, generates: bool | None = None) -> IntArray:
-    """Flags for a whole series."""
+def flag_readings(
+    values: FloatArray, step: int, generates: bool | None = None, sun_from: int | None = None
+) -> IntArray:
+    """Flags for a whole series. For a solar plant, `sun_from` is when its first reading starts."""
     generates = looks_like_a_generator(values, step) if generates is None else generates
     usual = usual_envelope(values, step, generates)
     none = np.zeros(len(values), bool)
-    return Checks(step, usual, generates).flags(values, np.zeros(0, np.uint8), usual, none)
+    checks = Checks(step, usual, generates, 0, sun_from is not None, sun_from or 0)
+    return checks.flags(values, np.zeros(0, np.uint8), usual, none)
 
 
 def _running_envelope(values: FloatArray, envelope: Envelope) -> tuple[FloatArray, FloatArray]:

@@ -6,11 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
-
-MEMORY_DAYS = 15
-"""Long enough to see a weekly habit twice."""
-_SAME_TIME = 2 * HOUR
-_IRREGULAR_DAYS = 4
+from spancast.quality.thresholds import HABIT_DAYS, IRREGULAR_DAYS, SAME_TIME_OF_DAY
 
 
 def run_lengths(values: FloatArray) -> IntArray:
@@ -42,7 +38,7 @@ def earlier_episodes(
     read = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     stretches = np.cumsum(np.diff(values[read], prepend=np.nan) != 0)
     counts, counted = np.zeros(len(places), np.int64), stretches[places]
-    for days in range(1, MEMORY_DAYS + 1):
+    for days in range(1, HABIT_DAYS + 1):
         then = places - days * DAY // step
         alike = np.abs(flat.take(then, mode="clip") - values[places]) <= tolerance
         alike &= (then >= 0) & (stretches.take(then, mode="clip") != counted)
@@ -60,11 +56,13 @@ class Spikes:
     step: int
 
     def _near(self, value: float, share: float) -> BoolArray:
+        """Which spikes differ from the value by less than this share of the larger of the two."""
         larger = np.maximum(np.abs(self.values), abs(value))
         return np.asarray(np.abs(self.values - value) < share * larger)
 
     def make_a_level(self, value: float, patience: int) -> bool:
-        """Spikes of a like size that keep coming, and vary, mean that the site has changed."""
+        """Whether varying spikes of this size have lasted `patience` seconds: the site has
+        changed."""
         alike = self.values[self._near(value, 0.75) & (self.ages <= 2 * patience)]
         return len(alike) >= patience // self.step and len(np.unique(alike)) >= 3
 
@@ -76,7 +74,7 @@ class Spikes:
         """
         days, off_time = np.divmod(self.ages + DAY // 2, DAY)
         alike = self._near(value, 0.5) & (days > 0)
-        on_time = alike & (np.abs(off_time - DAY // 2) <= _SAME_TIME)
+        on_time = alike & (np.abs(off_time - DAY // 2) <= SAME_TIME_OF_DAY)
         lasting = np.bincount(days[alike], minlength=1) * self.step >= max(
             HOUR, 2 * self.step, 2 * reading_step
         )
@@ -87,5 +85,5 @@ class Spikes:
             (varied and lasting[regular].any())
             or len(regular) >= 2
             or (varied and lasting.sum() >= 2)
-            or (varied and len(np.unique(days[alike])) >= _IRREGULAR_DAYS)
+            or (varied and len(np.unique(days[alike])) >= IRREGULAR_DAYS)
         )

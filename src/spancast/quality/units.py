@@ -1,46 +1,186 @@
-"""Find temperatures and wind speeds that have turned to another unit, in which they are possible.
+"""Values that have turned to another unit without a header saying so.
 
-A change shows as values that come again converted, or as a jump that converting undoes. It lasts
-for as long as converting brings the values nearer to those before it.
+Power goes wrong by powers of a thousand, in readings, plans and vendors' files. Temperatures and
+speeds go wrong by the conversions in `weather.names`, and are still possible in the other unit.
 """
 
+from functools import cache
 from itertools import permutations
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, FloatArray
+from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
+from spancast.quality.codes import is_sentinel
+from spancast.quality.thresholds import (
+    BREEZE,
+    DISTINCT_FACTOR,
+    FEWEST_CHANGED,
+    FEWEST_COMPARED,
+    LONGEST_REST,
+    LONGEST_STORM,
+    OTHER_UNIT,
+    RARE,
+    SAME_LEVEL,
+    SPEED_JUMP,
+    TEMPERATURE_JUMP,
+    THOUSANDTH,
+)
 from spancast.quality.weather import WIND, Column
-from spancast.weather.names import DEW_POINT, TEMPERATURES
+from spancast.weather.names import DEW_POINT, TEMPERATURES, Quantity
 
 Conversion = list[float]
 """The factor and the offset that lead back to the unit on which the model was fitted."""
 
-_DEGREES_OF_A_JUMP, _BLOCK, _FEWEST = 12, 24, 6
+_BLOCK = 24
+"""Rows of weather that are judged together, so that a daily cycle averages out."""
+_RUNNING = 0.1
+"""Share of a site's size above which it is plainly at work."""
 
 
-def other_units(columns: dict[str, Column], lasting: dict[str, Conversion]) -> list[BoolArray]:
-    """Each column's rows in another unit. `lasting` carries the changes from call to call."""
-    found = {name: _changed(column, lasting.get(name)) for name, column in columns.items()}
+def power_of_thousand(values: FloatArray, reference: FloatArray) -> float:
+    """The power of 1,000 by which `values` must be multiplied to have the size of `reference`."""
+    ratio = (np.abs(reference).mean() + 1e-12) / (np.abs(values).mean() + 1e-12)
+    return float(1000.0 ** np.clip(np.round(np.log10(ratio) / 3), -3, 3))
+
+
+def readings_unit_change(
+    known: FloatArray, places: IntArray, values: FloatArray, size: float, step: int, is_dead: bool
+) -> str | None:
+    """Whether new readings are a thousand times "larger" or "smaller" than the site's; else None.
+
+    They are judged together with the odd readings at the end of `known`, so that a feed of one row
+    at a time is caught too. `places` are their positions in `known`, and `size` is the site's
+    largest reading. `is_dead` says that the last known reading is flagged as a dead meter's: such
+    readings are not followed, so they need no refusal.
+    """
+    magnitudes = np.abs(values)
+    if magnitudes.max() <= OTHER_UNIT * size and magnitudes.min() > THOUSANDTH * size:
+        return None
+    overlap = places < len(known)
+    old = known[places[overlap]]
+    again, old = (one[np.abs(old) > SAME_LEVEL * size] for one in (values[overlap], old))
+    if len(old) and not (again == old).any() and np.isclose(1000 * again, old, rtol=0.01).any():
+        return "smaller"
+    filling = magnitudes[overlap][np.isnan(known[places[overlap]])]
+    outlasts_a_calm = len(filling) * step > 2 * LONGEST_REST and _are_several(filling)
+    if outlasts_a_calm and _RUNNING * size < 1000 * filling.max() <= 1000 * THOUSANDTH * size:
+        return "smaller"
+    settled, new = _end_of_ordinary(known, size), values[~overlap]
+    odd = known[settled:][~np.isnan(known[settled:])]
+    continued = np.concatenate([odd, new]) if len(new) else new
+    for stretch in (values, continued):
+        huge = np.abs(stretch) > OTHER_UNIT * size
+        if _are_several(stretch[huge]) and huge.mean() > 0.3:
+            return "larger"
+    if is_dead or not _are_several(continued) or np.abs(continued).max() > THOUSANDTH * size:
+        return None
+    after_a_gap = not len(odd) and places[~overlap][0] > len(known)
+    past = np.append(known[:settled][~np.isnan(known[:settled])], [np.nan] * int(after_a_gap))
+    return "smaller" if _are_thousandths(continued, past, size, len(continued) * step) else None
+
+
+def _are_several(values: FloatArray) -> bool:
+    return len(values) >= FEWEST_CHANGED and len(np.unique(values)) >= FEWEST_CHANGED
+
+
+def _end_of_ordinary(values: FloatArray, size: float) -> int:
+    """The place after the last reading that is zero, or neither tiny nor huge."""
+    sizes = np.abs(values)
+    ordinary = (sizes == 0) | ((sizes > THOUSANDTH * size) & (sizes <= OTHER_UNIT * size))
+    return int(np.flatnonzero(ordinary).max(initial=-1)) + 1
+
+
+def _are_thousandths(values: FloatArray, past: FloatArray, size: float, lasted: int) -> bool:
+    """Whether tiny readings that have `lasted` some seconds are real ones divided by a thousand.
+
+    A calm gives tiny readings too, so they must either carry on from the last real reading when
+    multiplied, or be unlike every calm in the `past`.
+    """
+    if np.nanmin(past, initial=0) < -_RUNNING * size:  # net load has both signs
+        values, past = np.abs(values), np.abs(past)
+    tiny, running, scaled, before = (
+        THOUSANDTH * size,
+        _RUNNING * size,
+        1000 * values,
+        past[-1:].sum(),
+    )
+    different = len(np.unique(values[values > 0]))
+    if np.mean(values > 0) < 0.7 or different < FEWEST_CHANGED:
+        return False
+    # A plant that is shut down can also drop to a trickle. Once it has, that is believed.
+    has_dropped = ((past[:-1] > running) & (past[1:] > 0) & (past[1:] <= tiny)).any()
+    if before > running and abs(scaled[0] - before) < 0.5 * before and not has_dropped:
+        return True
+    # Otherwise they must outlast every calm here and, if power faded into them, swing for a day.
+    sudden = not 0 < before < SAME_LEVEL * size and scaled.max() > running
+    if not sudden and (lasted < DAY or np.ptp(scaled) < 0.4 * size):
+        return False
+    varying = (past > 0) & (past <= tiny) & (np.diff(past, prepend=0) != 0)
+    longest = np.diff(np.flatnonzero(np.concatenate([[True], ~varying, [True]]))).max() - 1
+    return bool(different > 2 * longest + 2)
+
+
+def cap_unit(
+    plan: FloatArray, readings: FloatArray, full: float, earlier: FloatArray, is_limit: bool
+) -> str | None:
+    """What a cap looks like if it is not power: "a share", "a percentage" or "another unit".
+
+    `readings` stand beside the plan's values, with NaN where there are none. `full` is the plant's
+    full power, and `earlier` has the plan's values that were already taken.
+    """
+    given = (plan > 0) & ~is_sentinel(plan)
+    if not given.any():
+        return None
+    plan, readings, well_above = plan[given], readings[given], 1.1
+    top, read = plan.max(), ~np.isnan(readings)
+    passed = read.any() and np.mean(readings[read] > well_above * plan[read] + 0.01 * full) > 0.05
+    # One turbine of a small farm can be under 1 MW. Readings that keep to the cap show as much.
+    credible = full <= 2 or (full < 20 and (earlier > 1).any()) or (read.any() and not passed)
+    # A limit may stand far above the plant to say that there is none, but then at one value.
+    above_full = not is_limit or len(np.unique(plan[plan > well_above * full])) > 1
+    if top <= 1 and (passed or not credible) and full > well_above:
+        return "a share"
+    if top == 100 and ((passed and full > 150) or (full < 40 and above_full)):
+        return "a percentage"
+    return "another unit" if plan.min() > 100 * full and above_full else None
+
+
+def weather_in_other_units(
+    columns: dict[str, Column], lasting: dict[str, Conversion]
+) -> list[BoolArray]:
+    """For each column, the rows whose temperature or speed is in another unit than before.
+
+    A change shows as known values that come again converted, or as a jump that converting undoes.
+    `lasting` has the columns that are still in another unit, and is kept up from call to call.
+    """
     speeds = [name for name, column in columns.items() if column.quantity in WIND]
+    jump = _speed_jump([columns[name] for name in speeds]) if speeds else None
+    found = {name: _changed(column, lasting.get(name), jump) for name, column in columns.items()}
     # A feed changes all its speeds at once. One of several is a storm that only looks converted.
     outvoted = 2 * sum(found[name][0].any() for name in speeds) < len(speeds)
     for name, (rows, conversion) in found.items():
         if outvoted and name in speeds and name not in lasting:
             rows[:], conversion = False, None
         lasting.pop(name, None)
-        lasting |= {name: conversion} if conversion else {}
+        lasting |= {name: list(conversion)} if conversion else {}
     return [rows for rows, _ in found.values()]
 
 
-def _changed(column: Column, lasting: Conversion | None) -> tuple[BoolArray, Conversion | None]:
-    """The rows in another unit, and its conversion if that lasts beyond the last row."""
+@cache
+def _conversions(quantity: Quantity) -> list[Conversion]:
+    """From each of a quantity's usual units to each other."""
+    pairs = permutations(quantity.units.values(), 2)
+    return [[given[0] / old[0], (given[1] - old[1]) / old[0]] for given, old in pairs]
+
+
+def _changed(
+    column: Column, lasting: Conversion | None, speed_jump: tuple[int, Conversion] | None
+) -> tuple[BoolArray, Conversion | None]:
+    """One column's rows in another unit, and their conversion if it lasts beyond the last row."""
     found, values, quantity = np.zeros(len(column.values), bool), column.values, column.quantity
     if quantity is None or quantity not in (*WIND, *TEMPERATURES, DEW_POINT):
         return found, None
-    conversions = [
-        [given[0] / fitted[0], (given[1] - fitted[1]) / fitted[0]]
-        for given, fitted in permutations(quantity.units.values(), 2)
-    ]
+    conversions = _conversions(quantity)
     revised = np.flatnonzero(np.abs(values - column.replaced) > 0)
     before = column.earlier
     if lasting:
@@ -50,57 +190,124 @@ def _changed(column: Column, lasting: Conversion | None) -> tuple[BoolArray, Con
     elif lasting := _undoing(values[revised], column.replaced[revised], conversions):
         first = int(revised[0])
         found[first : revised[-1] + 1] = True
-    elif quantity not in WIND and (jump := _first_jump(column, conversions)):
+    elif jump := speed_jump if quantity in WIND else _temperature_jump(column, conversions):
         first, lasting = jump
-        before = values[:first][~np.isnan(values[:first])]
+        before = np.concatenate([before, values[:first][~np.isnan(values[:first])]])
+        found[first : first + FEWEST_COMPARED] = quantity in WIND
     else:
         return found, None
-    size = np.abs if quantity in WIND else np.asarray
-    scale = np.log1p if quantity in WIND else np.asarray
-    level = scale(size(before[-30 * _BLOCK :]).mean())
-
-    def nearer_converted(given: FloatArray) -> BoolArray:
-        converted = lasting[0] * given + lasting[1]
-        return np.asarray(np.abs(scale(converted) - level) < np.abs(scale(given) - level))
-
     for start in range(first, len(values), _BLOCK):
-        block = size(values[start : start + _BLOCK])
-        if found[start] or np.isnan(block).all() or nearer_converted(_mean(block)):
+        block = values[start : start + _BLOCK]
+        size = np.abs(block) if quantity in WIND else block
+        if (
+            found[start]
+            or np.isnan(block).all()
+            or _suits_converted(np.nanmean(size, keepdims=True), before, lasting)[0]
+        ):
             found[start : start + _BLOCK] = True
-            continue
-        # The block in which the old unit returns may begin in the other.
-        found[start : start + _BLOCK] = np.logical_and.accumulate(nearer_converted(block))
-        return found, None
+        else:  # the old unit has returned, but the block may begin in the other
+            suits = _suits_converted(size, before, lasting)
+            found[start : start + _BLOCK] = np.logical_and.accumulate(suits)
+            return found, None
     return found, lasting
 
 
-def _mean(values: FloatArray) -> FloatArray:
-    return np.asarray(np.nanmean(values))
+def _suits_converted(given: FloatArray, before: FloatArray, conversion: Conversion) -> BoolArray:
+    """Whether each value is nearer, once converted, to the column's mean before its unit changed.
+
+    Speeds are compared on a logarithmic scale.
+    """
+    (factor, offset), recent = conversion, before[-30 * _BLOCK :]
+    both, level = np.array([factor * given + offset, given]), recent.mean()
+    if not offset:
+        both, level = np.log1p(both), np.log1p(np.abs(recent).mean())
+    converted, unconverted = np.abs(both - level)
+    return np.asarray(converted < unconverted)
 
 
 def _undoing(new: FloatArray, old: FloatArray, conversions: list[Conversion]) -> Conversion | None:
-    """The conversion that turns revised values back into nearly what they were."""
-    if len(new) < _FEWEST:
+    """The conversion that turns revised values back into nearly what they were, if there is one."""
+    if len(new) < FEWEST_COMPARED:
         return None
     change = np.abs(new - old).mean()
     for factor, offset in conversions:
-        # Knots and miles an hour differ less than two forecasts do.
-        distinct = change > _DEGREES_OF_A_JUMP if offset else not 0.6 < factor < 1.7
-        left = np.abs(factor * new + offset - old).mean()
-        if distinct and left < (0.15 * change if offset else 0.1 * np.abs(old).mean()):
+        left, distance = np.abs(factor * new + offset - old).mean(), abs(np.log(factor))
+        if offset and change > TEMPERATURE_JUMP and left < 0.15 * change:
+            return [factor, offset]
+        # The further two units lie apart, the more of a real revision may be left over.
+        is_distinct = not offset and distance > np.log(DISTINCT_FACTOR)
+        if is_distinct and left < 0.15 * distance * np.abs(old).mean():
             return [factor, offset]
     return None
 
 
-def _first_jump(column: Column, conversions: list[Conversion]) -> tuple[int, Conversion] | None:
-    """Both the step and the change in the mean around it must be undone."""
+def _temperature_jump(
+    column: Column, conversions: list[Conversion]
+) -> tuple[int, Conversion] | None:
+    """The first row at which a conversion undoes both a step and the change in the mean around
+    it."""
     rows = np.flatnonzero(~np.isnan(column.values))
     values, near = column.values[rows], np.abs(np.diff(column.moments[rows])) <= 2 * DAY
-    for at in np.flatnonzero((np.abs(np.diff(values)) > _DEGREES_OF_A_JUMP) & near) + 1:
+    for at in np.flatnonzero((np.abs(np.diff(values)) > TEMPERATURE_JUMP) & near) + 1:
         before = np.array([values[at - 1], values[max(at - _BLOCK, 0) : at].mean()])
         after = np.array([values[at], values[at : at + _BLOCK].mean()])
         gap = np.abs(after - before)
-        for factor, offset in conversions if at >= _FEWEST and gap[1] > _DEGREES_OF_A_JUMP else ():
+        is_lasting = at >= FEWEST_COMPARED and gap[1] > TEMPERATURE_JUMP
+        for factor, offset in conversions if is_lasting else ():
             if (np.abs(factor * after + offset - before) < gap / 3).all():
                 return int(rows[at]), [factor, offset]
     return None
+
+
+def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
+    """The first row at which all of a feed's speeds leap, in one step, by the ratio of two units.
+
+    A feed changes its unit between deliveries, so there a leap that holds for some hours is
+    enough. Within one delivery it may be a storm, so there it must outlast any.
+    """
+    first = columns[0]
+    if len(first.usual) < FEWEST_COMPARED:
+        return None
+    values, moments = np.column_stack([column.values for column in columns]), first.moments
+    speeds = np.linalg.norm(values, axis=1)  # a component alone may pass through zero
+    usual = np.linalg.norm(
+        [np.abs(column.usual).sum() / max(len(column.usual), 1) for column in columns]
+    )
+    low, high = np.minimum(speeds[:-1], speeds[1:]), np.maximum(speeds[:-1], speeds[1:])
+    leaps = (high > SPEED_JUMP * low) & (low > BREEZE * usual)
+    leaps &= (np.ptp(first.runs) == 0) & (np.diff(moments) <= DAY / 4)
+    factors = np.array([factor for factor, _ in _conversions(WIND[0])])
+    for at in np.flatnonzero(leaps) + 1:
+        factor = factors[np.abs(np.log(factors * speeds[at] / speeds[at - 1])).argmin()]
+        if np.linalg.norm(factor * values[at] - values[at - 1]) > 0.3 * speeds[at - 1]:
+            continue
+        is_new = np.isnan(first.replaced[at - 1 : at + 1])
+        if first.fresh and is_new[1] and not is_new[0]:
+            before, after = (
+                speeds[max(at - FEWEST_COMPARED, 0) : at],
+                speeds[at : at + FEWEST_COMPARED],
+            )
+            steps = [
+                np.quantile(np.abs(np.diff(one.usual)), 1 - RARE)
+                for one in columns
+                if len(one.usual) > 1
+            ]
+            is_unheard_of = np.linalg.norm(values[at] - values[at - 1]) > max(steps)
+        else:
+            before, after = speeds[:at], speeds[at:]
+            is_unheard_of = _outlasts_any_spell(moments, speeds, int(at))
+        if is_unheard_of and abs(np.log(factor * np.nanmean(after) / np.nanmean(before))) < 0.5:
+            return int(at), [float(factor), 0.0]
+    return None
+
+
+def _outlasts_any_spell(moments: IntArray, speeds: FloatArray, at: int) -> bool:
+    """Whether the mean speed from this row on is well beyond that of every earlier storm or
+    calm."""
+    if not moments[0] + 7 * LONGEST_STORM < moments[at] < moments[-1] - LONGEST_STORM:
+        return False
+    known = ~np.isnan(speeds[:at])
+    spells = (moments[at] - 1 - moments[:at][known]) // LONGEST_STORM
+    counts = np.bincount(spells)
+    means = np.bincount(spells, speeds[:at][known])[counts > 0] / counts[counts > 0]
+    return not means.min() / 1.3 < np.nanmean(speeds[at:]) < 1.3 * means.max()

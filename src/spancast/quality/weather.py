@@ -1,21 +1,31 @@
-"""Find weather that cannot be true: fill values, impossible values and frozen ones."""
+"""Weather that cannot be true: impossible or frozen values, and measurements given as forecasts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
-from spancast.quality.flags import is_sentinel
+from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
+from spancast.quality.thresholds import (
+    DIM,
+    ENOUGH_TO_JUDGE,
+    FROZEN_ALONE,
+    FROZEN_TOGETHER,
+    LONGEST_WEATHER_STEP,
+    MEASURED_CORRELATION,
+    RANGE_MARGIN,
+    TEMPERATURE_JUMP,
+    WILD_WIND,
+    ZERO_TOGETHER,
+)
 from spancast.weather import names as weather
 from spancast.weather.names import Quantity
 
-_HUGE = 1e15
 WIND = (weather.WIND_SPEED, weather.WIND_COMPONENT, weather.WIND_GUST)
 _RESTLESS = (*WIND, weather.TEMPERATURE, weather.APPARENT_TEMPERATURE)
-_NEVER_LONG_AT_ZERO = (weather.GLOBAL_IRRADIANCE, weather.HUMIDITY)
-_FROZEN_ALONE, _FROZEN_TOGETHER, _ZERO_TOGETHER, _FEWEST = 22 * HOUR, 7 * HOUR, 2 * HOUR, 3
-_LONGEST_STEP = 12 * HOUR
-_ENOUGH_TO_JUDGE = 24
+"""The quantities that never keep one value for long."""
+_NEVER_LONG_AT_ZERO = (weather.GLOBAL_IRRADIANCE, weather.TILTED_IRRADIANCE, weather.HUMIDITY)
+_PROFILE_DAYS, _FEWEST_HOURS = 10, 200
+"""Days over which a daily pattern is averaged, and the hours that a correlation needs."""
 
 
 @dataclass
@@ -36,22 +46,34 @@ class Column:
     @property
     def usual(self) -> FloatArray:
         """Values that are mostly sound: those taken before, or at first the new ones."""
-        enough = len(self.earlier) >= _ENOUGH_TO_JUDGE
+        enough = len(self.earlier) >= ENOUGH_TO_JUDGE
         return self.earlier if enough else self.values[~np.isnan(self.values)]
 
 
-def is_fill_value(values: FloatArray) -> BoolArray:
-    """Loggers' codes, and those of GRIB and netCDF, such as 9.999e20, along the first axis.
+def is_plainly_sound(
+    quantity: Quantity | None, earlier: FloatArray, before: FloatArray, new: FloatArray, step: int
+) -> bool:
+    """The quick answer for an ordinary update: no detector would find fault with the `new` values.
 
-    A column may pass through 9999 or 32767 on its way.
+    `earlier` has the column's recent values, and `before` those that the new ones continue, `step`
+    seconds apart. Speeds never pass, since a change of their unit can stay within their range.
     """
-    step = np.abs(np.diff(values, axis=0, prepend=np.nan))
-    passing = (step > 0) & (step < 0.2 * values)
-    return np.asarray((is_sentinel(values) & ~passing) | (np.abs(values) >= _HUGE))
+    highest = earlier.max()
+    if quantity in WIND or not (earlier.min() <= new.min() and new.max() <= highest):
+        return False
+    if quantity in _NEVER_LONG_AT_ZERO:
+        return bool(new.min() > DIM * highest)
+    if quantity is None:
+        return True
+    values = np.concatenate([before, new])
+    changes = np.abs(values[1:] - values[:-1])
+    repeats = len(changes) - np.count_nonzero(changes)
+    is_moving = repeats * step < (FROZEN_TOGETHER if values.all() else ZERO_TOGETHER)
+    return bool(is_moving and changes.max() <= TEMPERATURE_JUMP)
 
 
 def impossible(column: Column) -> BoolArray:
-    """Outside what occurs on Earth, in any unit in which the usual values make sense."""
+    """The values outside what occurs on Earth, in any unit that suits the column's usual ones."""
     quantity, values, usual = column.quantity, column.values, column.usual
     if quantity is None or not len(usual):
         return np.zeros(len(values), bool)
@@ -61,45 +83,50 @@ def impossible(column: Column) -> BoolArray:
     if not ranges:  # scaled, or not what its name says
         return np.zeros(len(values), bool)
     least, most = min(one[0] for one in ranges), max(one[1] for one in ranges)
-    margin = 0.01 * (ranges[0][1] - ranges[0][0])
-    # A standardised column dips below zero as a matter of course.
-    found = ((values < least - margin) & (low >= least)) | (values > most + margin)
+    margin = RANGE_MARGIN * (ranges[0][1] - ranges[0][0])
+    # A standardised column dips below zero as a matter of course. Its usual values are all small.
+    margin = min(margin, RANGE_MARGIN * 10 * max(high, -low))
+    found = ((values < least - margin) & (low >= least - margin)) | (values > most + margin)
     if quantity in WIND:  # possible in km/h, but this column's speeds are not
-        found |= np.abs(values) > max(quantity.plausible[1], 8 * max(high, -low))
+        found |= np.abs(values) > max(quantity.plausible[1], WILD_WIND * max(high, -low))
     return np.asarray(found)
 
 
 def frozen(columns: list[Column]) -> list[BoolArray]:
-    """Wind and temperature never stand still for a day, nor several of them for hours."""
+    """For each column, the rows in which its source had frozen or gone blank.
+
+    Wind and temperature never stand still for a day, nor several of them together for hours.
+    """
     found = [np.zeros(len(column.values), bool) for column in columns]
     restless = [at for at, column in enumerate(columns) if column.quantity in _RESTLESS]
     for at, column in enumerate(columns):
         if column.quantity in _RESTLESS:
-            found[at] = _flat_for(column, column.values[:, None], _FROZEN_ALONE)
+            found[at] = _flat_for(column, column.values[:, None], FROZEN_ALONE)
             if found[at].any() and column.quantity in WIND and not (column.usual % 1).any():
                 # In whole units, a light wind keeps its value for days.
-                days = _flat_for(column, column.values[:, None], 4 * _FROZEN_ALONE)
+                days = _flat_for(column, column.values[:, None], 4 * FROZEN_ALONE)
                 found[at] = days | (found[at] & (column.values == 0))
         elif column.quantity in _NEVER_LONG_AT_ZERO and len(column.usual):
             found[at] = _suddenly_zero(column)
     if len(restless) > 1:
         first = columns[restless[0]]
         values = np.column_stack([columns[at].values for at in restless])
-        together = _flat_for(first, values, _FROZEN_TOGETHER)
-        together |= _flat_for(first, np.where(values == 0, 0, np.nan), _ZERO_TOGETHER, False)
+        together = _flat_for(first, values, FROZEN_TOGETHER)
+        together |= _flat_for(first, np.where(values == 0, 0, np.nan), ZERO_TOGETHER, False)
         for at in restless:
             found[at] |= together
     return found
 
 
 def _suddenly_zero(column: Column) -> BoolArray:
-    """A day at about zero, right after bright ones. A northern winter darkens by degrees.
+    """The rows of a day at about zero, right after bright ones. A northern winter darkens by
+    degrees.
 
     This also finds watts that have become kilowatts, and per cent that is now a share.
     """
     values, top = column.values, np.max(column.usual)
-    zeros = np.where(np.abs(values) <= top / 80, 0, np.nan)[:, None]
-    found = _flat_for(column, zeros, _FROZEN_ALONE, stepwise=False)
+    zeros = np.where(np.abs(values) <= DIM * top, 0, np.nan)[:, None]
+    found = _flat_for(column, zeros, FROZEN_ALONE, stepwise=False)
     for first, stop in np.flatnonzero(np.diff(found, prepend=False, append=False)).reshape(-1, 2):
         count = 3 * DAY // int(column.moments[first + 1] - column.moments[first])
         before = np.concatenate([column.earlier, values[column.fresh : first]])[-count:]
@@ -114,16 +141,37 @@ def _flat_for(column: Column, values: FloatArray, seconds: int, stepwise: bool =
     """
     same = (values[1:] == values[:-1]).all(axis=1) & (np.diff(column.runs) == 0)
     if not stepwise:  # two nights, with the day between missing
-        same &= np.diff(column.moments) <= _LONGEST_STEP
+        same &= np.diff(column.moments) <= LONGEST_WEATHER_STEP
     if not same.any():
         return np.zeros(len(values), bool)
     firsts = np.flatnonzero(np.append(True, ~same))
     counts = np.diff(firsts, append=len(values))
-    elapsed = np.diff(column.moments, prepend=0).clip(0, _LONGEST_STEP).cumsum()
+    elapsed = np.diff(column.moments, prepend=0).clip(0, LONGEST_WEATHER_STEP).cumsum()
     spans = elapsed[firsts + counts - 1] - elapsed[firsts]
-    flat = (spans >= seconds) & (counts >= _FEWEST)
+    flat = (spans >= seconds) & (counts > 2)
     if stepwise and flat.any():
         usual = column.usual
         changes = np.count_nonzero(np.diff(usual))
         flat &= counts > 3 * len(usual) / changes if changes else True
     return np.repeat(flat, counts)
+
+
+def looks_measured(column: FloatArray, readings: FloatArray) -> bool:
+    """Whether a column that is said to be known ahead was in truth measured.
+
+    A forecast has the day's shape, but cannot time the changes from one hour to the next. So a
+    column whose hourly changes follow the readings', beyond the daily pattern, is a measurement.
+    Both are hourly means over the same whole multiple of ten days, with NaN in gaps.
+    """
+    one, other = _surprises(column), _surprises(readings)
+    both = ~np.isnan(one + other)
+    if both.sum() < _FEWEST_HOURS or one[both].std() * other[both].std() == 0:
+        return False
+    return bool(abs(np.corrcoef(one[both], other[both])[0, 1]) > MEASURED_CORRELATION)
+
+
+def _surprises(hourly: FloatArray) -> FloatArray:
+    """How each hour differs from the mean of its neighbours, less what is usual at that hour."""
+    bends = np.diff(hourly, 2, prepend=np.nan, append=np.nan).reshape(-1, _PROFILE_DAYS, 24)
+    known = np.maximum((~np.isnan(bends)).sum(axis=1, keepdims=True), 1)
+    return np.asarray((bends - np.nansum(bends, axis=1, keepdims=True) / known).ravel())

@@ -59,7 +59,11 @@ def assemble(
     is_total = like.total_at is not None if like else None
     if timed.publisher.logs_changes:
         ordered, is_total = _from_changes(timed, ordered, columns, unit, is_total)
+    every = ordered
     ordered, durations = ordering.gridded(ordered, columns.reading, log, step, last)
+    every_row = None
+    if needed and len(ordered.seconds) < len(every.seconds):
+        every_row = every.seconds, {one: every.values[columns.titles.index(one)] for one in needed}
 
     column = columns.titles[columns.reading]
     if is_total is None:
@@ -126,10 +130,11 @@ def assemble(
         ordered.places,
         log,
         timed.publisher.name or None,
-        table.units,
+        table.units | columns.units,
         {"hour": "end", "period": "number"}.get(times.counted or "", "end" if ends else "start"),
         unfinished,
         columns.absent,
+        every_row,
     )
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.options import ReadOptions
-from spancast.readings.cells import names
+from spancast.readings.cells import names, units
 from spancast.readings.series import Habits
 from spancast.readings.table import frames
 from spancast.readings.table.raw import Table
 from spancast.readings.timed import Timed
 from spancast.readings.values import choice, power
+from spancast.readings.values.numeric import NumericColumns
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Selection:
     """Needed columns that the table lacks, which `values` holds as NaN."""
     unfinished: list[int]
     """The places of the last lines that end with the reading, and without a line end."""
+    units: dict[str, str]
+    """The unit of each needed column, where its title or its cells state one."""
 
 
 def select_columns(
@@ -91,7 +94,22 @@ def select_columns(
         own = names.key(table.names[reading])
         unfinished = [at for at, name in table.unfinished.items() if names.key(name) == own]
     checked = [titles.index(name) for name in (column, *needed)]
-    return Selection(titles, matrix, checked[0], checked, stated, done, tuple(absent), unfinished)
+    found = {name: unit_of(table, values, at) for name, at in asked.items() if at is not None}
+    given = {name: unit for name, unit in found.items() if unit}
+    return Selection(
+        titles, matrix, checked[0], checked, stated, done, tuple(absent), unfinished, given
+    )
+
+
+def unit_of(table: Table, values: NumericColumns, at: int) -> str | None:
+    """The unit that a column's cells, its row of units or its title states. Read the column
+    first."""
+    title, in_cells = table.names[at], values.units.get(at, ())
+    if len(in_cells) == 1:
+        return next(iter(in_cells))
+    if set(names.words(title)) & {"pct", "percent", "percentage"} or "%" in title:
+        return "%"
+    return table.units.get(title) or units.electric_unit(title) or units.bracketed(title)[1]
 
 
 def _require_in_each(tables: list[Table], name: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import IntArray
+from spancast.arrays import FloatArray, IntArray
 from spancast.options import ReadOptions
 from spancast.readings.log import Log
 
@@ -98,13 +98,15 @@ class Readings:
     publisher: str | None = None
     """Whose conventions were applied."""
     units: dict[str, str] = field(default_factory=dict)
-    """Units that the source gave apart from the columns' names."""
+    """Units that the source gave apart from the names in `table`."""
     stamps: str = "start"
     """What the source's stamps named: "start", "end" or "number"."""
     unfinished: LastReading | None = None
     """The reading with which the source ended, if no line end came after it."""
     absent: tuple[str, ...] = ()
     """Needed columns that the source did not have, and that `table` holds as blanks."""
+    every_row: tuple[IntArray, dict[str, FloatArray]] | None = None
+    """The starts and the needed columns of all rows, if some lay between those of `table`."""
 
     @cached_property
     def starts(self) -> IntArray:

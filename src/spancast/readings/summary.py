@@ -16,6 +16,7 @@ _FLAGGED = {
     Flag.SPIKE: "spikes far outside the other readings",
     Flag.STUCK: "readings stuck at one value",
     Flag.DEAD: "readings that collapse to about zero, as from a dead meter",
+    Flag.DARK: "readings of power at night",
     Flag.HELD: "readings held at one level: a stop, a setpoint or a stuck meter",
 }
 _STEPS_SHOWN = 4
@@ -31,7 +32,8 @@ def flagged_table(readings: Readings, kind: str | None = None) -> pd.DataFrame:
         slots = np.rint((seconds[rows] - seconds[rows.start]) / step).astype(int)
         grid = np.full(slots[-1] + 1, np.nan)
         grid[slots] = values[rows]
-        flags[rows] = flag_readings(grid, step, generates)[slots]
+        sun_from = int(seconds[rows.start]) if kind and KINDS[kind].follows_sun else None
+        flags[rows] = flag_readings(grid, step, generates, sun_from)[slots]
     labels = [*(flag.name.lower() for flag in Flag), "missing"]
     flags[np.isnan(values)] = len(labels) - 1
     words = pd.Categorical.from_codes(flags, pd.Index(labels))

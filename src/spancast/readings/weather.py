@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from spancast.readings.table import statements
 from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table
 from spancast.readings.timed import with_times
-from spancast.weather import accumulated, previous_runs
+from spancast.weather import accumulated, ensembles, previous_runs
 from spancast.weather.open_meteo import FROM_OPEN_METEO, NAME, is_named
 
 _COARSEST_CELL = 0.5
@@ -86,12 +87,13 @@ def _repeats(new: Download, old: Download) -> bool:
 _PLACE = "location_id"
 
 
-def read_weather(source: Any, zone: str | None) -> pd.DataFrame:
+def read_weather(source: Any, zone: str | None, used: Collection[str] = ()) -> pd.DataFrame:
     """Weather forecasts: `time`, `issued` if the source has it, and columns of floats.
 
     Stamps are instants in the site's zone, or on its plain clock. Speeds are in m/s, and
     `attrs["units"]` has the units that were stated. Several places give columns that end in
-    `_place1`, `_place2` and so on.
+    `_place1`, `_place2` and so on. An ensemble gives its mean and spread, unless the columns that
+    the model has `used` are the members' own.
     """
     if is_named(source):
         raise InputError(f"{NAME} cannot be fetched here. Use fit or update, or give a file.")
@@ -106,7 +108,7 @@ def read_weather(source: Any, zone: str | None) -> pd.DataFrame:
         _suffixed(one.frame, f"_place{number + 1}") if max(numbers) else one.frame
         for one, number in zip(downloads, numbers, strict=True)
     ]
-    frame = _joined(frames, name)
+    frame = ensembles.without_member_columns(_joined(frames, name), used)
     if previous_runs.has_previous_days(frame):
         frame = _as_runs(frame, name)
     if any(one.position for one in downloads) or _is_credited(source):
@@ -164,6 +166,10 @@ def _one_place(table: Table, options: ReadOptions) -> pd.DataFrame:
             "plain clock. Pass --tz with the zone of the readings, which may be UTC."
         )
     keys = [name for name in ("issued", "time") if name in frame]
+    members = [name for name in table.names if names.key(name) in ensembles.MEMBER_TITLES]
+    if members and frame.duplicated(keys).any():
+        frame = _without_units(frame.drop(columns=members, errors="ignore"), table)
+        return _at_middles(ensembles.reduced(frame, keys), table)
     if frame.duplicated(keys).any():
         frame = frame.drop_duplicates()
         if (repeats := frame.duplicated(keys)).any():
@@ -173,7 +179,11 @@ def _one_place(table: Table, options: ReadOptions) -> pd.DataFrame:
                 f"overlapping runs or `{_PLACE}` for several places, or pass --tz if the clock "
                 "repeats an hour.",
             )
-    frame = _without_units(frame, table)
+    return _at_middles(_without_units(frame, table), table)
+
+
+def _at_middles(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Move Open-Meteo's means over the step before each stamp to the middle of that step."""
     # A frame that has been through here is off the whole steps.
     step = accumulated.step_of(frame) if accumulated.has_means(frame) else 0
     if step and (statements.details(table) or not (frame["time"] % step).any()):

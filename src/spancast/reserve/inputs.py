@@ -45,7 +45,8 @@ def side_of(source: Any, weather: Any, options: ForecastOptions, read: ReadOptio
     fetched = weather if open_meteo.is_named(weather) else None
     _, readings, frame = Intake.first(source, None if fetched else weather, options, read)
     own = fetched or suited_weather(frame, str(options.kind))
-    return Side(Forecaster(weather=own, **vars(options)), readings)
+    assert readings.file  # a reserve's readings are always a table
+    return Side(Forecaster(weather=own, **vars(options)), readings.file)
 
 
 def settings_of(

@@ -8,7 +8,7 @@ import numpy as np
 from spancast.arrays import DAY, IntArray
 from spancast.forecasting.forecaster import replay_of
 from spancast.history.clock import Clock, moments_of
-from spancast.intake.grid import zone_of_readings
+from spancast.intake.delivery import Delivery
 from spancast.methods.recipe import recipe_for
 from spancast.portfolio.contribution import Contribution, Recorder
 from spancast.reserve.inputs import Side
@@ -17,7 +17,7 @@ _LONGEST_WARM_UP, _SHORTEST_WARM_UP = 120 * DAY, 3 * DAY
 
 
 def clock_of(side: Side) -> Clock:
-    return Clock(zone_of_readings(side.readings))
+    return Clock(Delivery.of(side.readings).zone)
 
 
 def reading_ends(side: Side) -> IntArray:

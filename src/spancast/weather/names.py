@@ -73,7 +73,12 @@ THERMAL_IRRADIANCE = _row(
     "solar",
 )
 CLEAR_SKY_IRRADIANCE = _row(
-    "clear-sky irradiance", rf"clear_?sky|{_word('ssrdc')}", _FLUX, (0, 1450), "solar"
+    "clear-sky irradiance",
+    r"cl(ea)?r_?sky|cloud_?(less|free)|"
+    rf"{_word('ssrdc', 'clear', 'cs_?[gd][hn]i', '[gd][hn]i_?cs?')}",
+    _FLUX,
+    (0, 1450),
+    "solar",
 )
 DIFFUSE_IRRADIANCE = _row(
     "diffuse irradiance", rf"diffus|{_word('dhi', 'a?swdifd?')}", _FLUX, (0, 1100), "load solar"
@@ -184,6 +189,8 @@ PRECIPITATION = _row(
 )
 QUANTITIES = tuple(_TABLE)
 TEMPERATURES = (TEMPERATURE, APPARENT_TEMPERATURE, OTHER_TEMPERATURE)
+ASTRONOMICAL = (CLEAR_SKY_IRRADIANCE, TOP_OF_ATMOSPHERE)
+"""What follows from the sun's position alone, and so is no forecast."""
 SUNLIGHT = (
     GLOBAL_IRRADIANCE,
     TILTED_IRRADIANCE,

@@ -14,9 +14,10 @@ from spancast.history.clock import moments_of
 from spancast.methods.generation.past import past_periods
 from spancast.methods.generation.weather_inputs import Targets
 from spancast.methods.solar.clear_sky import ClearSky
-from spancast.methods.solar.sun_finding import noon_at, sun_at
+from spancast.methods.solar.sun_finding import sun_at
 from spancast.methods.solar.weather_inputs import SolarInputs
 from spancast.models.analogs import Analogs, weighted_quantiles
+from spancast.quality.daylight import noon_at
 
 
 @cache

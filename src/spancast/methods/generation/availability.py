@@ -70,7 +70,7 @@ class Availability:
         possible_at: Callable[[IntArray], FloatArray],
     ) -> None:
         """Weigh the outages since the last call. `possible_at` gives a whole plant's quantiles."""
-        if Feed.AVAILABLE not in history.feeds:
+        if not history.has_plan(Feed.AVAILABLE):
             return
         first = int(history.floor(max(self.learned_until, history.start)))
         self.learned_until = int(history.floor(now))

@@ -54,7 +54,7 @@ def explanation(
     if Feed.OBSERVED in history.feeds:
         facts["observed"] = observed = list(history.feeds[Feed.OBSERVED].names)
         lines.append(f"It also reads the latest values of: {'; '.join(observed)}.")
-    if Feed.AVAILABLE in history.feeds:
+    if history.has_plan(Feed.AVAILABLE):
         clipping = facts["clipping"] = scale.availability.clipping
         lines.append(
             _AVAILABLE.get(

@@ -236,7 +236,7 @@ def learnable(
     `in_outages` adds those in which part of it ran, and was not expected to reach a cap.
     Without `hindsight`, no period's place depends on later readings.
     """
-    in_outages &= Feed.AVAILABLE in history.feeds
+    in_outages &= history.has_plan(Feed.AVAILABLE)
     starts = hourly_starts(history, first, until)
     past = past_periods(history, scale, starts, lead, Flag.CAPPED if in_outages else Flag.OK)
     starts = past.starts

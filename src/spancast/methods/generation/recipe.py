@@ -73,7 +73,7 @@ class GenerationRecipe(PossiblePower):
         )
         at_limit = on_a_limit & (source <= BOTH)
 
-        if Feed.AVAILABLE in history.feeds:
+        if history.has_plan(Feed.AVAILABLE):
             power = self._in_service(history, issues, power)
             steps["capacity out of service"] = power[0, ..., MEDIAN]
         middles = issues.targets + history.period // 2

@@ -57,7 +57,7 @@ class Scale(ABC):
     ) -> FloatArray:
         """The scale of the part that was in service, for readings and periods of the past."""
         scales = self.at(history, starts, length, known_until)
-        if Feed.AVAILABLE not in history.feeds:
+        if not history.has_plan(Feed.AVAILABLE):
             return scales
         share = self.share_in_service(history, starts, length, known_until, known_until)
         return scales * (share + self.availability.clipping * (1 - share))
@@ -66,10 +66,9 @@ class Scale(ABC):
         self, history: History, starts: IntArray, length: int, issued: IntArray, known: IntArray
     ) -> FloatArray:
         """By the plan that stood at `issued`, and the readings that had ended by `known`."""
-        middles = np.add.outer(np.arange(history.step // 2, length, history.step), starts)
-        declared = history.feeds[Feed.AVAILABLE].at(middles, issued)[..., 0]
+        declared = history.planned(Feed.AVAILABLE, starts, length, issued)
         shares = self.availability.share(declared, self.full(history, known))
-        return np.asarray(sum(shares) / len(middles))
+        return np.asarray(sum(shares) / len(shares))
 
     def full(self, history: History, known_until: int | IntArray) -> FloatArray:
         """Full power: the most given so far, so that a growing plant is followed."""

@@ -10,13 +10,15 @@ from spancast.calibration.knots import LEVELS, SCORES, value_at
 from spancast.history.history import History
 from spancast.methods.generation.scale import Scale
 from spancast.quality.flags import Flag
+from spancast.quality.held_back import stands_still
+from spancast.quality.thresholds import SETPOINT_NOISE
 
 LONGEST = 14 * DAY
 """A stop is traced back no further."""
 LONG_STOP = 1.5
 """A stop with this `missed` teaches the power curve nothing."""
 _FOLLOWED, _REPORTED = 0.5, 12 * HOUR
-_STANDSTILL, _FORECAST_ERROR, _DIM = 0.005, 0.3, 0.15
+_FORECAST_ERROR, _DIM = 0.3, 0.15
 
 Expected = Callable[[IntArray], FloatArray]
 """The share of its scale that the weather promised at each moment. NaN where there is none."""
@@ -38,7 +40,7 @@ def standstill(
     """
     ends = history.start + history.step * np.arange(first + 1, stop + 1)
     power, full = history.readings(first, stop), scale.full(history, ends)
-    still, missed = power <= _STANDSTILL * full, np.zeros(len(ends))
+    still, missed = stands_still(power, full), np.zeros(len(ends))
     if still.any():
         moments = ends[still]
         scales = scale.in_service_at(history, moments - history.step, history.step, moments)
@@ -72,14 +74,14 @@ def holds_at(history: History, scale: Scale, expected: Expected, latest: IntArra
     if last.max() < 0:
         return None
     power, flagged = history.values[last], history.flags[last] == Flag.HELD
-    still = power <= _STANDSTILL * scale.full(history, latest)
+    still = stands_still(power, scale.full(history, latest))
     if not (doubtful := (last >= 0) & (flagged | still)).any():
         return None
     first, stop = int(last[doubtful].min()) - LONGEST // history.step, int(last[doubtful].max()) + 1
     at = np.where(doubtful, last - first, 0)
     stood, missed = (part[at] for part in standstill(history, scale, expected, first, stop))
     readings = history.readings(first, stop)
-    steady = np.abs(np.diff(readings, prepend=np.nan)) <= _STANDSTILL * np.abs(readings)
+    steady = np.abs(np.diff(readings, prepend=np.nan)) <= SETPOINT_NOISE * np.abs(readings)
     steady |= np.isnan(history.readings(first, stop, Flag.DERATED))
     seconds = np.where(still, stood, runs(steady, np.isfinite(readings) * float(history.step))[at])
     held = doubtful & (flagged | (missed >= _FOLLOWED))

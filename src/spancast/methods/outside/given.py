@@ -10,6 +10,7 @@ from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.history.history import History
 from spancast.methods.recipe import Issues
 from spancast.options import ForecastOptions
+from spancast.quality.units import power_of_thousand
 
 
 class Expert(Protocol):
@@ -66,16 +67,13 @@ def _with_readings(expert: Expert, history: History, now: int) -> tuple[FloatArr
     return points[both], actual[both]
 
 
-def _factor(points: FloatArray, actual: FloatArray) -> float:
-    ratio = (np.abs(actual).mean() + 1e-12) / (np.abs(points).mean() + 1e-12)
-    return float(1000.0 ** np.clip(np.round(np.log10(ratio) / 3), -3, 3))
-
-
 def unit_factor(expert: Expert, history: History, now: int) -> float | None:
     """The power of 1,000 that puts an expert in the readings' unit. None while it is unclear."""
     points, actual = _with_readings(expert, history, now)
     return (
-        _factor(points, actual) if np.count_nonzero(points * actual) >= _FEWEST_COMPARED else None
+        power_of_thousand(points, actual)
+        if np.count_nonzero(points * actual) >= _FEWEST_COMPARED
+        else None
     )
 
 
@@ -84,7 +82,7 @@ def is_a_forecast(column: ForecastColumn, history: History, now: int) -> bool:
     points, actual = _with_readings(column, history, now)
     if len(actual) < 3 * _FEWEST_COMPARED:
         return False
-    errors = actual - _factor(points, actual) * points
+    errors = actual - power_of_thousand(points, actual) * points
     bias, usual = np.median(errors), np.abs(actual - np.median(actual)).mean()
     is_near = abs(bias) < 0.15 * np.abs(actual).mean()
     return bool(is_near and np.abs(errors - bias).mean() < _MOST_ERROR * usual)

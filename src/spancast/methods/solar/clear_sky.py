@@ -11,9 +11,10 @@ from spancast.history.history import History
 from spancast.methods.generation.blocks import Block, Blocks
 from spancast.methods.generation.scale import Scale, initial_full_power
 from spancast.methods.solar.past import Past, daily_ratios, trailing_sizes
-from spancast.methods.solar.sun import Sun
+from spancast.methods.solar.sun import Sun, without_summer_time
 from spancast.models.transforms import Arcsine
 from spancast.options import ForecastOptions
+from spancast.quality.daylight import Daylight, clock_fault, summer_time
 
 _MEMORY, _SIZE_MEMORY = 3 * 366 * DAY, 366 * DAY
 _NIGHT = 0.002
@@ -45,8 +46,7 @@ class ClearSky(Scale):
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
         from spancast.methods.solar.clear_sky_fit import fit_clear_sky, typical_clear_sky
-        from spancast.methods.solar.clock_check import clock_fault
-        from spancast.methods.solar.sun_finding import Daylight, find_sun
+        from spancast.methods.solar.sun_finding import find_sun
 
         past, location = Past.before(history, now, _MEMORY), options.location
         if past.lit_days < _FEWEST_DAYS:
@@ -59,9 +59,18 @@ class ClearSky(Scale):
             size = np.array([options.capacity])
             return cls(options.capacity, sun, table, np.array([now]), size, 0, None, now)
         daylight = Daylight.of(past.middles, past.power)
-        sun, fault = find_sun(daylight, location)
+        summer = None if history.clock.zone else summer_time(daylight)
+        all_year = replace(daylight, middles=without_summer_time(daylight.middles, summer))
+        sun, fault = find_sun(all_year, location)
+        sun.summer_time = summer
+        if summer:
+            fault = (
+                f"The stamps name no time zone, but move with summer time as in {summer}. That is "
+                "allowed for. Pass --tz with the plant's zone, so that no hour is lost or doubled."
+            )
         if location:
-            fault = clock_fault(daylight, history.clock, location, history.step) or fault
+            clock = history.clock.offset(daylight.middles), bool(history.clock.zone)
+            fault = clock_fault(daylight, *clock, location, history.step) or fault
         fitted = fit_clear_sky(past, sun)
         wait = int(np.clip((now - past.middles[0]) // 12, *_REFIT_AFTER))
         full, table = initial_full_power(history, options, now), fitted.table.astype(np.float32)

@@ -14,7 +14,8 @@ from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.methods.solar.geometry import clear_skies
 from spancast.methods.solar.past import Past, daily_ratios, trailing_sizes
 from spancast.methods.solar.sun import SEASONS, SLOTS, YEAR, Sun, interpolate
-from spancast.methods.solar.sun_finding import noon_at, sun_at
+from spancast.methods.solar.sun_finding import sun_at
+from spancast.quality.daylight import noon_at
 
 _LEVEL = 0.9
 _ROUNDS, _RIDGE = 12, 3e-3

@@ -7,6 +7,7 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, FloatArray, IntArray
 from spancast.history.history import History
+from spancast.quality.daylight import Daylight, around_zero
 
 _FINE, _LONGEST_SHIFT = 15 * MINUTE, 3 * HOUR
 _LEAST_CORRELATION, _DARK = 0.5, 0.02
@@ -57,8 +58,6 @@ def stamp_shift(history: History, column: int, starts: IntArray, noon: float) ->
     Its own sunrises and sunsets tell. The best correlation with power would not, since reading
     between two stamps averages away noise.
     """
-    from spancast.methods.solar.sun_finding import Daylight, around_zero
-
     first = max(int(starts[0]), int(starts[-1]) - 365 * DAY)
     moments = np.arange(first // HOUR * HOUR, int(starts[-1]), _FINE)
     values = history.ahead(moments, moments)[:, column]

@@ -37,12 +37,17 @@ def typical_power(history: History, options: ForecastOptions, issues: Issues) ->
 
     light, air = np.maximum(forecast_of(names.GLOBAL_IRRADIANCE), 0), forecast_of(names.TEMPERATURE)
     air = np.where(np.abs(air) < 60, air, _USUAL_AIR)  # not in °C, or missing
+    tilted = np.maximum(forecast_of(names.TILTED_IRRADIANCE), 0)
+    light = np.where(np.isnan(light), tilted, light)
     if options.location and history.clock.zone:
         expected, clear = _on_modules(history, middles.ravel(), options.location, light, air)
     else:
         # With no sun to go by, the light itself sets the size of the band.
         expected = _converted(light, air)
         clear = np.where(np.isnan(light), 0.7, np.minimum(1.6 * expected, 1))
+    # Irradiance on the modules' own plane needs no transposition.
+    expected = np.where(np.isnan(tilted), expected, _converted(tilted, air))
+    clear = np.fmax(clear, expected / _CLEAREST)
     share = (expected / np.maximum(clear, 1e-9))[:, None]
     shares = np.clip(share + _SKY_ERROR * SCORES, 0, np.maximum(share, _CLEAREST))
     shares = np.where(np.isnan(share), _ANY_SKY, shares * np.exp(_PLANT_ERROR * SCORES))

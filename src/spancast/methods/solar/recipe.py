@@ -16,7 +16,7 @@ from spancast.methods.solar.clear_sky import ClearSky
 from spancast.methods.solar.weather_inputs import SolarInputs
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
-from spancast.weather.names import GLOBAL_IRRADIANCE, quantity_of
+from spancast.weather.names import GLOBAL_IRRADIANCE, TILTED_IRRADIANCE, quantity_of
 
 _LEAST_PROMISE = 0.45
 """No cloud takes a plant to nothing in high sun, so a standstill needs no weather to be seen."""
@@ -35,7 +35,9 @@ class SolarRecipe(GenerationRecipe):
 
     @classmethod
     def has_prior(cls, options: ForecastOptions, names: list[str]) -> bool:
-        has_light = any(quantity_of(name) is GLOBAL_IRRADIANCE for name in names)
+        has_light = any(
+            quantity_of(name) in (GLOBAL_IRRADIANCE, TILTED_IRRADIANCE) for name in names
+        )
         return options.capacity is not None and (options.location is not None or has_light)
 
     def prior(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:

@@ -21,7 +21,7 @@ from spancast.methods.solar.lights import (
     stamp_shift,
 )
 from spancast.methods.solar.sun import SLOTS, YEAR, interpolate
-from spancast.weather.names import quantity_of
+from spancast.weather.names import ASTRONOMICAL, quantity_of
 
 _AROUND = (HOUR * np.array([-7, -5, -3, -2, -1, -0.4, 0, 0.4, 1, 2, 3, 5, 7])).astype(np.int64)
 _YESTERDAY = HOUR * np.array([-27, -24, -21])
@@ -59,11 +59,17 @@ class Sky:
         day_and_night = np.array([middles, middles - DAY // 2])
         columns = history.ahead(day_and_night, starts).transpose(2, 0, 1)
         ground, plant = _clear_skies(scale, day_and_night)
+        # Light that was computed from the sun's position alone says nothing of the weather.
+        computed = [
+            at for at, name in enumerate(history.ahead_names) if quantity_of(name) in ASTRONOMICAL
+        ]
+        columns[computed] = np.nan
         sunlit = [at for at, values in enumerate(columns) if is_sunlight(values, ground)]
         best = max(sunlit, key=lambda at: correlation(columns[at, 0], power), default=None)
         shift = 0 if best is None else stamp_shift(history, best, starts, scale.sun.noon)
 
         inputs = history.ahead(middles + shift, starts).T
+        inputs[computed] = np.nan
         sunlit = [at for at in sunlit if not np.isnan(inputs[at]).all()]
         lights = [Light.fit(at, inputs[at], ground[0], plant[0]) for at in sunlit]
         for light in lights:

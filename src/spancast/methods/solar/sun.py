@@ -6,12 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.history.clock import Clock
 
 YEAR = 365.2425 * DAY
 SEASONS, SLOTS = 48, 96
 """A table has a row for each 48th of the year from 1 January, and a column for each quarter hour of
 true solar time from midnight."""
 _SLOT = DAY / SLOTS
+_JANUARY_AND_JULY = np.array(["2020-01-15", "2020-07-15"], "datetime64[s]").astype(np.int64)
 _ROWS = np.arange(SEASONS + 1)
 
 
@@ -26,9 +28,12 @@ class Sun:
     """(SEASONS,) The seconds by which true solar time is ahead of mean solar time."""
     irradiance: FloatArray
     """A table of clear-sky irradiance on level ground, in kW/m²."""
+    summer_time: str | None = None
+    """A zone whose summer time a plain clock follows. `noon` is then that of its winter."""
 
     def places(self, moments: IntArray) -> tuple[FloatArray, FloatArray]:
         """Each moment's row and column in a table, with their fractions."""
+        moments = without_summer_time(moments, self.summer_time)
         season = season_of(moments)
         ahead = np.interp(season, _ROWS, self.equation_of_time[_ROWS % SEASONS])
         return season, (moments % DAY + (ahead + (1.5 * DAY - self.noon))) / _SLOT % SLOTS
@@ -36,6 +41,16 @@ class Sun:
     def look_up(self, table: FloatArray, middles: IntArray, length: int = 0) -> FloatArray:
         """A table's mean over `length` seconds around each moment."""
         return interpolate(table, length, *self.places(middles))
+
+
+def without_summer_time(moments: IntArray, zone: str | None) -> IntArray:
+    """Moments on a plain clock that follows a zone's summer time, as its winter clock shows
+    them."""
+    if zone is None:
+        return moments
+    clock = Clock(zone)
+    winter = clock.offset(_JANUARY_AND_JULY).min()
+    return np.asarray(moments - (clock.offset(moments - winter) - winter))
 
 
 def season_of(moments: IntArray) -> FloatArray:

@@ -4,41 +4,40 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from spancast.arrays import FloatArray, IntArray
-from spancast.history.clock import Clock
 from spancast.history.history import History
+from spancast.history.plans import Plan
 from spancast.history.regrid import averaged, interpolated
 from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
+from spancast.intake.delivery import Delivery, Rows
 from spancast.intake.grid import Grid
-from spancast.intake.plans import take_plans
-from spancast.intake.rows import Rows
-from spancast.readings.series import Readings
+from spancast.intake.plans import PlantSize, plans_beside
 
 
 def _rows_in(history: History) -> Rows:
+    """The readings on a history's grid."""
     places = np.flatnonzero(~np.isnan(history.values))
     starts = history.start + places * history.step
     return Rows(starts, np.full(len(places), history.step), history.values[places])
 
 
-def with_earlier(readings: Readings, earlier: History, clock: Clock) -> Readings:
+def with_earlier(readings: Delivery, earlier: History) -> Delivery:
     """The readings of both, without other columns: enough to choose a grid and fetch weather."""
-    new, old = Rows.read(readings), _rows_in(earlier)
+    new, old = readings.rows, _rows_in(earlier)
     if not len(old):
         return readings
     covered = averaged(new.starts, new.durations, new.values, earlier.start, earlier.step)[0]
     old = old[~np.isin(earlier.count_by(old.starts), covered) & ~np.isin(old.starts, new.starts)]
     both = Rows.of(np.concatenate([new.table, old.table]))
-    both = both[both.starts.argsort()]
-    table = pd.DataFrame({readings.column: both.values}, clock.stamps(both.starts))
-    return replace(readings, table=table, durations=both.durations)
+    return replace(
+        readings, starts=both.starts, durations=both.durations, values=both.values, columns={}
+    )
 
 
-def kept_grid(readings: Readings, earlier: History, period: int) -> Grid | None:
+def kept_grid(readings: Delivery, earlier: History, period: int) -> Grid | None:
     """The earlier grid, if it hides the step of the meter and that meter is still read."""
-    rows = Rows.read(readings)
+    rows = readings.rows
     is_same_meter = (rows.durations[-1:] == earlier.reading_step).all()
     if not (earlier.reading_step and earlier.period == period and is_same_meter):
         return None
@@ -47,12 +46,17 @@ def kept_grid(readings: Readings, earlier: History, period: int) -> Grid | None:
     return Grid(earlier.start - cycles_back * cycle, earlier.step, earlier.reading_step)
 
 
-def inherit(history: History, earlier: History, readings: Readings) -> None:
-    """Fill in the earlier readings, feeds and accepted spans, after `readings` were taken."""
+def inherit(history: History, earlier: History, readings: Delivery, size: PlantSize) -> None:
+    """Fill in the earlier readings, feeds, plans and accepted spans, after `readings` were
+    taken."""
     for name, feed in history.feeds.items():
         if name in earlier.feeds and len(earlier.feeds[name].keys):
-            _fill(feed, earlier.feeds[name], name == Feed.OBSERVED)
-    take_plans(history, readings)  # its blanks still cancel
+            _fill(feed, earlier.feeds[name], name in (Feed.OBSERVED, Feed.CURTAILED))
+    for column in plans_beside(history, readings, size):  # their blanks still cancel
+        column.take(history, size.full)
+    for name, plan in earlier.plans.items():
+        own, history.plans[name] = history.plans.get(name, Plan()), Plan(plan.rows)
+        history.plans[name].merge(own.rows)
     history.accepted += [span for span in earlier.accepted if span not in history.accepted]
     if earlier.step <= max(history.step, history.reading_step):
         old = _rows_in(earlier)
@@ -66,7 +70,10 @@ def inherit(history: History, earlier: History, readings: Readings) -> None:
 
 
 def _fill(feed: Vintages, old: Vintages, is_observed: bool) -> None:
-    """Columns are matched by name. A run that lacks one would hide the runs that have it."""
+    """Add an old feed's values where a new feed has none. Columns are matched by name.
+
+    Old runs that lack a column are left out, since they would hide the runs that have it.
+    """
     has_runs, everything = old.has_runs and not is_observed, slice(None)
     if has_runs and not set(feed.names) <= set(old.names):
         return
@@ -85,6 +92,7 @@ def _fill(feed: Vintages, old: Vintages, is_observed: bool) -> None:
 
 
 def _with_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, FloatArray]:
+    """An old feed's slots, runs and values, on another feed's grid."""
     moments, runs = old.instants(slice(None)), old.issue_times(slice(None))
     order = np.lexsort((moments, runs))
     rows = moments[order], runs[order], old.values[order]
@@ -92,6 +100,7 @@ def _with_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, Float
 
 
 def _without_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, FloatArray]:
+    """An old feed's newest values as undated rows, on another feed's grid."""
     first, last = old.instants(slice(None))[[0, -1]] + [-old.step // 2, old.step // 2]
     slots = np.arange((first - grid.phase) // grid.step, (last - grid.phase) // grid.step) + 1
     values = old.at(grid.phase + slots * grid.step, newest_run(old))

@@ -19,8 +19,11 @@ from spancast.weather.open_meteo import MODELS
 
 
 def under_weather(history: History, intake: Intake, source: Any, issued: int) -> History:
-    """Columns and times that the source leaves out keep the weather that the model has."""
-    frame = _known_at(read_weather(source, history.clock.zone), issued)
+    """The history as it would be if this weather had been issued at the moment `issued`.
+
+    Columns and times that the source leaves out keep the weather that the model has.
+    """
+    frame = _known_at(read_weather(source, history.clock.zone, list(intake.weather_units)), issued)
     columns = {
         Feed.WEATHER: intake.weather_units,
         Feed.COLUMNS: dict.fromkeys(intake.known_ahead, ""),
@@ -45,6 +48,7 @@ def under_weather(history: History, intake: Intake, source: Any, issued: int) ->
 
 
 def _known_at(frame: pd.DataFrame, issued: int) -> pd.DataFrame:
+    """Each time's row from the newest run that existed at `issued`."""
     if "issued" not in frame:
         return frame
     known = frame[moments_of(frame["issued"]) <= issued]
@@ -54,13 +58,14 @@ def _known_at(frame: pd.DataFrame, issued: int) -> pd.DataFrame:
 
 
 def _column_for(name: str, given: list[str]) -> str | None:
-    """`temperature_2m` stands for that of every weather model."""
+    """The given column for one of the model's. `temperature_2m` serves every weather model's."""
     plain = {feeds.plain_name(one): one for one in given}
     spellings = (feeds.plain_name(name.removesuffix(end)) for end in ("", *MODELS))
     return next((plain[one] for one in spellings if one in plain), None)
 
 
 def _overlaid(feed: Vintages, units: dict[str, str], table: pd.DataFrame, issued: int) -> Vintages:
+    """A copy of the feed, with the table's values as a run issued at that moment."""
     names = feeds.stored_names(list(units))
     given = feeds.weather_rows(Vintages(names, feed.step, feed.phase), units, table)
     given.undo_accumulation({})

@@ -1,0 +1,76 @@
+"""Plans as people keep them: a value over a span of time, with the moment it became known."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spancast.arrays import MINUTE, FloatArray, IntArray
+from spancast.history.vintages import ALWAYS
+
+NO_END = 2**40
+"""The end of a span that lasts until further notice, in seconds since 1970."""
+_FINEST = 5 * MINUTE
+"""A span's ends count to this, which is the shortest period that is forecast."""
+START, END, ISSUED, VALUE = range(4)
+"""The columns of `Plan.rows`."""
+
+
+@dataclass
+class Plan:
+    """The rows of one kind of plan, such as the capacity in service, in the order of their force.
+
+    A row replaces earlier-issued rows with the same start, so that an outage can be shortened.
+    Where other rows overlap, the later one holds, unless the plan is one whose rows add up. A row
+    without a value cancels what came before it within its span.
+    """
+
+    rows: FloatArray = field(default_factory=lambda: np.zeros((0, 4)))
+    """(rows, 4) The start, the end, the issue time (ALWAYS if none was given) and the value."""
+
+    def merge(self, new: FloatArray) -> None:
+        """Take the rows of one delivery. Of its overlapping rows, the lowest value holds."""
+        old = self.rows
+        undated = new[new[:, ISSUED] == ALWAYS, START]
+        again = {(start, issued) for start, _, issued, _ in new.tolist()}
+        is_replaced = np.isin(old[:, START], undated) | np.array(
+            [(start, issued) in again for start, _, issued, _ in old.tolist()], bool
+        )
+        new = new[np.lexsort((-np.nan_to_num(new[:, VALUE], nan=np.inf), new[:, ISSUED]))]
+        rows = np.concatenate([old[~is_replaced], new])
+        if (rows[:, ISSUED] > ALWAYS).all():
+            rows = rows[np.argsort(rows[:, ISSUED], kind="stable")]
+        self.rows = rows
+
+    def end_all_but(self, starts: FloatArray, now: int) -> int:
+        """End at `now` the undated rows that have none of these starts. Returns how many."""
+        rows = self.rows.copy()
+        ended = (
+            (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & ~np.isin(rows[:, START], starts)
+        )
+        rows[ended, END] = now
+        self.rows = rows[rows[:, START] < rows[:, END]]
+        return int(np.count_nonzero(ended & ~np.isnan(rows[:, VALUE])))
+
+    def resolution(self, origin: int, step: int) -> int:
+        """The seconds between samples that see every span's ends, within steps from `origin`."""
+        edges = self.rows[:, [START, END]].astype(np.int64)
+        common = np.gcd.reduce(edges[edges < NO_END] - origin, initial=step)
+        return int(max(common, np.gcd(step, _FINEST)))
+
+    def at(self, moments: IntArray, issued: int | IntArray, adds_up: bool = False) -> FloatArray:
+        """The value at each moment, as known at `issued`, which broadcasts. NaN where none
+        holds."""
+        moments, known = np.broadcast_arrays(moments, issued)
+        found = np.full(moments.size, np.nan)
+        order = np.argsort(moments, axis=None, kind="stable")
+        bounds = moments.ravel()[order].searchsorted(self.rows[:, [START, END]])
+        issue_times = known.ravel()
+        for at in np.flatnonzero(bounds[:, 0] < bounds[:, 1]):
+            start, _, told, value = self.rows[at]
+            later = self.rows[at + 1 :]
+            replaced = later[(later[:, START] == start) & (later[:, ISSUED] > told), ISSUED]
+            inside = order[slice(*bounds[at])]
+            seen = issue_times[inside]
+            inside = inside[(told <= seen) & (seen < replaced.min(initial=np.inf))]
+            found[inside] = value + (np.nan_to_num(found[inside]) if adds_up else 0)
+        return found.reshape(moments.shape)

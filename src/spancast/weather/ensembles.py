@@ -1,0 +1,77 @@
+"""Reduce a weather ensemble to the mean and the standard deviation of its members.
+
+A model learns more from the mean than from many members that each carry their own noise. The
+spread says how sure the weather model is, which informs the band.
+"""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from spancast.weather.names import WIND_DIRECTION, quantity_of, wind_vectors
+
+SPREAD = " (spread)"
+"""With a column's name before it: the standard deviation of that column's members."""
+MEMBER_TITLES = (
+    "member",
+    "ensemblemember",
+    "ensemble",
+    "realization",
+    "number",
+    "perturbationnumber",
+)
+"""What files call the column that numbers the members, in lower case and without signs."""
+_MEMBER_ENDING = re.compile(r"[_ ](?:member|mbr|ens)_?\d+(?![a-z\d])", re.I)
+"""As in Open-Meteo's temperature_2m_member01, which stands beside the control's temperature_2m."""
+
+
+def reduced(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """One row for each value of the `keys`, from a table with one row for each member.
+
+    Directions are averaged on the circle. The mean of a wind's components is lengthened to the
+    members' mean speed, since members that disagree on the direction do not make a calm.
+    """
+    names = [str(name) for name in frame if name not in keys]
+    groups = [frame[key] for key in keys]
+    members = frame[names].groupby(groups)
+    mean, spread = members.mean(), members.std(ddof=0)
+    for name in names:
+        if quantity_of(name) is WIND_DIRECTION:
+            turns = pd.Series(np.exp(1j * np.radians(frame[name])), frame.index).dropna()
+            sums = turns.groupby(groups).sum().reindex(mean.index)
+            mean[name] = np.degrees(np.angle(sums)) % 360
+            del spread[name]
+    for u, v in ((names[east], names[north]) for east, north in wind_vectors(names)):
+        speeds = pd.Series(np.hypot(frame[u], frame[v])).groupby(groups).mean()
+        lengthening: pd.Series = speeds / np.maximum(np.hypot(mean[u], mean[v]), 1e-9)
+        mean[[u, v]] = mean[[u, v]].mul(lengthening, axis=0)
+    table = mean.join(spread.add_suffix(SPREAD)).reset_index()
+    table.attrs = frame.attrs
+    return table
+
+
+def without_member_columns(frame: pd.DataFrame, kept: Collection[str]) -> pd.DataFrame:
+    """The table with its members `reduced`, where each has columns of its own.
+
+    A model that was fitted on the members' own columns, which are then among `kept`, still gets
+    them.
+    """
+    keys = [key for key in ("issued", "time") if key in frame]
+    members: dict[str, dict[str, str]] = {}
+    for name in (str(name) for name in frame if name not in keys):
+        ending = _MEMBER_ENDING.search(name)
+        members.setdefault(ending[0] if ending else "", {})[name] = _MEMBER_ENDING.sub("", name)
+    if len(members.keys() - {""}) < 2 or any(map(_MEMBER_ENDING.search, kept)):
+        return frame
+    tables = [frame[[*keys, *own]].rename(columns=own) for own in members.values()]
+    table = reduced(pd.concat(tables, ignore_index=True), keys)
+    varied = {name for ending, own in members.items() if ending for name in own.values()}
+    table = table.drop(
+        columns=[name + SPREAD for name in members.get("", {}) if name not in varied],
+        errors="ignore",
+    )
+    stated = {_MEMBER_ENDING.sub("", name): unit for name, unit in frame.attrs["units"].items()}
+    table.attrs = frame.attrs | {"units": stated}
+    return table
