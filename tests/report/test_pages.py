@@ -140,3 +140,22 @@ def test_a_page_without_charts_is_small_and_escaped():
     table = Table([TAGS], [[Link(TAGS, '"a')], [TAGS]])
     html = Page(TAGS, [TAGS], [Section(TAGS, [TAGS, table])], TAGS, {TAGS: TAGS}).html()
     assert len(html) < 10_000 and "<script" not in html and 'href="&quot;a"' in html
+
+
+def test_a_search_ignores_accents_and_outlives_a_reload_and_back(browser, tmp_path):
+    paths = tmp_path / "fleet.html", tmp_path / "site.html"
+    state = "3 h behind with its readings. Its band is too narrow, and some readings are missing."
+    rows = [[Link(name, "site.html"), state, *"123456"] for name in ("Málaga", "Tromsø", "Łódź")]
+    table = Table(["Site", "State", *["Coverage"] * 6], rows, 2, searchable=True)
+    for path in paths:
+        Page("Fleet", [""], [Section("Sites", [table])]).write(path)
+    with opened(browser, paths[0], 375, also=paths[1:]) as page:
+        assert page.locator("td.prose").first.bounding_box()["width"] > 200 and fits(page)
+        for typed, name in (("malaga", "Málaga"), ("tromso", "Tromsø"), ("LÓDZ", "Łódź")):
+            page.fill("input", typed)
+            assert page.locator("tbody a:visible").all_inner_texts() == [name]
+        page.reload()
+        page.locator("tbody a:visible").click()
+        page.wait_for_url("**/site.html")
+        page.go_back()
+        assert page.input_value("input") == "LÓDZ" and page.inner_text("output") == "1 of 1 shown"

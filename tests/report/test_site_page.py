@@ -2,7 +2,7 @@ import sys
 
 import pandas as pd
 import pytest
-from browser import fits, numbers, opened, pointed_at
+from browser import fits, in_view, numbers, opened, pointed_at
 from generated import solar_plant, town_load, wind_farm
 from quick import quick_training  # noqa: F401
 
@@ -50,7 +50,7 @@ def test_a_dispatcher_finds_tomorrows_peak_and_how_yesterday_went(browser, town,
         assert "has run out" in page.inner_text("#outdated") and page.is_visible("#outdated")
         headline = page.inner_text(".verdict p")
         assert f"{peak['median']:,.0f} MW" in headline and peak["time"][11:16] in headline
-        assert "the day passes 29,000 MW" in page.inner_text(".verdict")
+        assert "the day goes above 29,000 MW" in page.inner_text(".verdict")
         chart = page.locator(".chart").first
         assert "Actual" not in assert_hover_gives(chart, table.iloc[18], "MW")
         past = model.track_record().set_index("time", drop=False).loc["2024-04-29 12:00"]
@@ -131,3 +131,63 @@ def test_a_terminal_gets_the_days_peak_and_whole_percents(town, capsys, monkeypa
     chances = [float(line.split()[8]) for line in lines[2:26]]
     assert chances == pytest.approx(list(pd.read_csv(town[0] / "town.csv")["above"]), abs=0.0051)
     assert lines[26].startswith("The peak of Wed 01 May")
+
+
+@pytest.fixture(scope="module")
+def feeder():
+    """Forecast over the night when Sweden's clocks go back. Its weather ends early."""
+    table = town_load(32, start="2024-09-27", tz="Europe/Stockholm")
+    table["load"] = (table["load"] - 750)[:"2024-10-26 09:00"]
+    table.loc["2024-10-27 18:00":, "temperature"] = None
+    table = table.assign(short=20.0 + table.index.hour, long=10.0)
+    options = {"known_ahead": "temperature", "horizon": "next-day", "issue_at": "10:00"}
+    options |= {"threshold": 150, "threshold_low": -120, "imbalance_costs": "short,long"}
+    return table, sc.LoadForecaster(column="load", unit="kW", holidays="SE", **options).fit(table)
+
+
+@pytest.mark.parametrize("width", [1100, 375])
+def test_a_page_shows_what_its_numbers_rest_on(browser, feeder, tmp_path, width):
+    table, model = feeder
+    forecast = model.predict()
+    rows, (day,) = forecast.to_frame(), forecast.peaks().iloc
+    sc.site_page(model, forecast).write(tmp_path / "feeder.html")
+    with opened(browser, tmp_path / "feeder.html", width) as page:
+        verdict = page.inner_text(".verdict")
+        assert "a cost of 20 to 43 for being short, and 10 for being long" in verdict
+        assert "6 of the 25 periods, the first at Sun 18:00, had to fall back" in verdict
+        assert f"likeliest at {day['low_time']:%H:%M}" in verdict.split("The low of")[1]
+        assert "the day goes below -120 kW" in verdict and fits(page)
+        periods = page.locator("section", has_text="Period by period")
+        starts = periods.locator("td:first-child").all_inner_texts()
+        assert starts[2:4] == ["Sun 27 Oct 02:00 CEST", "Sun 27 Oct 02:00 CET"]
+        assert periods.locator("tr.marked td:first-child").all_inner_texts() == starts[-6:]
+        weather = page.locator("figure", has_text="as it was known").locator(".chart")
+        drawn = weather.evaluate("box => box.data[0].y.slice(0, 19)")
+        assert drawn == pytest.approx(list(table["temperature"][rows["time"][:19]]))
+        parts = page.locator("table", has_text="At the peak")
+        assert parts.locator(".meaning").count() == parts.locator("tbody tr").count() // 2
+        first, last = in_view(page.locator(".chart").first)
+        assert (last - first < pd.Timedelta("36h")) == (width < 500)
+
+
+def test_a_holiday_is_named_and_a_young_record_is_not_called_thirty_days():
+    load = town_load(30, start="2024-11-25", tz="Europe/Madrid")["load"]
+    model = sc.LoadForecaster(holidays="ES").fit(load)
+    page = sc.site_page(model)
+    assert "Wed 25 Dec is a holiday: Christmas Day." in page.verdict
+    times = model.track_record()["time"]
+    days = -(-(times.max() - times.min() + pd.Timedelta("1h")) // pd.Timedelta("1D"))
+    assert days < 30 and f"Over {days} days of forecasts" in page.html("")
+
+
+def test_explain_leads_with_the_parts_and_keeps_the_pareto_front_for_those_who_ask(
+    tmp_path, capsys
+):
+    sc.WindForecaster().fit(wind_farm(15, "30min")["power"]).save(tmp_path / "farm.spancast")
+    said = []
+    for more in ([], ["--all"]):
+        assert main(["explain", str(tmp_path / "farm.spancast"), *more]) == 0
+        said.append(capsys.readouterr().out)
+    assert said[0].startswith("The parts of the forecast")
+    assert "latest reading: The power that was last read" in said[0]
+    assert "NSGA-II" not in said[0] and "NSGA-II" in said[1]

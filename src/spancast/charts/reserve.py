@@ -57,7 +57,7 @@ def reserve_outlook(
         issued=str(wall_clock(issued)[0]),
         zone=str(stamps.tz) if stamps.tz else None,
         coverage=1 - 2 * risk,
-        threshold=None,
+        thresholds={},
         quantity="Net load",
         unit=unit,
     )

@@ -38,7 +38,14 @@ _BAND = ("lower", "median", "upper")
 _EARLIER_BAND = "rgba(107,118,131,0.2)"
 _LONGEST_STEP_JOINED = np.timedelta64(3, "h")
 _MOST_PARTS_DRAWN = 5
-CHANCES = {"above": "Above the threshold", "ramp_up": "Ramp up", "ramp_down": "Ramp down"}
+_FEWEST_PERIODS_BEFORE = 4
+"""A phone opens on the forecast, after a third as many past periods, or this many."""
+CHANCES = {
+    "above": "Above the threshold",
+    "below": "Below the threshold",
+    "ramp_up": "Ramp up",
+    "ramp_down": "Ramp down",
+}
 
 
 def outlook_figure(
@@ -50,7 +57,7 @@ def outlook_figure(
     issued: str,
     zone: str | None,
     coverage: float,
-    threshold: float | None,
+    thresholds: dict[str, float],
     quantity: str,
     unit: str | None,
 ) -> Figure:
@@ -70,9 +77,10 @@ def outlook_figure(
     if "bid" in columns:
         bid = {"color": GREEN, "dash": "dot", "width": 2}
         traces.append(line("Bid", x[coming], columns["bid"][coming], line=bid, **SILENT))
-    if threshold is not None:
+    for side, threshold in thresholds.items():
         level = {"mode": "lines", "line": {"color": RED, "dash": "dash", "width": 1}}
-        traces.append(line("Threshold", x[[0, -1]], [threshold] * 2) | level | SILENT)
+        name = "Threshold" if side == "above" else "Low threshold"
+        traces.append(line(name, x[[0, -1]], [threshold] * 2) | level | SILENT)
     if not np.isnan(columns["actual"]).all():
         traces += [actual_line(x, columns["actual"]), *misses(x, columns)]
     decimals = hover_decimals(columns)
@@ -81,6 +89,8 @@ def outlook_figure(
     now = {"type": "line", "x0": issued, "x1": issued, "yref": "paper", "y0": 0, "y1": 1}
     label = {"text": "issued", "textposition": "end", "textangle": 0, "yanchor": "bottom"}
     drawn["layout"]["legend"]["y"] = 1.07
+    before = max((len(x) - first_coming) // 3, _FEWEST_PERIODS_BEFORE)
+    drawn["layout"]["meta"]["narrow"] = [str(x[max(first_coming - before, 0)]), str(x[-1])]
     drawn["layout"]["shapes"] = [now | {"line": {"color": GREY, "width": 1}, "label": label}]
     return drawn
 
@@ -100,6 +110,14 @@ def chances_figure(x: NDArray[Any], columns: Series, zone: str | None) -> Figure
     drawn = figure(title, traces, time_title(zone), "Chance", FIXED_TIME_AXIS, y_axis)
     drawn["layout"]["showlegend"] = True
     return drawn
+
+
+def weather_figure(
+    x: NDArray[Any], name: str, values: FloatArray, zone: str | None, unit: str | None
+) -> Figure:
+    """Draw one known-ahead column over the periods that are forecast."""
+    title, traces = f"{name}, as it was known at the issue", [line(name, x, values, 1)]
+    return figure(title, traces, time_title(zone), name, FIXED_TIME_AXIS, None, unit)
 
 
 def parts_figure(

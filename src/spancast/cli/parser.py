@@ -154,6 +154,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     explain = command("explain", "say what a saved model has learned, and what drove its forecast")
     explain.add_argument("model", metavar="MODEL", help="a file that fit wrote")
+    explain.add_argument("--all", action="store_true", help="add the rules or the Pareto front")
     explain.add_argument("--json", action="store_true", help="print the facts as JSON")
 
     reduce = command("reduce", "find the attributes and rules that decide a table")

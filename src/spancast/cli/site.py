@@ -80,7 +80,7 @@ def _show(forecast: Forecast, frame: pd.DataFrame, out: str | None) -> None:
         + f". Made by: {', '.join(frame['source'].unique())}.",
         table,
     ]
-    if not options.site_kind.generates:
+    if options.thresholds or not options.site_kind.generates:
         clock = forecast.made.history.clock
         lines += peak_sentences(forecast.peak_rows, clock, options, forecast.unit)
     if is_page(out):
@@ -157,5 +157,14 @@ def run_update(args: argparse.Namespace) -> None:
 
 
 def run_explain(args: argparse.Namespace) -> None:
+    """`spancast explain`."""
+    from spancast.report.text import printable
+
     explanation = current(args.model).site.explain_last()
-    print(json.dumps(explanation.facts, indent=2) if args.json else explanation.text)
+    if args.json:
+        print(json.dumps(explanation.facts, indent=2))
+        return
+    more = explanation.details
+    if more and not args.all:
+        more = "For how the model was chosen, such as its rules or its Pareto front, pass --all."
+    print(printable(f"{explanation.text}\n\n{more}".rstrip()))

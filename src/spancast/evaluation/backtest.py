@@ -66,7 +66,7 @@ class Backtest(Scored):
         return super().figures | model_figures(self._facts)
 
     def _more_sections(self) -> list[Section]:
-        return model_sections(self._facts, self.figures, self.outcomes.clock.zone, self.unit)
+        return model_sections(self._facts, self.figures, self.outcomes.clock, self.unit)
 
     def page(self) -> Page:
         """The report."""

@@ -8,7 +8,7 @@ from spancast.arrays import HOUR, Columns
 from spancast.decisions.bids import imbalance_cost
 from spancast.decisions.paths import energy_score, variogram_score
 from spancast.evaluation.comparison import PairedLoss
-from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores, thresholds
+from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores
 from spancast.evaluation.outcomes import Outcomes
 from spancast.forecasting.decide import unit_costs
 from spancast.forecasting.forecaster import Forecaster
@@ -33,7 +33,7 @@ class DecisionScorer:
             self._parts["scenarios"] = PathScores(model, outcomes)
         if options.ramp:
             self._parts["ramps"] = RampScores(options, outcomes)
-        if thresholds(options):
+        if options.thresholds:
             self._parts["threshold"] = ThresholdScores(options, outcomes)
             if (
                 not options.site_kind.generates

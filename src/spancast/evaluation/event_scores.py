@@ -69,12 +69,6 @@ class BrierScore:
         return rows
 
 
-def thresholds(options: ForecastOptions) -> dict[str, float]:
-    """The site's limits, by the column that gives the chance of passing each."""
-    limits = {side: getattr(options, option, None) for side, option in SIDES.items()}
-    return {side: limit for side, limit in limits.items() if limit is not None}
-
-
 def _beyond(values: FloatArray, side: str, limit: float) -> FloatArray:
     """1 where a value lies above or below the limit, 0 where not, and NaN where it is unknown."""
     return np.asarray(np.heaviside(values - limit if side == "above" else limit - values, 0))
@@ -125,7 +119,7 @@ class ThresholdScores:
     """Scores each period's chance of lying beyond a threshold, on each side that has one."""
 
     def __init__(self, options: ForecastOptions, outcomes: Outcomes) -> None:
-        self._options, self._outcomes, self._limits = options, outcomes, thresholds(options)
+        self._options, self._outcomes, self._limits = options, outcomes, options.thresholds
         self._briers = {side: BrierScore(outcomes) for side in self._limits}
         self._passed = {side: _beyond(outcomes.mean, side, at) for side, at in self._limits.items()}
 
@@ -151,7 +145,7 @@ class PeakScores:
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         self._model, self._outcomes = model, outcomes
         self._error = PairedLoss(outcomes, "last_week")
-        self._briers = {side: BrierScore(outcomes) for side in thresholds(model.options)}
+        self._briers = {side: BrierScore(outcomes) for side in model.options.thresholds}
         self._hits, self._last_day = Tally(1), -1
         day = outcomes.local // DAY
         self._first_day, starts = int(day[0]), np.flatnonzero(np.diff(day, prepend=-1))
@@ -191,7 +185,7 @@ class PeakScores:
             "time_chance": peaks["time_chance"],
         }
         self._hits.add_all(hits)
-        for side, limit in thresholds(model.options).items():
+        for side, limit in model.options.thresholds.items():
             passed = _beyond(self._peaks if side == "above" else self._lows, side, limit)
             recent = passed[max(read - _RECENT_DAYS, 0) : read]
             usual = (np.nansum(recent) + 0.5) / (np.count_nonzero(~np.isnan(recent)) + 1)

@@ -11,6 +11,8 @@ from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 
 RECENT_DAYS = 30
+FEWEST_DAYS_TO_JUDGE = 7
+"""In a shorter record, chance alone can move the coverage by twenty points."""
 _PAST_FOR_BASELINES = 56 * DAY
 
 
@@ -27,6 +29,8 @@ class RecentScores:
     """That baseline's key in `BASELINES`."""
     days: int = 0
     """The days on which those outcomes fell."""
+    span: int = 0
+    """The days from the first of them to the last, which a young record keeps under 30."""
 
 
 def recent_scores(history: History, options: ForecastOptions, record: Columns) -> RecentScores:
@@ -48,4 +52,5 @@ def recent_scores(history: History, options: ForecastOptions, record: Columns) -
             skills[name] = float(1 - errors[~np.isnan(theirs)].sum() / whole)
     best = min(skills, key=skills.__getitem__, default=None)
     days = len(np.unique(record["time"] // DAY))
-    return RecentScores(len(held), coverage, None if best is None else skills[best], best, days)
+    span = -(-(int(np.ptp(record["time"])) + history.period) // DAY)
+    return RecentScores(len(held), coverage, skills.get(best or ""), best, days, span)

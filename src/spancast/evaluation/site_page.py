@@ -2,23 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, Columns, select
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, select
 from spancast.charts.band import band_name
 from spancast.charts.scores import BASELINE_NAMES
-from spancast.evaluation.recent_scores import RECENT_DAYS, RecentScores, recent_scores
-from spancast.forecasting.forecast import Forecast
+from spancast.evaluation.recent_scores import (
+    FEWEST_DAYS_TO_JUDGE,
+    RECENT_DAYS,
+    RecentScores,
+    recent_scores,
+)
+from spancast.forecasting.decide import short_and_long
+from spancast.forecasting.forecast import Forecast, source_labels
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, distinct
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 from spancast.report.forecast_page import ForecastView, forecast_page
 from spancast.report.page import Link, Page, weather_credits
-from spancast.report.wording import FULL_DATE, percent
+from spancast.report.wording import FULL_DATE, counted, local_time, percent
 
 _FEWEST_DAYS_SHOWN, _MOST_DAYS_SHOWN = 2, 7
+_MOST_COLUMNS_DRAWN = 24
+_FALLBACKS = ("climatology", "recent weeks (no weather)")
+"""The sources that stand in for a model. So do the readings alone, at a site that has weather."""
 _BRIEF = (
     "This page is brief, to keep a large fleet quick. With fleet --pages full, or from spancast "
     "serve, it also has the earlier forecasts and the parts of this one."
@@ -39,8 +49,8 @@ def _basis(forecast: Forecast) -> list[str]:
     sources = [forecast.sources[code] for code in dict.fromkeys(forecast.rows["source"].tolist())]
     sentences = [f"Made from: {', then '.join(sources)}."]
     if (latest := int(made.issues.latest[0])) > made.history.start:
-        ended = np.datetime64(int(made.history.clock.local(latest)), "s").item()
-        sentences.append(f"The last sound reading ended on {ended:{FULL_DATE}}.")
+        ended = local_time(made.history.clock, latest, FULL_DATE)
+        sentences.append(f"The last sound reading ended on {ended}.")
     if (run := forecast.weather_run) is not None:
         age = (made.issues.issued[0] - run.timestamp()) / HOUR
         sentences.append(
@@ -56,7 +66,8 @@ def track_record_sentences(recent: RecentScores, options: ForecastOptions) -> li
         return ["No forecast has met its outcome yet."]
     when = " by daylight" if options.site_kind.clear_sky else ""
     sentences = [
-        f"In the last {RECENT_DAYS} days, the {band_name(options.coverage)} held "
+        f"Over {counted(recent.span or recent.days, 'day')} of forecasts, the "
+        f"{band_name(options.coverage)} held "
         f"{percent(recent.coverage)} of {recent.count:,} outcomes{when}."
     ]
     if recent.skill is not None and recent.baseline:
@@ -65,7 +76,19 @@ def track_record_sentences(recent: RecentScores, options: ForecastOptions) -> li
             f"{'below' if recent.skill >= 0 else 'above'} that of "
             f"{BASELINE_NAMES[recent.baseline].lower()}, the best simple baseline."
         )
+    if recent.days < FEWEST_DAYS_TO_JUDGE:
+        sentences.append("That record is too short to judge the forecast by.")
     return sentences
+
+
+def _weather(model: Forecaster, forecast: Forecast) -> dict[str, tuple[FloatArray, str | None]]:
+    """The first known-ahead columns in the middle of each period, as known at the issue."""
+    history, units = forecast.made.history, model.site.intake.weather_units
+    found: dict[str, tuple[FloatArray, str | None]] = {}
+    for feed in history.ahead_feeds:
+        values = feed.at(forecast.rows["time"] + history.period // 2, forecast.rows["issued"])
+        found |= {name: (values[:, at], units.get(name)) for at, name in enumerate(feed.names)}
+    return dict(islice(found.items(), _MOST_COLUMNS_DRAWN))
 
 
 def site_page(
@@ -77,11 +100,20 @@ def site_page(
     notes: Sequence[Note] = (),
     links: Sequence[Link] = (),
     brief: bool = False,
+    due: int | None = None,
 ) -> Page:
-    """The page of a forecast that the model has just made; by default, of `model.predict()`.
+    """Make the page of a forecast. Its `write` saves it, and a notebook shows it.
 
-    `name` heads it. `notes` are further warnings, and `recent` saves scoring the record again.
-    A `brief` page leaves out what is slow to make: earlier forecasts, daily peaks and the parts.
+    Args:
+        model: The forecaster, before it takes any newer readings.
+        forecast: What it has just made; by default, `model.predict()`.
+        name: The page's heading; by default, the name of the readings' column.
+        recent: The scores of the track record, if they are already known.
+        notes: More notes than the forecast's own.
+        links: Links to other pages, set above the heading.
+        brief: Leave out what is slow to make: earlier forecasts, daily peaks and the parts.
+        due: When newer readings should come, in seconds since 1970. Some hours after that, by the
+            reader's clock, the page says that the site is late.
     """
     forecast = model.predict() if forecast is None else forecast
     options, history, readings = model.options, forecast.made.history, _readings(forecast)
@@ -89,6 +121,10 @@ def site_page(
         record, known_until = model.site.settled, int(forecast.made.issues.known_until[0])
         record = record and select(record, record["time"] >= known_until - RECENT_DAYS * DAY)
         recent = recent_scores(history, options, record)
+    rows = forecast.rows
+    made_by = source_labels(forecast.sources)[rows["source"], rows["stale"].astype(int)].tolist()
+    fallbacks = {*_FALLBACKS, *(["readings"] if history.ahead_names else [])}
+    is_fallback = np.isin(made_by, list(fallbacks)) | rows["stale"].astype(bool)
     view = ForecastView(
         name or model.site.series_name,
         options.site_kind.quantity,
@@ -100,16 +136,24 @@ def site_page(
         readings,
         notes=distinct(forecast.notes, notes),
         basis=[*_basis(forecast), *([_BRIEF] if brief else [])],
-        held=recent.coverage if recent else None,
+        held=recent.coverage if recent and recent.days >= FEWEST_DAYS_TO_JUDGE else None,
         track_record=track_record_sentences(recent, options) if recent else (),
         links=links,
+        made_by=made_by,
+        is_fallback=is_fallback.tolist(),
+        costs=short_and_long(history, options, rows["time"], rows["issued"])
+        if "bid" in rows
+        else None,
+        due=due,
         credits=weather_credits(forecast.weather_credit),
     )
     if not brief:
+        has_peaks = options.thresholds or not options.site_kind.generates
         view = replace(
             view,
             earlier=model.site.forecasts_since(int(readings["time"][0])),
             explanation=model.site.explanation_of(forecast),
-            daily_peaks={} if options.site_kind.generates else forecast.peak_rows,
+            weather=_weather(model, forecast),
+            daily_peaks=forecast.peak_rows if has_peaks else {},
         )
     return forecast_page(view)

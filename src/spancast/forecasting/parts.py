@@ -45,6 +45,22 @@ def blend_notes(made: IssuedForecasts) -> list[Note]:
 
 
 _MOST_PERIODS_SHOWN, _MOST_PARTS_SHOWN = 6, 14
+_MEANINGS = {
+    "latest reading": "The power that was last read, from which the forecast starts",
+    "usual course from there": "How power has usually gone on after readings like the latest",
+    "weather": "What the weather forecast adds to that, or takes away",
+    "capacity out of service": "What planned outages take away",
+    "storm": "What is lost if the turbines stop in high wind",
+    "stop or setpoint": "What is lost if the present stop or setpoint goes on",
+    "calendar and recent days": "The load of like days, with their weekday and holidays",
+    "latest readings": "How far the last hours' readings move the forecast",
+    "profile of the hours": "How this hour usually differs from the day's mean",
+    "planned switching": "Load that the plans switch on or off",
+    "other experts": "How far the blended forecasts move it",
+    "calibration and limits": "The correction for past errors, and what the site cannot pass",
+}
+"""What each part of a forecast means. A recipe may add others, as `meanings` in its facts."""
+_OF_AN_INPUT = "How far this input moves the forecast from what is usual"
 
 
 def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explanation:
@@ -71,16 +87,18 @@ def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explana
             parts["other experts"] = shift.tolist()
         rest = rows["median"] - np.sum(list(parts.values()), axis=0)
         parts["calibration and limits"] = rest.tolist()
-    return Explanation(explanation.text, facts)
+        known = _MEANINGS | explanation.facts.get("meanings", {})
+        facts["meanings"] = {name: known.get(name, _OF_AN_INPUT) for name in parts}
+    return Explanation(explanation.text, facts, details=explanation.details)
 
 
 def with_parts_of(made: IssuedForecasts, explanation: Explanation) -> Explanation:
-    """As `with_exact_parts`, and with the experts' weights and a table of the parts in the text."""
+    """As `with_exact_parts`, with a text that leads with the parts and what each means."""
     told, facts = explanation.text, with_exact_parts(made, explanation).facts
     if "experts" in facts:
         told += f"\n\n{weights_sentence(facts['experts'])}"
     if "parts" not in facts:
-        return Explanation(told, facts)
+        return Explanation(told, facts, details=explanation.details)
     issued, times = facts["issued"], facts["times"]
     parts = pd.DataFrame(facts["parts"], index=[time[5:16].replace("T", " ") for time in times])
     every, peak = -(-len(parts) // _MOST_PERIODS_SHOWN), int(np.argmax(facts["median"]))
@@ -92,7 +110,8 @@ def with_parts_of(made: IssuedForecasts, explanation: Explanation) -> Explanatio
     table.loc["median"] = shown.sum()
     decimals = max(4 - int(np.ceil(np.log10(max(map(abs, made.history.envelope))))), 0)
     text = table.to_string(float_format=f"{{:z.{decimals}f}}".format)
-    text = f"{told}\n\nThe parts of the forecast issued at {issued}:\n{text}"
+    meanings = (f"{name}: {facts['meanings'][name]}." for name in shown.index[largest])
+    text = "\n".join([f"The parts of the forecast issued at {issued}:", text, "", *meanings])
     if missing := made.missing_ahead():
         text += f"\n{missing} Any part that it has there rests on a guess from recent days."
-    return Explanation(text, facts)
+    return Explanation(f"{text}\n\n{told}", facts, details=explanation.details)

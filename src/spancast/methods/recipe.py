@@ -88,6 +88,8 @@ class Explanation:
     facts: dict[str, Any] = field(default_factory=dict)
     expert_parts: dict[str, dict[str, FloatArray]] = field(default_factory=dict)
     """Parts of the forecasts in `Draft.experts`, by expert. They count by that expert's weight."""
+    details: str = ""
+    """More for those who ask, such as rules or the Pareto front. It is no part of `text`."""
 
     def __str__(self) -> str:
         return self.text

@@ -10,7 +10,7 @@ from spancast.arrays import DAY, HOUR, Columns, FloatArray, join
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
 from spancast.decisions.paths import energy_score, variogram_score, variogram_score_across
 from spancast.evaluation.comparison import PairedLoss
-from spancast.evaluation.event_scores import RampScores, ThresholdScores, thresholds
+from spancast.evaluation.event_scores import RampScores, ThresholdScores
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
@@ -120,7 +120,7 @@ class GroupBacktest:
         self.summed_width = 0.0
         self._paths = _PathScores(one, sites, outcomes) if options.scenarios else None
         self._ramps = RampScores(options, outcomes) if options.ramp else None
-        self._above = ThresholdScores(options, outcomes) if thresholds(options) else None
+        self._above = ThresholdScores(options, outcomes) if options.thresholds else None
         self._bids = _BidScores(one, self._costs, outcomes) if options.imbalance_costs else None
 
     def add(self, portfolio: PortfolioForecast) -> None:

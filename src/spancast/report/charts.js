@@ -38,6 +38,8 @@ function draw(figure) {
   delete layout.title;
   layout.margin = { l: 10, r: 12, t: 12, b: 10 };
   layout.dragmode = layout.xaxis.fixedrange ? false : "zoom";
+  /* A phone has room for little more than the forecast itself. */
+  if (box.clientWidth < 500 && layout.meta.narrow) layout.xaxis.range = layout.meta.narrow;
   if (view && linked.includes(box)) layout.xaxis.range = [...view];
   return Plotly.react(box, data, layout, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "autosize" });
 }

@@ -6,29 +6,32 @@ import numpy as np
 
 from spancast.charts.figure import Figure, decimals_for, largest_of, with_unit
 from spancast.charts.site import parts_figure, split_figure
-from spancast.report.page import Block, Section, Table
+from spancast.history.clock import Clock
+from spancast.report.page import Block, Section, Table, Term
 from spancast.report.wording import percent
 
 _MOST_PARTS_LISTED = 14
 
 
-def parts_blocks(facts: dict[str, Any], zone: str | None, unit: str | None) -> list[Block]:
+def parts_blocks(facts: dict[str, Any], clock: Clock, unit: str | None) -> list[Block]:
     if "parts" not in facts:
         return []
     parts = {name: np.array(part) for name, part in facts["parts"].items()}
     x = np.array([time[:16] for time in facts["times"]], "datetime64[s]")
-    median = np.array(facts["median"])
+    median, zone = np.array(facts["median"]), clock.zone
     peak, decimals = int(median.argmax()), decimals_for(largest_of([median]))
 
+    meanings = facts["meanings"] | {"smaller parts": "The sum of those that are not listed"}
     base, *others = parts
     others.sort(key=lambda name: -np.abs(parts[name]).sum())
     listed = {name: parts[name] for name in (base, *others[:_MOST_PARTS_LISTED])}
     if rest := others[_MOST_PARTS_LISTED:]:
         listed["smaller parts"] = np.sum([parts[name] for name in rest], axis=0)
-    rows = []
+    rows: list[list[str | Term]] = []
     for at, (name, part) in enumerate([*listed.items(), ("the median", median)]):
         sign = "+" if 0 < at < len(listed) else ""
-        rows.append([name, *(f"{one:{sign}z,.{decimals}f}" for one in (part[peak], part.mean()))])
+        label = Term(name, meanings[name]) if name in meanings else name
+        rows.append([label, *(f"{one:{sign}z,.{decimals}f}" for one in (part[peak], part.mean()))])
     header = ["Part", f"At the peak, {x[peak].item():%a %H:%M}", "On average"]
     split = {name: np.array(part) for name, part in facts.get("behind_the_meter", {}).items()}
     return [
@@ -68,11 +71,11 @@ def _inputs(facts: dict[str, Any]) -> Section:
 
 
 def model_sections(
-    facts: dict[str, Any], figures: dict[str, Figure], zone: str | None, unit: str | None
+    facts: dict[str, Any], figures: dict[str, Figure], clock: Clock, unit: str | None
 ) -> list[Section]:
     """What the model had learned by the end of the readings."""
     sections = []
-    if blocks := [*parts_blocks(facts, zone, unit), *expert_blocks(facts)]:
+    if blocks := [*parts_blocks(facts, clock, unit), *expert_blocks(facts)]:
         issued = facts["issued"][:16].replace("T", " ")
         text = f"This is the forecast issued where the readings end, at {issued}."
         sections.append(Section("The parts of a forecast", [text, *blocks]))

@@ -7,18 +7,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spancast.arrays import DAY, HOUR, Columns, IntArray
+from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
 from spancast.charts.band import Series, band_name
 from spancast.charts.figure import Figure, decimals_for, largest_of, with_unit
-from spancast.charts.site import CHANCES, chances_figure, outlook_figure
+from spancast.charts.site import CHANCES, chances_figure, outlook_figure, weather_figure
 from spancast.history.clock import Clock
+from spancast.history.public_holidays import calendar_of
 from spancast.methods.recipe import Explanation
 from spancast.notes import Note
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.report.explanation import expert_blocks, parts_blocks
-from spancast.report.page import Block, Details, Link, Page, Section, Table
+from spancast.report.page import Block, Choice, Details, Link, Page, Section, Table
 from spancast.report.peaks import peak_blocks, peak_sentences
-from spancast.report.wording import FULL_DATE, chance, exact, lead_range, number, percent
+from spancast.report.wording import (
+    FULL_DATE,
+    UNKNOWN,
+    chance,
+    exact,
+    lead_range,
+    listed,
+    local_time,
+    number,
+    percent,
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One site or smaller group in a group, as the group's page lists it."""
+
+    name: str
+    href: str | None
+    """The way to its own page, if it has one."""
+    source: str
+    """What its forecast was made from."""
+    weather_run: str | None = None
+    """When the weather that it used was issued, in ISO 8601."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +72,17 @@ class ForecastView:
     """Sentences on how the recent forecasts did."""
     links: Sequence[Link] = ()
     credits: Sequence[Link] = ()
+    made_by: Sequence[str] = ()
+    """For each period, what the forecast table has under `source`."""
+    is_fallback: Sequence[bool] = ()
+    """For each period, whether it was forecast without some of the usual inputs."""
+    weather: dict[str, tuple[FloatArray, str | None]] = field(default_factory=dict)
+    """Each known-ahead column's value in each period, and its unit."""
+    costs: tuple[FloatArray, FloatArray] | None = None
+    """The imbalance costs behind each period's bid: of being short, and of being long."""
+    members: Sequence[Member] = ()
+    due: int | None = None
+    """The moment by which newer readings should have led to a newer page."""
 
     @property
     def issued(self) -> int:
@@ -57,15 +92,18 @@ class ForecastView:
         return np.asarray(self.clock.local(moments)).astype("datetime64[s]")
 
     def when(self, moment: int, pattern: str = "%a %H:%M") -> str:
-        return format(self.wall_clock(moment).item(), pattern)
+        return local_time(self.clock, moment, pattern)
 
 
 _BAND = ("lower", "median", "upper")
 _AMOUNTS = {"lower": "Lower", "median": "Median", "upper": "Upper", "mean": "Mean", "bid": "Bid"}
-_AMOUNTS |= {"up": "Upward reserve", "down": "Downward reserve"}
+_AMOUNTS |= {"possible": "Possible", "up": "Upward reserve", "down": "Downward reserve"}
 _MOST_PERIODS_LISTED = 200
 _LONGEST_LEAD_DRAWN = DAY
 _LEAST_CHANCE_DRAWN = 0.05
+_MOST_WITHOUT_SEARCH = 20
+_GRACE = 3 * HOUR
+"""How long after they were due missing readings make a page say that its site is late."""
 
 
 def _at(view: ForecastView, place: int) -> str:
@@ -118,7 +156,7 @@ def _outlook(view: ForecastView) -> Figure:
         issued=str(view.wall_clock(view.issued)),
         zone=view.clock.zone,
         coverage=view.options.coverage,
-        threshold=view.options.threshold,
+        thresholds=view.options.thresholds,
         quantity=view.quantity,
         unit=view.unit,
     )
@@ -141,11 +179,12 @@ def _summary(view: ForecastView) -> list[str]:
         f"{_at(view, peak)}, with a {band_name(options.coverage)} of {number(lower)} to "
         f"{number(upper, unit)}."
     ]
-    if options.threshold is not None and "above" in rows:
-        threshold = exact(options.threshold, unit)
-        sentences.append(
-            f"The chance that a period passes {threshold} is {_likeliest(view, 'above')}."
-        )
+    for side, threshold in options.thresholds.items():
+        if side in rows:
+            limit = exact(threshold, unit)
+            sentences.append(
+                f"The chance that a period is {side} {limit} is {_likeliest(view, side)}."
+            )
     if options.ramp and "ramp_up" in rows:
         size, _, window = options.ramp.partition("/")
         size = size if ramp_parts(options.ramp)[1] or not unit else f"{size} {unit}"
@@ -158,8 +197,34 @@ def _summary(view: ForecastView) -> list[str]:
         side = f"{number(abs(gap), unit)} {'above' if gap > 0 else 'below'}" if gap else "at"
         sentences.append(
             f"The bids with the least expected cost lie {side} the median, on average."
+            + _costs_sentence(view)
         )
+    if fallback := np.flatnonzero(view.is_fallback).tolist():
+        which = f"{len(fallback)} of the {len(rows['time'])} periods, the first at "
+        which = "Every period" if all(view.is_fallback) else f"{which}{_at(view, fallback[0])},"
+        sources = listed(list(dict.fromkeys(view.made_by[place] for place in fallback)))
+        sentences.append(f"{which} had to fall back on: {sources}.")
     return sentences
+
+
+def _costs_sentence(view: ForecastView) -> str:
+    """Give the imbalance costs behind the bids: one number, or the range over the periods."""
+    if view.costs is None or np.isnan(sum(view.costs)).all():
+        return ""
+    short, long = (
+        " to ".join(dict.fromkeys(f"{end(cost):,.4g}" for end in (np.nanmin, np.nanmax)))
+        for cost in view.costs
+    )
+    return f" They rest on a cost of {short} for being short, and {long} for being long."
+
+
+def _holiday_sentences(view: ForecastView) -> list[str]:
+    """Name the public holidays among the days that are forecast."""
+    if not view.options.holidays:
+        return []
+    days = np.unique(view.wall_clock(view.rows["time"]).astype("datetime64[D]")).tolist()
+    calendar = calendar_of(view.options.holidays, range(days[0].year, days[-1].year + 1))
+    return [f"{day:%a %d %b} is a holiday: {calendar[day]}." for day in days if day in calendar]
 
 
 def _key_figures(view: ForecastView) -> dict[str, str]:
@@ -180,32 +245,73 @@ def _key_figures(view: ForecastView) -> dict[str, str]:
 
 
 def _periods(view: ForecastView) -> list[Block]:
-    rows, listed = view.rows, slice(_MOST_PERIODS_LISTED)
+    """The forecast table, with the rows of a fallback marked."""
+    rows, shown = view.rows, slice(_MOST_PERIODS_LISTED)
     amount = f"{{:z,.{decimals_for(largest_of([rows['lower'], rows['upper']]))}f}}".format
-    starts = view.wall_clock(rows["time"][listed]).tolist()
-    columns = {"From": [f"{start:%a %d %b %H:%M}" for start in starts]}
+    starts = rows["time"][shown].tolist()
+    columns = {"From": [view.when(start, "%a %d %b %H:%M") for start in starts]}
+    if marked := frozenset(np.flatnonzero(view.is_fallback[shown]).tolist()):
+        columns["Made from"] = list(view.made_by[shown])
+    text_columns = len(columns)
     for name, label in _AMOUNTS.items():
         if name in rows:
-            columns[with_unit(label, view.unit)] = list(map(amount, rows[name][listed].tolist()))
+            columns[with_unit(label, view.unit)] = list(map(amount, rows[name][shown].tolist()))
+    if view.costs and any(np.ptp(cost) != 0 for cost in view.costs):
+        for label, cost in zip(("Cost if short", "Cost if long"), view.costs, strict=True):
+            columns[label] = list(map(number, cost[shown].tolist()))
     for name, label in CHANCES.items():
         if name in rows:
-            columns[label] = list(map(chance, rows[name][listed].tolist()))
+            columns[label] = list(map(chance, rows[name][shown].tolist()))
     text = (
         f"Each value is the mean over {view.period // 60} minutes. The outcome should fall "
         f"between lower and upper {view.options.coverage * 100:g}% of the time."
     )
+    if marked:
+        text += " The marked rows are a fallback: some of the usual inputs were missing."
     if len(starts) < len(rows["time"]):
         text += f" These are the first {len(starts)} of {len(rows['time']):,} periods."
-    return [text, Table(list(columns), list(zip(*columns.values(), strict=True)))]
+    cells = list(zip(*columns.values(), strict=True))
+    return [text, Table(list(columns), cells, text_columns, marked)]
 
 
 def _why(view: ForecastView) -> list[Block]:
+    """What the forecast rests on: its inputs, its parts and its experts."""
     blocks: list[Block] = [" ".join(view.basis)] if view.basis else []
+    facts = view.explanation.facts if view.explanation else {}
+    blocks += [*parts_blocks(facts, view.clock, view.unit), *expert_blocks(facts)]
     if view.explanation:
-        facts = view.explanation.facts
-        blocks += [*parts_blocks(facts, view.clock.zone, view.unit), *expert_blocks(facts)]
-        blocks.append(Details("What the model has learned", view.explanation.text))
+        learned = f"{view.explanation.text}\n{view.explanation.details}".strip()
+        blocks.append(Details("What the model has learned", learned))
     return blocks
+
+
+def _weather(view: ForecastView) -> list[Block]:
+    """A chart of the weather that the forecast used, with a choice of its columns."""
+    x, zone = view.wall_clock(view.rows["time"]), view.clock.zone
+    figures = {
+        name: weather_figure(x, name, values, zone, unit)
+        for name, (values, unit) in view.weather.items()
+        if not np.isnan(values).all()
+    }
+    if len(figures) > 1:
+        return [Choice("Column", figures, next(iter(figures)))]
+    return list(figures.values())
+
+
+def _members(view: ForecastView) -> list[Block]:
+    """A group's members, each with a link to its page and the weather run that it used."""
+    rows: list[list[str | Link]] = [
+        [
+            Link(one.name, one.href) if one.href else one.name,
+            one.source,
+            (one.weather_run or UNKNOWN).replace("T", " "),
+        ]
+        for one in view.members
+    ]
+    noted = {note.site for note in view.notes}
+    marked = frozenset(at for at, one in enumerate(view.members) if one.name in noted)
+    header, is_long = ["Member", "Made from", "Weather run"], len(rows) > _MOST_WITHOUT_SEARCH
+    return [Table(header, rows, len(header), marked, is_long)] if rows else []
 
 
 def forecast_page(view: ForecastView) -> Page:
@@ -218,6 +324,8 @@ def forecast_page(view: ForecastView) -> Page:
         "Forecast": list(charts),
         "Daily peaks": peak_blocks(view.daily_peaks, view.clock, view.unit),
         "Why": _why(view),
+        "Weather": _weather(view),
+        "Members": _members(view),
         "Track record": [" ".join(view.track_record)] if view.track_record else [],
         "Period by period": _periods(view),
     }
@@ -227,11 +335,16 @@ def forecast_page(view: ForecastView) -> Page:
         f"Issued {view.when(view.issued, FULL_DATE)}{f' ({zone})' if zone else ''}, "
         f"up to {view.when(end, '%a %d %b, %H:%M')}."
     )
-    # A plain clock may be that of any zone.
-    over = end + (0 if zone else 12 * HOUR), "This forecast has run out: all its periods are past."
+    slack = 0 if zone else 12 * HOUR  # a plain clock may be that of any zone
+    over, overdue = (end + slack, "This forecast has run out: all its periods are past."), None
+    if view.due is not None:
+        sentence = (
+            f"This site is late: newer readings were due on {view.when(view.due, FULL_DATE)}."
+        )
+        overdue = view.due + slack + _GRACE, sentence
     return Page(
         view.name,
-        _summary(view),
+        _summary(view) + _holiday_sentences(view),
         [Section(title, blocks) for title, blocks in parts.items() if blocks],
         subtitle,
         _key_figures(view),
@@ -239,4 +352,5 @@ def forecast_page(view: ForecastView) -> Page:
         view.links,
         view.credits,
         over,
+        overdue,
     )

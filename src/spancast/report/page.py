@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 SCRIPT = "plotly.min.js"
+_PROSE_LETTERS = 32
+"""A column with a longer text holds sentences, and is not squeezed on a phone."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Link:
     text: str
     href: str
     """Relative to the page, and already quoted."""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,8 @@ class Page:
     credits: Sequence[Link] = ()
     outdated: tuple[int, str] | None = None
     """A moment, and a warning that shows once the reader's clock has passed it."""
+    overdue: tuple[int, str] | None = None
+    """Likewise for an earlier moment. Its warning gives way to that of `outdated`."""
     interface: Interface = Interface.PYTHON
 
     def html(self, script: str | None = None) -> str:
@@ -168,7 +175,14 @@ def _inline(cell: str | Link | Term | Day) -> str:
 def _rows(table: Table) -> str:
     """Not in the template, where the cells would take most of a page's time."""
     number = range(table.text_columns, len(table.header))
-    cells = "<td>{}</td>" * table.text_columns + '<td class="number">{}</td>' * len(number)
+    longest = (
+        max((len(str(row[at])) for row in table.rows), default=0)
+        for at in range(table.text_columns)
+    )
+    texts = (
+        '<td class="prose">{}</td>' if size > _PROSE_LETTERS else "<td>{}</td>" for size in longest
+    )
+    cells = "".join(texts) + '<td class="number">{}</td>' * len(number)
     hidden, lines = " hidden" if table.searchable else "", []
     for at, row in enumerate(table.rows):
         marked = ' class="marked"' if at in table.marked else ""

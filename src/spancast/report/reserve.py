@@ -1,13 +1,14 @@
 """The page of a reserve."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import itemgetter
 
 from spancast.charts.figure import Figure, decimals_for, with_unit
 from spancast.charts.reserve import DIRECTIONS
 from spancast.charts.scores import Scores
+from spancast.history.clock import Clock
 from spancast.report.page import Block, Page, Section, Table
-from spancast.report.wording import number, percent
+from spancast.report.wording import local_time, number, percent
 
 _NEAR_THE_RISK = 0.3
 _MOST_LEADS_LISTED, _MOST_PERIODS_LISTED = 24, 300
@@ -37,34 +38,44 @@ def _record(scores: Scores) -> list[str]:
     return sentences
 
 
-def _when(stamp: str, pattern: str = "%a %H:%M") -> str:
-    return format(datetime.fromisoformat(stamp), pattern)
+def _when(stamp: str, zone: str | None, pattern: str = "%a %H:%M") -> str:
+    return local_time(Clock(zone), _moment(stamp), pattern)
 
 
-def _to_hold(coming: Scores, risk: float, unit: str | None) -> list[str]:
+def _moment(stamp: str) -> int:
+    time = datetime.fromisoformat(stamp)
+    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+
+
+def _to_hold(scores: Scores) -> list[str]:
+    """Say what reserve to hold in the first coming period, and the most that is needed."""
+    coming, risk, unit, zone = (scores[key] for key in ("next", "risk", "unit", "zone"))
     first, *later = periods = coming["periods"]
     length = "hour" if coming["minutes"] == 60 else f"{coming['minutes']} minutes"
     sentences = [
-        f"For the {length} from {_when(first['time'])}, hold {number(first['up'], unit)} of upward "
-        f"reserve and {number(first['down'], unit)} of downward.",
+        f"For the {length} from {_when(first['time'], zone)}, hold {number(first['up'], unit)} "
+        f"of upward reserve and {number(first['down'], unit)} of downward.",
         f"Each then falls short with a chance of {risk * 100:g}%.",
     ]
     if later:
         up, down = (max(periods, key=itemgetter(way)) for way in DIRECTIONS)
         sentences.append(
             f"Over the {len(periods)} periods, the most is {number(up['up'], unit)} upward, at "
-            f"{_when(up['time'])}, and {number(down['down'], unit)} downward, at "
-            f"{_when(down['time'])}."
+            f"{_when(up['time'], zone)}, and {number(down['down'], unit)} downward, at "
+            f"{_when(down['time'], zone)}."
         )
     return sentences
 
 
-def _periods(coming: Scores, unit: str | None) -> list[Block]:
+def _periods(coming: Scores, unit: str | None, zone: str | None) -> list[Block]:
     listed = coming["periods"][:_MOST_PERIODS_LISTED]
     decimals = decimals_for(max(coming["most_up"], coming["most_down"]))
     names = DIRECTIONS | {"net_load": "Net load"}
     rows = [
-        [_when(row["time"], "%a %d %b %H:%M"), *(f"{row[name]:z,.{decimals}f}" for name in names)]
+        [
+            _when(row["time"], zone, "%a %d %b %H:%M"),
+            *(f"{row[name]:z,.{decimals}f}" for name in names),
+        ]
         for row in listed
     ]
     text = "Upward reserve meets a net load above the forecast, and downward reserve one below it."
@@ -74,9 +85,7 @@ def _periods(coming: Scores, unit: str | None) -> list[Block]:
 
 
 def reserve_verdict(scores: Scores) -> list[str]:
-    sentences = []
-    if coming := scores.get("next"):
-        sentences += _to_hold(coming, scores["risk"], scores["unit"])
+    sentences = _to_hold(scores) if "next" in scores else []
     if not scores["count"]:
         return [*sentences, "No reserve has an outcome yet, so there is no record to judge it by."]
     return sentences + _record(scores)
@@ -128,7 +137,9 @@ def reserve_page(title: str, scores: Scores, figures: dict[str, Figure]) -> Page
     sections, subtitle, key_figures = [], "", {}
     if coming := scores.get("next"):
         sections.append(Section("What is coming", [*drawn("to_hold"), *drawn("next")]))
-        sections.append(Section("Period by period", _periods(coming, scores["unit"])))
+        sections.append(
+            Section("Period by period", _periods(coming, scores["unit"], scores["zone"]))
+        )
     if scores["count"]:
         unit, listed = scores["unit"], scores["by_lead"]
         listed = listed[:: -(-len(listed) // _MOST_LEADS_LISTED)]
@@ -147,10 +158,10 @@ def reserve_page(title: str, scores: Scores, figures: dict[str, Figure]) -> Page
         } | {"saved against a fixed reserve": percent(scores["saving"])}
     if coming:
         zone, first = scores["zone"], coming["periods"][0]
-        subtitle = f"Issued {_when(coming['issued'], '%a %d %b %Y, %H:%M')}"
+        subtitle = f"Issued {_when(coming['issued'], zone, '%a %d %b %Y, %H:%M')}"
         subtitle += f" ({zone})." if zone else "."
         key_figures = {
-            f"{name.lower()}, from {_when(first['time'])}": number(first[way], scores["unit"])
+            f"{name.lower()}, from {_when(first['time'], zone)}": number(first[way], scores["unit"])
             for way, name in DIRECTIONS.items()
         }
     return Page(title, reserve_verdict(scores), sections, subtitle, key_figures)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from spancast.charts.site import CHANCES
 from spancast.report.page import Table
-from spancast.report.wording import number
+from spancast.report.wording import number, time_text
 
 _BAND = ("lower", "median", "upper")
 _NARROWEST_DRAWING, _WIDEST_DRAWING = 16, 48
@@ -44,8 +44,10 @@ def forecast_text(frame: pd.DataFrame, width: int) -> tuple[str, list[str]]:
     """A row and a bar for each period, and the columns that did not fit in this width."""
     size = frame[list(_BAND)].abs().to_numpy().max()
     decimals = len(number(size / 10).partition(".")[2])
-    columns = {"time": frame["time"].dt.strftime("%a %d %b %H:%M").tolist()}
-    room = width - len(columns["time"][0]) - 2
+    columns = {
+        "time": [time_text(time.to_pydatetime(), "%a %d %b %H:%M") for time in frame["time"]]
+    }
+    room = width - max(map(len, columns["time"])) - 2
     left_out: list[str] = []
     # What was asked for comes before the range, which every wind forecast has.
     for name in sorted(

@@ -1,11 +1,13 @@
 """Numbers as a reader wants them. What is unknown is a dash."""
 
 import math
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, IntArray
+from spancast.history.clock import Clock
 
 UNKNOWN = "\N{EN DASH}"
 FULL_DATE = "%a %d %b %Y, %H:%M"
@@ -64,6 +66,17 @@ def length_of_time(seconds: int) -> str:
     if seconds >= 2 * DAY:
         return f"{seconds / DAY:,.0f} days"
     return f"{seconds / HOUR:.3g} h" if seconds >= HOUR else f"{seconds // MINUTE} min"
+
+
+def time_text(stamp: datetime, pattern: str) -> str:
+    """Format a local time. In the hour that the clocks repeat, the zone's name is added."""
+    is_repeated = stamp.replace(fold=0).utcoffset() != stamp.replace(fold=1).utcoffset()
+    return format(stamp, f"{pattern} %Z" if is_repeated and "%H" in pattern else pattern)
+
+
+def local_time(clock: Clock, moment: int, pattern: str) -> str:
+    """Format a moment as the site's clock showed it."""
+    return time_text(datetime.fromtimestamp(int(moment), clock.tzinfo or UTC), pattern)
 
 
 def lead_range(leads: IntArray) -> str:

@@ -66,11 +66,11 @@ def explanation(
         lines.append(_stops_sentence(history, stops))
     if recipe.front:
         facts["search"] = recipe.front.to_dict()
-        lines += _search_sentences(recipe.front)
     medians = np.array(list(steps.values()))
     parts |= dict(zip(list(steps)[1:], np.diff(medians, axis=0), strict=True))
     facts["parts"] = {name: part[0].tolist() for name, part in parts.items()}
-    return Explanation("\n".join(lines), facts)
+    details = "\n".join(_search_sentences(recipe.front)) if recipe.front else ""
+    return Explanation("\n".join(lines), facts, details=details)
 
 
 def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[Note]:
