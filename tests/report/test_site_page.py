@@ -53,6 +53,7 @@ def test_a_dispatcher_finds_tomorrows_peak_and_how_yesterday_went(browser, town,
         assert "the day goes above 29,000 MW" in page.inner_text(".verdict")
         chart = page.locator(".chart").first
         assert "Actual" not in assert_hover_gives(chart, table.iloc[18], "MW")
+        page.get_by_text("Show all").click()
         past = model.track_record().set_index("time", drop=False).loc["2024-04-29 12:00"]
         shown = assert_hover_gives(chart, past, "MW")
         assert numbers(shown["Actual"]) == pytest.approx([load["2024-04-29 12:00"]], abs=0.5)
@@ -119,8 +120,8 @@ def test_the_weather_is_credited_where_its_licence_asks(town):
     forecast = town[2].predict()
     assert "open-meteo" not in sc.site_page(town[2], forecast).html("x")
     forecast.weather_credit = open_meteo.CREDIT
-    link = f'<a href="{open_meteo.HOME}">{open_meteo.CREDIT}</a>'
-    assert link in sc.site_page(town[2], forecast).html("x")
+    footer = sc.site_page(town[2], forecast).html("x").split("<footer>")[1]
+    assert f'href="{open_meteo.HOME}"' in footer and 'href="https://creativecommons.org' in footer
 
 
 def test_a_terminal_gets_the_days_peak_and_whole_percents(town, capsys, monkeypatch):

@@ -300,6 +300,8 @@ def _weather(view: ForecastView) -> list[Block]:
 
 def _members(view: ForecastView) -> list[Block]:
     """A group's members, each with a link to its page and the weather run that it used."""
+    if not view.members:
+        return []
     rows: list[list[str | Link]] = [
         [
             Link(one.name, one.href) if one.href else one.name,
@@ -311,7 +313,7 @@ def _members(view: ForecastView) -> list[Block]:
     noted = {note.site for note in view.notes}
     marked = frozenset(at for at, one in enumerate(view.members) if one.name in noted)
     header, is_long = ["Member", "Made from", "Weather run"], len(rows) > _MOST_WITHOUT_SEARCH
-    return [Table(header, rows, len(header), marked, is_long)] if rows else []
+    return [Table(header, rows, len(header), marked, is_long)]
 
 
 def forecast_page(view: ForecastView) -> Page:
