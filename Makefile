@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow test-lowest lint bench
 
 demo: .venv/.base
 	$(BIN)/spancast demo
@@ -11,6 +11,14 @@ test: .venv/.test
 
 test-slow: .venv/.test
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+# Where the libraries' versions matter most: reading, time zones, model files, frames and HTTP.
+LOWEST_TESTS := tests/readings tests/weather tests/history tests/storage tests/test_databases.py \
+	tests/service/test_routes.py
+
+test-lowest: .venv/lowest/.installed
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/numba .venv/lowest/bin/pytest -q -n 2 --dist loadfile \
+		-m "not slow" $(LOWEST_TESTS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
@@ -23,6 +31,13 @@ bench: .venv/.test .venv/.bench
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/lowest/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv .venv/lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv/lowest/requirements.txt
+	.venv/lowest/bin/pip install --quiet --no-compile -r .venv/lowest/requirements.txt -e . \
+		hypothesis openpyxl polars pytest pytest-xdist
+	touch $@
 
 .venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e .

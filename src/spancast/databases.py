@@ -5,35 +5,37 @@ hold a password, so it is never stored, and text that could quote it goes throug
 `without_passwords`. SQLAlchemy is imported only when a database is used.
 """
 
+import math
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
-from spancast.arrays import DAY
 from spancast.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
+    import pandas as pd
     from sqlalchemy import URL, Connection
 
-OVERLAP = DAY
+OVERLAP = 86_400
 """How far `:since` lies before the last reading held, in seconds. A day lets late rows and
 corrections in, and is more than the offset of any zone in which a column may be written."""
 PATIENCE = 15
 """Seconds to wait for a connection, or for another program's lock on a table."""
 _BEFORE_ANY_READING = -2_208_988_800
 """1900-01-01, in seconds from 1970."""
-_SILENT_FOR = 3 * DAY
+_SILENT_FOR = 3 * 86_400
 """A site that is this far behind the others no longer holds back `:since` for them all."""
 _ROWS_AT_ONCE = 100_000
 _URL = re.compile(r"(?!(?:https?|s?ftp|file|s3|gs)://)[a-z][a-z0-9_+]+://", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"(://[^\s:/]*:)\S*@")
 _PASSWORD_AS_PARAMETER = re.compile(r"(://\S*?\?)\S*(?:pass|pwd|token|secret)[^\s\"']*", re.I)
+_left_alone_until: dict[str, float] = {}
+"""After a connection has timed out, a fleet's other sites do not each wait for their own."""
 
 
 class DatabaseError(InputError):
@@ -75,12 +77,18 @@ def connected(url: str) -> Iterator["Connection"]:
             f"{name_of(url)}: SQLAlchemy has no driver installed for this address. Install one, "
             "or give an address such as postgresql://user@host/grid or sqlite:///grid.db."
         ) from None
+    if time.monotonic() < _left_alone_until.get(url, 0):
+        raise DatabaseError(f"{name_of(url)}: the database did not answer a moment ago.")
+    started = time.monotonic()
     try:
         with engine.connect() as connection:
+            started = math.inf
             if engine.name == "postgresql":
                 connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE}s'")
             yield connection
     except sqlalchemy.exc.SQLAlchemyError as fault:
+        if time.monotonic() - started >= PATIENCE:
+            _left_alone_until[url] = time.monotonic() + 4 * PATIENCE
         reason = str(getattr(fault, "orig", None) or fault).strip().partition("\n")[0][:300]
         if address.password:
             reason = reason.replace(address.password, "***")
@@ -126,7 +134,7 @@ class Query:
         alive = (moment for moment in held.values() if moment > newest - _SILENT_FOR)
         return replace(self, last_held=min(alive, default=None), key=key, held=held)
 
-    def rows(self, most_cells: int) -> pd.DataFrame:
+    def rows(self, most_cells: int) -> "pd.DataFrame":
         """Run the query. Nothing is committed, and an answer past `most_cells` is refused.
 
         Sites that are new, or that speak again after a long silence, need older rows than the
@@ -137,6 +145,7 @@ class Query:
         if path and not Path(path[1]).exists():
             raise DatabaseError(f"{name_of(self.url)}: there is no such file. Check the path.")
         with connected(self.url) as connection:
+            import pandas as pd
             import sqlalchemy
 
             # Every other colon, as in a cast or a time of day, is the query's own.
@@ -165,7 +174,8 @@ class Query:
         times as text anyway, so one spelling serves columns of every type.
         """
         since = _BEFORE_ANY_READING if last_held is None else last_held - OVERLAP
-        values = {"since": str(np.datetime64(since, "s")).replace("T", " ")}
+        zone = "+00:00" if connection.dialect.name == "postgresql" else ""  # else the server's own
+        values = {"since": f"{datetime(1970, 1, 1) + timedelta(seconds=int(since))}{zone}"}
         result = connection.execute(statement, values, execution_options={"stream_results": True})
         columns, rows = list(result.keys()), list[tuple[Any, ...]]()
         for part in result.partitions(_ROWS_AT_ONCE):

@@ -120,6 +120,8 @@ def test_the_two_header_rows_of_entsoe_py(as_file, kinds):
     ("title", "name", "unit", "value"),
     [
         ("", "consumptionKwh", "kW", 8),
+        ("", "consumptionkwh", "kW", 8),
+        ("", "LOADMW", "MW", 2),
         ("", "energyWh", "W", 8),
         ("", "activePowerKW", "kW", 2),
         ("", "Выработка, МВт·ч", "MW", 8),

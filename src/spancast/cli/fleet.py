@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from spancast.cli.site import say_if_long_past
+from spancast.databases import name_of
 from spancast.errors import InputError, Interface
 from spancast.fleet.fleet import Fleet
 from spancast.fleet.outcome import named
@@ -21,6 +22,8 @@ def run(args: argparse.Namespace) -> int:
     fleet = Fleet.from_toml(args.sites, args.jobs)
     if args.test_from is None:
         outcomes = fleet.run(args.out, issued=args.issued, pages=args.pages, cluster=args.cluster)
+    elif args.to:
+        raise InputError("A backtest's forecasts are not live ones. Leave out --to.")
     elif args.issued is None:
         outcomes = fleet.backtest_in(args.out, args.test_from, args.cluster)
     else:
@@ -36,6 +39,8 @@ def run(args: argparse.Namespace) -> int:
     newest = max(outcomes, key=lambda outcome: outcome.moment or 0)
     if newest.issued and args.issued is None:
         say_if_long_past(pd.Timestamp(newest.issued))
+    if args.to:
+        print(f"Wrote {Fleet.send(args.out, args.to):,} rows to {name_of(args.to)}.")
     return status
 
 

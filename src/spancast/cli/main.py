@@ -1,5 +1,6 @@
 """The entry point: run a command, and turn what goes wrong into one line."""
 
+import argparse
 import gc
 import os
 import sys
@@ -10,7 +11,7 @@ from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
-from spancast import progress
+from spancast import databases, progress
 from spancast.cli.parser import build_parser
 from spancast.errors import InputError, Interface
 from spancast.notes import Note, collected
@@ -42,6 +43,17 @@ def _without_collecting() -> Iterator[None]:
     gc.enable()
 
 
+def _check_databases(args: argparse.Namespace) -> None:
+    """Refuse a --to that is no URL. If the readings are no database, --query is for one that is."""
+    if (to := getattr(args, "to", None)) and not databases.is_database(to):
+        raise InputError("--to: give a URL such as sqlite:///grid.db. For a file, pass --out.")
+    given = vars(args)
+    if given.get("query") and not any(map(databases.is_database, given.get("files") or [])):
+        for source in ("weather", "plans"):
+            if databases.is_database(given.get(source)) and not given.get(f"{source}_query"):
+                given[f"{source}_query"], given["query"] = given["query"], None
+
+
 def _run(arguments: Sequence[str] | None) -> int:
     """Parse the arguments, check --out, and run the command. `args.notes` gathers what it tells."""
     parser = build_parser()
@@ -56,6 +68,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         command = resolve_name(f"spancast.cli.{_COMMANDS[args.command]}")
     if getattr(args, "out", None):
         import_module("spancast.cli.outputs").check_outputs(args)
+    _check_databases(args)
     with progress.shown(), warnings.catch_warnings(), collected(pass_on=True) as args.notes:
         warnings.showwarning = _print_warning
         return command(args) or 0
@@ -72,7 +85,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(arguments)
     except InputError as fault:
-        print(f"spancast: {fault.message}", file=sys.stderr)
+        print(f"spancast: {databases.without_passwords(fault.message)}", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as fault:

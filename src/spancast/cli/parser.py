@@ -101,6 +101,11 @@ def _add_issue(parser: _Parser) -> None:
     parser.add_argument(
         "--out", metavar="FILE", help="write the forecast here: .csv, .parquet, .json or .html"
     )
+    _add_database(parser)
+
+
+def _add_database(parser: _Parser) -> None:
+    parser.add_argument("--to", metavar="URL", help="also write to this database's table forecasts")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -150,6 +155,8 @@ def build_parser() -> argparse.ArgumentParser:
     update.add_argument(
         "--accept", action="append", metavar="FROM/TO", help="these readings are real"
     )
+    for query in ("--query", "--weather-query", "--plans-query"):
+        update.add_argument(query, metavar="SQL", help="for a database; by default the model's own")
     _add_issue(update)
 
     explain = command("explain", "say what a saved model has learned, and what drove its forecast")
@@ -220,6 +227,7 @@ def build_parser() -> argparse.ArgumentParser:
     fleet = command("fleet", "fit or update every site in a list")
     fleet.add_argument("sites", metavar="SITES.toml", help="the list of sites and groups")
     fleet.add_argument("--out", required=True, metavar="DIR", help="each site gets DIR/NAME/")
+    _add_database(fleet)
     fleet.add_argument("--test-from", metavar="TIME", help=_TEST_FROM)
     fleet.add_argument("--issued", metavar="TIME", help=_ISSUED)
     fleet.add_argument(

@@ -12,10 +12,12 @@ from typing import Any
 import pandas as pd
 
 from spancast.cli.outputs import is_page, peaks_path, scenarios_path
+from spancast.databases import is_database, queried
 from spancast.errors import InputError, Interface
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, tell
+from spancast.operation.sending import send_archives, send_table
 from spancast.operation.update import current, folder_of, opened, update
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.storage.backups import keep_copy
@@ -43,9 +45,7 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
         from spancast.evaluation.site_page import site_page
 
         # A page is passed around, where the name of a column would not say which site it is.
-        source = Path(args.model if "model" in args else (args.files or [args.out])[0])
-        is_listed = model.attachment.get("listing")
-        site = source.resolve().parent.name if is_listed else source.name.partition(".")[0]
+        site = _site_name(model, args)
         name = site if site == model.site.series_name else f"{site}: {model.site.series_name}"
         page = site_page(model, forecast, name=name, notes=args.notes)
         replace(page, interface=Interface.COMMAND).write(args.out)
@@ -64,6 +64,17 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
         sys.stdout.writelines(csv_text(frame))
     if args.issued is None:
         say_if_long_past(forecast.issued)
+
+
+def _site_name(model: Forecaster, args: argparse.Namespace) -> str:
+    """What a page or a database calls the site: its fleet's name for it, or else its file's."""
+    if "model" in args and (folder := folder_of(model, Path(args.model).absolute())):
+        return folder.name
+    source = args.model if "model" in args else (args.files or [args.out or "site"])[0]
+    if is_database(source):  # which holds many sites, so the rows chosen must tell
+        chosen = [one.partition("=")[2] for one in model.read_options.where]
+        return " ".join(chosen) or model.site.series_name
+    return Path(source).name.partition(".")[0]
 
 
 def _show(forecast: Forecast, frame: pd.DataFrame, out: str | None) -> None:
@@ -112,7 +123,9 @@ def run_forecast(args: argparse.Namespace) -> None:
         model = forecaster_from(args).fit(args.files or None, issued=args.issued)
     except Unavailable as fault:
         model = _without_weather(args, fault)
-    deliver(model, model.predict(args.issued), args)
+    deliver(model, forecast := model.predict(args.issued), args)
+    if args.to:
+        send_table(args.to, forecast.to_frame().assign(site=_site_name(model, args)))
 
 
 def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster:
@@ -147,13 +160,18 @@ def run_fit(args: argparse.Namespace) -> None:
 def run_update(args: argparse.Namespace) -> None:
     # Delivered under the lock, so that an older forecast cannot replace a newer one.
     with opened(args.model) as model:
-        news = args.files or None, args.weather, args.issued
+        held, own = model.site.history.end, model.read_options
+        readings = queried(args.files or None, args.query or own.query, held)
+        sql = args.weather_query or own.weather_query
+        news = readings, queried(args.weather, sql, held, "--weather-query"), args.issued
         forecast = update(model, args.model, *news, blend=args.blend, accept=args.accept)
         deliver(model, forecast, args)
     if folder := folder_of(model, args.model):
         from spancast.fleet.run import refresh
 
         refresh(folder.path.absolute().parent, [folder.name])
+    if args.to:
+        send_archives(args.to, {_site_name(model, args): Path(args.model)})
 
 
 def run_explain(args: argparse.Namespace) -> None:

@@ -9,12 +9,14 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 
 from spancast.errors import InputError
 from spancast.evaluation.ranking import FleetBacktest
 from spancast.evaluation.scored import name_of
 from spancast.fleet import batch, long_table, run
 from spancast.fleet.batch import LiveSite
+from spancast.fleet.groups import published_archive
 from spancast.fleet.handover import Handover
 from spancast.fleet.listing import DEFAULT_ID, SOURCE_KEYS, Listing, read_listing
 from spancast.fleet.long_table import SiteData
@@ -28,13 +30,16 @@ from spancast.fleet.workers import DIED, in_batches, runner
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, collected, tell
-from spancast.operation.folder import folder_name
+from spancast.operation.folder import SiteFolder, folder_name
+from spancast.operation.sending import send_archives
 from spancast.operation.status import status_of, weather_run_of
 from spancast.readings.cells.zones import parse_moment
 from spancast.weather import open_meteo
 
 _SETTINGS = ".fleet.json"
 """In a fleet's folder: the id column and the options that a new site takes."""
+_OF_THE_ROWS = ("query", "weather_query", "column", "known_ahead", "observed", "available")
+"""The options that say which columns of a database a site uses."""
 
 
 class Fleet:
@@ -156,7 +161,7 @@ class Fleet:
         """
         self._require_sites()
         _check_time(issued, "--issued")
-        deliveries = self._deliveries(readings, weather, list(self._sites), is_whole=False)
+        deliveries = self._deliveries(readings, weather, list(self._sites), False, self._held)
         work = [
             (self._sites.get(name) or self._sites.setdefault(name, LiveSite(one.site)), one)
             for one in deliveries
@@ -233,7 +238,8 @@ class Fleet:
         out, listing = Path(folder).absolute(), self._listing
         is_whole = readings is None and weather is None and not self._loaded_from
         known = self._names_in(out)
-        deliveries = self._deliveries(readings, weather, known, is_whole)
+        held = partial(self._held_in, out, known)
+        deliveries = self._deliveries(readings, weather, known, is_whole, held)
         delivered = [one.site.name for one in deliveries]
         names = delivered if is_whole else list(dict.fromkeys([*known, *delivered]))
         run.refuse_outputs_among_inputs(
@@ -249,6 +255,16 @@ class Fleet:
         self._keep_settings(out, names, portfolios)
         touched = portfolios if is_whole else run.touched_by(portfolios, delivered)
         return run.finish(out, done, touched, None if keeps_pages else pages or "full")
+
+    @staticmethod
+    def send(folder: str | Path, to: str) -> int:
+        """Write the forecasts in a fleet's folder that a database's table `forecasts` lacks.
+
+        `to` is the database's URL. Returns the number of rows written.
+        """
+        return send_archives(
+            to, {one.name: published_archive(one) for one in all_sites(Path(folder))}
+        )
 
     def backtest(
         self, readings: Any = None, *, test_from: Any, weather: Any = None, prices: Any = None
@@ -283,15 +299,20 @@ class Fleet:
             return test.run(deliveries, self._portfolios([site.name for site in sites]), workers)
 
     def _deliveries(
-        self, readings: Any, weather: Any, known: Sequence[str], is_whole: bool
+        self,
+        readings: Any,
+        weather: Any,
+        known: Sequence[str],
+        is_whole: bool,
+        held: long_table.Held = dict,
     ) -> list[SiteData]:
         """Each site's new data. With `is_whole`, also the listed sites that have none."""
         listing = self._listing
         if readings is None and weather is None:
-            deliveries = long_table.from_files(listing, known)
+            deliveries = long_table.from_files(listing, known, held)
         else:
             named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
-            deliveries = long_table.from_tables(listing, named, readings, weather, is_whole)
+            deliveries = long_table.from_tables(listing, named, readings, weather, is_whole, held)
         if isinstance(frame := nw.from_native(readings, pass_through=True), nw.DataFrame):
             is_whole_number = frame.schema.get(listing.id or DEFAULT_ID, nw.String).is_integer()
             self._framing = Framing(self._framing.id, frame.head(0).to_native(), is_whole_number)
@@ -302,6 +323,22 @@ class Fleet:
                 if not groups[one.site.name].has_meter:
                     one.fault = InputError("This is a group without a meter: it takes no readings.")
         return deliveries
+
+    def _held(self) -> dict[str, int]:
+        """The time of each fitted site's last reading."""
+        return {name: s.model.site.history.end for name, s in self._sites.items() if s.model}
+
+    def _held_in(self, out: Path, names: Sequence[str]) -> dict[str, int]:
+        """The same for the sites in a folder. New settings may need other columns' whole past."""
+        kept = read_json(out / _SETTINGS, {}).get("defaults", {})
+        if any(str(self._listing.defaults.get(key)) != str(kept.get(key)) for key in _OF_THE_ROWS):
+            return {}
+        statuses = {name: SiteFolder(out / folder_name(name)).status() for name in names}
+        return {
+            name: int(pd.Timestamp(status.health.read_until).timestamp())
+            for name, status in statuses.items()
+            if status and status.health and status.health.read_until
+        }
 
     def _portfolios(self, names: Sequence[str]) -> list[Portfolio]:
         if self._loaded_from:

@@ -125,6 +125,19 @@ def _is_unchanged(folder: SiteFolder, found: Handover) -> bool:
     return list(version_of(folder.model) or ()) == found.version[:3]
 
 
+def published_archive(folder: SiteFolder) -> Path:
+    """What the archive of a folder's published forecasts is named after: its model, as a rule."""
+
+    def last_written(stem: Path) -> int:
+        kinds = (archive.archive_path(stem, kind) for kind in (archive.ARCHIVE, archive.REVISIONS))
+        files = (one for path in kinds for one in folder.path.glob(f"{path.stem}*.csv"))
+        return max((one.stat().st_mtime_ns for one in files), default=0)
+
+    reconciled = folder.path / _RECONCILED
+    is_reconciled = archive.archive_path(reconciled).exists()
+    return max(reconciled, folder.model, key=last_written) if is_reconciled else folder.model
+
+
 def _publish_reconciled(folder: SiteFolder, found: Handover, rows: Columns) -> None:
     site = found.contribution
     table = forecast_csv(rows, site.clock, found.sources)

@@ -1,12 +1,13 @@
 """Give each site its new data. A table that several sites share is parsed once, and split."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from spancast.databases import Query, is_database, queried
 from spancast.errors import InputError
 from spancast.fleet.listing import DEFAULT_ID, ListedSite, Listing
 from spancast.notes import Note, tell
@@ -19,6 +20,9 @@ from spancast.weather import open_meteo
 
 _PARSING = ("column", "sheet", "encoding", "decimal", "query")
 """The options that act before a table's rows are chosen."""
+
+Held = Callable[[], Mapping[str, int]]
+"""Gives the time of each site's last reading. Only a database needs it, to send just the news."""
 
 
 @dataclass
@@ -34,12 +38,16 @@ class SiteData:
     """Why the site cannot take its data, if that is known beforehand."""
 
 
-def split(source: Any, key: str | None, options: ReadOptions) -> dict[str, Table]:
+def split(
+    source: Any, key: str | None, options: ReadOptions, held: Held = dict
+) -> dict[str, Table]:
     """The rows of each site in a long table, in the order in which the sites first appear.
 
     `key` is the column that names the sites. Without one, "unique_id" or "site" does.
     """
     keys = [key] if key else [DEFAULT_ID, "site"]
+    if isinstance(source := queried(source, options.query, None), Query):
+        source = source.for_sites(keys[0], held())
     # `where` keeps the column as text, so that "007" and an 18-digit meter number stay whole.
     table = stack(tables_of(source, replace(options, where=[f"{one}=" for one in keys])))
     if (found := next((at for at in map(table.find, keys) if at is not None), None)) is None:
@@ -86,15 +94,20 @@ def without_column(table: Table, column: int) -> Table:
 
 
 def from_tables(
-    listing: Listing, known: Sequence[str], readings: Any, weather: Any, is_whole: bool
+    listing: Listing,
+    known: Sequence[str],
+    readings: Any,
+    weather: Any,
+    is_whole: bool,
+    held: Held = dict,
 ) -> list[SiteData]:
     """The deliveries in a long table of readings, and in weather for all sites or by site.
 
     A new id in the readings is a new site. A `known` site that gets nothing has no delivery,
     unless the table `is_whole`, as at a fit. A site without a model also gets the listed weather.
     """
-    rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults))
-    shared, by_site = _weather_in(weather, listing.id)
+    rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults), held)
+    shared, by_site = _weather_in(weather, listing, [*rows, *known], held)
     served = [name for name in known if is_whole or shared is not None or name in by_site]
     deliveries = [
         SiteData(
@@ -104,17 +117,17 @@ def from_tables(
     ]
     old = set(() if is_whole else known)
     _add_listed_weather(
-        listing, [d for d in deliveries if d.weather is None and d.site.name not in old]
+        listing, [d for d in deliveries if d.weather is None and d.site.name not in old], held
     )
     return deliveries
 
 
-def from_files(listing: Listing, known: Iterable[str] = ()) -> list[SiteData]:
+def from_files(listing: Listing, known: Iterable[str] = (), held: Held = dict) -> list[SiteData]:
     """The deliveries in the files that the settings name: one for every site, old or new."""
     rows: dict[str, Table] = {}
     everyone = ListedSite("defaults", listing.defaults, listing.path)
     if listing.id and (table := everyone.source("file")) is not None:
-        rows = split(table, listing.id, _parsing(listing.defaults))
+        rows = split(table, listing.id, _parsing(listing.defaults), held)
     every_name = dict.fromkeys([*listing.names, *(known if listing.id else ()), *rows])
     deliveries = [SiteData(listing.site(name), is_own_file=True) for name in every_name]
     for one in deliveries:
@@ -127,15 +140,16 @@ def from_files(listing: Listing, known: Iterable[str] = ()) -> list[SiteData]:
         except InputError as fault:
             one.fault = fault
     _split_shared_files([one for one in deliveries if not (one.fault or one.site.is_in_table)])
-    _add_listed_weather(listing, [one for one in deliveries if not one.fault])
+    _add_listed_weather(listing, [one for one in deliveries if not one.fault], held)
     return deliveries
 
 
-def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData]) -> None:
+def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData], held: Held) -> None:
     """Give these sites the weather that their settings name. The defaults' is parsed once."""
     default = ListedSite("defaults", listing.defaults, listing.path).source("weather")
     try:
-        shared, by_site = _weather_in(default if waiting else None, listing.id)
+        sites = [one.site.name for one in waiting]
+        shared, by_site = _weather_in(default if waiting else None, listing, sites, held)
     except (InputError, OSError):  # each site then says so, and goes on with its earlier weather
         shared, by_site = default, {}
     for one in waiting:
@@ -144,10 +158,17 @@ def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData]) -> None:
         one.weather = own if is_default else one.site.source("weather")
 
 
-def _weather_in(source: Any, key: str | None) -> tuple[Any, dict[str, list[Table]]]:
+def _weather_in(
+    source: Any, listing: Listing, sites: Sequence[str], held: Held
+) -> tuple[Any, dict[str, list[Table]]]:
     """The weather that all sites share or, if it has the id column, that of each."""
     if source is None or open_meteo.is_named(source):
         return source, {}
+    key = listing.id
+    if any(map(is_database, source if isinstance(source, list) else [source])):
+        last, sql = held(), listing.defaults.get("weather_query")
+        since = min((last.get(name, 0) for name in sites), default=0)  # a new site needs it all
+        source = queried(source, sql, since or None, "--weather-query")
     options = ReadOptions(where=[f"{key or DEFAULT_ID}="])
     tables, by_site = tables_of(source, options, every_section=True), dict[str, list[Table]]()
     columns = [table.find(key or DEFAULT_ID) for table in tables]

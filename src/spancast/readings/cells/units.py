@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 _ELECTRIC = re.compile(r"([kmg]|万k)?w(h)?(/h)?", re.IGNORECASE)
 _IN_NAME = re.compile(
-    r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[KMG][Ww]|Wh))"
+    r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[KMG][Ww]|Wh)|(?<=[A-Za-z]{4})(?=kw|KW|mw|MW))"
     r"((?i:(?:[kmg]|万k)w(?:h/h|h)?|wh)|(?<=[(\[])W(?=[)\]]))(?![A-Za-z]|/(?!\s*\d))"
 )
 """A unit of power or energy within a name: on its own, or at the end of a word in camel case."""
