@@ -18,6 +18,7 @@ from spancast.fleet.long_table import SiteData, unshared, without_column
 from spancast.fleet.refit import Replaced, refit
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
+from spancast.intake.delivery import Delivery
 from spancast.notes import Note, collected, distinct
 from spancast.operation.fleet_state import FleetState
 from spancast.options import applicable
@@ -145,7 +146,9 @@ def _fit(site: LiveSite, delivery: SiteData, issued: Any) -> None:
                 readings = as_readings(
                     unshared(source), model.read_options, kind=model.options.kind
                 )
-                site.handover = Handover(unfitted_contribution(model.options, readings))
+                site.handover = Handover(
+                    unfitted_contribution(model.options, Delivery.of(readings))
+                )
         raise
     model.attachment["listing"] = listed.listing()
     site.action = "refitted" if site.replaced else "fitted"
