@@ -12,10 +12,10 @@ from scipy.stats import norm
 
 import spancast as sc
 from benchmarks.measure import SHARED, SPANCAST, Row, process
+from spancast.calibration.distribution import on_grid_at
 from spancast.evaluation.settlement import settlement
 from spancast.fleet.handover import TESTED, TESTED_ISSUES, Handover
 from spancast.portfolio import replay
-from spancast.portfolio.quantiles import values_at
 from spancast.portfolio.structure import Group, Structure
 from spancast.readings.prices import Prices
 
@@ -125,7 +125,7 @@ def hierarchy(out: Path) -> Iterator[Row]:
     }
 
     def loss(name: str, quantiles: np.ndarray) -> float:
-        at_levels = values_at(quantiles[:, :24], norm.ppf(LEVELS))
+        at_levels = on_grid_at(quantiles[:, :24], norm.ppf(LEVELS))
         return pinball(actual[name].to_numpy(), at_levels.reshape(-1, len(LEVELS)))
 
     before = {name: loss(name, own[name].issues["quantiles"]) for name in names}

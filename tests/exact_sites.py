@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, join
+from spancast.calibration.distribution import GRID, Distribution
 from spancast.history.clock import Clock
 from spancast.options import ForecastOptions
 from spancast.portfolio import replay
 from spancast.portfolio.contribution import Contribution, PeriodMeans, issue_type
-from spancast.portfolio.costs import Costs
 from spancast.portfolio.past_errors import PastErrors
-from spancast.portfolio.quantiles import GRID, mean_of
 from spancast.portfolio.structure import Structure
-from spancast.portfolio.tables import group_rows
+from spancast.portfolio.tables import Costs, group_rows
 
 START, EDGE = 20_000 * DAY, 1.645
 
@@ -41,7 +40,7 @@ def site(scores, centre=100.0, spread=1.0, kind="load", unit="MW", warp=None, le
     )
     issues["quantiles"][:, lead_in:] = centre[..., None] + spread[..., None] * warp(GRID)
     issues["quantiles"][:, :lead_in] = np.roll(actual, 1, axis=0)[:, 24 - lead_in :, None]
-    issues["mean"] = mean_of(issues["quantiles"][:, lead_in:])
+    issues["mean"] = Distribution(issues["quantiles"][:, lead_in:]).mean()
     issues["limits"], issues["costs"] = (-np.inf, np.inf), np.nan
     sides = spread * np.diff(warp(np.array([-EDGE, 0, EDGE])))[:, None, None] / EDGE
     cells = np.stack([np.where(spread > 0, scores, np.nan), actual - centre, *sides], axis=-1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from exact_sites import correlated_scores, forecasts, named, site, tables
 
-from spancast.portfolio.reconciliation import MinTrace
+from spancast.portfolio.hierarchy import MinTrace
 from spancast.portfolio.structure import Group
 
 DAYS = 100

@@ -11,7 +11,7 @@ from spancast.arrays import DAY
 from spancast.errors import InputError
 from spancast.history.clock import Clock
 from spancast.portfolio import replay
-from spancast.portfolio.fallback import at_issues_of
+from spancast.portfolio.replay import at_issues_of
 from spancast.portfolio.reserve_scores import fixed_reserve
 from spancast.portfolio.structure import Group
 

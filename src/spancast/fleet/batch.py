@@ -4,9 +4,10 @@
 commits it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,28 @@ from spancast.errors import InputError
 from spancast.fleet.handover import Handover, unfitted_contribution
 from spancast.fleet.listing import SOURCE_KEYS, ListedSite
 from spancast.fleet.long_table import SiteData, unshared, without_column
+from spancast.fleet.plan import Portfolio
 from spancast.fleet.refit import Replaced, refit
+from spancast.forecasting.first_fit import Untrained, period_for
 from spancast.forecasting.forecast import Forecast
-from spancast.forecasting.forecaster import Forecaster
-from spancast.intake.delivery import Delivery
+from spancast.forecasting.forecaster import (
+    Forecaster,
+    advance_all,
+    fit_all,
+    predict_all,
+    take_data,
+    take_first_data,
+)
 from spancast.notes import Note, collected, distinct
 from spancast.operation.fleet_state import FleetState
-from spancast.options import applicable
+from spancast.options import applicable, seconds
 from spancast.readings.reader import as_readings
+from spancast.readings.series import Readings
 from spancast.readings.table.raw import Table, stack
 from spancast.readings.time.roles import find_roles
 
+_SITES_AT_ONCE = 512
+"""More would cost memory and save no time."""
 _MOST_WAITING_ROWS = 20_000
 """Two weeks of one-minute readings, which are enough for any first fit."""
 
@@ -47,6 +59,12 @@ class LiveSite:
     forecast: Forecast | None = None
     handover: Handover | None = None
     """What the site last gave to its groups."""
+
+    def start_with(self, model: Forecaster, action: str) -> None:
+        """Take a model that has just been fitted."""
+        model.attachment["listing"] = self.listed.listing()
+        self.model, self.action = model, action
+        self.replaced, self.waiting, self.handover = None, None, None
 
     def for_an_issue(self) -> "LiveSite":
         """A copy with the same model, so that one forecast's fault does not stay with the site."""
@@ -79,42 +97,97 @@ def has_changed(site: ListedSite, fitted_with: dict[str, Any]) -> bool:
 
 
 def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) -> None:
-    """Fit the sites that have no model, and update the others. `more` goes to each update."""
-    for site, delivery in work:
-        site.fault, site.notes, site.forecast = delivery.fault, [], None
-        if not site.fault:
+    """Fit the sites that have no model, and update the others. `more` goes to each update.
+
+    Each site's data is checked by itself. The sites then learn and forecast together.
+    """
+    for first in range(0, len(work), _SITES_AT_ONCE):
+        fits, updates, layouts = [], [], Layouts()
+        for site, data in work[first : first + _SITES_AT_ONCE]:
+            site.fault, site.notes, site.forecast = data.fault, [], None
+            if site.fault:
+                continue
             with site.guarded():
-                if site.model is None:
-                    _fit(site, delivery, issued)
-                else:
-                    _update(site, site.model, delivery, issued, more)
+                if site.model:
+                    until = _take_news(site.model, data, layouts, issued, more)
+                    site.action = "updated"
+                    updates.append((site, site.model, until))
+                elif started := _take_first(site, data, issued):
+                    fits.append((site, *started))
+        for together, own in ((fit_all, fits), (advance_all, updates)):
+            sites, models, rest = zip(*own, strict=True) if own else ((), (), ())
+            for site, fault in zip(sites, together(models, rest) if own else (), strict=True):
+                site.fault = fault
+        for site, model, _ in fits:
+            if not site.fault:
+                site.start_with(model, "fitted")
 
 
 def issue(sites: Sequence[LiveSite], issued: Any) -> None:
     """Give each site that has not failed its forecast."""
-    for site in sites:
-        site.forecast = None
-        if site.model and not site.fault:
-            with site.guarded():
-                site.forecast = site.model.predict(issued)
-            if site.forecast:
-                site.forecast.notes = distinct(site.forecast.notes, site.notes)
+    ready = [(site, site.model) for site in sites if site.model and not site.fault]
+    for first in range(0, len(ready), _SITES_AT_ONCE):
+        own = ready[first : first + _SITES_AT_ONCE]
+        for (site, _), made in zip(own, predict_all([m for _, m in own], issued), strict=True):
+            if isinstance(made, Exception):
+                site.fault = made
+            else:
+                site.forecast, made.notes = made, distinct(made.notes, site.notes)
 
 
-def _update(
-    site: LiveSite, model: Forecaster, delivery: SiteData, issued: Any, more: dict[str, Any]
+def with_common_period(
+    deliveries: Sequence[SiteData],
+    portfolios: Sequence[Portfolio],
+    period_of: Callable[[str], str | None],
 ) -> None:
-    site.action, listed, readings = "updated", site.listed, unshared(delivery.readings)
-    if readings is not None and not listed.is_in_table and not delivery.is_own_file:
+    """Give the new sites of each portfolio one period, since they must share it to be added.
+
+    By itself a site with a threshold takes its readings' step. Here they take the period of a
+    member that has a model, which `period_of` gives, or else the longest of their steps.
+    """
+    by_name = {one.site.name: one for one in deliveries}
+    for portfolio in (one for one in portfolios if one.groups):
+        own = [by_name[name] for name in portfolio.roles if name in by_name]
+        settings = [*(one.site.settings for one in own), *(g.options for g in portfolio.groups)]
+        if any(key in given for given in settings for key in ("threshold", "threshold_low")):
+            stated = (one.site.settings.get("period") for one in own)
+            period = next(filter(None, chain(stated, map(period_of, portfolio.roles))), None)
+            period = period or max(filter(None, map(_own_period, own)), key=seconds, default=None)
+            for one in own:
+                one.period = period
+
+
+def _own_period(data: SiteData) -> str | None:
+    with suppress(InputError, OSError), collected():
+        return period_for(_first_readings(data.site.forecaster(), data.readings).durations)
+    return None
+
+
+def _first_readings(model: Forecaster, source: Any) -> Readings:
+    return as_readings(unshared(source), model.read_options, kind=model.options.kind)
+
+
+def _take_news(
+    model: Forecaster, data: SiteData, layouts: "Layouts", issued: Any, more: dict[str, Any]
+) -> int:
+    """Give a model its new data. Returns the moment up to which it may then run."""
+    listed, readings = data.site, data.readings
+    if readings is not None and not listed.is_in_table and not data.is_own_file:
         readings = [_without_id(table, listed.name) for table in readings]
-    if delivery.is_own_file or "filed" not in model.attachment:
+    readings = None if readings is None else layouts.read(model.site, readings)
+    if data.is_own_file or "filed" not in model.attachment:
         state = FleetState.of(model.attachment, model.site.history)
-        if delivery.is_own_file and readings is not None:
-            readings = state.take_filed(model.site.read(readings), model.site.history)
+        if data.is_own_file and readings is not None:
+            readings = state.take_filed(readings, model.site.history)
         state.attach_to(model)
-    if delivery.is_own_file:
+    if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
-    model.update(readings, unshared(delivery.weather), issued=issued, **more)
+    return take_data(model, readings, unshared(data.weather), issued=issued, **more)
+
+
+class Layouts:
+    def read(self, site: Any, source: Any) -> Any:
+        return site.read(unshared(source))
 
 
 def _without_id(table: Table, name: str) -> Table:
@@ -123,36 +196,33 @@ def _without_id(table: Table, name: str) -> Table:
     return without_column(table, columns[0]) if columns else table
 
 
-def _fit(site: LiveSite, delivery: SiteData, issued: Any) -> None:
-    """A first fit. If it fails, the rows wait for more, and stand in for the site in its groups."""
-    listed, model, source = site.listed, site.listed.forecaster(), delivery.readings
+def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster, Untrained] | None:
+    """Read a new site's data, for its fit. A site whose settings changed is fitted at once.
+
+    If the rows are too few, they wait for more, and stand in for the site in its groups.
+    """
+    listed, model, source = site.listed, site.listed.forecaster(data.period), data.readings
     if listed.is_in_table and not site.replaced:
         rows = _with_waiting(site.waiting, source and source[0], model)
         site.waiting = rows and rows.take(np.arange(len(rows))[-_MOST_WAITING_ROWS:])
         source = rows and [rows]
-    weather = unshared(delivery.weather)
+    weather = unshared(data.weather)
     if source is None and not (site.replaced or model.options.capacity):
         if listed.is_in_table:
             raise InputError(f"No row has {model.read_options.where[0]}. Check the name.")
         raise InputError(f'{listed.place} names no readings. Add file = "{listed.name}.csv".')
+    if site.replaced:
+        refit(model, unshared(source), weather, issued, site.replaced, listed.listing())
+        site.start_with(model, "refitted")
+        return None
     try:
-        if site.replaced:
-            refit(model, unshared(source), weather, issued, site.replaced, listed.listing())
-        else:
-            model.fit(unshared(source), weather, issued=issued)
+        return model, take_first_data(model, unshared(source), weather, issued=issued)
     except InputError:
-        if source is not None and not site.replaced:
-            with suppress(InputError, OSError), collected():
-                readings = as_readings(
-                    unshared(source), model.read_options, kind=model.options.kind
-                )
-                site.handover = Handover(
-                    unfitted_contribution(model.options, Delivery.of(readings))
-                )
+        with suppress(InputError, OSError), collected():
+            if source is not None:
+                readings = _first_readings(model, source)
+                site.handover = Handover(unfitted_contribution(model.options, readings))
         raise
-    model.attachment["listing"] = listed.listing()
-    site.action = "refitted" if site.replaced else "fitted"
-    site.model, site.replaced, site.waiting, site.handover = model, None, None, None
 
 
 def _with_waiting(waiting: Table | None, new: Table | None, model: Forecaster) -> Table | None:

@@ -141,10 +141,12 @@ class Fleet:
             issued: Learn only what a forecast issued at this time may know.
         """
         deliveries = self._deliveries(readings, weather, (), is_whole=True)
+        names = [one.site.name for one in deliveries]
+        batch.with_common_period(deliveries, self._portfolios(names), lambda _: None)
         work = {one.site.name: (LiveSite(one.site), one) for one in deliveries}
         sites = {name: site for name, (site, _) in work.items()}
         with runner(self.jobs) as workers:
-            for name, site in in_batches(workers, partial(_taken, issued), work, is_slow=True):
+            for name, site in in_batches(workers, partial(_taken, issued), work):
                 sites[name] = site or replace(sites[name], fault=DIED)
         if not any(site.model for site in sites.values()):
             raise next((site.fault for site in sites.values() if site.fault), _NO_SITES)
@@ -167,6 +169,9 @@ class Fleet:
             for one in deliveries
             for name in [one.site.name]
         ]
+        if any(site.model is None for site, _ in work):
+            periods = {n: s.model.options.period for n, s in self._sites.items() if s.model}
+            batch.with_common_period(deliveries, self._portfolios(list(self._sites)), periods.get)
         batch.take(work, issued, **more)
         self._issued = issued
         self._tell([site for site, _ in work])
@@ -246,6 +251,7 @@ class Fleet:
             out, [one.site for one in deliveries], listing.group_settings
         )
         portfolios = self._portfolios(names)
+        batch.with_common_period(deliveries, portfolios, partial(run.period_in, out))
         keeps_pages = bool(self._loaded_from) and not pages
         site_pages = None if keeps_pages else run.pages_for(len(names), pages)
         out.mkdir(parents=True, exist_ok=True)
@@ -295,8 +301,10 @@ class Fleet:
         deliveries = self._deliveries(readings, weather, (), is_whole=True)
         sites = [one.site for one in deliveries]
         run.refuse_outputs_among_inputs(test.out, sites, self._listing.group_settings)
+        portfolios = self._portfolios([site.name for site in sites])
+        batch.with_common_period(deliveries, portfolios, lambda _: None)
         with runner(self.jobs, cluster) as workers:
-            return test.run(deliveries, self._portfolios([site.name for site in sites]), workers)
+            return test.run(deliveries, portfolios, workers)
 
     def _deliveries(
         self,

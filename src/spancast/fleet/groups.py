@@ -20,10 +20,16 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.scenarios import scenario_frame
 from spancast.history.clock import Clock
 from spancast.notes import collected
-from spancast.operation import archive
-from spancast.operation.folder import FORECAST, SCENARIOS, SiteFolder, version_of, write_derived
-from spancast.operation.status import weather_run_of
-from spancast.operation.update import LINKS, commit, csv_bytes, current, forecast_csv, opened
+from spancast.operation.folder import (
+    FORECAST,
+    SCENARIOS,
+    STATUS,
+    SiteFolder,
+    version_of,
+    write_derived,
+)
+from spancast.operation.status import Outlook, weather_run_of
+from spancast.operation.update import LINKS, commit, csv_bytes, current, keep_issued, opened
 from spancast.portfolio.page import group_page
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import SOURCES
@@ -140,11 +146,14 @@ def published_archive(folder: SiteFolder) -> Path:
 
 def _publish_reconciled(folder: SiteFolder, found: Handover, rows: Columns) -> None:
     site = found.contribution
-    table = forecast_csv(rows, site.clock, found.sources)
+    about = site.clock, found.sources, site.options.gate, found.weather_run
     with locked(folder.model):
         if _is_unchanged(folder, found):
+            table = keep_issued(folder.model, folder.path / _RECONCILED, rows, *about)
             write_derived(folder.path / FORECAST, table)
-            archive.keep(folder.path / _RECONCILED, table, found.weather_run)
+            if status := folder.status():
+                outlook = Outlook.of(rows, site.clock, site.unit)
+                write_derived(folder.path / STATUS, replace(status, outlook=outlook).to_json())
 
 
 def _write_scenarios(out: Path, issues: Sequence[PortfolioIssue]) -> dict[str, FloatArray]:
@@ -189,9 +198,9 @@ def _publish_group(
         scores = {key: getattr(recent, key) for key in ("coverage", "skill", "baseline", "days")}
         status = replace(status, health=status.health and replace(status.health, **scores))
 
-        table = forecast_csv(rows, one.clock, SOURCES)
         stem = folder.path / _RECONCILED if one.group.has_meter else folder.model
-        archive.keep(stem, table, status.weather_run)
+        about = one.clock, SOURCES, one.options.gate, status.weather_run
+        table = keep_issued(folder.model, stem, rows, *about)
         scenarios = None if paths is None else csv_bytes(total.scenarios())
         peaks, html = csv_bytes(total.peaks()) if total.peak_rows else None, None
         if pages != "none" and (pages or folder.page.exists()):

@@ -27,14 +27,14 @@ from spancast.portfolio.contribution import Contribution, PeriodMeans, issue_typ
 from spancast.portfolio.past_errors import PastErrors
 
 LIVE = ".contribution"
-_WRITER = f"{RELEASE} {zlib.crc32(str(issue_type(1, 0)).encode())}"
-"""A file is used only by the release, and with the layout, that wrote it."""
 _CHECKSUM_BYTES, _ALIGNMENT = 4, 8
 _OPTIONS = (
     *("kind", "capacity", "delay", "horizon", "period", "issue_at", "coverage", "quantiles"),
-    *("scenarios", "seed", "imbalance_costs", "threshold"),
+    *("scenarios", "seed", "imbalance_costs", "threshold", "threshold_low", "gate"),
 )
 """Those of a site's options that its groups use."""
+_WRITER = f"{RELEASE} {zlib.crc32(str([issue_type(1, 0), _OPTIONS]).encode())}"
+"""A file is used only by the release, and with the layout, that wrote it."""
 
 
 def write_arrays(path: Path, about: Any, arrays: Mapping[str, np.ndarray[Any, Any]]) -> None:

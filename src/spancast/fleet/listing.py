@@ -33,7 +33,8 @@ SOURCE_KEYS = ("file", "weather")
 _OF_A_SITE = [*SOURCE_KEYS, *ForecastOptions.names(), *ReadOptions.names()]
 _OF_A_GROUP = ["members", "net", "risk", "prices"]
 _OF_A_GROUPS_TABLE = [
-    *("coverage", "quantiles", "scenarios", "ramp", "imbalance_costs", "threshold", "seed"),
+    *("coverage", "quantiles", "scenarios", "ramp", "imbalance_costs", "seed", "gate"),
+    *("threshold", "threshold_low"),
 ]
 
 
@@ -50,13 +51,13 @@ class ListedSite:
     is_in_table: bool = False
     """Whether its readings are its rows of the fleet's long table."""
 
-    def forecaster(self) -> Forecaster:
-        """A forecaster with these settings, not yet fitted."""
+    def forecaster(self, period: str | None = None) -> Forecaster:
+        """A forecaster with these settings, not yet fitted. `period` serves if they name none."""
         reject_unknown(self.settings, _OF_A_SITE, f"{self.place}: ")
         options = {key: self.settings[key] for key in self.settings.keys() - SOURCE_KEYS}
         if models := [one for one in self._texts("blend") if chronos_source(one)] + self.blend:
             options["blend"] = models
-        return Forecaster(**options)
+        return Forecaster(**({"period": period} if period else {}) | options)
 
     @property
     def place(self) -> str:
@@ -195,7 +196,7 @@ class Listing:
             own = {"kind": self._kinds[name]} | {key: group[key] for key in shared} | own
             # The group makes the decisions. Only costs may be columns of the meter's own file.
             costs = None if group.get("prices") else own.get("imbalance_costs")
-            own |= {"scenarios": None, "ramp": None, "imbalance_costs": costs}
+            own |= {"scenarios": None, "ramp": None, "imbalance_costs": costs, "gate": None}
         settings = applicable(self.defaults, own.get("kind", self.defaults.get("kind"))) | own
         if is_in_table := bool(self.id) and "file" not in own:
             settings["where"] = (f"{self.id}={name}", *as_conditions(settings.get("where") or ()))
@@ -304,7 +305,8 @@ def _group(
     options = {key: one for key, one in (defaults | settings).items() if key in _OF_A_GROUPS_TABLE}
     own = {key: value for key, value in settings.items() if key in options}
     try:
-        ForecastOptions.pick(own | {"period": "5min", "horizon": "5min"})
+        ForecastOptions.pick(own | {"period": "1h", "horizon": "next-day", "ramp": None})
+        ForecastOptions.pick({"period": "5min", "horizon": "5min", "ramp": own.get("ramp")})
     except InputError as fault:
         raise InputError(f"{place} {fault.message}") from None
     if (net := settings.get("net", "load")) not in ("load", "position"):

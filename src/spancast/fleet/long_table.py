@@ -34,6 +34,8 @@ class SiteData:
     weather: Any = None
     is_own_file: bool = False
     """Whether the readings are from the site's listed file, which is read again at every run."""
+    period: str | None = None
+    """The period that a first fit takes if the settings name none: that of the site's groups."""
     fault: Exception | None = None
     """Why the site cannot take its data, if that is known beforehand."""
 

@@ -23,9 +23,10 @@ from spancast.fleet.summary import lateness, latest_moment, overloads_frame, ran
 from spancast.fleet.survey import Survey, find_site, read_plans
 from spancast.fleet.workers import DIED, Runner, in_batches
 from spancast.forecasting.forecaster import from_file
-from spancast.forecasting.saving import attachment_in
+from spancast.forecasting.saving import attachment_in, options_in
 from spancast.notes import collected
 from spancast.operation.archive import is_archive
+from spancast.operation.day_ahead import joined_day_ahead
 from spancast.operation.folder import (
     DAY_AHEAD,
     FLEET_PAGE,
@@ -153,9 +154,8 @@ class Run:
         roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in deliveries])
         work = {one.site.name: (one, roles.get(one.site.name)) for one in deliveries}
         work = {name: work[name] for name in work if name not in done}
-        is_new = [not (self.out / folder_name(name)).exists() for name in work]
         is_untouched = True
-        for name, outcome in in_batches(runner, self.batch, work, is_slow=any(is_new)):
+        for name, outcome in in_batches(runner, self.batch, work):
             done[name] = outcome or fail(self.out, name, DIED, work[name][0].site.is_meter)
             if is_untouched and done[name].action != LEFT:
                 # An interrupted run must not leave the last one's verdict. The page is dated.
@@ -165,6 +165,13 @@ class Run:
             raise InputError(done[next(iter(work))].notes[0].sentence)
         atomic.count_commit()  # by the workers
         return {one.site.name: done[one.site.name] for one in deliveries}
+
+
+def period_in(out: Path, name: str) -> str | None:
+    """The period of a site's saved model, if it has one."""
+    with suppress(InputError, OSError):
+        return options_in(read_model(SiteFolder.named(out, name).model, lazily=True)).period
+    return None
 
 
 def pages_for(count: int, asked: str | None) -> str:
@@ -238,6 +245,9 @@ def write_summary(out: Path, outcomes: Sequence[Outcome], test_from: str | None 
             return
         overloads = overloads_frame({one.name: one.overloads for one in outcomes})
         write_derived(out / OVERLOADS, csv_bytes(overloads))
+        files = {one.name: out / folder_name(one.name) / DAY_AHEAD for one in outcomes}
+        if files := {name: path for name, path in files.items() if path.exists()}:
+            write_derived(out / DAY_AHEAD, joined_day_ahead(files))
     present, has_pages = latest_moment(outcomes), False
     for one, _ in [*sites, *groups]:
         if has_page := not one.failed and file_of(one.name) == SITE_PAGE:

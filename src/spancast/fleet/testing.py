@@ -76,7 +76,7 @@ class FolderTest:
         work = {
             d.site.name: (d, roles.get(d.site.name)) for d in deliveries if d.site.name not in done
         }
-        for name, outcome in in_batches(runner, self._sites, work, is_slow=True):
+        for name, outcome in in_batches(runner, self._sites, work):
             done[name] = outcome or self._fail(name, DIED)
         failed = {name for name in done if done[name].failed}
         jobs = {one.groups[0].name: partial(self._portfolio, one, failed) for one in portfolios}
@@ -115,7 +115,7 @@ class FolderTest:
         if delivery.fault:
             raise delivery.fault
         site, path = delivery.site, SiteFolder.named(self.out, delivery.site.name).path
-        asked = [RELEASE, site.listing(), self.test_from, role and vars(role)]
+        asked = [RELEASE, site.listing(), self.test_from, role and vars(role), delivery.period]
         inputs = json.dumps([*asked, _fingerprint(delivery)], default=str).encode() + b"\n"
         files = [_RECEIPT, FORECASTS, SCORES, *([TESTED, TESTED_ISSUES] if role else [])]
         # A backtest touches no live file, so it need not hold up the live runs.
@@ -135,7 +135,7 @@ class FolderTest:
 
     def _test_site(self, delivery: SiteData, role: Role | None, path: Path) -> Health:
         """It writes no report: at several megabytes a site, a large fleet's would fill the disk."""
-        model = delivery.site.forecaster()
+        model = delivery.site.forecaster(delivery.period)
         if delivery.readings is None:
             raise InputError(f"{delivery.site.place} has no readings. Check its name and its file.")
         recorder = Recorder(role.lead_in(model.options)) if role else None

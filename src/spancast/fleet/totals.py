@@ -26,15 +26,14 @@ from spancast.operation.health import Health
 from spancast.operation.status import Outlook, Status, overloads_in
 from spancast.options import seconds
 from spancast.portfolio.contribution import Contribution
-from spancast.portfolio.costs import Costs
-from spancast.portfolio.fallback import at_issues_of
 from spancast.portfolio.forecast import PortfolioForecast
 from spancast.portfolio.past_errors import PastErrors
-from spancast.portfolio.replay import history_of
+from spancast.portfolio.replay import at_issues_of, history_of
 from spancast.portfolio.scenarios import joint_paths, without_lead_in
 from spancast.portfolio.structure import SCHEDULE, Structure, Sum, differences, require_alike
 from spancast.portfolio.tables import (
     SOURCES,
+    Costs,
     group_peaks,
     group_rows,
     moved_rows,

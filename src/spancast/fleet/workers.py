@@ -23,8 +23,8 @@ Job = Callable[[], Any]
 
 DIED = InputError("The process that ran this died, perhaps for want of memory. Run it alone.")
 _CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS, _WATCH_SECONDS = 15, 60, 0.2
-_MOST_IN_A_BATCH, _MOST_IN_A_SLOW_BATCH = 64, 8
-"""A batch holds its sites' locks, files and models until it ends, so one that fits is smaller."""
+_MOST_IN_A_BATCH = 64
+"""A batch holds its sites' locks, open files and models until it ends."""
 _BATCHES_FOR_A_WORKER = 4
 """With several batches each, the workers finish at about the same time."""
 
@@ -57,18 +57,13 @@ def in_batches(
     runner: Runner,
     run_batch: Callable[[list[Any]], Mapping[str, Any]],
     work: Mapping[str, Any],
-    is_slow: bool = False,
-    label: str = "Sites",
 ) -> Iterator[tuple[str, Any]]:
     """Yield each name in `work` with its result, which is None if it killed its process.
 
     `run_batch` takes a list of the values in `work`, and gives their results by name. The sites of
     a batch whose process died are run again one by one.
     """
-    share = (
-        len(work) if runner.workers == 1 else len(work) // runner.workers // _BATCHES_FOR_A_WORKER
-    )
-    size = min(max(share, 1), _MOST_IN_A_SLOW_BATCH if is_slow else _MOST_IN_A_BATCH)
+    size = min(max(len(work) // runner.workers // _BATCHES_FOR_A_WORKER, 1), _MOST_IN_A_BATCH)
     names = list(work)
 
     def results(batches: list[list[str]]) -> Iterator[tuple[str, Any]]:
@@ -83,7 +78,7 @@ def in_batches(
             yield from results(suspects)
 
     found = results([names[first : first + size] for first in range(0, len(names), size)])
-    for result, _ in zip(found, progress.track(names, label), strict=True):
+    for result, _ in zip(found, progress.track(names, "Sites"), strict=True):
         yield result
 
 

@@ -87,7 +87,7 @@ def first_history(
     files = None if fetches else weather
     intake, readings, frame = Intake.first(source, files, options, read_options)
     if options.thresholds and not given.names_period:
-        options = replace(options, period=_period_of(readings.durations))
+        options = replace(options, period=period_for(readings.durations))
     clock, known, grid = Clock(readings.zone), readings, None
     if given.earlier:
         known = with_earlier(readings, given.earlier)
@@ -123,7 +123,7 @@ def first_history(
     return Untrained(options, intake, history, now, origin, fault)
 
 
-def _period_of(durations: IntArray) -> str:
+def period_for(durations: IntArray) -> str:
     """The shortest period that holds one of the latest readings. A mean over more of them would
     hide the overloads that a threshold is there to find."""
     step = np.median(durations[-_LATEST_READINGS:]) if len(durations) else HOUR

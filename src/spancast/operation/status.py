@@ -136,13 +136,18 @@ def overloads_in(
     The chance is that of the whole day, from its table of `peaks`. A site without that table, such
     as a generator, has the chance of the day's likeliest period.
     """
-    if (threshold := options.threshold) is None:
-        return
-    days = clock.local(rows["time"]) // DAY
+    days = clock.local(rows["time"]) // DAY if options.thresholds else np.zeros(0)
     for number, day in enumerate(np.unique(days).tolist()):
         own = np.flatnonzero(days == day)
-        likeliest = own[np.lexsort((rows["median"][own], rows["above"][own]))[-1]]
-        table, at = (peaks, number) if peaks else (rows, likeliest)
-        if (chance := float(table["above"][at])) >= LEAST_LISTED_CHANCE:
-            likely = clock.text(table["time"][at], "seconds"), float(table["median"][at])
-            yield Overload(str(np.datetime64(day, "D")), "high", threshold, chance, *likely)
+        for column, threshold in options.thresholds.items():
+            side, sign, prefix = ("high", 1, "") if column == "above" else ("low", -1, "low_")
+            table, at = peaks, number
+            if not peaks:
+                order = np.lexsort((sign * rows["median"][own], rows[column][own]))
+                table, at, prefix = rows, own[order[-1]], ""
+            if (chance := float(table[column][at])) >= LEAST_LISTED_CHANCE:
+                time, value = (table[prefix + name][at] for name in ("time", "median"))
+                date = str(np.datetime64(day, "D"))
+                yield Overload(
+                    date, side, threshold, chance, clock.text(time, "seconds"), float(value)
+                )

@@ -4,6 +4,7 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from spancast.forecasting.saving import is_current, options_in
 from spancast.history.clock import Clock
 from spancast.notes import Note
 from spancast.operation import archive
+from spancast.operation.day_ahead import keep_day_ahead
 from spancast.operation.fleet_state import FleetState
 from spancast.operation.folder import FLEET_PAGE, FORECAST, MODEL, SiteFolder
 from spancast.operation.health import scores_lately
@@ -93,10 +95,10 @@ def commit(
     a new one. Returns the folder's new status.
     """
     model.site.mark_issued(forecast)
-    table = forecast_csv(forecast.rows, model.site.history.clock, forecast.sources)
     status = status_of(model, forecast) if folder else None
     model.save(path)
-    archive.keep(path, table, weather_run_of(forecast))
+    about = model.site.history.clock, forecast.sources, model.options.gate, weather_run_of(forecast)
+    table = keep_issued(Path(path), Path(path), forecast.rows, *about)
     if folder and status:
         scenarios = None if forecast.paths is None else csv_bytes(forecast.scenarios())
         peaks = csv_bytes(forecast.peaks()) if peaks_of(forecast) else None
@@ -105,6 +107,26 @@ def commit(
             page = site_html(folder.name, model, forecast, brief=pages == "brief").encode()
         folder.publish(table, status, scenarios, peaks, page)
     return status
+
+
+def keep_issued(
+    model: Path,
+    archived_as: Path,
+    rows: Columns,
+    clock: Clock,
+    sources: Sequence[str],
+    gate: str | None,
+    weather_run: str | None,
+) -> bytes:
+    """Put a forecast in an archive and, with a gate, in the day-ahead file. Returns its CSV.
+
+    The archive is named after `archived_as`, and the day-ahead file after `model`.
+    """
+    as_csv = partial(forecast_csv, clock=clock, sources=sources)
+    archive.keep(archived_as, table := as_csv(rows), weather_run)
+    if gate:
+        keep_day_ahead(model, rows, clock, gate, as_csv)
+    return table
 
 
 def folder_of(model: Forecaster, path: str | Path, in_fleet: bool = False) -> SiteFolder | None:

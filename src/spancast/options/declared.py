@@ -110,6 +110,9 @@ class EveryKind:
     issue_at: Option[str | time, str | None] = option(values.as_clock_time, "10:00", default=None)
     """The local time of the daily issue; otherwise every period."""
 
+    gate: Option[str | time, str | None] = option(values.as_clock_time, "11:00", default=None)
+    """The local time by which tomorrow's bids are due. Updates then keep a day-ahead file."""
+
     coverage: Option[float, float] = option(values.as_share, "0.9", default=0.9)
     """The share of outcomes that the band holds."""
 

@@ -13,7 +13,7 @@ from spancast.options.values import MOST_HOURS, NEXT_DAY, one_of, ramp_parts, se
 MAX_PATH_PERIODS, MAX_SCENARIO_VALUES = 3000, 10_000_000
 NOT_FOR_RESERVE = (
     *("kind", "column", "coverage", "quantiles", "method", "intervals"),
-    *("scenarios", "ramp", "imbalance_costs", "threshold", "threshold_low", "blend"),
+    *("scenarios", "ramp", "imbalance_costs", "threshold", "threshold_low", "blend", "gate"),
 )
 
 
@@ -58,6 +58,10 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
         low, high = self.threshold_low, self.threshold
         if low is not None and high is not None and low >= high:
             raise InputError(f"--threshold-low {low:g}: give a value under --threshold {high:g}.")
+        if self.gate and not self.ends_tomorrow:
+            raise InputError("--gate keeps the whole of tomorrow. Pass --horizon through-tomorrow.")
+        if self.gate and self.issue_at and self.issue_at > self.gate:
+            raise InputError(f"--issue-at {self.issue_at} is after the gate. Pass an earlier time.")
         periods = self.longest_horizon // period
         if (self.ramp or self.scenarios) and periods > MAX_PATH_PERIODS:
             raise InputError(

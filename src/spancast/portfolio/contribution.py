@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, join, select
+from spancast.calibration.distribution import GRID
 from spancast.forecasting.decide import lead_in_values, short_and_long
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issuing import IssuedForecasts
@@ -17,7 +18,6 @@ from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.past_errors import REMEMBERED, PastErrors, settled_until
-from spancast.portfolio.quantiles import GRID
 from spancast.quality.flags import Flag
 
 IssueArray = NDArray[np.void]

@@ -11,12 +11,12 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.calibration.distribution import GRID
 from spancast.portfolio.contribution import Contribution, IssueArray, cells_of, targets_of
 from spancast.portfolio.hierarchy import MeterShare, add_gaps, move, reconcile
 from spancast.portfolio.past_errors import PastErrors
-from spancast.portfolio.quantiles import GRID
 from spancast.portfolio.structure import Structure, Sum
-from spancast.portfolio.total import Total
+from spancast.portfolio.total import SumModel
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class PortfolioForecast:
     def group(self, one: Sum) -> GroupForecast:
         parts, past = self.issues[one.parts], self.past.of_sites(one.parts)
         seed = [one.options.seed, abs(int(parts["settled_until"].max()))]
-        total = Total.fit(past, self.structure.kinds[one.parts], one.weights, seed)
+        total = SumModel.fit(past, self.structure.kinds[one.parts], one.weights, seed)
         ends = targets_of(self.issues[0], self.period, self.lead_in) + self.period
         leads = ends - self.issued[:, None]
         cells = parts["quantiles"].reshape(len(parts), -1, len(GRID))

@@ -1,19 +1,99 @@
 """Forecast the gap at each meter, then move every forecast so that the means add up."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.calibration.distribution import GRID, Distribution
 from spancast.portfolio.contribution import Contribution, IssueArray, targets_of
-from spancast.portfolio.gap import Gap
 from spancast.portfolio.past_errors import REMEMBERED, PastErrors
-from spancast.portfolio.quantiles import GRID, mean_of, spread_of
-from spancast.portfolio.reconciliation import MinTrace
 from spancast.portfolio.structure import Structure, Sum
 
 _ENOUGH_ON_RECORD, _FEWEST_DAYS = 0.8, 3
+
+
+_FADING = 10 * DAY
+_RIDGE = 0.01
+_FEWEST_PERIODS = 12
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A regression on the members' sum and the time of day, in which recent days count most."""
+
+    centre: float
+    scale: float
+    coefficients: FloatArray
+
+    @classmethod
+    def fit(cls, local: IntArray, members: FloatArray, meter: FloatArray) -> Self | None:
+        """From past periods on the local clock. None if too few were read on both sides."""
+        known = ~np.isnan(members + meter)
+        if known.sum() < _FEWEST_PERIODS:
+            return None
+        local, members, gaps = local[known], members[known], (meter - members)[known]
+        weights = np.exp((local - local.max()) / _FADING)
+        weights /= weights.sum()
+        centre, scale = float(weights @ members), float(members.std()) or 1.0
+        features = _features(local, (members - centre) / scale)
+        penalty = _RIDGE * np.diag([0, 0, 1, 1, 1, 1]) + 1e-9 * np.eye(features.shape[1])
+        gram = (features.T * weights) @ features + penalty
+        return cls(centre, scale, np.linalg.solve(gram, (weights * gaps) @ features))
+
+    @property
+    def slope(self) -> float:
+        """How much the gap grows with each unit of the members' sum."""
+        return float(self.coefficients[1]) / self.scale
+
+    def at(self, local: IntArray, members: FloatArray) -> FloatArray:
+        features = _features(local, (members - self.centre) / self.scale)
+        return np.asarray(np.vecdot(features, self.coefficients))
+
+
+def _features(local: IntArray, level: FloatArray) -> FloatArray:
+    angle = 2 * np.pi * (local % DAY) / DAY
+    waves = [wave(turns * angle) for turns in (1, 2) for wave in (np.cos, np.sin)]
+    return np.stack([np.ones(level.shape), level, *waves], axis=-1)
+
+
+_SHRINKAGE = 0.3
+"""Of the errors' covariance, towards its diagonal."""
+
+
+@dataclass(frozen=True)
+class MinTrace:
+    """With W the errors' covariance, and A the constraints. W itself is never formed."""
+
+    constraints: FloatArray
+    """A: (meters, series). A row times coherent forecasts is zero."""
+    blame: FloatArray
+    """W A': (series, meters)."""
+
+    @classmethod
+    def fit(
+        cls, constraints: FloatArray, errors: FloatArray, shrinkage: float | None = None
+    ) -> Self:
+        """`errors` is series by past cases."""
+        shrinkage = _SHRINKAGE if shrinkage is None else shrinkage
+        sample = errors @ (constraints @ errors).T
+        diagonal = np.vecdot(errors, errors)[:, None] * constraints.T
+        blame = ((1 - shrinkage) * sample + shrinkage * diagonal) / max(errors.shape[1], 1)
+        return cls(constraints, blame)
+
+    def shifts(self, means: FloatArray, extra: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """What to add to `means` (series, cells), and each constraint's variance in each cell.
+
+        `extra` is the variance that a forecast has beyond its past errors', as when it is stale.
+        """
+        rows, unusual = self.constraints, extra.any(axis=1)
+        more = (rows[:, unusual] * extra[unusual].T[:, None]) @ rows[:, unusual].T
+        covariance = rows @ self.blame + more
+        multipliers = np.linalg.pinv(covariance, hermitian=True) @ (rows @ means).T[..., None]
+        shifts = self.blame @ multipliers[..., 0].T + extra * (rows.T @ multipliers[..., 0].T)
+        return -shifts, np.diagonal(covariance, axis1=1, axis2=2).T
 
 
 class MeterShare(NamedTuple):
@@ -50,7 +130,9 @@ def add_gaps(
     readings = _past_readings(structure, sites, starts)
     lead_in = issues["quantiles"].shape[2] - issues["mean"].shape[2]
     targets = targets_of(issues[0], period, lead_in)
-    means = np.concatenate([mean_of(issues["quantiles"][:, :, :lead_in]), issues["mean"]], axis=2)
+    means = np.concatenate(
+        [Distribution(issues["quantiles"][:, :, :lead_in]).mean(), issues["mean"]], axis=2
+    )
     for one in structure.metered:
         place, local = one.parts[-1], one.clock.local(starts)
         members, meter = _members(one, readings), readings[one.meter]
@@ -85,7 +167,7 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
     """Add `shifts` to the forecasts in `issues`, as far as their limits allow."""
     quantiles, limits = issues["quantiles"][..., -shifts.shape[-1] :, :], issues["limits"]
     moved = (quantiles + shifts[..., None]).clip(limits[..., :1], limits[..., 1:])
-    issues["mean"] += mean_of(moved - quantiles)
+    issues["mean"] += Distribution(moved).mean() - Distribution(quantiles).mean()
     quantiles[:] = moved
 
 
@@ -98,7 +180,7 @@ def reconcile(
     for row, one in zip(constraints, metered, strict=True):
         row[one.parts], row[one.meter] = -one.weights, 1
     quantiles = issues["quantiles"][:, :, -shape[2] :]
-    variances = spread_of(quantiles).reshape(len(issues), -1).astype(np.float64) ** 2
+    variances = Distribution(quantiles).spread().reshape(len(issues), -1).astype(np.float64) ** 2
     errors = _common_errors(past, len(structure.names))
     usual = np.vecdot(errors, errors)[:, None] / max(errors.shape[1], 1)
     # A forecast with no record, or from stale readings, is judged by its own spread.

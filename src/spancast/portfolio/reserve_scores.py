@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import HOUR, Columns, FloatArray, IntArray, places_of, select
+from spancast.calibration.distribution import on_grid_at
 from spancast.calibration.knots import NORMAL
 from spancast.history.history import History
 from spancast.portfolio.forecast import PortfolioForecast
-from spancast.portfolio.quantiles import values_at
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import rounded
 
@@ -28,7 +28,7 @@ def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: fl
     """
     weights, edge = one.options.site_kind.sign * one.weights, NORMAL.inv_cdf(1 - risk)
     quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
-    values = weights[:, None, None] * values_at(quantiles, np.array([-edge, 0, edge]))
+    values = weights[:, None, None] * on_grid_at(quantiles, np.array([-edge, 0, edge]))
     low, middle, high = np.sort(values).sum(axis=0).T
     size = np.repeat(portfolio.size_of(one), portfolio.cells.sum(axis=1))
     above = one.options.site_kind.sign * rows["median"] - middle

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.calibration.distribution import GRID, on_grid_at
 from spancast.decisions.correlation import TimeCorrelation
 from spancast.decisions.paths import ranks_of, strata
 from spancast.portfolio.contribution import IssueArray, issue_type
 from spancast.portfolio.dependence import SiteCorrelation
 from spancast.portfolio.past_errors import PastErrors
-from spancast.portfolio.quantiles import interpolation
 
 _ALLOWANCE = 0.07
 """A total's band allows for the error of its fitted correlation. So that summed paths keep up with
@@ -50,7 +50,8 @@ def joint_paths(
     issues: IssueArray, past: PastErrors, kinds: IntArray, period: int, count: int, seed: int
 ) -> Iterator[FloatArray]:
     """Each site's paths in turn, as periods by paths. `issues` has one issue of each."""
-    between_sites, at_strata = SiteCorrelation.fit(past, kinds), interpolation(strata(count))
+    between_sites = SiteCorrelation.fit(past, kinds)
+    at_strata = on_grid_at(np.eye(len(GRID)), strata(count))
     periods, keys = int(issues["count"][0]), zlib.crc32(issues["key"].tobytes())
     rng = np.random.default_rng([seed, abs(int(issues["issued"].max())), keys])
     draws = np.empty((len(issues), periods, count), np.float32)

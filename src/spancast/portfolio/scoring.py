@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, join
+from spancast.calibration.distribution import on_grid_at
 from spancast.decisions.bids import cheapest_bid, imbalance_cost
 from spancast.decisions.paths import energy_score, variogram_score, variogram_score_across
 from spancast.evaluation.comparison import PairedLoss
@@ -17,14 +18,12 @@ from spancast.evaluation.scored import Scored
 from spancast.evaluation.settlement import settlement
 from spancast.options import seconds
 from spancast.portfolio.contribution import Contribution
-from spancast.portfolio.costs import Costs
 from spancast.portfolio.forecast import PortfolioForecast
-from spancast.portfolio.quantiles import values_at
 from spancast.portfolio.replay import history_of
 from spancast.portfolio.reserve_scores import reserve_rows, reserve_scores
 from spancast.portfolio.scenarios import joint_paths
 from spancast.portfolio.structure import Sum
-from spancast.portfolio.tables import SOURCES, group_rows, ramp_sizes, summed_width
+from spancast.portfolio.tables import SOURCES, Costs, group_rows, ramp_sizes, summed_width
 from spancast.readings.prices import Prices
 
 _MOST_PATHS_SCORED, _MOST_SITES_COMPARED = 500, 12
@@ -95,7 +94,7 @@ class _BidScores:
         for part, weight in zip(one.parts, one.weights, strict=True):
             own = portfolio.issues["quantiles"][part, :, portfolio.lead_in :][cells]
             summed += weight * cheapest_bid(
-                partial(values_at, own), *costs[:: int(np.sign(weight))]
+                partial(on_grid_at, own), *costs[:: int(np.sign(weight))]
             )
         self.summed_bids.append(summed)
         actual, hours = outcomes.mean_at(outcomes.place(rows["time"])), outcomes.period / HOUR

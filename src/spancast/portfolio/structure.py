@@ -169,6 +169,7 @@ def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Su
     like = meter or members[0]
     kind = meter.options.kind if meter else kind_of([str(m.options.kind) for m in members], group)
     inherited = {name: getattr(like.options, name) for name in (*SCHEDULE, "coverage", "quantiles")}
+    inherited["gate"] = next((one.options.gate for one in members if one.options.gate), None)
     inherited["delay"] = max((one.options.delay for one in members or [like]), key=seconds)
     options = ForecastOptions.pick(inherited | group.options | {"kind": kind})
     units = [group.unit, like.unit, *(member.unit for member in members)]

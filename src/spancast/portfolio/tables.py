@@ -1,29 +1,81 @@
 """A group's forecast, and a reconciled site's, with the columns of any forecast table."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from spancast.arrays import Columns, FloatArray, IntArray
+from spancast.calibration.distribution import Distribution, on_grid_at
 from spancast.calibration.knots import NORMAL, band_score
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import draw_ranks, ramp_chances, strata
+from spancast.errors import InputError
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows
 from spancast.forecasting.scenarios import RAMP_PATHS, RAMP_STRATA
 from spancast.history.history import History
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts
-from spancast.portfolio.contribution import IssueArray, cells_of
-from spancast.portfolio.costs import Costs
+from spancast.portfolio.contribution import Contribution, IssueArray, cells_of
 from spancast.portfolio.forecast import GroupForecast, PortfolioForecast
 from spancast.portfolio.hierarchy import move
-from spancast.portfolio.quantiles import chance_above, interpolation, values_at
 from spancast.portfolio.scenarios import time_factor
 from spancast.portfolio.structure import Sum
+from spancast.readings.prices import Prices
 
 SOURCES = ["total", "total with a member's fallback", "total without some members"]
 """What a group's `source` says: all is well, a member lacks its weather, or one is left out."""
 _DIGITS = 7
 _AMOUNTS = ("lower", "median", "upper", "range_lower", "range_upper", "bid")
+
+
+@dataclass(frozen=True)
+class Costs:
+    fixed: FloatArray
+    """Short and long. NaN for one that is a column."""
+    columns: Prices | None = None
+    sites: Sequence[int] = ()
+    """Those whose own files have the columns."""
+
+    @classmethod
+    def of(cls, one: Sum, sites: Sequence[Contribution]) -> Self:
+        pair = one.options.imbalance_costs
+        fixed = np.array([_number(cost) for cost in pair])
+        names = [cost for cost, number in zip(pair, fixed, strict=True) if np.isnan(number)]
+        if not names:
+            return cls(fixed)
+        places = [*([] if one.meter is None else [one.meter]), *one.parts[one.parts < len(sites)]]
+        if having := [at for at in places if sites[at].options.imbalance_costs == pair]:
+            return cls(fixed, sites=having)
+        if not one.group.prices:
+            raise InputError(
+                f'imbalance_costs names the column "{names[0]}", which none of the group\'s sites '
+                'uses. Add prices = "FILE" to the group, with that column.'
+            )
+        return cls(fixed, Prices.read(one.group.prices, names, one.clock.zone))
+
+    def too_high_and_low(self, portfolio: PortfolioForecast, one: Sum) -> FloatArray:
+        """(2, issues, periods) The cost of each unit by which a bid is too high, and too low."""
+        costs = np.tile(self.fixed, (*portfolio.targets.shape, 1))
+        if self.columns:
+            costs[..., np.isnan(self.fixed)] = self.columns.over(
+                portfolio.targets, portfolio.period
+            )
+        for site in self.sites:
+            costs = np.where(np.isnan(costs), portfolio.issues["costs"][site], costs)
+        if np.isnan(costs[portfolio.cells]).any():
+            sentence = "Some periods have no imbalance costs, so their bid is the median."
+            tell(Note("costs-missing", sentence, "Give costs for the whole horizon."))
+        return np.moveaxis(costs, -1, 0)[:: 1 if one.options.site_kind.generates else -1]
+
+
+def _number(cost: str) -> float:
+    try:
+        return float(cost)
+    except ValueError:
+        return np.nan
 
 
 def rounded(values: FloatArray, size: FloatArray | float) -> FloatArray:
@@ -40,7 +92,7 @@ def group_rows(
     size, edge = portfolio.size_of(one)[:, None], band_score(options.coverage)
 
     def at(score: float) -> FloatArray:
-        return values_at(quantiles, np.array([score]))[..., 0]
+        return on_grid_at(quantiles, np.array([score]))[..., 0]
 
     named = {"lower": -edge, "median": 0, "upper": edge}
     named |= {f"q{level:g}": NORMAL.inv_cdf(level) for level in options.quantiles}
@@ -48,11 +100,10 @@ def group_rows(
     if options.ramp:
         columns["ramp_up"], columns["ramp_down"] = _ramps(portfolio, one, forecast)
     if options.imbalance_costs:
-        bid = cheapest_bid(partial(values_at, quantiles), *costs.too_high_and_low(portfolio, one))
+        bid = cheapest_bid(partial(on_grid_at, quantiles), *costs.too_high_and_low(portfolio, one))
         columns["bid"] = rounded(bid, size)
     columns["mean"] = rounded(forecast.mean, size)
-    if options.threshold is not None:
-        columns["above"] = chance_above(quantiles, options.threshold).round(4)
+    columns |= _chances(quantiles, options)
     if risk := one.group.risk:
         # Upward reserve meets more load, or less generation.
         sign = options.site_kind.sign
@@ -77,7 +128,7 @@ def group_peaks(
     if not one.options.writes_peaks:
         return {}
     times = portfolio.targets[portfolio.cells]
-    values = forecast.quantiles[0, portfolio.lead_in :] @ interpolation(strata(PEAK_PATHS))
+    values = on_grid_at(forecast.quantiles[0, portfolio.lead_in :], strata(PEAK_PATHS))
     paths = np.take_along_axis(values, path_ranks(portfolio, one, forecast, PEAK_PATHS), axis=1)
     moments = int(portfolio.issued[0]), int(portfolio.issues["known_until"].min())
     return peak_rows(paths[: len(times)], times, *moments, history, one.options)
@@ -101,9 +152,7 @@ def ramp_sizes(portfolio: PortfolioForecast, one: Sum) -> FloatArray:
 
 def _ramps(portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast) -> FloatArray:
     window = one.options.ramp_periods
-    values = forecast.quantiles[:, portfolio.lead_in - window :] @ interpolation(
-        strata(RAMP_STRATA)
-    )
+    values = on_grid_at(forecast.quantiles[:, portfolio.lead_in - window :], strata(RAMP_STRATA))
     slices = path_ranks(portfolio, one, forecast, RAMP_PATHS, window) // (RAMP_PATHS // RAMP_STRATA)
     return ramp_chances(values, slices, ramp_sizes(portfolio, one), window)
 
@@ -118,14 +167,17 @@ def moved_rows(
     for name in {*_AMOUNTS, *(f"q{level:g}" for level in options.quantiles)} & rows.keys():
         rows[name] = rounded((rows[name] + shifts[cells]).clip(*limits), size)
     rows["mean"] = rounded(issues["mean"][cells], size)
-    if options.threshold is not None:
-        quantiles = issues["quantiles"][:, -cells.shape[1] :][cells]
-        rows["above"] = chance_above(quantiles, options.threshold).round(4)
-    return rows
+    return rows | _chances(issues["quantiles"][:, -cells.shape[1] :][cells], options)
+
+
+def _chances(quantiles: FloatArray, options: ForecastOptions) -> Columns:
+    """The columns `above` and `below`, for the thresholds that the options have."""
+    chances = Distribution(quantiles.astype(np.float64)).chances(options.thresholds)
+    return {side: chance.round(4) for side, chance in chances.items()}
 
 
 def summed_width(portfolio: PortfolioForecast, one: Sum) -> float:
     """That of the sites' own bands, added up over the sites and the periods."""
     quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
-    edges = values_at(quantiles, band_score(one.options.coverage) * np.array([-1, 1]))
+    edges = on_grid_at(quantiles, band_score(one.options.coverage) * np.array([-1, 1]))
     return float(np.abs(one.weights) @ np.diff(edges).sum(axis=(1, 2)))

@@ -9,68 +9,69 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
-from spancast.calibration.knots import NORMAL
+from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.calibration.calibrator import Calibrator
+from spancast.calibration.distribution import GRID, MIDDLE, Distribution, on_grid_at
 from spancast.decisions.paths import ranks_of, strata
 from spancast.portfolio.dependence import SiteCorrelation
 from spancast.portfolio.past_errors import CELL, PastErrors
-from spancast.portfolio.quantiles import GRID, MIDDLE, interpolation, scaled, spread_of
 
 _DRAWS, _PAST_DRAWS = 2000, 1000
+"""The simulated sums behind a forecast, and behind the score of a past one."""
 _SITES_AT_ONCE, _CELLS_AT_ONCE = 64, 2000
+"""These bound the memory of a large portfolio or a long backtest."""
 _STRATA = strata(_DRAWS)
-_AT_STRATA = interpolation(_STRATA).T.astype(np.float32)
-_OCTAVES = np.arange(-4, 11)
-"""Leads are pooled at these powers of two, in hours."""
-_FEWEST_INDEPENDENT = 30
-_BIN = 0.1
-_EDGES = np.arange(-80, 81) * _BIN
-_NORMAL_CDF = np.array([NORMAL.cdf(edge) for edge in _EDGES])
-_LEVELS = np.array([NORMAL.cdf(score) for score in GRID])
-_TRUST_DAYS = 30
+_AT_STRATA = on_grid_at(np.eye(len(GRID)), _STRATA).T.astype(np.float32)
+"""(draws, GRID) The weights that read a distribution at the middle of each stratum."""
+_PRIOR_DAYS = 30
 """How many days of scores the copula itself counts for."""
 _FULL_SHARE = 0.2
 """Recalibration has its full effect once all sites but the widest have this share of the spread."""
 
 
 @dataclass(frozen=True)
-class Total:
-    """What one state of the sites' past errors says of their sum."""
+class SumModel:
+    """The copula and the calibration of one sum, fitted to its sites' past errors."""
 
     weights: FloatArray
     ranks: IntArray
     """(sites, draws) The stratum that each site takes in each draw. All cells share the draws."""
-    raw_scores: FloatArray
-    """(octaves, GRID) Where to read the simulated sum, so that it gives each score of the grid."""
+    calibrator: Calibrator
+    """Says where to read the simulated sum, so that each level holds."""
+    widening: float
     past: PastErrors
     """The sum's own past scores."""
 
     @classmethod
     def fit(cls, past: PastErrors, kinds: IntArray, weights: FloatArray, seed: list[int]) -> Self:
+        """`past` has the sites side by side, with a number for each one's kind in `kinds`."""
         correlation = SiteCorrelation.fit(past, kinds)
         half = correlation.draw(_DRAWS // 2, np.random.default_rng(seed))
         ranks = ranks_of(np.hstack([half, -half]))
         summed = _summed_scores(past, ranks, weights)
-        raw_scores = _recalibration(summed) * _allowance(past, half, weights)
-        return cls(weights, ranks, raw_scores, summed)
+        known = ~np.isnan(summed.scores)
+        days = len(np.unique(summed.ends[known] // DAY))
+        record = summed.scores[known].astype(np.float64), summed.leads[known], days
+        calibrator = Calibrator.of_record(*record, _PRIOR_DAYS)
+        return cls(weights, ranks, calibrator, _allowance(past, half, weights), summed)
 
     def quantiles(self, sites: FloatArray, leads: IntArray) -> FloatArray:
         """(cells, GRID) From the sites' quantiles (sites, cells, GRID), and each cell's lead."""
         together = sum(
-            scaled(own.astype(np.float64), weight)
+            Distribution(own.astype(np.float64)).scaled(weight).quantiles
             for own, weight in zip(sites, self.weights.tolist(), strict=True)
         )
         # Where one site has all of the spread, the sum is that site's own forecast, moved.
-        spreads = np.abs(self.weights)[:, None] * spread_of(sites)
+        spreads = np.abs(self.weights)[:, None] * Distribution(sites).spread()
         others = 1 - spreads.max(axis=0) / np.maximum(spreads.sum(axis=0), 1e-30)
         strength = np.minimum(others / _FULL_SHARE, 1)[:, None]
-        scores = GRID + strength * (_nearness(leads) @ self.raw_scores - GRID)
+        scores = GRID + strength * (self.widening * self.calibrator.raw_scores(0, leads) - GRID)
         simulated = np.empty(scores.shape)
         for first in range(0, len(leads), _CELLS_AT_ONCE):
             cells = slice(first, first + _CELLS_AT_ONCE)
             simulated[cells] = _at_scores(self._sorted_sums(sites[:, cells]), scores[cells])
         simulated += (self.weights @ sites[..., MIDDLE])[:, None]
-        is_lone = (sites[..., 0] < sites[..., -1]).sum(axis=0) <= 1
+        is_lone = (~Distribution(sites).is_certain()).sum(axis=0) <= 1
         return np.where(is_lone[:, None], together, simulated)
 
     def _sorted_sums(self, sites: FloatArray) -> FloatArray:
@@ -94,12 +95,6 @@ def _at_scores(sums: FloatArray, scores: FloatArray) -> FloatArray:
     values, median = below + (above - below) * (place - left), sums[:, _DRAWS // 2, None]
     beyond = np.maximum(np.abs(scores) / _STRATA[-3], 1)
     return np.asarray(median + (values - median) * beyond)
-
-
-def _nearness(leads: IntArray) -> FloatArray:
-    """(leads, octaves) Triangular weights, which sum to one."""
-    octaves = np.log2(np.maximum(leads, 1) / HOUR).clip(_OCTAVES[0], _OCTAVES[-1])
-    return np.asarray(np.maximum(1 - np.abs(octaves[:, None] - _OCTAVES), 0))
 
 
 def _summed_scores(past: PastErrors, ranks: IntArray, weights: FloatArray) -> PastErrors:
@@ -132,25 +127,4 @@ def _allowance(past: PastErrors, draws: FloatArray, weights: FloatArray) -> floa
     if not (variance := (spreads @ draws).var()):
         return 1
     shared, days = max(1 - spreads @ spreads / variance, 0), len(np.unique(past.issued // DAY))
-    return float(np.sqrt(1 + shared * np.sqrt(2 / max(days, _TRUST_DAYS)) / 2))
-
-
-def _recalibration(past: PastErrors) -> FloatArray:
-    """PIT recalibration at each octave of the lead, shrunk towards none.
-
-    It is symmetric: a bias of the past seldom lasts, and the mean must stay the sum of the sites'.
-    """
-    known = ~np.isnan(past.scores)
-    nearness, days = _nearness(past.leads[known]), len(np.unique(past.ends[known] // DAY))
-    bins = _EDGES[1:-1].searchsorted(past.scores[known])
-    raw = np.tile(GRID, (len(_OCTAVES), 1))
-    for octave in np.flatnonzero(nearness.any(axis=0)):
-        counts = np.bincount(bins, nearness[:, octave], len(_EDGES) - 1)
-        found = np.append(0, np.cumsum(counts + counts[::-1])) / (2 * counts.sum())
-        evidence = min(days, counts.sum())
-        cdf = (evidence * found + _TRUST_DAYS * _NORMAL_CDF) / (evidence + _TRUST_DAYS)
-        # Errors last about twice their lead, so a long lead has few independent ones. Student's t
-        # allows for that, here by the first term of its Cornish-Fisher expansion.
-        independent = max(days * DAY / (2 * 2.0 ** _OCTAVES[octave] * HOUR), _FEWEST_INDEPENDENT)
-        raw[octave] = np.interp(_LEVELS, cdf, _EDGES) * (1 + (GRID**2 + 1) / (4 * independent))
-    return raw
+    return float(np.sqrt(1 + shared * np.sqrt(2 / max(days, _PRIOR_DAYS)) / 2))

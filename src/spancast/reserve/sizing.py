@@ -1,7 +1,9 @@
 """Size the reserve for net load, live or over a stretch of the past."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,16 @@ from spancast.arrays import Columns, join, select
 from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issue_times import delay_of, moment_of
+from spancast.history.history import History
 from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, seconds
+from spancast.portfolio import replay
 from spancast.portfolio.contribution import Contribution
-from spancast.portfolio.structure import checked_risk
-from spancast.reserve import replay, saved
+from spancast.portfolio.reserve_scores import reserve_rows
+from spancast.portfolio.structure import Group, Structure, checked_risk
+from spancast.portfolio.tables import Costs, group_rows
+from spancast.reserve import inputs, saved
 from spancast.reserve.inputs import Side, refuse_one_column_twice, settings_of, side_of
-from spancast.reserve.net_load import NetLoad
 from spancast.reserve.result import Reserve
 from spancast.reserve.saved import SavedModels
 from spancast.storage.locks import locked
@@ -61,6 +66,36 @@ def size_reserve(
         return _live(request, issued, folder)
 
 
+class NetLoad:
+    def __init__(self, sides: Mapping[str, Contribution], risk: float) -> None:
+        """Load comes first, and gives the unit."""
+        self._sides, self._risk = list(sides.values()), risk
+        self._structure = Structure.of([Group("net load", list(sides), risk=risk)], sides)
+        self._sum = self._structure.sums[0]
+
+    @property
+    def unit(self) -> str | None:
+        return self._sum.unit
+
+    @property
+    def history(self) -> History:
+        return replay.history_of(self._sum, self._sides)
+
+    def sized(self, first: int | None = None) -> Columns:
+        """The reserve of each issue that every side made, from `first` on."""
+        issued = reduce(np.intersect1d, [side.issues["issued"] for side in self._sides])
+        if not len(issued := issued if first is None else issued[issued >= first]):
+            return {}
+        sides = [
+            replace(s, issues=s.issues[np.isin(s.issues["issued"], issued)]) for s in self._sides
+        ]
+        one, tables = self._sum, []
+        for portfolio in replay.forecasts(self._structure, sides):
+            rows = group_rows(portfolio, one, portfolio.group(one), Costs.of(one, sides))
+            tables.append(reserve_rows(portfolio, one, rows, self._risk))
+        return join(tables)
+
+
 @dataclass(frozen=True)
 class _Request:
     source: Any
@@ -91,10 +126,10 @@ def _result(
 
 def _tested(request: _Request, test_from: Any) -> Reserve:
     sides = request.sides({})
-    clock, options = replay.clock_of(sides["load"]), sides["load"].model.options
+    clock, options = inputs.clock_of(sides["load"]), sides["load"].model.options
     first = moment_of(test_from, clock, "--test-from")
     known_until = first - seconds(options.delay)
-    end = min(int(replay.reading_ends(side).max()) for side in sides.values())
+    end = min(int(inputs.reading_ends(side).max()) for side in sides.values())
     nothing_to_test = InputError(
         f"--test-from {test_from} leaves nothing to test: {' and '.join(sides)} are read together "
         f"up to {clock.text(end)}. Pass an earlier time."
@@ -103,7 +138,7 @@ def _tested(request: _Request, test_from: Any) -> Reserve:
         raise nothing_to_test
     # Load goes last: it reaches furthest, so a horizon that is too long is refused at once.
     replayed = {
-        kind: replay.replayed(side, replay.warm_up_start(side, known_until) or test_from)
+        kind: inputs.replayed(side, inputs.warm_up_start(side, known_until) or test_from)
         for kind, side in reversed(sides.items())
     }
     net_load = NetLoad(dict(reversed(replayed.items())), request.risk)
@@ -118,14 +153,14 @@ def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
     if not sides:
         return {}
     side = next(iter(sides.values()))
-    known_until = max(int(replay.reading_ends(side).max()) for side in sides.values())
+    known_until = max(int(inputs.reading_ends(side).max()) for side in sides.values())
     if issued is not None:
-        moment = moment_of(issued, replay.clock_of(side), "--issued")
+        moment = moment_of(issued, inputs.clock_of(side), "--issued")
         known_until = moment - delay_of(side.model.options, issued)
     pasts = {}
     for kind, side in reversed(sides.items()):
-        if start := replay.warm_up_start(side, known_until):
-            pasts[kind] = replay.replayed(replay.without_readings_after(side, known_until), start)
+        if start := inputs.warm_up_start(side, known_until):
+            pasts[kind] = inputs.replayed(inputs.without_readings_after(side, known_until), start)
         else:
             side.model.fit(side.readings, issued=issued)
     return dict(reversed(pasts.items()))

@@ -1,0 +1,69 @@
+"""The day-ahead file: tomorrow's rows, from the last forecast that was issued by the gate.
+
+A trader bids from it, so it must not change once the auction's gate has closed. The gate is closed
+when a later forecast has been issued, or when the real clock has passed it.
+"""
+
+import csv
+import io
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from spancast.arrays import DAY, HOUR, MINUTE, Columns, select
+from spancast.history.clock import Clock
+from spancast.methods.schedule import is_day_ahead_row
+from spancast.operation.folder import DAY_AHEAD, MODEL
+from spancast.storage.atomic import replacing
+from spancast.storage.tables import text_cell
+
+
+def day_ahead_path(model: str | Path) -> Path:
+    """farm.day-ahead.csv beside farm.spancast, or day-ahead.csv in a site's folder."""
+    name = Path(model).name
+    own = DAY_AHEAD if name == MODEL else f"{name.removesuffix('.spancast')}.{DAY_AHEAD}"
+    return Path(model).with_name(own)
+
+
+def keep_day_ahead(
+    model: str | Path, rows: Columns, clock: Clock, gate: str, as_csv: Callable[[Columns], bytes]
+) -> None:
+    """Put a forecast's rows for tomorrow in the model's day-ahead file, if the gate is still open.
+
+    `gate` is a local time such as "11:00". A hidden file holds the earliest issue time that may
+    still replace the rows. The caller holds the model's lock.
+    """
+    path = day_ahead_path(model)
+    marker, issued = path.with_name(f".{path.name}.from"), int(rows["issued"][0])
+    earliest = int(marker.read_bytes()) if marker.exists() else None
+    today = int(clock.local(issued)) // DAY * DAY
+    hours, minutes = map(int, gate.split(":"))
+    closes, delivered = clock.moment(today + np.array([hours * HOUR + minutes * MINUTE, 2 * DAY]))
+    # The real clock says nothing about a replay of the past, or about a clock without a zone.
+    has_bid = earliest is not None and earliest >= clock.moment(np.array(today))
+    is_past = has_bid and clock.zone and closes + MINUTE <= time.time() < delivered
+    if earliest is not None and issued < earliest:
+        return
+    if issued <= closes and not is_past:
+        kept = is_day_ahead_row(rows["issued"], rows["time"], clock, gate)
+        with replacing(path) as file:
+            file.write(as_csv(select(rows, kept)))
+    if (next_earliest := min(issued, int(closes) + 1)) != earliest:
+        with replacing(marker) as file:
+            file.write(str(next_earliest).encode())
+
+
+def joined_day_ahead(files: Mapping[str, Path]) -> bytes:
+    """Many sites' day-ahead files as one table, which begins with the column `site`."""
+    rows = []
+    for name, path in files.items():
+        site = next(csv.reader([text_cell(name)]))[0]
+        own = csv.DictReader(io.StringIO(path.read_text("utf-8")))
+        rows += [{"site": site} | row for row in own]
+    columns = dict.fromkeys(name for row in rows for name in row if name != "source")
+    writer = csv.DictWriter(text := io.StringIO(), [*columns, "source"], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
