@@ -115,7 +115,8 @@ class Calibrator:
         of its members'. Errors last about twice their lead, so a long lead has few independent
         ones. Student's t allows for that, by the first term of its Cornish-Fisher expansion.
         """
-        fitted, weights = cls.neutral(1), lead_weights(lead, days)
+        # A portfolio keeps only a sample of its issues, so each outcome may stand for its day.
+        fitted, weights = cls.neutral(1), lead_weights(lead, days, in_a_day=1)
         counts = _histogram(scores, weights)
         shape = _quantiles_of((counts + counts[:, ::-1]) / 2, prior_days)
         independent = np.maximum(days * DAY / (2 * TABLED_SECONDS), _FEWEST_INDEPENDENT)

@@ -37,15 +37,16 @@ def by_lead(table: FloatArray, group: int | IntArray, lead: IntArray) -> FloatAr
     return found
 
 
-def lead_weights(lead: IntArray, days: int = 1) -> FloatArray:
+def lead_weights(lead: IntArray, days: int = 1, in_a_day: int = _OUTCOMES_IN_A_DAY) -> FloatArray:
     """The weight of each outcome (columns) at each tabled lead (rows), in days of evidence.
 
-    A row sums at most to `days`, the number of days on which the outcomes fell.
+    A row sums at most to `days`, the number of days on which the outcomes fell. It takes
+    `in_a_day` outcomes to make a whole day's evidence.
     """
     below, share = lead_places(lead)
     weights = np.maximum(1 - np.abs(below + share - np.arange(TABLED_LEADS)[:, None]), 0)
     daily = weights.sum(axis=1, keepdims=True) / max(days, 1)
-    return np.asarray(weights / np.maximum(daily, _OUTCOMES_IN_A_DAY))
+    return np.asarray(weights / np.maximum(daily, in_a_day))
 
 
 def shared_lead_weights(lead: IntArray) -> FloatArray:
