@@ -14,6 +14,7 @@ import numpy as np
 
 from spancast.errors import InputError
 from spancast.fleet.handover import Handover, unfitted_contribution
+from spancast.fleet.layouts import Layouts
 from spancast.fleet.listing import SOURCE_KEYS, ListedSite
 from spancast.fleet.long_table import SiteData, unshared, without_column
 from spancast.fleet.plan import Portfolio
@@ -28,11 +29,11 @@ from spancast.forecasting.forecaster import (
     take_data,
     take_first_data,
 )
+from spancast.intake.delivery import Delivery
 from spancast.notes import Note, collected, distinct
 from spancast.operation.fleet_state import FleetState
 from spancast.options import applicable, seconds
 from spancast.readings.reader import as_readings
-from spancast.readings.series import Readings
 from spancast.readings.table.raw import Table, stack
 from spancast.readings.time.roles import find_roles
 
@@ -163,37 +164,30 @@ def _own_period(data: SiteData) -> str | None:
     return None
 
 
-def _first_readings(model: Forecaster, source: Any) -> Readings:
-    return as_readings(unshared(source), model.read_options, kind=model.options.kind)
+def _first_readings(model: Forecaster, source: Any) -> Delivery:
+    kind = model.options.kind
+    return Delivery.of(as_readings(unshared(source), model.read_options, kind=kind))
 
 
 def _take_news(
-    model: Forecaster, data: SiteData, layouts: "Layouts", issued: Any, more: dict[str, Any]
+    model: Forecaster, data: SiteData, layouts: Layouts, issued: Any, more: dict[str, Any]
 ) -> int:
     """Give a model its new data. Returns the moment up to which it may then run."""
     listed, readings = data.site, data.readings
-    if readings is not None and not listed.is_in_table and not data.is_own_file:
-        readings = [_without_id(table, listed.name) for table in readings]
-    readings = None if readings is None else layouts.read(model.site, readings)
+    if readings is not None:
+        if not (data.is_own_file or model.read_options.where):
+            # A site with files of its own gets its rows of a long table without their id.
+            ids = [at for at in map(readings[0].find, listed.id_columns) if at is not None]
+            readings = [without_column(readings[0], ids[0])]
+        readings = layouts.read(model.site, readings)
     if data.is_own_file or "filed" not in model.attachment:
         state = FleetState.of(model.attachment, model.site.history)
-        if data.is_own_file and readings is not None:
+        if data.is_own_file and isinstance(readings, Delivery):
             readings = state.take_filed(readings, model.site.history)
         state.attach_to(model)
     if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
     return take_data(model, readings, unshared(data.weather), issued=issued, **more)
-
-
-class Layouts:
-    def read(self, site: Any, source: Any) -> Any:
-        return site.read(unshared(source))
-
-
-def _without_id(table: Table, name: str) -> Table:
-    """A site with files of its own gets its rows of a long table without the column of names."""
-    columns = [at for at in range(len(table.names)) if table.text(at, 0) == name]
-    return without_column(table, columns[0]) if columns else table
 
 
 def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster, Untrained] | None:

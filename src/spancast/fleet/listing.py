@@ -50,6 +50,8 @@ class ListedSite:
     """Whether it is the meter of the group that has its name."""
     is_in_table: bool = False
     """Whether its readings are its rows of the fleet's long table."""
+    id_columns: tuple[str, ...] = ()
+    """The names that the column of ids may have in a long table."""
 
     def forecaster(self, period: str | None = None) -> Forecaster:
         """A forecaster with these settings, not yet fitted. `period` serves if they name none."""
@@ -200,7 +202,8 @@ class Listing:
         settings = applicable(self.defaults, own.get("kind", self.defaults.get("kind"))) | own
         if is_in_table := bool(self.id) and "file" not in own:
             settings["where"] = (f"{self.id}={name}", *as_conditions(settings.get("where") or ()))
-        return ListedSite(name, settings, self.path, group is not None, is_in_table)
+        ids = (self.id,) if self.id else (DEFAULT_ID, "site")
+        return ListedSite(name, settings, self.path, group is not None, is_in_table, ids)
 
     def groups(self, names: Collection[str]) -> list[Group]:
         """The groups. One has a meter if it names a file, or is among these sites' names."""
