@@ -20,6 +20,7 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.scenarios import scenario_frame
 from spancast.history.clock import Clock
 from spancast.notes import collected
+from spancast.operation import archive
 from spancast.operation.folder import (
     FORECAST,
     SCENARIOS,
