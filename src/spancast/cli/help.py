@@ -17,7 +17,7 @@ _HEADINGS = {
     "against-stamps against-tz",
     "databases": "query weather-query plans-query to",
     READING: "accept",
-    OTHER: "weather-models method seed help",
+    OTHER: "weather-models method seed jobs help",
 }
 """The headings in order, each with its options. A command's own options are common ones."""
 _HEADING_OF = {f"--{name}": title for title, names in _HEADINGS.items() for name in names.split()}
@@ -30,6 +30,7 @@ EXAMPLES = {
     "forecast": [
         "forecast farm.csv --kind wind --out forecast.html",
         "forecast town.csv --kind load --tz Europe/Madrid --known-ahead temperature",
+        "forecast feeders.parquet --id feeder --kind load --out forecast.csv",
     ],
     "backtest": ["backtest farm.csv --kind wind --test-from 2024-06-01 --out tested"],
     "fit": ["fit town.csv --kind load --tz Europe/Madrid --out town.spancast"],

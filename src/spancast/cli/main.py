@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pkgutil import resolve_name
@@ -71,7 +71,22 @@ def _run(arguments: Sequence[str] | None) -> int:
     _check_databases(args)
     with progress.shown(), warnings.catch_warnings(), collected(pass_on=True) as args.notes:
         warnings.showwarning = _print_warning
-        return command(args) or 0
+        return (_by_id_if_need_be(command, args) if "id" in args else command(args)) or 0
+
+
+def _by_id_if_need_be(command: Callable[..., int | None], args: argparse.Namespace) -> int | None:
+    """Run a command for one site, or for each site of a long table.
+
+    A table with the column unique_id needs no --id. That is looked for only once the table has been
+    refused as one site's, so that no other command pays for a second reading.
+    """
+    if args.id is None:
+        try:
+            return command(args)
+        except InputError:
+            if args.where or not import_module("spancast.cli.fleet").has_default_id(args):
+                raise
+    return int(resolve_name(f"spancast.cli.fleet:{args.command}_by_id")(args))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

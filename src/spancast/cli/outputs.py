@@ -57,6 +57,10 @@ def peaks_path(out: str | None) -> str | None:
     return _beside(out, "peaks")
 
 
+def overloads_path(out: str | None) -> str | None:
+    return _beside(out, "overloads")
+
+
 def check_outputs(args: argparse.Namespace) -> None:
     """Refuse an --out that cannot be written, or that would replace an input or a model.
 
@@ -108,7 +112,11 @@ def _outputs(args: argparse.Namespace) -> list[Path]:
             raise InputError(f"--out {args.out} is a file. Name a folder.")
         return [Path(args.out, name) for name in _FILES_IN_FOLDER[args.command]]
     is_forecast = args.command in ("forecast", "update")
-    beside = (scenarios_path(args.out), peaks_path(args.out)) if is_forecast else ()
+    beside = (
+        (scenarios_path(args.out), peaks_path(args.out), overloads_path(args.out))
+        if is_forecast
+        else ()
+    )
     return [Path(name) for name in (args.out, *beside) if name]
 
 

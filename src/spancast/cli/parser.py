@@ -108,6 +108,14 @@ def _add_database(parser: _Parser) -> None:
     parser.add_argument("--to", metavar="URL", help="also write to this database's table forecasts")
 
 
+def _add_id(parser: argparse.ArgumentParser, has_jobs: bool = True) -> None:
+    meaning = "one site for each value of this column of a long table"
+    parser.add_argument("--id", metavar="COLUMN", help=meaning)
+    if has_jobs:
+        meaning = "with --id, the number of processes; by default one for each core"
+        parser.add_argument("--jobs", type=int, metavar="N", help=meaning)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="spancast",
@@ -125,12 +133,14 @@ def build_parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", "say how a file was understood, and what was flagged")
     _add_files(inspect)
+    _add_id(inspect, has_jobs=False)
     inspect.add_argument("--out", metavar="FILE", help="write time, value and flag here")
     _add_options(inspect, ForecastOptions, set(ForecastOptions.names()) - {"kind"})
     _add_options(inspect, ReadOptions)
 
     forecast = command("forecast", "learn from a file and forecast what comes next")
     _add_issue(forecast)
+    _add_id(forecast)
     _add_site(forecast, may_be_new=True)
 
     backtest = command("backtest", "replay the past, and score the forecasts")
@@ -139,6 +149,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--out", required=True, metavar="DIR", help="for forecasts.csv, scores.json, report.html"
     )
     _add_prices(backtest)
+    _add_id(backtest)
     _add_site(backtest)
 
     fit = command("fit", "learn from a file and save the model")

@@ -192,7 +192,8 @@ class Fleet:
         )
         tell(*digest({name: [cause] for name, cause in failed.items()}), *notes)
         self._issued = issued
-        return FleetForecast(parts, failed, self._framing)
+        models = {name: site.model for name, site in sites.items() if site.model}
+        return FleetForecast(parts, failed, self._framing, models)
 
     def save(self, folder: str | Path, pages: str | None = None) -> Self:
         """Write the folder that `spancast fleet` writes, which `load` and `spancast serve` open.

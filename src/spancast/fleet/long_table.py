@@ -14,6 +14,7 @@ from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names
 from spancast.readings.log import Log
+from spancast.readings.sources import limits
 from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table, stack, wanted_values
 from spancast.weather import open_meteo
@@ -40,6 +41,7 @@ class SiteData:
     """Why the site cannot take its data, if that is known beforehand."""
 
 
+@limits.of_a_long_table()
 def split(
     source: Any, key: str | None, options: ReadOptions, held: Held = dict
 ) -> dict[str, Table]:
@@ -83,9 +85,13 @@ def _by_label(table: Table, column: int) -> dict[str, Table]:
 
 
 def unshared(source: Any) -> Any:
-    """A source for one site to read. Reading writes in a table's log, so it gets its own."""
+    """A source for one site to read. Reading writes in a table's log, so it gets its own.
+
+    The limits of size for one series apply here.
+    """
     if not (isinstance(source, list) and source and isinstance(source[0], Table)):
         return source
+    limits.check_size(source[0].log.name, sum(map(len, source)), len(source[0].names))
     return [replace(t, log=Log(t.log.files, t.log.word, list(t.log.notes))) for t in source]
 
 
@@ -160,6 +166,7 @@ def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData], held: Hel
         one.weather = own if is_default else one.site.source("weather")
 
 
+@limits.of_a_long_table()
 def _weather_in(
     source: Any, listing: Listing, sites: Sequence[str], held: Held
 ) -> tuple[Any, dict[str, list[Table]]]:

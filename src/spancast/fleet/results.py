@@ -14,17 +14,20 @@ from spancast.errors import InputError
 from spancast.evaluation.ranking import FleetBacktest
 from spancast.fleet.handover import read_arrays
 from spancast.fleet.outcome import Outcome, named
+from spancast.fleet.page import fleet_page
 from spancast.fleet.run import SCORES
 from spancast.fleet.summary import overloads_frame
 from spancast.fleet.testing import TABLE
 from spancast.fleet.totals import Total
 from spancast.forecasting.forecast import Forecast, source_labels
+from spancast.forecasting.forecaster import Forecaster
 from spancast.history.clock import Clock
 from spancast.notes import Note
 from spancast.operation.folder import SiteFolder
-from spancast.operation.status import Overload, overloads_in, peaks_of
+from spancast.operation.status import Overload, overloads_in, peaks_of, status_of
 from spancast.portfolio.tables import SOURCES
 from spancast.readings.table import frames
+from spancast.report.page import Page
 
 SiteTable = tuple[Columns, Clock, Sequence[str]]
 """One site's rows, the clock of their stamps, and the names behind the codes in `source`."""
@@ -106,6 +109,7 @@ class FleetForecast:
     parts: dict[str, Forecast | Total]
     failed: dict[str, Note]
     framing: Framing
+    models: dict[str, Forecaster]
 
     def __getitem__(self, name: object) -> Forecast | Total:
         if cause := self.failed.get(str(name)):
@@ -147,6 +151,14 @@ class FleetForecast:
         if not parts:
             raise InputError("No scenarios were asked for. Pass --scenarios 200.")
         return self.framing.out(self.framing.stacked(parts))
+
+    def page(self) -> Page:
+        """One page for all the sites: the overloads, what needs attention, and each forecast."""
+        outcomes = [Outcome(name, "failed", notes=(why,)) for name, why in self.failed.items()]
+        for name, part in self.parts.items():
+            status = part.status if isinstance(part, Total) else status_of(self.models[name], part)
+            outcomes.append(Outcome.of(name, "updated", status))
+        return fleet_page(outcomes, lambda _: None)
 
     def __repr__(self) -> str:
         failed = f"\nFailed: {named(self.failed)}." if self.failed else ""

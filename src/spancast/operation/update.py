@@ -21,7 +21,7 @@ from spancast.operation import archive
 from spancast.operation.day_ahead import keep_day_ahead
 from spancast.operation.fleet_state import FleetState
 from spancast.operation.folder import FLEET_PAGE, FORECAST, MODEL, SiteFolder
-from spancast.operation.health import scores_lately
+from spancast.operation.health import readings_due, scores_lately
 from spancast.operation.status import Status, peaks_of, status_of, weather_run_of
 from spancast.report.page import SCRIPT, Link
 from spancast.storage.locks import locked
@@ -144,7 +144,9 @@ def site_html(
 ) -> str:
     """The page in a site's folder, which draws with the script that the fleet's pages share."""
     about: dict[str, Any] = {"name": name, "notes": notes, "links": LINKS, "brief": brief}
-    return site_page(model, forecast, recent=scores_lately(model), **about).html(f"../{SCRIPT}")
+    return site_page(
+        model, forecast, recent=scores_lately(model), due=readings_due(model), **about
+    ).html(f"../{SCRIPT}")
 
 
 def forecast_csv(rows: Columns, clock: Clock, sources: Sequence[str]) -> bytes:

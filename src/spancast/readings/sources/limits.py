@@ -22,6 +22,9 @@ MAX_YEARS = 50
 MAX_STEPS = 30_000_000
 """The span divided by the finest step: what a regular grid over the readings would hold."""
 _lowered_bytes: ContextVar[int] = ContextVar("lowered_bytes", default=2**62)
+LONG_TABLE_TIMES = 8
+"""A table of many sites may be this many times as large. Each site's rows keep to the limits."""
+_times: ContextVar[int] = ContextVar("times", default=1)
 
 
 class TooLarge(InputError):
@@ -38,9 +41,19 @@ def lowered_to(most_bytes: int) -> Iterator[None]:
         _lowered_bytes.reset(earlier)
 
 
+@contextmanager
+def of_a_long_table() -> Iterator[None]:
+    """Within this block, the limits on bytes, rows and cells are those of a table of many sites."""
+    earlier = _times.set(LONG_TABLE_TIMES)
+    try:
+        yield
+    finally:
+        _times.reset(earlier)
+
+
 def check_bytes(name: str, size: int, what: str = "holds") -> None:
     """Refuse too many bytes. `what` words the refusal, as in "unpacks to"."""
-    if size > (limit := min(MAX_BYTES, _lowered_bytes.get())):
+    if size > (limit := min(MAX_BYTES * _times.get(), _lowered_bytes.get())):
         raise TooLarge(
             f"{name} {what} more than the limit of {limit // 10**6} MB. "
             "Export fewer columns or a shorter time."
@@ -51,8 +64,8 @@ def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
     """Refuse a table with too many columns, rows or cells."""
     for count, limit, what in (
         (columns, MAX_COLUMNS, "columns"),
-        (rows, MAX_ROWS, "rows"),
-        (rows * columns, min(most_cells, _lowered_bytes.get() // 4), "cells"),
+        (rows, MAX_ROWS * _times.get(), "rows"),
+        (rows * columns, min(most_cells * _times.get(), _lowered_bytes.get() // 4), "cells"),
     ):
         if count > limit:
             raise TooLarge(
@@ -66,7 +79,7 @@ def check_memory(name: str, text_bytes: int) -> None:
 
     Each cell takes its column's greatest width, so a small file can swell.
     """
-    if text_bytes > (limit := min(2 * MAX_BYTES, 4 * _lowered_bytes.get())):
+    if text_bytes > (limit := min(2 * MAX_BYTES * _times.get(), 4 * _lowered_bytes.get())):
         raise TooLarge(
             f"{name} has more text than the limit of {limit // 10**6} MB in memory. "
             "Export fewer columns or a shorter time."
