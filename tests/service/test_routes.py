@@ -1,3 +1,4 @@
+import gzip
 import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from saved_sites import FITTED, command, feed, holds, news, outdated, saved_mode
 import spancast as sc
 from spancast.operation.folder import SiteFolder
 from spancast.service.app import create_app
-from spancast.service.guard import MAX_BODY_BYTES
+from spancast.service.schemas import MAX_BODY_BYTES
 from spancast.storage.locks import locked
 
 HERE = "http://127.0.0.1:8000"
@@ -107,7 +108,8 @@ def test_a_failed_site_has_no_forecast_until_it_is_updated(client, site):
     answer, name = client.get(f"{url}/forecast"), model.parent.name
     assert answer.status_code == 409 and "The file is gone." in answer.text
     state = {"name": name, "status": "failed", "cause": "The file is gone.", "concerns": []}
-    assert state in client.get("/sites").json()
+    assert any(state.items() <= one.items() for one in client.get("/sites").json())
+    assert "The file is gone." in client.get("/forecasts").json()["failed"][name]
     assert client.get("/health").json()["failed"] == [name]
     samples = metrics(client)
     assert samples["spancast_site_failed", name] == 1
@@ -247,6 +249,34 @@ def test_a_large_body_is_refused_with_or_without_a_length(client, site):
         assert client.post(f"{site[0]}/readings", content=content).status_code == 413
 
 
+@pytest.mark.parametrize("route", ["readings", "weather", "plans", "many"])
+def test_the_limit_holds_after_unpacking(client, site, route):
+    url = "/readings" if route == "many" else f"{site[0]}/{route}"
+    answer = client.post(url, content=gzip.compress(b"2024-01-31 00:00,1\n" * 10**6, 1))
+    assert answer.status_code == 413 and "unpacks to more than the limit of 16 MB" in answer.text
+
+
+def test_a_packed_body_within_the_limit_is_taken(client, site):
+    client.post(f"{site[0]}/readings", content=gzip.compress(news(0, 3).to_csv().encode()))
+    assert holds(site[1], news(0, 3))
+
+
+def test_a_browser_gets_an_error_as_a_page_with_a_way_back(client, site):
+    for url, top in [("/nothing", ""), ("/sites/<b>/forecast.html", "../../")]:
+        page = client.get(url, headers={"accept": "text/html,*/*"})
+        assert page.status_code == 404 and f'href="{top}sites/fleet.html"' in page.text
+        assert "<b>" not in page.text and client.get(url).json()["detail"] in page.text
+    assert "no day-ahead file" in client.get(f"{site[0]}/day-ahead").json()["detail"]
+
+
+def test_the_page_of_the_api_has_every_route_and_loads_nothing(client):
+    page = client.get("/docs").text
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        named = path.replace("{name}", "NAME").replace("{vendor}", "VENDOR")
+        assert all(f"{method.upper()} {named}<" in page for method in methods)
+    assert "<script" not in page and "https://" not in page
+
+
 def test_a_name_cannot_leave_the_folder(client, root):
     saved_model(root.parent / "model.spancast")
     (root / "link").symlink_to(root.parent)
@@ -256,10 +286,31 @@ def test_a_name_cannot_leave_the_folder(client, root):
 
 def test_a_token_guards_every_route(client, root):
     guarded = TestClient(create_app(root, "open-sesame"), "http://forecasts.example")
-    for route in ("/sites", "/health", "/metrics", "/openapi.json", "/", "/sites/plotly.min.js"):
+    guarded.app.state.totals = client.app.state.totals
+    for route in ("/sites", "/docs", "/metrics", "/openapi.json", "/", "/sites/plotly.min.js"):
         assert guarded.get(route).status_code == 401
         assert guarded.get(route, headers={"authorization": "Bearer open"}).status_code == 401
         assert guarded.get(route, headers={"authorization": "Bearer open-sesame"}).is_success
+        assert guarded.get(route, auth=("anyone", "open-sesame")).is_success
+        assert guarded.get(route, auth=("open-sesame", "")).status_code == 401
+    assert guarded.get("/", headers={"authorization": "Basic ?"}).status_code == 401
+    assert guarded.get("/").headers["www-authenticate"].startswith("Basic realm=")
+
+
+@pytest.mark.parametrize(
+    ("method", "headers", "status"),
+    [
+        ("POST", {"origin": "https://pages.example"}, 403),
+        ("POST", {"sec-fetch-site": "cross-site", "sec-fetch-mode": "navigate"}, 403),
+        ("GET", {"sec-fetch-site": "cross-site", "sec-fetch-mode": "no-cors"}, 403),
+        ("GET", {"sec-fetch-site": "cross-site", "sec-fetch-mode": "navigate"}, 200),
+    ],
+)
+def test_a_signed_in_browser_serves_no_other_sites_page(client, root, method, headers, status):
+    guarded = TestClient(create_app(root, "open-sesame"), "http://forecasts.example")
+    route = "/readings" if method == "POST" else "/health"
+    answer = guarded.request(method, route, headers=headers, auth=("", "open-sesame"))
+    assert answer.status_code == status
 
 
 def test_serve_refuses_to_start_unsafely(tmp_path, monkeypatch, capsys):

@@ -16,6 +16,7 @@ from spancast.service.reads import rows_of, written_at
 _SITE_GAUGES = {
     "site_failed": "1 after a failure, or if the model cannot be opened.",
     "site_needs_attention": "1 if the fleet's page marks the site.",
+    "overload_chance": "The highest chance, on any day ahead, of passing the threshold on a side.",
     "forecast_written_timestamp_seconds": "When the forecast last changed; 0 if it has none.",
     "readings_due_timestamp_seconds": "After when newer readings should have come.",
 }
@@ -24,29 +25,37 @@ _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 @dataclass(eq=False)
 class SiteGauges(Collector):
-    """Read from the folder, so that the work of `fleet` and `update` shows too."""
+    """Each site's gauges. They are read from the folder, so they show the commands' work too."""
 
-    states: Survey
+    survey: Survey
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        failed, attention, written, due = gauges = [
-            GaugeMetricFamily(f"spancast_{name}", meaning, labels=["site"])
+        failed, attention, overload, written, due = gauges = [
+            GaugeMetricFamily(
+                f"spancast_{name}", meaning, labels=["site", *["side"] * ("overload" in name)]
+            )
             for name, meaning in _SITE_GAUGES.items()
         ]
-        for outcome, concerns in rows_of(self.states):
+        for outcome, concerns in rows_of(self.survey):
             site = [outcome.name]
             failed.add_metric(site, outcome.failed)
             attention.add_metric(site, bool(concerns))
             written.add_metric(
-                site, written_at(self.states.root / folder_name(outcome.name) / FORECAST)
+                site, written_at(self.survey.root / folder_name(outcome.name) / FORECAST)
             )
+            for side in ("high", "low"):
+                if chances := [one.chance for one in outcome.overloads if one.side == side]:
+                    overload.add_metric([*site, side], max(chances))
             if outcome.due is not None:
                 due.add_metric(site, outcome.due)
         yield from gauges
 
 
 class Meter:
-    """Labels name the route, never the path that was sent, so that their number is bounded."""
+    """Middleware that counts and times requests.
+
+    Its labels are routes, so their number is bounded.
+    """
 
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app

@@ -1,4 +1,4 @@
-"""Updates run in other processes, so that a site's learning holds up no read and no other site."""
+"""The worker processes that run updates, so that one site's learning holds up no other request."""
 
 import asyncio
 import multiprocessing
@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from spancast.fleet.workers import start_worker
-from spancast.service.posts import Post, take
-from spancast.service.schemas import Accepted
+from spancast.service.posts import Post
 from spancast.storage.locks import BusyError
 
 Result = TypeVar("Result")
@@ -23,6 +22,7 @@ MOST_WORKERS = min(max(8, 2 * (os.cpu_count() or 1)), 60)
 
 
 def _start_worker(parent: int) -> None:
+    """Prepare a worker. It ends with the server, whose process id is `parent`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the server ends its workers
     start_worker(parent)
 
@@ -36,16 +36,21 @@ def _new_executor() -> ProcessPoolExecutor:
 
 
 class Pool:
+    """Worker processes, which are started again if one dies."""
+
     def __init__(self) -> None:
         self._executor = _new_executor()
         self._turns: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def take(self, path: Path, post: Post) -> Accepted:
-        """A site's posts wait here in order, and so fill at most one worker."""
+    async def in_turn(self, take: Callable[[Path, Post], Result], path: Path, post: Post) -> Result:
+        """Run a post after the earlier ones for its path, so that a site fills at most
+        one worker.
+        """
         async with self._turns[path]:
             return await self.run(take, path, post)
 
     async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a function in a worker, and give its result or raise its exception."""
         executor, loop = self._executor, asyncio.get_running_loop()
         try:
             return await loop.run_in_executor(executor, work, *arguments)

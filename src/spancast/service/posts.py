@@ -1,28 +1,32 @@
-"""What a worker process does with a post."""
+"""What a worker process does with a post: it reads the body, updates the site, and answers."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import ValidationError
 
-from spancast.errors import InputError, Interface
+from spancast.errors import InputError
+from spancast.fleet.fleet import Fleet
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.vintages import BLEND_FEED
-from spancast.notes import collected, without_paths
+from spancast.notes import collected
 from spancast.operation.update import opened, update
 from spancast.readings.sources import limits
-from spancast.service.schemas import Accepted, Records
+from spancast.readings.sources.files import files_of
+from spancast.service.schemas import MAX_BODY_BYTES, Accepted, AcceptedForMany, Records, told_as
 
 
 @dataclass(frozen=True)
 class Body:
+    """The bytes of a post: a file in any format that the reader takes, or rows as JSON."""
+
     content: bytes
     is_json: bool
 
     def source(self) -> bytes | pd.DataFrame:
-        """Never text, which the reader would take for a path."""
+        """The body for the reader. It is never a string, which the reader would take for a path."""
         if not self.is_json:
             if self.content.isascii() and len(self.content.splitlines()) == 1:
                 raise InputError(
@@ -46,32 +50,59 @@ class Body:
 
 @dataclass(frozen=True)
 class Post:
+    """What one request brings: a body, what kind of data that is, and the query's parameters."""
+
+    kind: Literal["readings", "weather", "plans", "blend"]
+    """The argument of a forecaster's `update` that takes the body."""
+    body: Body
     issued: str | None
-    readings: Body | None = None
     accept: list[str] | None = None
-    weather: Body | None = None
-    blend: tuple[str, Body] | None = None
-    """A vendor's name, and its forecast."""
+    vendor: str = ""
 
 
 def take(path: Path, post: Post) -> Accepted:
+    """Give a post to the site whose model is at this path, and issue its forecast."""
     # With no gate to close, the sender had better hear that its data was not taken.
-    refused = {"vendor-unusable", *(["weather-unusable"] if post.weather else [])}
-    with collected(refuse=refused) as notes:
-        readings, weather = (body and body.source() for body in (post.readings, post.weather))
+    refused = {"vendor-unusable", *(["weather-unusable"] if post.kind == "weather" else [])}
+    with collected(refuse=refused) as notes, limits.lowered_to(MAX_BODY_BYTES):
+        news: Any = _unpacked(post.body)
         with opened(path) as model:
-            blend = post.blend and _vendors_forecast(model, *post.blend)
-            news = readings, weather, post.issued
-            forecast = update(model, path, *news, blend=blend, accept=post.accept, in_fleet=True)
+            if post.kind == "blend":
+                news = {_known_vendor(model, post.vendor): news}
+            given = {post.kind: news, "accept": post.accept}
+            forecast = update(model, path, issued=post.issued, in_fleet=True, **given)
     history = model.site.history
-    return Accepted(
-        issued=forecast.issued.isoformat(),
-        read_until=history.clock.text(history.end),
-        warnings=[without_paths(note.spelled(Interface.HTTP)) for note in notes],
-    )
+    times = {"issued": forecast.issued.isoformat(), "read_until": history.clock.text(history.end)}
+    return Accepted(**times, **vars(told_as(notes)))
 
 
-def _vendors_forecast(model: Forecaster, vendor: str, body: Body) -> dict[str, Any]:
+def take_for_many(root: Path, post: Post) -> AcceptedForMany:
+    """Give a long table to a fleet's folder, in batches, as `spancast fleet` would."""
+    with collected() as notes, limits.lowered_to(MAX_BODY_BYTES):
+        given = {post.kind: _unpacked(post.body)}
+        outcomes = Fleet.in_folder(root).run(root, issued=post.issued, **given)
+    sites = {
+        one.name: Accepted(
+            issued=one.issued,
+            read_until=one.health.read_until if one.health else None,
+            **vars(told_as(one.notes)),
+        )
+        for one in outcomes
+        if not one.failed
+    }
+    failed = {one.name: told_as(one.notes).warnings[0] for one in outcomes if one.failed}
+    return AcceptedForMany(sites=sites, failed=failed, **vars(told_as(notes)))
+
+
+def _unpacked(body: Body) -> bytes | pd.DataFrame:
+    """A body's source, refused here if it unpacks to too much, whatever kind of data it is."""
+    if isinstance(source := body.source(), bytes):
+        list(files_of(source))
+    return source
+
+
+def _known_vendor(model: Forecaster, vendor: str) -> str:
+    """The vendor's name, if the site was fitted with that vendor's forecasts."""
     feeds = model.site.history.feeds
     known = [name.removeprefix(BLEND_FEED) for name in feeds if name.startswith(BLEND_FEED)]
     if vendor not in known:
@@ -79,4 +110,4 @@ def _vendors_forecast(model: Forecaster, vendor: str, body: Body) -> dict[str, A
             f"This site blends {', '.join(known) or 'no vendor'}, not {vendor!r:.60}. "
             "Fit it with --blend NAME=FILE first."
         )
-    return {vendor: body.source()}
+    return vendor

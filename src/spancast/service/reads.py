@@ -1,25 +1,58 @@
-"""What the service reads from the folder. Files are replaced whole, so no read waits."""
+"""What the service reads from a fleet's folder. Files are replaced whole, so no read waits."""
 
 import csv
 import io
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Annotated, TypeVar
 
+from fastapi import Depends, Request
 from starlette.exceptions import HTTPException
 
-from spancast.errors import Interface
+from spancast.errors import InputError
 from spancast.fleet.outcome import Outcome
 from spancast.fleet.summary import Row, concerns_of, latest_moment, ranked
-from spancast.fleet.survey import Survey
-from spancast.notes import Note, without_paths
-from spancast.operation.folder import STATUS, SiteFolder, version_of
+from spancast.fleet.survey import Survey, all_sites, find_site
+from spancast.notes import Note
+from spancast.operation.folder import DAY_AHEAD, STATUS, SiteFolder, version_of
 from spancast.operation.health import Health, recent_health
+from spancast.operation.status import Status
 from spancast.operation.update import current, opened, update
-from spancast.service.schemas import Explained, LatestForecast, SiteHealth, SiteState
+from spancast.readings.sources.files import AUDIT_COLUMNS
+from spancast.service.problems import status_and_detail
+from spancast.service.schemas import Explained, SiteForecast, SiteHealth, SiteState, told_as
 from spancast.storage.locks import BusyError, locked
+from spancast.storage.tables import text_cell
 
-_TEXT_COLUMNS = ("time", "source")
+
+def survey_of(request: Request) -> Survey:
+    """The survey of the folder that this service serves."""
+    survey: Survey = request.app.state.survey
+    return survey
+
+
+async def with_fresh_totals(request: Request) -> None:
+    """A dependency of the routes that show the whole fleet: its groups first follow any posts."""
+    await request.app.state.totals.before_reading()
+
+
+async def _site(request: Request, name: str) -> SiteFolder:
+    """The folder of the site that a request's path names."""
+    if folder := find_site(survey_of(request).root, name):
+        request.state.site = folder
+        if request.method == "GET":
+            await request.app.state.totals.before_reading(folder.name)
+        return folder
+    raise HTTPException(404, "There is no such site. GET /sites lists them.")
+
+
+Site = Annotated[SiteFolder, Depends(_site)]
+
+
+Read = TypeVar("Read")
+_TEXT_COLUMNS = ("time", "source", *AUDIT_COLUMNS)
 
 
 def rows_of(survey: Survey) -> list[Row]:
@@ -29,10 +62,16 @@ def rows_of(survey: Survey) -> list[Row]:
 
 
 def state_of(outcome: Outcome, concerns: list[Note]) -> SiteState:
-    texts = [without_paths(note.spelled(Interface.HTTP)) for note in concerns]
-    if outcome.failed:
-        return SiteState(name=outcome.name, status="failed", cause=texts[0], concerns=[])
-    return SiteState(name=outcome.name, status="ok", cause=None, concerns=texts)
+    """A site's entry in the list of sites."""
+    told = told_as(concerns)
+    return SiteState(
+        name=outcome.name,
+        status="failed" if outcome.failed else "ok",
+        cause=told.warnings[0] if outcome.failed else None,
+        concerns=[] if outcome.failed else told.warnings,
+        notes=told.notes,
+        overloads=list(outcome.overloads),
+    )
 
 
 def concerns_at(folder: SiteFolder, survey: Survey) -> Row:
@@ -42,12 +81,14 @@ def concerns_at(folder: SiteFolder, survey: Survey) -> Row:
 
 
 def require_model(folder: SiteFolder) -> None:
+    """Refuse a request that needs a model, if the folder is a total's or a failed new site's."""
     if not folder.model.is_file():
         why = folder.cause_of_failure() or "It is a group's total: turn to its sites."
         raise HTTPException(409, f"{folder.name} has no model. {why}")
 
 
 def forecast_table(folder: SiteFolder) -> bytes:
+    """A site's newest forecast as CSV. If its model is newer than that, it is issued first."""
     if _is_behind_model(folder):
         # If the lock is held, its holder is about to publish.
         with suppress(BusyError), locked(folder.model, patience=0):
@@ -62,34 +103,94 @@ def forecast_table(folder: SiteFolder) -> bytes:
         raise BusyError("The site's first forecast is being made. Ask again.") from None
 
 
-def latest_forecast(folder: SiteFolder) -> LatestForecast:
-    rows = list(csv.DictReader(io.StringIO(forecast_table(folder).decode())))
-    issued = {row.pop("issued") for row in rows}.pop()
+def day_ahead_table(folder: Path) -> bytes:
+    """The bids that stood at the last gate, as CSV: of one site's folder, or of the fleet's."""
+    try:
+        return (folder / DAY_AHEAD).read_bytes()
+    except FileNotFoundError:
+        advice = "That needs --gate 11:00, and a forecast that was issued by that time."
+        raise HTTPException(404, f"There is no day-ahead file. {advice}") from None
+
+
+def latest_forecast(folder: SiteFolder) -> SiteForecast:
+    """A site's newest forecast for JSON, with its notes."""
+    table, status = forecast_table(folder), folder.status() or Status()
+    return as_forecast(folder, table, status.notes, status.credit, status.weather_run)
+
+
+def as_forecast(
+    folder: SiteFolder,
+    table: bytes,
+    notes: Sequence[Note] = (),
+    credit: str | None = None,
+    weather_run: str | None = None,
+) -> SiteForecast:
+    """The CSV text of one issue as rows of numbers."""
 
     def cell(name: str, text: str) -> str | float | None:
         return text if name in _TEXT_COLUMNS else float(text) if text else None
 
-    cells = [{name: cell(name, text) for name, text in row.items()} for row in rows]
-    told = status.notes if (status := folder.status()) else ()
-    notes = [without_paths(note.spelled(Interface.HTTP)) for note in told]
-    return LatestForecast(site=folder.name, issued=issued, rows=cells, warnings=notes)
+    rows = list(csv.DictReader(io.StringIO(table.decode())))
+    return SiteForecast(
+        site=folder.name,
+        issued=rows[0]["issued"],
+        rows=[{name: cell(name, row[name]) for name in row if name != "issued"} for row in rows],
+        weather_run=weather_run,
+        weather_credit=credit,
+        **vars(told_as(notes)),
+    )
+
+
+def of_every_site(
+    root: Path, read: Callable[[SiteFolder], Read]
+) -> tuple[list[Read], dict[str, str]]:
+    """What `read` gives for each site and group, and the cause wherever it fails, by name."""
+    found, failed = [], {}
+    for folder in all_sites(root):
+        try:
+            found.append(read(folder))
+        except (HTTPException, InputError, OSError) as fault:
+            failed[folder.name] = status_and_detail(fault)[1]
+    return found, failed
+
+
+def all_forecasts_table(root: Path) -> str:
+    """Every newest forecast in one CSV table, led by `site`.
+
+    A column that a site lacks is blank.
+    """
+
+    def rows_of_site(folder: SiteFolder) -> list[dict[str, str]]:
+        # The cell is quoted again below. This guards a name such as "=A1" for spreadsheets.
+        name = next(csv.reader([text_cell(folder.name)]))[0]
+        rows = csv.DictReader(io.StringIO(forecast_table(folder).decode()))
+        return [{"site": name} | row for row in rows]
+
+    tables, _ = of_every_site(root, rows_of_site)
+    columns = dict.fromkeys(["site", "issued", "time", *(n for rows in tables for n in rows[0])])
+    writer = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(row for rows in tables for row in rows)
+    return text.getvalue()
 
 
 def explanation_of(folder: SiteFolder) -> Explained:
+    """The explanation of a site's last forecast, cached until its model changes."""
     require_model(folder)
     return _explained(folder, version_of(folder.model))
 
 
-def health_of(folder: SiteFolder, states: Survey) -> SiteHealth:
+def health_of(folder: SiteFolder, survey: Survey) -> SiteHealth:
+    """A site's state and recent scores. A total has no model, so its scores are in its status."""
     status = None if folder.model.is_file() else folder.status()
     if not (health := status.health if status else None):
         require_model(folder)
         health = _health(folder, version_of(folder.model))
-    return SiteHealth(**state_of(*concerns_at(folder, states)).model_dump(), health=health)
+    return SiteHealth(**state_of(*concerns_at(folder, survey)).model_dump(), health=health)
 
 
 def written_at(path: Path) -> float:
-    """Zero for a file that is not there."""
+    """When a file was last written, in seconds from 1970; zero if it is not there."""
     try:
         return path.stat().st_mtime
     except FileNotFoundError:
@@ -97,7 +198,7 @@ def written_at(path: Path) -> float:
 
 
 def _is_behind_model(folder: SiteFolder) -> bool:
-    """After `spancast fit`, a save from Python, or a kill between the two writes."""
+    """Whether a model is newer than its forecast, as after a save from Python or a kill."""
     later = (folder.path / STATUS, folder.forecast, folder.failure)
     saved = written_at(folder.model)
     return all(saved > written_at(path) for path in later)
@@ -105,8 +206,9 @@ def _is_behind_model(folder: SiteFolder) -> bool:
 
 @lru_cache(maxsize=256)
 def _explained(folder: SiteFolder, version: object) -> Explained:
-    explanation = current(folder.model).site.explain_last()
-    return Explained(site=folder.name, text=explanation.text, facts=explanation.facts)
+    site = current(folder.model).site
+    found, credit = site.explain_last(), site.weather_credit
+    return Explained(site=folder.name, text=found.text, facts=found.facts, weather_credit=credit)
 
 
 @lru_cache(maxsize=4096)

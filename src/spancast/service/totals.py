@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from spancast.fleet import run
 from spancast.fleet.handover import LIVE
-from spancast.fleet.run import refresh
 from spancast.fleet.survey import read_plans
 from spancast.operation.folder import MODEL, Version, folder_name, version_of
 from spancast.service.pool import Pool
@@ -17,9 +17,12 @@ from spancast.service.reads import written_at
 from spancast.storage.locks import BusyError
 
 _LULL_SECONDS, _LONGEST_WAIT_SECONDS = 1, 30
+"""A refresh starts after a second without posts, or at the latest after half a minute."""
 
 
 class Totals:
+    """Keeps track of the sites that have had posts, and refreshes what rests on them."""
+
     def __init__(self, root: Path, pool: Pool) -> None:
         self._root, self._pool = root, pool
         self._changed: set[str] = set()
@@ -32,7 +35,9 @@ class Totals:
         """The groups and their sites, to which a refresh may give a new table."""
 
     def catch_up(self) -> None:
-        """With posts that an earlier service took, and did not live to total."""
+        """Schedule a refresh for the posts that an earlier service took and did not
+        live to total.
+        """
         self._read_plans()
         for name in self._sites:
             folder = self._root / folder_name(name)
@@ -40,38 +45,44 @@ class Totals:
                 self.note_post(name)
 
     def note_post(self, name: str) -> None:
+        """Record that a site has changed, and make sure that a refresh will follow."""
         self._read_plans()
         self._changed.add(name)
         self._posted_at = time.monotonic()
         if self._waiting is None or self._waiting.done():
             self._waiting = asyncio.create_task(self._after_a_lull())
 
-    async def before_reading(self, name: str) -> None:
-        """A reader sees every post that was answered before it asked."""
-        if name in self._derived:
-            await self._refresh()
+    async def before_reading(self, name: str | None = None) -> None:
+        """Let a reader of this site, or of all of them, see every post that was answered before."""
+        is_pending = self._turn.locked() or self._changed & self._sites
+        if name in self._derived or (name is None and self._derived and is_pending):
+            await self.refresh()
 
     async def close(self) -> None:
-        await self._refresh()
+        """Do any refresh that is pending, before the service stops."""
+        await self.refresh()
         if self._waiting:
             self._waiting.cancel()
 
     async def _after_a_lull(self) -> None:
+        """Refresh whenever the posts pause, until none is pending."""
         while self._changed:
             latest = time.monotonic() + _LONGEST_WAIT_SECONDS
             while (wait := min(self._posted_at + _LULL_SECONDS, latest) - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
-            await self._refresh()
+            await self.refresh()
 
-    async def _refresh(self) -> None:
+    async def refresh(self) -> None:
+        """Bring the groups and the summary up to date with every post so far."""
         async with self._turn:
             if changed := sorted(self._changed):
                 self._changed.clear()
                 # The total then stays as it was, and shows as behind until the next post.
                 with suppress(BusyError, OSError):
-                    await self._pool.run(refresh, self._root, changed)
+                    await self._pool.run(run.refresh, self._root, changed)
 
     def _read_plans(self) -> None:
+        """Learn which sites are in groups, if the folder has changed since the last look."""
         # A new or replaced plan changes the folder's own time, so a post costs one look at that.
         if (version := version_of(self._root)) == self._version:
             return
