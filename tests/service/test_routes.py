@@ -286,7 +286,6 @@ def test_a_name_cannot_leave_the_folder(client, root):
 
 def test_a_token_guards_every_route(client, root):
     guarded = TestClient(create_app(root, "open-sesame"), "http://forecasts.example")
-    guarded.app.state.totals = client.app.state.totals
     for route in ("/sites", "/docs", "/metrics", "/openapi.json", "/", "/sites/plotly.min.js"):
         assert guarded.get(route).status_code == 401
         assert guarded.get(route, headers={"authorization": "Bearer open"}).status_code == 401

@@ -248,9 +248,8 @@ async def _on_fault(request: Request, fault: Exception) -> Response:
 @asynccontextmanager
 async def _with_pool(app: FastAPI) -> AsyncIterator[None]:
     """Start the workers with the service, and finish the groups' totals before it stops."""
-    app.state.pool = Pool()
-    app.state.totals = Totals(app.state.survey.root, app.state.pool)
     try:
+        app.state.pool.warm_up()
         app.state.totals.catch_up()
         yield
         await app.state.totals.close()
@@ -273,6 +272,8 @@ def create_app(root: Path, token: str | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.FAULTS, _on_fault),
     )
     app.state.survey, app.state.registry = Survey(root.absolute()), CollectorRegistry()
+    app.state.pool = Pool()
+    app.state.totals = Totals(root.absolute(), app.state.pool)
     app.state.registry.register(SiteGauges(app.state.survey))
     # The guard checks the token. This only states it in OpenAPI.
     app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * bool(token))

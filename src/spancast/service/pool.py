@@ -28,11 +28,9 @@ def _start_worker(parent: int) -> None:
 
 
 def _new_executor() -> ProcessPoolExecutor:
-    """Workers start as they are needed. The first starts now, so that no post waits for it."""
+    """An executor whose workers start as they are needed."""
     context = multiprocessing.get_context("spawn")
-    executor = ProcessPoolExecutor(MOST_WORKERS, context, _start_worker, (os.getpid(),))
-    executor.submit(int)
-    return executor
+    return ProcessPoolExecutor(MOST_WORKERS, context, _start_worker, (os.getpid(),))
 
 
 class Pool:
@@ -41,6 +39,10 @@ class Pool:
     def __init__(self) -> None:
         self._executor = _new_executor()
         self._turns: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def warm_up(self) -> None:
+        """Start the first worker, so that the first post does not wait for it."""
+        self._executor.submit(int)
 
     async def in_turn(self, take: Callable[[Path, Post], Result], path: Path, post: Post) -> Result:
         """Run a post after the earlier ones for its path, so that a site fills at most
