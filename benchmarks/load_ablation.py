@@ -13,7 +13,7 @@ import pandas as pd
 import spancast as sc
 from benchmarks.measure import Row, referee
 from spancast.demo.town import wander
-from spancast.methods.load.ensemble import fitting
+from spancast.methods.load import recipe
 from spancast.methods.load.ensemble.reduction import Reduction
 
 KEEPING = Reduction.keeping
@@ -63,7 +63,7 @@ def run() -> Iterator[Row]:
     for name, method, change, noisy in (
         ("the paper's method", "paper", None, False),
         ("the default", "default", None, False),
-        ("the process alone", "default", patch.object(fitting, "_MATURE_DAYS", np.inf), False),
+        ("the network alone", "default", patch.object(recipe, "_ENSEMBLE_DAYS", 10**6), False),
         ("no reduction", "default", patch.object(Reduction, "keeping", _every_column), False),
         ("no rules", "default", patch.object(Reduction, "keeping", _no_rules), False),
         ("ten noise columns", "default", None, True),

@@ -7,7 +7,8 @@ from generated import town_load
 
 import spancast as sc
 from spancast.history.public_holidays import holiday_days, region_hint, worked_days
-from spancast.methods.load.calendar import SUNDAY, find_last_day_off, same_date_before
+from spancast.methods.load.calendar import SUNDAY, find_last_day_off
+from spancast.methods.load.ensemble.calendar_inputs import same_date_before
 
 
 def day(text):

@@ -6,6 +6,7 @@ import pytest
 from generated import town_load
 
 import spancast as sc
+from spancast.methods.load.changes import recent_change
 
 CHANGE = pd.Timestamp("2024-02-05 09:00")  # a Monday
 
@@ -62,9 +63,11 @@ def test_an_excursion_that_has_ended_is_no_shift(town):
 
 
 def test_a_steady_site_reports_none():
-    model = sc.LoadForecaster(known_ahead="temperature", issue_at="00:00")
-    result = sc.backtest(model, town_load(70), test_from="2024-01-09")
-    assert result.model.site.engine.recipe.preprocessor.shifts == []
+    table = town_load(70)
+    model = sc.LoadForecaster(known_ahead="temperature", issue_at="00:00").fit(table[: 8 * 24])
+    for day in range(8, 70):
+        model.update(table[24 * day : 24 * (day + 1)])
+        assert recent_change(model.site.engine.recipe.network) is None, day
 
 
 def test_record_heat_is_warned_of_and_widens_the_band():

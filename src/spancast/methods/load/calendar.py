@@ -1,41 +1,90 @@
-"""What a date says about load: the weekday, the season, holidays and the days around them."""
+"""One site's weekend and holidays. Days are local, and counted from 1970."""
 
+import re
 from dataclasses import dataclass, field
-from functools import cache
+from typing import Self
 
 import numpy as np
-from dateutil.easter import easter
 
-from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.arrays import FloatArray, IntArray
+from spancast.history.public_holidays import holiday_days, worked_days
 
-_CYCLE = 4 * 365 + 1
-_YEAR, _HARMONICS = 365.25, 6
-_CHRISTMAS_DATES = ((1224, 1231), (1225, 101), (1226, 102))
-_FROM_EASTER = (-3, 1, 2)
-_MOVABLE = (-3, -2, 1, 39, 50, 60)
-"""Maundy Thursday, Good Friday, Easter Monday, Ascension, Whit Monday and Corpus Christi."""
+MIDWEEK, FRIDAY, SATURDAY, SUNDAY = 2, 4, 5, 6
 _WEEKENDS = ((5, 6), (4, 5), (3, 4))
+"""The weekends in use in the world, as weekdays counted from Monday."""
 _CLEAR_WEEKEND = 10
-_MIDWEEK, FRIDAY, SATURDAY, SUNDAY = 2, 4, 5, 6
+"""Another weekend than the usual one must stand out from chance by this ratio of variances."""
+_HOLIDAY = re.compile(
+    r"holiday|^(is_?)?hol$|festiv|feriado|f[ée]ri[ée](?!n)|feiertag|feestdag", re.I
+)
+_MOST_HOLIDAYS = 0.15
+"""A column that marks a larger share of the days is something else, such as a weekend flag."""
 
 
 @dataclass
 class Week:
+    """Where the site's weekend falls."""
+
     last_day_off: int = SUNDAY
     worked: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
     """Weekend days that are worked in exchange for a holiday, as in China."""
 
     def weekdays(self, days: IntArray) -> IntArray:
-        """From 0 to 6, turned so that the weekend is 5 and 6."""
+        """Each day's weekday from 0 to 6, turned so that the weekend is 5 and 6."""
         weekday = (days + (3 + SUNDAY - self.last_day_off)) % 7
         return (
-            np.where(np.isin(days, self.worked), _MIDWEEK, weekday) if len(self.worked) else weekday
+            np.where(np.isin(days, self.worked), MIDWEEK, weekday) if len(self.worked) else weekday
         )
 
 
+@dataclass
+class SiteCalendar:
+    """The site's week, and its holidays from `--holidays` or from a known-ahead column."""
+
+    week: Week
+    public_holidays: IntArray
+    """The days of `--holidays`."""
+    holiday_columns: list[int]
+    """Places in `History.ahead_names`."""
+    knows_holidays: bool = False
+    """Whether either source has ever marked a day. If not, any day may be a holiday."""
+
+    @classmethod
+    def of(
+        cls,
+        place: str | None,
+        days: IntArray,
+        load: FloatArray,
+        names: list[str],
+        ahead: FloatArray,
+    ) -> Self:
+        """Find it from the days' `load` (days, 24) and known-ahead columns (days, columns, 24)."""
+        span = int(days[0]), int(days[-1])
+        week = Week(find_last_day_off(days, load), worked_days(place, *span))
+        columns = [
+            at for at, name in enumerate(names) if _is_holiday_flag(name, ahead[:, at], load)
+        ]
+        listed = holiday_days(place, *span)
+        return cls(week, listed, columns, bool(len(listed) or (ahead[:, columns] > 0).any()))
+
+    def holidays(self, first_day: int, ahead: FloatArray) -> FloatArray:
+        """(days,) 1 on a holiday, given the known-ahead columns (days, columns, 24)."""
+        holiday = np.zeros(len(ahead), np.float32)
+        for column in self.holiday_columns:
+            flags = ahead[:, column]
+            holiday[(flags > 0).sum(axis=-1) > (flags <= 0).sum(axis=-1)] = 1
+        if len(self.public_holidays):
+            first, stop = self.public_holidays.searchsorted([first_day, first_day + len(ahead)])
+            holiday[self.public_holidays[first:stop] - first_day] = 1
+        return holiday
+
+
 def find_last_day_off(days: IntArray, load: FloatArray) -> int:
-    """The weekday that ends the weekend: Sunday, unless another weekend is quieter, and clearly
-    differs more from the other days. `load` is (days, 24), and may hold NaN."""
+    """The weekday that ends the site's weekend.
+
+    It is Sunday, unless another weekend is quieter and clearly differs more from the other days.
+    `load` is (days, 24), and may hold NaN.
+    """
     weeks = load[: len(load) // 7 * 7].reshape(-1, 7, 24)
     weeks = weeks[np.isnan(weeks).mean(axis=2).max(axis=1, initial=0) < 0.25]
     if len(weeks) < 2:
@@ -50,83 +99,17 @@ def find_last_day_off(days: IntArray, load: FloatArray) -> int:
     return _WEEKENDS[best][1] if is_clear and contrasts[:, best].mean() < 0 else SUNDAY
 
 
-def same_date_before(days: IntArray, years: int) -> IntArray:
-    """(..., years) The day with the same date in each earlier year, or -1 for 29 February.
-
-    For a day that moves with Easter, it is the day as far from that year's Easter.
-    """
-    near = days[..., None, None] - 365 * np.arange(1, years + 1)[:, None] - np.arange(2)
-    same = _dates()[near % _CYCLE] == _dates()[days % _CYCLE][..., None, None]
-    sundays = _easter_sundays()
-    year = sundays.searchsorted(days - max(_MOVABLE)).clip(years, len(sundays) - 1)[..., None]
-    offsets = days[..., None] - sundays[year]
-    movable = sundays[year - np.arange(1, years + 1)] + offsets
-    is_movable = (offsets == _MOVABLE).any(axis=-1, keepdims=True)
-    return np.asarray(np.where(is_movable, movable, np.where(same, near, -1).max(axis=-1)))
-
-
-def in_christmas_week(days: IntArray) -> FloatArray:
-    """1 from 24 December to 2 January."""
-    return np.asarray(_table()[days % _CYCLE, 2 * _HARMONICS])
-
-
-def seasons(days: IntArray) -> FloatArray:
-    """(n, k) The sine and cosine of the time of year, then of twice it, and so on."""
-    return np.asarray(_table()[days % _CYCLE, : 2 * _HARMONICS])
-
-
-def calendar_inputs(
-    days: IntArray, weekday: IntArray, holiday: FloatArray
-) -> dict[str, FloatArray]:
-    """Each is (n, k). `holiday` runs from a week before each day to the day after it."""
-    week_ago, two_ago, yesterday, today, tomorrow = holiday.T[[0, 5, 6, 7, 8], :, None]
-    is_day = np.eye(7, dtype=np.float32)[weekday]
-    monday, tuesday, _, _, friday, saturday, sunday = is_day.T[..., None]
-    working = 1 - saturday - sunday
-    christmas = _table()[days % _CYCLE, 2 * _HARMONICS :]
-    return {
-        "weekday": is_day,
-        "holiday": today,
-        "holiday on a working day": today * working,
-        "holiday yesterday": yesterday,
-        "holiday yesterday, on a working day": yesterday * (1 - sunday - monday),
-        "holiday two days ago, on a working day": two_ago * (1 - monday - tuesday),
-        "working day, a week after a holiday": week_ago * working,
-        "working day before a holiday": tomorrow * working,
-        "Friday after a holiday": yesterday * friday,
-        "Monday before a holiday": tomorrow * monday,
-        "working day in the Christmas week": christmas[:, :1] * working * (1 - today),
-        "Christmas and New Year: eve, day, and day after": christmas[:, 1:],
-        "around Easter": _easter_days().take(days, axis=0, mode="clip"),
-    }
-
-
-@cache
-def _easter_sundays() -> IntArray:
-    return np.array([easter(year) for year in range(1970, 2200)], "M8[D]").astype(np.int64)
-
-
-@cache
-def _easter_days() -> BoolArray:
-    """(days from 1970, k) Regions differ on these, so a country's list of holidays misses them."""
-    sundays = _easter_sundays()
-    table = np.zeros((sundays[-1] + 300, len(_FROM_EASTER)), bool)
-    table[sundays[:, None] + _FROM_EASTER, np.arange(len(_FROM_EASTER))] = True
-    return table
-
-
-@cache
-def _dates() -> IntArray:
-    """100 * month + day, through the four years in which dates repeat."""
-    days = np.arange(_CYCLE).astype("datetime64[D]")
-    months = days.astype("datetime64[M]")
-    month, day = months.astype(np.int64) % 12 + 1, (days - months).astype(np.int64) + 1
-    return np.asarray(100 * month + day)
-
-
-@cache
-def _table() -> FloatArray:
-    angle, dates = 2 * np.pi * np.arange(_CYCLE) / _YEAR, _dates()
-    waves = [wave((turns + 1) * angle) for turns in range(_HARMONICS) for wave in (np.sin, np.cos)]
-    christmas = [(dates >= 1224) | (dates <= 102), *(np.isin(dates, d) for d in _CHRISTMAS_DATES)]
-    return np.column_stack([*waves, *christmas]).astype(np.float32)
+def _is_holiday_flag(name: str, column: FloatArray, load: FloatArray) -> bool:
+    """Whether a column marks holidays: by its name, or as a rare flag on days when load falls."""
+    if _HOLIDAY.search(name):
+        # A new site's first few days may well be holidays.
+        most = 2 * _MOST_HOLIDAYS * max(column.size, 21 * 24)
+        return bool(np.sum(column > 0) <= most and "school" not in name.lower())
+    share = (column == 1).mean(axis=1)
+    is_flag = np.mean((column == 0) | (column == 1) | np.isnan(column)) > 0.98
+    flagged = share > 0.5
+    if not (is_flag and 0 < flagged.mean() <= _MOST_HOLIDAYS and share[flagged].mean() > 0.9):
+        return False
+    change = (load[7:, 8:20] - load[:-7, 8:20]).mean(axis=1)
+    change = change[flagged[7:] & ~flagged[:-7] & ~np.isnan(change)]
+    return len(change) > 0 and np.mean(change < 0) >= 0.65

@@ -5,98 +5,139 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import FloatArray, IntArray
-from spancast.methods.load.days import Preprocessor, View
+from spancast.arrays import FloatArray
+from spancast.methods.load.changes import recent_change
+from spancast.methods.load.channels import Channel, channel_values
+from spancast.methods.load.days import View
 from spancast.methods.load.ensemble.model import ENSEMBLE, Ensemble
 from spancast.methods.load.ensemble.rule_wording import RuleWording
-from spancast.methods.load.process.channels import AIR, SUN, WIND
-from spancast.methods.load.process.model import Process
-from spancast.methods.load.process.parts import effect_of_change, hourly_parts
+from spancast.methods.load.network import DAYS_BEFORE, NetworkState, drafts_of, network_days
 from spancast.methods.recipe import Explanation
+from spancast.models.loadnet.day_ahead import like_day_weights, like_days
+from spancast.models.loadnet.inputs import LAGS, SUN, TEMPERATURE, WIND
+from spancast.models.loadnet.layers import shipped
+from spancast.models.loadnet.weather_response import regression_terms
 
 _GENERATION = {SUN: "solar", WIND: "wind"}
 _LEAST_GENERATION = 0.08
-"""Of the load's mean size. The sun's effect on lighting and heating is less than this."""
+"""As a share of the load's mean size. The sun's effect on lighting and heating is less."""
+_LEAST_EFFECT = 0.2
+"""A column counts as used if it moves the load by this share of the usual error of like days."""
 
 
 @dataclass
 class Explainer:
-    """Of one forecast."""
+    """Explains one forecast of the network, and adds the ensemble's rules."""
 
-    preprocessor: Preprocessor
-    process: Process
+    network: NetworkState
     ensemble: Ensemble | None
     names: list[str]
+    """Those of the known-ahead columns."""
     units: dict[str, str]
+    """Each column's unit where it is known, and under "" that of the readings."""
     view: View
-    hours: IntArray
-    """The hour of each period, counted from today's first."""
+    """The one issue. Its days start DAYS_BEFORE today."""
     median: FloatArray
-    """The process's, in the readings' unit."""
+    """The network's forecast of each period."""
 
-    def explanation(self, shifts: list[str]) -> Explanation:
-        used = self._used_columns()
+    def __post_init__(self) -> None:
+        self.hours, self.past = self.view.target_hours[0], self.network.past()
+        self.values = channel_values(self.network.channels, self.view.days.ahead)
+        self.effect, self.calendar = self._weather_effect(self.values)
+
+    def explanation(self) -> Explanation:
+        """The sentences, and the same facts as plain values."""
+        effects = {one.place: self._effect_of(one) for one in self.network.channels}
+        least = _LEAST_EFFECT * self.network.unit * self.past.scale.item()
+        # What is the same on every day is part of like days, and does not count as an effect.
+        matter = [x for x in self.network.channels if effects[x.place].std(axis=0).mean() > least]
+        used = set(self.network.calendar.holiday_columns).union(*(one.columns for one in matter))
+        if self.ensemble:
+            used |= {*self.ensemble.columns.stations, *self.ensemble.columns.others}
+        change = recent_change(self.network)
         facts: dict[str, Any] = {
             "kept": [name for at, name in enumerate(self.names) if at in used],
             "dropped": [name for at, name in enumerate(self.names) if at not in used],
-            "shifts": shifts,
-            "behind_the_meter": self._behind_the_meter(),
-            "parts": self._parts(used),
+            "shifts": [change] if change else [],
+            "behind_the_meter": self._behind_the_meter(matter),
+            "parts": self._parts(
+                {
+                    one.name(self.names): effects[one.place]
+                    for one in self.network.channels
+                    if used.intersection(one.columns)
+                }
+            ),
         }
         facts |= self._rough_sets()
         lines = [
             f"Inputs kept: {', '.join(['recent load', 'the calendar', *facts['kept']])}.",
             f"Inputs dropped: {', '.join(facts['dropped']) or 'none'}.",
-            *shifts,
+            *facts["shifts"],
             *self._sensitivity(),
             *self._split_lines(facts["behind_the_meter"]),
             *self._rule_lines(facts),
-            "\nBelow, the parts of the calendar and the weather are what they add to the same "
-            "hour of the last week.",
         ]
         return Explanation("\n".join(lines), facts, self._ensemble_parts())
 
-    def _used_columns(self) -> set[int]:
-        used = set(self.preprocessor.calendar.holiday_columns)
-        if self.ensemble:
-            used |= {*self.ensemble.columns.stations, *self.ensemble.columns.others}
-        return used.union(*(channel.columns for channel in self.process.channels_that_matter()))
+    def _weather_effect(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The regression's effect of some channel values (days, 24), and the days' calendar.
+
+        Both run from LAGS days before today to the last day that is forecast.
+        """
+        days = self.view.days
+        arrays = days.load[None], values[None], days.holiday[None]
+        given = network_days([self.network], [days.first], *arrays)
+        effect = regression_terms(shipped(), given)[0] @ self.past.slopes[0].mean(axis=0)
+        return self.network.unit * effect.astype(np.float64), given.calendar[0]
+
+    def _gain(self, channel: Channel, values: FloatArray | float) -> FloatArray:
+        """(days, 24) What the load would gain, had one channel these values."""
+        changed = self.values.copy()
+        changed[:, channel.place] = values
+        return np.asarray(self._weather_effect(changed)[0] - self.effect)
+
+    def _effect_of(self, channel: Channel) -> FloatArray:
+        """(days, 24) What a channel adds to the load by differing from its recent daily course."""
+        recent = np.ma.masked_invalid(self.values[:DAYS_BEFORE, channel.place])
+        return -self._gain(channel, recent.mean(axis=0).filled(np.nan))
+
+    def _of_periods(self, hourly: FloatArray) -> FloatArray:
+        """The values at the forecast's periods, from (days, 24) that start LAGS days ago."""
+        return np.asarray(hourly[LAGS:].ravel()[self.hours])
 
     def _amount(self, load: float) -> str:
         digits = f"{load:,.0f}" if abs(load) >= 1000 else f"{load:.3g}"
         return f"{digits} {self.units.get('', '')}".rstrip()
 
-    def _changed(self, channel: int, factor: float, offset: float) -> FloatArray:
-        """The median, had a channel been so changed."""
-        return self._plus(effect_of_change(self.process, self.view.days, channel, factor, offset))
-
-    def _plus(self, effect: FloatArray) -> FloatArray:
-        """The median with an hourly effect on the models' scale."""
-        scale = self.preprocessor.scale
-        return scale.to_load(scale.to_log(self.median) + effect[self.hours])
-
     def _sensitivity(self) -> list[str]:
-        channels, peak = self.process.basis.channels, self.median.argmax()
-        if not channels or channels[0].role != AIR or not channels[0].unit:
+        """A sentence on what one degree does to the peak."""
+        channels, peak = self.network.channels, self.median.argmax()
+        if not channels or channels[0].place != TEMPERATURE or not channels[0].unit:
             return []
-        change = float((self._changed(0, 1, channels[0].factor) - self.median)[peak])
-        way = "raise" if change > 0 else "lower"
+        warmer = self.values[:, TEMPERATURE] + channels[0].factor
+        change = float(self._of_periods(self._gain(channels[0], warmer))[peak])
         return [
-            f"Weather 1 {channels[0].unit} warmer throughout would {way} this forecast's peak by "
+            f"Weather 1 {channels[0].unit} warmer throughout would "
+            f"{'raise' if change > 0 else 'lower'} this forecast's peak by "
             f"{self._amount(abs(change))}."
         ]
 
-    def _behind_the_meter(self) -> dict[str, list[float]]:
-        """Generation is what the load would gain with no sun, or no wind."""
-        split = {}
-        size = np.abs(self.preprocessor.scale.to_load(self.process.recent.filled())).mean()
-        for at, channel in enumerate(self.process.basis.channels):
-            if channel.role in _GENERATION and channel in self.process.channels_that_matter():
-                made = np.maximum(self._changed(at, 0, 0) - self.median, 0)
+    def _behind_the_meter(self, channels: list[Channel]) -> dict[str, list[float]]:
+        """Split net load into generation, which it would gain with no sun or wind, and demand."""
+        size, split = self.network.unit * np.abs(self.past.usual_load).mean(), {}
+        for channel in channels:
+            if channel.place in _GENERATION:
+                made = np.maximum(self._of_periods(self._gain(channel, 0.0)), 0)
                 if made.max() > _LEAST_GENERATION * size:
-                    split[_GENERATION[channel.role]] = made
-        if split:
-            split["demand"] = self.median + sum(split.values())
+                    split[_GENERATION[channel.place]] = made
+        if not split:
+            return {}
+        # A site that exports makes at least that much, so demand is never negative.
+        total = np.sum(list(split.values()), axis=0)
+        unexplained = np.maximum(-self.median - total, 0)
+        for name, made in split.items():
+            split[name] = made + unexplained * (made + 1e-9) / (total + 1e-9 * len(split))
+        split["demand"] = np.maximum(self.median + total, 0)
         return {name: values.tolist() for name, values in split.items()}
 
     def _split_lines(self, split: dict[str, list[float]]) -> list[str]:
@@ -110,15 +151,38 @@ class Explainer:
         )
         return [title, *lines] if lines else []
 
+    def _parts(self, effects: dict[str, FloatArray]) -> dict[str, list[float]]:
+        """The network's median as a sum: like days, each column's effect, and its corrections.
+
+        A column's part is its effect on the day, less its effect on the like days.
+        """
+        net, past, unit = shipped(), self.past, self.network.unit
+        targets = self.calendar[LAGS:]
+        lead = np.arange(len(targets), dtype=np.float32)[:, None]
+        recent = past.calendar.repeat(len(targets), axis=0)
+        weights = like_day_weights(net, like_days(net, recent, targets, lead)[0], past.seen)
+        load = unit * (past.plain_load[0] + past.effects[0].mean(axis=0))
+        unread = unit * past.usual_load * (1 - weights.sum(axis=1))
+        hourly = {"like days": (weights * load).sum(axis=1) + unread}
+        for name, effect in effects.items():
+            hourly[name] = (weights * (effect[LAGS:, None] - effect[:LAGS])).sum(axis=1)
+        drafts = drafts_of(self.network, self.view)
+        drafted = unit * (drafts.base + past.scale * drafts.middle)
+        hourly["calendar and recent days"] = drafted - sum(hourly.values())
+        parts = {name: part.ravel()[self.hours].astype(np.float64) for name, part in hourly.items()}
+        parts["latest readings"] = self.median - sum(parts.values())
+        return {name: part.tolist() for name, part in parts.items()}
+
     def _rough_sets(self) -> dict[str, Any]:
+        """The ensemble's reducts, rules and membership curves, in the user's names and units."""
         if self.ensemble is None:
             return {"reducts": [], "rules": [], "memberships": []}
-        columns, scale = self.ensemble.columns, self.preprocessor.scale
-        inferred = {one.columns[0]: one.unit for one in self.process.basis.channels}
+        columns = self.ensemble.columns
+        inferred = {one.columns[0]: one.unit for one in self.network.channels}
         places = columns.stations[:1] + columns.others
         units = [self.units.get(self.names[at]) or inferred.get(at, "") for at in places]
         wording = RuleWording(
-            self.ensemble, scale, columns.names(self.names), units, self.units.get("", "")
+            self.ensemble, columns.names(self.names), units, self.units.get("", "")
         )
         return {
             "reducts": wording.reducts(),
@@ -142,28 +206,7 @@ class Explainer:
         ]
 
     def _ensemble_parts(self) -> dict[str, dict[str, FloatArray]]:
-        if self.ensemble is None or not self.ensemble.is_mature:
+        if self.ensemble is None:
             return {}
         effect = self.ensemble.effect_of_rules(self.view.days, self.view.hours_known)
-        return {ENSEMBLE: {"rules": self._plus(effect) - self.median}}
-
-    def _parts(self, kept: set[int]) -> dict[str, list[float]]:
-        names = {
-            str(at): channel.name(self.names)
-            for at, channel in enumerate(self.process.basis.channels)
-            if kept.issuperset(channel.columns[:1])
-        }
-        days = self.view.days
-        days = self.ensemble.with_suspected_holidays(days) if self.ensemble else days
-        level, hourly = hourly_parts(self.process, days, names)
-        parts = {name: part[self.hours] for name, part in hourly.items()}
-        scale = self.preprocessor.scale
-        distance = scale.to_log(self.median).astype(np.float64) - level
-        parts["latest readings"] = distance - sum(parts.values())
-        # They add up on the models' scale, and share the distance from the level in the same way.
-        base = scale.to_load(np.full(len(distance), level))
-        distance = np.where(np.abs(distance) < 1e-6, 1e-6, distance)
-        slope = (scale.to_load(level + distance) - base) / distance
-        return {"last week's level": base.tolist()} | {
-            name: (slope * part).tolist() for name, part in parts.items()
-        }
+        return {ENSEMBLE: {"rules": effect[self.hours]}}

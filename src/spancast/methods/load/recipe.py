@@ -1,33 +1,30 @@
-"""The default load method: a Gaussian process that learns within days, and beside it an ensemble
-around a rough-set fuzzy network, which learns from years. The core blends the two."""
+"""The default load method, which has two experts.
 
-from collections.abc import Iterator
-from copy import deepcopy
-from dataclasses import dataclass, fields, replace
+A pretrained network forecasts any site from its second day. Once there are months of history, an
+ensemble around a rough-set fuzzy network joins it. The core blends the two by their recent loss.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, IntArray
+from spancast.arrays import DAY, HOUR, FloatArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.local_days import Hours, local_seconds
 from spancast.history.public_holidays import calendar_of, region_hint
-from spancast.methods.load.days import Days, Preprocessor, View, day_of, first_day_of
+from spancast.methods.load.calendar import SATURDAY, SiteCalendar
+from spancast.methods.load.changes import recent_change
+from spancast.methods.load.channels import find_channels
+from spancast.methods.load.days import Days, View, day_of, read_days, views
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS
-from spancast.methods.load.ensemble.model import ENSEMBLE, Ensemble
-from spancast.methods.load.explanation import Explainer
-from spancast.methods.load.notes import beyond_sentence, shift_sentences
-from spancast.methods.load.paths import DAYS_BEFORE, Paths
-from spancast.methods.load.process.basis import Inputs
-from spancast.methods.load.process.channels import find_channels
-from spancast.methods.load.process.model import Process
-from spancast.methods.load.quantiles import quantiles_of
-from spancast.methods.load.shifts import find_shift, joined
-from spancast.methods.load.stand_ins import PAST_WEATHER_DAYS
-from spancast.methods.load.within_hour import WithinHour
+from spancast.methods.load.ensemble.model import ENSEMBLE, REREAD_DAYS, Ensemble
+from spancast.methods.load.network import DAYS_BEFORE, NetworkState, close_days, hourly_paths
+from spancast.methods.load.periods import Frame, Paths, WithinHour
 from spancast.methods.recipe import (
     DegradedInputs,
     Draft,
@@ -36,31 +33,42 @@ from spancast.methods.recipe import (
     Recipe,
     random_stream,
 )
+from spancast.models.loadnet.inputs import TEMPERATURE
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
-_LONGEST_REPLAY_DAYS, _LONGEST_REFIT_DAYS = 45, 450
-_FEWEST_DAYS, _FEWEST_ENSEMBLE_DAYS = 3, 14
+_LONGEST_REPLAY_DAYS = 45
+"""A fit leaves this many days, or a quarter of the history, for the blend and the calibration."""
+_LONGEST_REFIT_DAYS = 450
+_NETWORK_DAYS = 550
+"""Older days have faded from the network's memories, so a fit does not read them."""
+_ENSEMBLE_DAYS = 120
+"""With fewer days of readings the ensemble adds more noise than skill, and is not fitted."""
 _LONG_GAP = 14 * DAY
+"""With no reading for this long, the ensemble's lagged inputs say nothing."""
 _REHEARSE_EVERY_DAYS = _TRAIN_EVERY_DAYS = 3
 _FAR_BEYOND = 2
-"""Degrees past the history, from which the ensemble's straight lines are not to be trusted."""
+"""°C past the history, from which the ensemble's straight lines are not to be trusted."""
 
 
 @dataclass
 class LoadRecipe(Recipe):
-    version = 3
+    """What has been learned of one site's load."""
+
+    version = 4
     sources = ("readings", "readings+weather")
-    shortest_history = 7 * DAY
+    shortest_history = 2 * DAY
     reach = 7 * DAY
+    fitted_together = 256
+    replay_interval = 25 * HOUR
     calibration = CalibrationSettings(memory_days=240, prior_days=120, feedback_days=200)
 
-    preprocessor: Preprocessor
-    process: Process
+    network: NetworkState
     ensemble: Ensemble | None
     within_hour: WithinHour | None
+    """Only where readings are finer than an hour."""
     refit_on: int
-    """The local day from which training starts afresh."""
+    """The local day on which both experts start afresh from the whole history."""
 
     @classmethod
     def check(cls, options: ForecastOptions) -> None:
@@ -69,200 +77,252 @@ class LoadRecipe(Recipe):
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
-        if options.holidays and (hint := region_hint(options.holidays, now // DAY)):
-            tell(Note("holidays-region", hint))
-        starts = np.arange(history.start, now, history.period)
-        whole = starts[~np.isnan(history.periods(starts).low)]
-        until = int(whole[-min(len(whole) // 4, _LONGEST_REPLAY_DAYS * DAY // history.period)])
-        recipe = cls._fitted(history, options, until, None)
-        if recipe is None:
-            raise InputError("Too few hours were read whole to forecast load. Add more history.")
-        return recipe, until
+        return cls.fit_many([history], [options], [now])[0]
 
     @classmethod
-    def _fitted(
-        cls, history: History, options: ForecastOptions, now: int, earlier: "LoadRecipe | None"
-    ) -> Self | None:
-        today, rng, names = day_of(history, now), random_stream(options, now), history.ahead_names
-        hourly = Hours.of(history, first_day_of(history), today + 1).means(history, now)[:-1]
-        days_read = np.count_nonzero(~np.isnan(hourly)) / 24
-        if days_read < _FEWEST_DAYS:
+    def fit_many(
+        cls, histories: Sequence[History], options: Sequence[ForecastOptions], nows: Sequence[int]
+    ) -> list[tuple[Self, int]]:
+        fitted, jobs = [], []
+        for history, own, now in zip(histories, options, nows, strict=True):
+            if own.holidays and (hint := region_hint(own.holidays, now // DAY)):
+                tell(Note("holidays-region", hint))
+            starts = np.arange(history.start, now, history.period)
+            whole = starts[~np.isnan(history.periods(starts).low)]
+            replayed = min(len(whole) // 4, _LONGEST_REPLAY_DAYS * DAY // history.period)
+            until = int(whole[-replayed]) if replayed else now
+            if (started := cls._started(history, own, until)) is None:
+                raise InputError(
+                    "Too few hours were read whole to forecast load. Add more history."
+                )
+            recipe, days = started
+            if max(history.step, history.reading_step) < HOUR:
+                recipe.within_hour = WithinHour.initial(history.step, history.period)
+            fitted.append((recipe, until))
+            jobs.append((recipe.network, days))
+        close_days(jobs)
+        return fitted
+
+    @classmethod
+    def _started(
+        cls, history: History, options: ForecastOptions, now: int
+    ) -> tuple[Self, Days] | None:
+        """A new recipe and the days that its network has yet to close, or None with too few."""
+        today, names = day_of(history, now), history.ahead_names
+        first = day_of(history, history.start)
+        days = read_days(history, None, first - DAYS_BEFORE, today + 1, now)
+        closed = days.between(first, today)
+        hours_read = np.count_nonzero(~np.isnan(closed.load))
+        if hours_read < 12:
             return None
-        shifts = earlier.preprocessor.shifts if earlier else []
-        preprocessor = Preprocessor.of(history, options.holidays, now, shifts)
-        calendar, days = preprocessor.calendar, preprocessor.all_days(history, today, now)
-        ensemble, stations, kept = None, [], []
-        if days_read >= _FEWEST_ENSEMBLE_DAYS:
+        dates = np.arange(first, today)
+        calendar = SiteCalendar.of(options.holidays, dates, closed.load, names, closed.ahead)
+        days = days._replace(holiday=calendar.holidays(days.first, days.ahead))
+        ensemble = None
+        if hours_read >= 24 * _ENSEMBLE_DAYS:
             from spancast.methods.load.ensemble.fitting import fit_ensemble
 
-            ensemble = fit_ensemble(days, calendar, names, rng)
-            stations, kept = ensemble.columns.stations, ensemble.columns.others
-        channels = find_channels(names, days.ahead[:-1], calendar.holiday_columns, stations, kept)
-        process = Process.fit(
-            _with_holidays_of(ensemble, days),
-            today,
-            calendar.week,
-            channels,
-            earlier.process if earlier else None,
-            rng,
-        )
-        wait = _days_until_refit(days, calendar.holiday_columns)
-        within_hour = earlier.within_hour if earlier else None
-        if earlier is None and max(history.step, history.reading_step) < HOUR:
-            within_hour = WithinHour.initial(history.step, history.period)
-        return cls(preprocessor, process, ensemble, within_hour, today + wait)
+            ensemble = fit_ensemble(days, calendar, names, random_stream(options, now))
+        stations = ensemble.columns.stations if ensemble else []
+        channels = find_channels(names, closed, calendar.holiday_columns, stations)
+        oldest = max(first, int(dates[closed.read][-1]) - _NETWORK_DAYS)
+        network = NetworkState.new(channels, calendar, closed.between(oldest, today))
+        wait = _days_until_refit(closed, calendar.holiday_columns)
+        recipe = cls(network, ensemble, None, today + wait)
+        return recipe, days.between(oldest - DAYS_BEFORE, today + 1)
 
     def close_day(self, history: History, options: ForecastOptions, now: int) -> None:
-        preprocessor, process = self.preprocessor, self.process
-        while (today := process.today) < day_of(history, now):
-            if history.latest(np.array([now]))[0] < today * DAY - _LONG_GAP:
-                process.skip(1)
-                if self.ensemble:
-                    self.ensemble.model.daily.skip()
-                continue
-            days = preprocessor.days(history, today - PAST_DAYS, today + 2, now)
-            if process.is_outdated(days):
-                process.refilter(self._all_days(history, now))
-            if self.ensemble:
-                self.ensemble.close(days)
-            days = _with_holidays_of(self.ensemble, days)
-            inputs = process.basis.inputs(days, np.array([today]))
-            if self.within_hour and days.read[PAST_DAYS]:
-                self._learn_within_hour(self.within_hour, history, days, inputs, now)
-            process.close(inputs, days)
-            # Until the week has been seen twice, a weekend would pass for a shift.
-            evidence = process.evidence_of_a_shift(days) if self.ensemble else None
-            if evidence and (shift := find_shift(evidence, preprocessor.scale, process.basis.week)):
-                preprocessor.shifts = joined(preprocessor.shifts, shift)
-                days = self._all_days(history, now)
-                process.follow(shift, days, random_stream(options, now))
-                if self.ensemble:
-                    self.ensemble.model.daily.amend(days.load[:-1])
+        self.close_day_many([self], [history], [options], [now])
 
-    def _all_days(self, history: History, now: int) -> Days:
-        days = self.preprocessor.all_days(history, self.process.today, now)
-        return _with_holidays_of(self.ensemble, days)
-
-    def _learn_within_hour(
-        self, within_hour: WithinHour, history: History, days: Days, inputs: Inputs, now: int
+    @classmethod
+    def close_day_many(
+        cls,
+        recipes: Sequence[Self],
+        histories: Sequence[History],
+        options: Sequence[ForecastOptions],
+        nows: Sequence[int],
     ) -> None:
-        today, to_log = self.process.today, self.preprocessor.scale.to_log
-        readings = Hours.of(history, today - 1, today + 1).readings(history, now)
-        periods = readings[1].reshape(DAY // within_hour.period, -1).mean(axis=1)
-        paths = self.process.paths(inputs, days, np.arange(25))
-        off = self.preprocessor.days_off(days, paths.start)
-        within_hour.learn(
-            paths, off, to_log(readings.reshape(48, -1)[23:].ravel()), to_log(periods)
-        )
+        jobs, finer = [], []
+        for recipe, history, now in zip(recipes, histories, nows, strict=True):
+            network, tomorrow = recipe.network, day_of(history, now)
+            today, back = network.today, PAST_DAYS if recipe.ensemble else DAYS_BEFORE
+            # The days of a long silence are closed together, at the last midnight before it ends.
+            if tomorrow <= today or history.read_until(np.array([now + DAY]))[0] < now - _LONG_GAP:
+                continue
+            days = read_days(history, network.calendar, today - back, tomorrow + 1, now)
+            jobs.append((network, days.between(today - DAYS_BEFORE, tomorrow + 1)))
+            if recipe.ensemble:
+                recipe.ensemble.close(days, tomorrow)
+            if recipe.within_hour and days.read[back]:
+                finer.append((recipe, history, now, days.between(today - 1, today + 2)))
+        _learn_within_hours(finer)
+        close_days(jobs)
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:
-        today, rng = self.process.today, random_stream(options, now)
-        if today >= self.refit_on and (fresh := self._fitted(history, options, now, self)):
-            for field in fields(self):
-                setattr(self, field.name, getattr(fresh, field.name))
-            return
-        if today >= self.process.tune_on:
-            self.process.tune(self._all_days(history, now), rng)
-        if self.ensemble and self.ensemble.is_mature and today % _TRAIN_EVERY_DAYS == 1:
-            from spancast.methods.load.ensemble.network_training import partial_fit
+        today = self.network.today
+        if today >= self.refit_on and (started := self._started(history, options, now)):
+            fresh, days = started
+            close_days([(fresh.network, days)])
+            self.network, self.ensemble = fresh.network, fresh.ensemble
+            self.refit_on = fresh.refit_on
+        elif self.ensemble and today % _TRAIN_EVERY_DAYS == 1:
+            from spancast.methods.load.ensemble.fitting import train_further
 
-            partial_fit(self.ensemble.model, rng)
+            train_further(self.ensemble.model, random_stream(options, now))
 
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
-        due = self.process.basis.channels and self.process.today % _REHEARSE_EVERY_DAYS == 0
+        due = self.network.channels and self.network.today % _REHEARSE_EVERY_DAYS == 0
         return [DegradedInputs(with_weather=False)] if due else []
 
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
-        if later := self._after_a_long_gap(history, issues):
-            return later.forecast(history, options, issues)
-        knots, others = np.full((2, *issues.targets.shape, len(LEVELS)), np.nan)
-        has_weather = np.zeros(issues.targets.shape, np.int64)
-        is_fresh = issues.known_until - issues.latest <= _LONG_GAP
-        is_wanted = self.ensemble and self.ensemble.is_mature and ENSEMBLE not in issues.skipped
-        ensemble = self.ensemble if is_wanted else None
-        for view in self._views(history, issues, PAST_WEATHER_DAYS):
-            hours, paths = self._hours(history, issues)[view.issues], self._paths(view)
-            rest = view, issues, history, self.preprocessor, self.within_hour
-            knots[view.issues] = quantiles_of(paths, *rest)
-            has_weather[view.issues] = ~paths.no_weather[24 * DAYS_BEFORE + hours]
-            if ensemble and is_fresh[view.issues].any():
-                own = quantiles_of(ensemble.paths(view.days, view.hours_known), *rest)
-                beyond = np.abs(self.process.beyond_history(view.days)).max(axis=1) > _FAR_BEYOND
-                own[beyond[hours // 24] | ~is_fresh[view.issues, None]] = np.nan
-                others[view.issues] = own
-        floor = np.where(history.lowest(issues.known_until) < 0, -np.inf, 0)
-        source = has_weather * bool(self.process.basis.channels)
-        return Draft(knots, source, floor[:, None], experts={ENSEMBLE: others} if ensemble else {})
+        return self.forecast_many([self], [history], [options], [issues])[0]
 
-    def _after_a_long_gap(self, history: History, issues: Issues) -> "LoadRecipe | None":
-        """Days close only when readings come. A copy passes a long gap in one step."""
-        today, until = self.process.today, int(issues.known_until.min())
-        if until - max(issues.latest.max(), today * DAY) <= _LONG_GAP:
-            return None
-        process = deepcopy(self.process)
-        days = self.preprocessor.days(history, today - PAST_WEATHER_DAYS, today + 2, until)
-        process.close(process.basis.inputs(days, np.array([today])), days)
-        process.skip(day_of(history, until) - process.today)
-        return replace(self, process=process, ensemble=None)
+    @classmethod
+    def forecast_many(
+        cls,
+        recipes: Sequence[Self],
+        histories: Sequence[History],
+        options: Sequence[ForecastOptions],
+        issues: Sequence[Issues],
+    ) -> list[Draft]:
+        drafts, wanted = [], []
+        for recipe, history, own in zip(recipes, histories, issues, strict=True):
+            shape, experts = own.targets.shape, {}
+            if recipe.ensemble and ENSEMBLE not in own.skipped:
+                experts[ENSEMBLE] = np.full((*shape, len(LEVELS)), np.nan)
+            knots, source = np.empty((*shape, len(LEVELS))), np.empty(shape, np.int64)
+            drafts.append(Draft(knots, source, experts=experts))
+            wanted += [(recipe, history, own, drafts[-1], x) for x in recipe._views(history, own)]
+        # The curve within an hour needs the days before those that are forecast.
+        jobs = [
+            (recipe.network, view, 0 if recipe.within_hour else int(view.target_hours.min()) // 24)
+            for recipe, *_, view in wanted
+        ]
+        for job, (paths, has_weather) in zip(wanted, hourly_paths(jobs), strict=True):
+            recipe, history, own, draft, view = job
+            draft.knots[view.issues] = recipe._of_periods(paths, view, history, own)
+            draft.source[view.issues] = has_weather[view.target_hours]
+            if draft.experts:
+                draft.experts[ENSEMBLE][view.issues] = recipe._of_ensemble(view, history, own)
+        return drafts
+
+    def _views(self, history: History, issues: Issues) -> list[View]:
+        days_before = REREAD_DAYS if self.ensemble else 1 if self.within_hour else 0
+        network = self.network
+        return list(views(history, network.calendar, issues, network.today, days_before))
+
+    def _of_ensemble(self, view: View, history: History, issues: Issues) -> FloatArray | float:
+        """The ensemble's quantiles, with NaN after a long gap and on days of record temperature."""
+        is_stale = (issues.known_until - issues.latest)[view.issues] > _LONG_GAP
+        if self.ensemble is None or is_stale.all():
+            return np.nan
+        paths = self.ensemble.paths(view.days, view.hours_known)
+        knots = self._of_periods(paths, view, history, issues)
+        is_beyond = np.abs(self._beyond_history(view)).max(axis=1) > _FAR_BEYOND
+        knots[is_beyond[view.target_hours // 24] | is_stale[:, None]] = np.nan
+        return knots
+
+    def _of_periods(self, paths: Paths, view: View, history: History, issues: Issues) -> FloatArray:
+        """(the view's issues, periods, LEVELS) The quantiles that an expert's paths give."""
+        days, at = view.days, (view.rows[:, None], view.target_hours)
+        if self.within_hour or view.target_hours.min() < view.hours_known[-1]:
+            paths = paths.with_readings(
+                days.load[self.network.today - days.first], view.hours_known
+            )
+        median, spread = paths.median[at], paths.spread[at]
+        if self.within_hour:
+            known_until = issues.known_until[view.issues]
+            origins = local_seconds(history, known_until)
+            starts = local_seconds(history, issues.targets[view.issues])
+            latest, frame = _last_hour(history, known_until), self._frame(days)
+            median, factor = self.within_hour.refine(
+                paths, frame, view.rows, origins, latest, starts
+            )
+            spread = spread * factor[..., None]
+        return np.asarray(median[..., None] + spread)
+
+    def _frame(self, days: Days) -> Frame:
+        today = self.network.today
+        days = days.between(today - 1, days.stop)
+        weekday = self.network.calendar.week.weekdays(np.arange(days.first, days.stop))
+        return Frame(today * DAY, days.load[0], (weekday >= SATURDAY) | (days.holiday > 0))
+
+    def _beyond_history(self, view: View) -> FloatArray:
+        """(days from today, 24) By how many °C the temperature passes all those of the history."""
+        network = self.network
+        ahead = view.days.between(network.today, view.days.stop).ahead
+        if not network.temperatures:
+            return np.zeros((len(ahead), 24))
+        channel = network.channels[TEMPERATURE]
+        degrees = channel.in_own_unit(ahead) * channel.factor + channel.offset
+        return np.nan_to_num(degrees - degrees.clip(*network.temperatures))
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
-        if later := self._after_a_long_gap(history, issue):
-            return later.notes(history, options, issue)
-        notes = [Note("load-shifted", sentence) for sentence in self._shift_sentences()]
-        process = self.process
-        if not np.isnan(process.extremes).any():
-            view = next(self._views(history, issue, 0))
-            beyond = process.beyond_history(view.days).ravel()[self._hours(history, issue)[0]]
+        network, notes = self.network, []
+        if change := recent_change(network):
+            notes.append(Note("load-shifted", change))
+        if network.temperatures:
+            view = self._views(history, issue)[0]
+            beyond = self._beyond_history(view).ravel()[view.target_hours[0]]
             if abs(farthest := beyond[np.abs(beyond).argmax()]) > _FAR_BEYOND:
-                channel = process.basis.channels[0]
-                name = channel.name(history.ahead_names)
-                sentence = beyond_sentence(name, channel, farthest, process.extremes)
+                channel, record = (
+                    network.channels[TEMPERATURE],
+                    network.temperatures[int(farthest > 0)],
+                )
+                reached, known = (
+                    np.array([record + farthest, record]) - channel.offset
+                ) / channel.factor
+                sentence = (
+                    f'"{channel.name(history.ahead_names)}" reaches {reached:.1f}, and the '
+                    f"{'highest' if farthest > 0 else 'lowest'} in the history is {known:.1f}. "
+                    "The load's response there is a guess, so the band is wider."
+                )
                 notes.append(Note("weather-unprecedented", sentence))
         return notes
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
-        if later := self._after_a_long_gap(history, issue):
-            return later.explain(history, options, issue)
-        view = next(self._views(history, issue, PAST_WEATHER_DAYS + 7))
-        rest = view, issue, history, self.preprocessor, self.within_hour
-        explainer = Explainer(
-            self.preprocessor,
-            self.process,
-            self.ensemble,
-            history.ahead_names,
-            issue.units,
-            view,
-            self._hours(history, issue)[0],
-            quantiles_of(self._paths(view), *rest)[0, :, MEDIAN],
-        )
-        return explainer.explanation(self._shift_sentences())
+        from spancast.methods.load.explanation import Explainer
 
-    def _shift_sentences(self) -> list[str]:
-        usual = float(self.preprocessor.scale.to_load(self.process.recent.filled()).mean())
-        return list(shift_sentences(self.preprocessor.shifts, self.process.today, usual))
+        network = self.network
+        view = next(views(history, network.calendar, issue, network.today, DAYS_BEFORE))
+        median = self.forecast(history, options, issue).knots[0, :, MEDIAN]
+        names = history.ahead_names
+        return Explainer(network, self.ensemble, names, issue.units, view, median).explanation()
 
-    def _views(self, history: History, issues: Issues, days_before: int) -> Iterator[View]:
-        today = self.process.today
-        stop = day_of(history, int(issues.targets.max())) + 2
-        return self.preprocessor.views(history, issues, today - days_before, today, stop)
 
-    def _paths(self, view: View) -> Paths:
-        wanted = np.arange(self.process.today, view.days.stop - 1)
-        inputs = self.process.basis.inputs(_with_holidays_of(self.ensemble, view.days), wanted)
-        return self.process.paths(inputs, view.days, view.hours_known)
+def _learn_within_hours(jobs: list[tuple[LoadRecipe, History, int, Days]]) -> None:
+    """Teach each site's `within_hour` the day that has ended, by forecasting it from each hour.
 
-    def _hours(self, history: History, issues: Issues) -> IntArray:
-        """The hour of each target, counted from today's first."""
-        return local_seconds(history, issues.targets) // HOUR - 24 * self.process.today
+    A job's days are that day and its two neighbours.
+    """
+    hours = np.arange(25)
+    asked = [
+        (recipe.network, View(days, slice(0), hours, hours, hours[None, :24]), 0)
+        for recipe, *_, days in jobs
+    ]
+    for (recipe, history, now, days), (paths, _) in zip(jobs, hourly_paths(asked), strict=True):
+        readings = Hours.of(history, days.first, days.first + 2).readings(history, now)
+        paths = paths.with_readings(days.load[1], hours)
+        if recipe.within_hour:
+            recipe.within_hour.learn(
+                paths, recipe._frame(days), readings.reshape(48, -1)[23:].ravel()
+            )
+
+
+def _last_hour(history: History, known_until: np.ndarray) -> FloatArray:
+    """(issues, readings in an hour) The readings before each moment, newest first."""
+    places = history.count_by(known_until)[:, None] - np.arange(1, HOUR // history.step + 1)
+    first = int(places.min())
+    return history.readings(first, int(places.max()) + 1)[places - first]
 
 
 def _days_until_refit(days: Days, holiday_columns: list[int]) -> int:
-    """Until there is twice as much to learn from, of the load or of its scarcest column."""
+    """The wait until there is twice as much to learn from, or enough for the ensemble.
+
+    What counts is the load or its scarcest column, so weather that starts late comes into use soon.
+    """
     columns = np.delete(days.ahead[days.read], holiday_columns, axis=1)
-    count = int(np.count_nonzero(~np.isnan(days.load[:-1]))) // 24
+    count = int(np.count_nonzero(~np.isnan(days.load))) // 24
     scarcest = np.sum(~np.isnan(columns).all(axis=2), axis=0).min(initial=count)
-    return int(np.clip(scarcest, min(count, _FEWEST_ENSEMBLE_DAYS), _LONGEST_REFIT_DAYS))
-
-
-def _with_holidays_of(ensemble: Ensemble | None, days: Days) -> Days:
-    return ensemble.with_suspected_holidays(days) if ensemble else days
+    wait = np.clip(scarcest, min(count + 1, 7), _LONGEST_REFIT_DAYS)
+    return int(min(wait, _ENSEMBLE_DAYS + 1 - count) if count < _ENSEMBLE_DAYS else wait)

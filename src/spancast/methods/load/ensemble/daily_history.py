@@ -7,10 +7,9 @@ import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.history.local_days import HOURS
-from spancast.methods.load.calendar import same_date_before
-from spancast.methods.load.stand_ins import PAST_WEATHER_DAYS
+from spancast.methods.load.ensemble.calendar_inputs import same_date_before
 
-PAST_DAYS = 42
+PAST_DAYS, PAST_WEATHER_DAYS = 42, 8
 _YEARS_BACK = 3
 _MOST_DAYS = 4 * 366
 _SEEN_ONCE = 0.5

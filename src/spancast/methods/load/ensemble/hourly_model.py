@@ -11,7 +11,7 @@ from spancast.methods.load.ensemble.daily_history import DailyHistory, Window
 from spancast.methods.load.ensemble.error_model import ErrorModel, ExpectedErrors
 from spancast.methods.load.ensemble.inputs import DayInputs
 from spancast.methods.load.ensemble.members import ExpertForecasts, Members
-from spancast.methods.load.stand_ins import PAST_WEATHER_DAYS, with_stand_ins
+from spancast.models.loadnet.inputs import with_stand_ins
 
 _WEIGHT_WITHOUT_WEATHER = 0.1
 _CLEAR_DROP, _DAYS_TO_SETTLE = 2.5, 45
@@ -63,7 +63,8 @@ class HourlyModel:
         """The window's last day of weather may have holes, unless its `inputs` are given."""
         today = window.weather[:, -1]
         no_weather = np.asarray(np.isnan(today[:, :1]).any(axis=1))
-        window.weather[:, -1] = with_stand_ins(today, window.weather[:, :PAST_WEATHER_DAYS])
+        if np.isnan(today).any():
+            window.weather[:] = with_stand_ins(window.weather)
         forecasts = self.experts.forecasts(inputs or self.experts.inputs(window))
         staleness = window.staleness()
         expected = self.error_model.expected(

@@ -10,11 +10,11 @@ import numpy as np
 
 from spancast.arrays import FloatArray
 from spancast.history.local_days import HOURS
-from spancast.methods.load.calendar import SATURDAY, SUNDAY, Week, calendar_inputs, seasons
+from spancast.methods.load.calendar import SATURDAY, SUNDAY, Week
 from spancast.methods.load.ensemble.blocks import Block, interactions, stacked
+from spancast.methods.load.ensemble.calendar_inputs import calendar_inputs, seasons
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS, Window
-from spancast.methods.load.ensemble.lag_inputs import LagInputs, lag_inputs
-from spancast.methods.load.ensemble.like_days import like_days
+from spancast.methods.load.ensemble.lag_inputs import LagInputs, lag_inputs, like_days
 from spancast.methods.load.ensemble.weather_inputs import (
     Attributes,
     other_inputs,

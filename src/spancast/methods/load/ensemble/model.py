@@ -5,77 +5,86 @@ from dataclasses import dataclass
 import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.calibration.knots import MEDIAN
 from spancast.methods.load.days import Days
 from spancast.methods.load.ensemble.column_roles import ColumnRoles
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS, Window
 from spancast.methods.load.ensemble.hourly_model import DayForecast, HourlyModel
 from spancast.methods.load.ensemble.reduction import Reduction
-from spancast.methods.load.paths import Paths
+from spancast.methods.load.ensemble.scale import Scale
+from spancast.methods.load.periods import Paths
 
 ENSEMBLE = "fuzzy network and filters"
-_REREAD_DAYS = 7
+REREAD_DAYS = 7
+"""Each forecast reads this many closed days again, for readings that came late."""
+_DAYS_TO_FORGET = 14
+"""Further into a gap than this, days are skipped and not forecast one by one."""
+_TAIL = np.array([0.45, 1.0, 1.575, 2.14, 3.55])
+_ERROR_QUANTILES = np.concatenate([-_TAIL[::-1], [0], _TAIL])
+"""At the knots' levels, for errors whose mean size is 1: close to Student's t with 5 degrees."""
 
 
 @dataclass
 class Ensemble:
+    scale: Scale
     columns: ColumnRoles
     reduction: Reduction
     model: HourlyModel
-    is_mature: bool
-    """Whether it was fitted on enough days to join the blend. Until then it only explains."""
 
-    def close(self, days: Days) -> None:
-        """Learn the first open day. `days` runs from PAST_DAYS before it to the day after it."""
-        today = self.model.daily.today
-        self.model.daily.amend(days.between(today - PAST_DAYS, today).load)
-        own = days.between(today, today + 2)
-        day = self.model.expect_today(self.columns.read(own.ahead[None, :1])[0, 0], own.holiday)
-        self.model.close(day, own.load[0], own.holiday[0])
+    def close(self, days: Days, until: int) -> None:
+        """Learn from each open day before `until`. `days` start PAST_DAYS before the first."""
+        daily, days = self.model.daily, days._replace(load=self.scale.to_log(days.load))
+        while (today := daily.today) < until:
+            if not days.between(today - _DAYS_TO_FORGET, today + 1).read.any():
+                daily.skip()
+                continue
+            daily.amend(days.between(today - PAST_DAYS, today).load)
+            own = days.between(today, today + 2)
+            day = self.model.expect_today(self.columns.read(own.ahead[None, :1])[0, 0], own.holiday)
+            self.model.close(day, own.load[0], own.holiday[0])
 
-    def with_suspected_holidays(self, days: Days) -> Days:
-        """Closed days count as far as they fell like holidays, and later ones by earlier years."""
-        daily, dates = self.model.daily, np.arange(days.first, days.stop)
-        past = np.nan_to_num(daily.days[:, 1].take(dates - daily.first_day, mode="clip"))
-        past[dates >= daily.today] = daily.suspected(dates[dates >= daily.today])
-        return days._replace(holiday=np.maximum(days.holiday, past))
+    def paths(self, days: Days, hours_known: IntArray) -> Paths:
+        """Forecast from today to the last but one of `days`, after so many of today's hours."""
+        centre, size = self._scaled_paths(days, hours_known)
+        knots = self.scale.to_load(centre[..., None] + size[..., None] * _ERROR_QUANTILES)
+        return Paths(knots[..., MEDIAN], knots - knots[..., MEDIAN, None])
 
-    def paths(
+    def _scaled_paths(
         self, days: Days, hours_known: IntArray, trace: list[DayForecast] | None = None
-    ) -> Paths:
+    ) -> tuple[FloatArray, FloatArray]:
         """From the first open day to the last but one of `days`, each forecast feeding the next.
 
         Each path knows so many hours. `trace` gathers each day's forecast, to explain it.
         """
         model, daily = self.model, self.model.daily
+        days = days._replace(load=self.scale.to_log(days.load))
         ahead = days.between(daily.today, days.stop)
         weather = self.columns.read(ahead.ahead[None])
         holiday = np.maximum(ahead.holiday, daily.suspected(np.arange(ahead.first, ahead.stop)))
         known = np.arange(ahead.load.size).reshape(-1, 24) < hours_known[:, None, None]
         window = daily.window(np.array([daily.today]), weather[:, 0], holiday[None, :2])
-        latest = days.between(daily.today - _REREAD_DAYS, daily.today).load
-        np.copyto(window.load[0, -_REREAD_DAYS:], latest, where=~np.isnan(latest))
-        window.read[:, -_REREAD_DAYS:] = ~np.isnan(latest)
-        before, count = window.load[0], len(ahead.load) - 1
+        latest = days.between(daily.today - REREAD_DAYS, daily.today).load
+        np.copyto(window.load[0, -REREAD_DAYS:], latest, where=~np.isnan(latest))
+        window.read[:, -REREAD_DAYS:] = ~np.isnan(latest)
+        count = len(ahead.load) - 1
         centres, sizes = np.empty((2, len(known), count, 24))
-        no_weather = np.empty((count, 24), bool)
         for at in range(count):
             day = model.expect(window)
             readings = np.where(known[:, at], ahead.load[at], np.nan)
             readings = readings[:1] if known[:, at].all() or not known[:, at].any() else readings
             centre, sizes[:, at] = model.given(day, readings)
-            centres[:, at], no_weather[at] = centre, day.no_weather[0]
+            centres[:, at] = centre
             if trace is not None:
                 trace.append(day)
             if at + 1 < count:
                 read = ~np.isnan(readings)
                 window = _next(window, centre, read, weather[:, at + 1], holiday[at + 2])
-        centres, sizes = centres.reshape(len(known), -1), sizes.reshape(len(known), -1)
-        return Paths.of(daily.today, before, centres, sizes, no_weather)
+        return centres.reshape(len(known), -1), sizes.reshape(len(known), -1)
 
     def effect_of_rules(self, days: Days, hours_known: IntArray) -> FloatArray:
         """(hours) What the network's rule units add to the first path."""
         trace: list[DayForecast] = []
-        self.paths(days, hours_known, trace)
+        centre = self._scaled_paths(days, hours_known, trace)[0][0]
         members = self.model.experts
         if members.network is None:
             return np.zeros(24 * len(trace))
@@ -83,7 +92,8 @@ class Ensemble:
         units = [
             day.forecasts.each[0, :, -1] - day.forecasts.inputs.table[0] @ linear for day in trace
         ]
-        return np.asarray(members.shares()[-1] * np.ravel(units), np.float64)
+        without = centre - members.shares()[-1] * np.ravel(units)
+        return self.scale.to_load(centre) - self.scale.to_load(without)
 
 
 def _next(

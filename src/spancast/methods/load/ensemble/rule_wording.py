@@ -8,7 +8,6 @@ import numpy as np
 from spancast.arrays import BoolArray, FloatArray
 from spancast.methods.load.ensemble.model import Ensemble
 from spancast.methods.load.ensemble.reduction import channel_of
-from spancast.methods.load.scale import Scale
 from spancast.roughsets.rules import Condition, Rule
 
 _LEAST_CERTAINTY, _LEAST_EFFECT, _FEWEST_DAYS = 0.6, 0.005, 5
@@ -34,7 +33,6 @@ _PEAK_DAYS = {"season": 0, "half of the year": 91}
 @dataclass
 class RuleWording:
     ensemble: Ensemble
-    scale: Scale
     names: list[str]
     units: list[str]
     """Of each channel."""
@@ -50,11 +48,13 @@ class RuleWording:
         ranked = np.argsort(
             [-np.sqrt(rule.support) for rule in reduction.rules] * np.abs(reduction.effects[:, 0])
         )
-        size_of_load = np.abs(self.scale.to_load(load)).mean()
+        size_of_load = np.abs(self.ensemble.scale.to_load(load)).mean()
         found: dict[str, dict[str, Any]] = {}
         for at in ranked:
             effect, days, certainty = reduction.effects[at]
-            change = abs(np.diff(self.scale.to_load(load.mean() + np.array([0, effect])))[0])
+            change = abs(
+                np.diff(self.ensemble.scale.to_load(load.mean() + np.array([0, effect])))[0]
+            )
             if (
                 certainty < _LEAST_CERTAINTY
                 or days < _FEWEST_DAYS
@@ -98,10 +98,10 @@ class RuleWording:
         """In percent, unless the load comes near zero, where a share would mean little."""
         typical = self.ensemble.model.daily.load.mean()
         normal, changed = (
-            self.scale.to_load(np.array(typical)),
-            self.scale.to_load(typical + effects),
+            self.ensemble.scale.to_load(np.array(typical)),
+            self.ensemble.scale.to_load(typical + effects),
         )
-        if self.scale.shift:
+        if self.ensemble.scale.shift:
             return changed - normal, f" {self.load_unit}".rstrip()
         return 100 * (changed / normal - 1), "%"
 

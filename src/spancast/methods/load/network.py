@@ -1,0 +1,285 @@
+"""The pretrained network as an expert: one site's state, and many sites through it as a batch."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from spancast.arrays import BoolArray, FloatArray, IntArray
+from spancast.calibration.knots import MEDIAN
+from spancast.methods.load.calendar import SiteCalendar
+from spancast.methods.load.channels import Channel, channel_values
+from spancast.methods.load.days import Days, View
+from spancast.methods.load.periods import Paths
+from spancast.models.loadnet import inputs
+from spancast.models.loadnet.day_ahead import Draft, Past, draft_day
+from spancast.models.loadnet.inputs import LAGS, WARM_UP, WEATHER_CHANNELS
+from spancast.models.loadnet.intraday import OwnErrors, Today, quantiles
+from spancast.models.loadnet.layers import shipped
+from spancast.models.loadnet.memory import merged, pick, remember
+from spancast.models.loadnet.weather_response import regression_terms
+
+DAYS_BEFORE = LAGS + WARM_UP
+"""The days before the first open one that are read again whenever a day is closed."""
+_DAYS_AT_ONCE, _ROWS_AT_ONCE = 32, 64
+"""A batch of about this size stays within the processor's cache."""
+
+_Job = TypeVar("_Job")
+
+
+class _Prepared(NamedTuple):
+    """The drafts of some days from today on. They serve every issue until the weather changes."""
+
+    inputs: bytes
+    """What they were made from."""
+    drafts: FloatArray
+    """(days, numbers) Each day's `Draft`, packed."""
+    has_weather: BoolArray
+    """(days * 24,) The hours for which some known-ahead column was known."""
+
+
+@dataclass
+class NetworkState:
+    """All that the network knows of one site. Its size does not grow with the history."""
+
+    channels: list[Channel]
+    calendar: SiteCalendar
+    unit: float
+    """The load is divided by this, to keep single precision well within its range."""
+    today: int
+    """The first local day that is not closed."""
+    sums: FloatArray = field(default_factory=lambda: np.zeros(0, np.float32))
+    """The network's fading sums, packed into one vector. Only closing a day reads them."""
+    at_midnight: FloatArray = field(default_factory=lambda: np.zeros(0, np.float32))
+    """The network's `Past` and `OwnErrors` as today began, packed likewise."""
+    last_days: FloatArray = field(default_factory=lambda: np.zeros((0, 0, 24), np.float32))
+    """(WARM_UP, channels, 24) The last closed days' channels. NaN if unknown for weeks."""
+    last_holidays: FloatArray = field(default_factory=lambda: np.zeros(WARM_UP, np.float32))
+    temperatures: list[float] = field(default_factory=list)
+    """The lowest and the highest temperature, in °C, at which load has been read."""
+    prepared: _Prepared | None = field(default=None, init=False, repr=False, compare=False)
+
+    @classmethod
+    def new(cls, channels: list[Channel], calendar: SiteCalendar, days: Days) -> Self:
+        """The state before the first of `days`, which are still to be closed."""
+        return cls(channels, calendar, float(np.nanmean(np.abs(days.load))) or 1.0, days.first)
+
+    @property
+    def columns(self) -> int:
+        """The number of channels that are not weather."""
+        return sum(channel.place >= WEATHER_CHANNELS for channel in self.channels)
+
+    def past(self) -> Past:
+        """What the network knew as today began, as a batch of one."""
+        return _at_midnight(self.at_midnight[None], self.columns)[0]
+
+    def from_today(self, days: Days) -> tuple[FloatArray, FloatArray]:
+        """The channels and holidays of the last closed days, and then of `days` from today on."""
+        ahead = days.between(self.today, days.stop)
+        values = channel_values(self.channels, ahead.ahead)
+        # Weather that comes back after weeks has no recent days to be compared with.
+        values[:, np.isnan(self.last_days[-1, :, 0])] = np.nan
+        return np.concatenate([self.last_days, values]), np.append(
+            self.last_holidays, ahead.holiday
+        )
+
+
+def network_days(
+    sites: Sequence[NetworkState],
+    firsts: Iterable[int],
+    load: FloatArray,
+    channels: FloatArray,
+    holiday: FloatArray,
+) -> inputs.Days:
+    """The network's inputs for the days from `firsts` on, but the first WARM_UP and the last.
+
+    The arrays are (sites, days, ...). The last day only says whether its eve is a holiday's.
+    """
+    dates = np.add.outer(np.array(list(firsts)), np.arange(load.shape[1]))
+    weekdays = [site.calendar.week.weekdays(own) for site, own in zip(sites, dates, strict=True)]
+    has = np.zeros((len(sites), 4), np.float32)
+    for row, site in zip(has, sites, strict=True):
+        row[[one.place for one in site.channels if one.place < WEATHER_CHANNELS]] = 1
+        row[-1] = site.calendar.knows_holidays
+    calendar = inputs.calendar_features(dates, np.stack(weekdays), holiday)
+    load = load / np.array([site.unit for site in sites])[:, None, None]
+    return inputs.network_inputs(load[:, :-1], channels[:, :-1], has, calendar[:, :-1])
+
+
+def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
+    """Add days to each site's state.
+
+    A site's days run from DAYS_BEFORE its first open day, to the day that is to be open next.
+    """
+    for (columns, count), batch in _batches(jobs, lambda job: (job[0].columns, len(job[1].load))):
+        sites, days = zip(*batch, strict=True)
+        for site, own in batch:
+            site.calendar.knows_holidays |= bool(own.holiday.any())
+        load, holiday = (
+            np.stack([own.load for own in days]),
+            np.stack([own.holiday for own in days]),
+        )
+        values = np.stack([channel_values(site.channels, own.ahead) for site, own in batch])
+        given = network_days(sites, (own.first for own in days), load, values, holiday)
+        # A new site has no sums, which is the same as sums of zero.
+        shapes = _shapes(columns).sums
+        empty = np.zeros(sum(math.prod(shape) for shape in shapes.values()), np.float32)
+        stored = np.stack([site.sums if len(site.sums) else empty for site in sites])
+        sums = dict(zip(shapes, _unpacked(stored, shapes.values()), strict=True))
+        for first in range(0, count - DAYS_BEFORE - 1, _DAYS_AT_ONCE):
+            window = pick(given, np.s_[:, first : first + LAGS + _DAYS_AT_ONCE])
+            remembered = remember(shipped(), sums, window)
+            sums = remembered.sums
+
+        at_midnight = _packed(x[:, -1] for x in (*remembered.past, *remembered.own_errors))
+        recent = values[:, -1 - DAYS_BEFORE : -1]
+        is_unknown = np.isnan(recent).all(axis=(1, 3))[:, None, :, None]
+        last_days = np.where(is_unknown, np.nan, inputs.with_stand_ins(recent)[:, -WARM_UP:])
+        for at, (site, packed) in enumerate(zip(sites, _packed(sums.values()), strict=True)):
+            site.today, site.prepared = days[at].stop - 1, None
+            site.sums, site.at_midnight = packed.copy(), at_midnight[at].copy()
+            site.last_days = last_days[at].copy()
+            site.last_holidays = holiday[at, -1 - WARM_UP : -1].copy()
+            met = values[at, :, inputs.TEMPERATURE][~np.isnan(load[at])]
+            if len(met := np.append(met[~np.isnan(met)], site.temperatures)):
+                site.temperatures = [float(met.min()), float(met.max())]
+
+
+def drafts_of(site: NetworkState, view: View) -> Draft:
+    """The drafts of the view's days, from today on."""
+    return Draft(*_unpacked(_prepared([(site, view)])[0].drafts, _shapes(site.columns).draft))
+
+
+def _prepared(jobs: Sequence[tuple[NetworkState, View]]) -> list[_Prepared]:
+    """The drafts of each view's days. Those that the site has already are not made again."""
+    found, wanted = {}, []
+    for at, (site, view) in enumerate(jobs):
+        ahead = view.days.between(site.today, view.days.stop)
+        key = ahead.ahead.tobytes() + ahead.holiday.tobytes()
+        if site.prepared and site.prepared.inputs == key:
+            found[at] = site.prepared
+        else:
+            wanted.append((at, site, ahead, key))
+    for (columns, count), batch in _batches(wanted, lambda job: (job[1].columns, len(job[2].load))):
+        sites, net = [job[1] for job in batch], shipped()
+        each = (site.from_today(ahead) for _, site, ahead, _ in batch)
+        values, holiday = (np.stack(part) for part in zip(*each, strict=True))
+        unread = np.full((*holiday.shape, 24), np.nan)
+        firsts = (site.today - WARM_UP for site in sites)
+        days = merged(network_days(sites, firsts, unread, values, holiday))
+        stored = np.stack([site.at_midnight for site in sites]).repeat(count - 1, axis=0)
+        lead = np.tile(np.arange(count - 1, dtype=np.float32), len(sites))
+        draft = draft_day(
+            net, _at_midnight(stored, columns)[0], days, regression_terms(net, days), lead
+        )
+        drafts = _packed(draft).reshape(len(sites), count - 1, -1)
+        has_weather = ~np.isnan(values[:, WARM_UP:-1]).all(axis=2)
+        for (at, site, _, key), own, known in zip(batch, drafts, has_weather, strict=True):
+            found[at] = site.prepared = _Prepared(key, own.copy(), known.ravel())
+    return [found[at] for at in range(len(jobs))]
+
+
+def hourly_paths(jobs: Sequence[tuple[NetworkState, View, int]]) -> list[tuple[Paths, BoolArray]]:
+    """Each view's hourly forecasts, and which of their hours had weather.
+
+    A job's number is the first day that is wanted, counted from today. Earlier ones are left zero.
+    """
+    prepared = _prepared([job[:2] for job in jobs])
+    rows = [
+        (site, view, own.drafts, int(known), lead)
+        for (site, view, first), own in zip(jobs, prepared, strict=True)
+        for known in view.hours_known
+        for lead in range(first, len(own.drafts))
+    ]
+    knots, results, done = _quantiles(rows), [], 0
+    for (site, view, first), own in zip(jobs, prepared, strict=True):
+        paths = np.zeros((len(view.hours_known), len(own.drafts), *knots.shape[1:]))
+        wanted = paths[:, first:]
+        count = wanted.shape[0] * wanted.shape[1]
+        wanted[:], done = knots[done : done + count].reshape(wanted.shape), done + count
+        paths = site.unit * paths.reshape(len(paths), -1, knots.shape[-1])
+        median = paths[..., MEDIAN]
+        results.append((Paths(median, paths - median[..., None]), own.has_weather))
+    return results
+
+
+def _quantiles(rows: list[tuple[NetworkState, View, FloatArray, int, int]]) -> FloatArray:
+    """(rows, 24, LEVELS) Each row names a site, its view and drafts, its hours read and a lead."""
+    found: dict[int, FloatArray] = {}
+    for (columns, _), batch in _batches(list(enumerate(rows)), lambda row: (row[1][0].columns, 1)):
+        places, chosen = zip(*batch, strict=True)
+        sites, views, drafts, known, leads = zip(*chosen, strict=True)
+        past, own = _at_midnight(np.array([site.at_midnight for site in sites]), columns)
+        both = [
+            [days[0] for days in drafts],
+            [days[n] for days, n in zip(drafts, leads, strict=True)],
+        ]
+        of_today, draft = (Draft(*_unpacked(np.array(x), _shapes(columns).draft)) for x in both)
+        pairs = zip(sites, views, strict=True)
+        load = np.array([view.days.load[site.today - view.days.first] for site, view in pairs])
+        load /= np.array([site.unit for site in sites])[:, None]
+        seen = ~np.isnan(load) & (np.arange(24) < np.array(known)[:, None])
+        today = Today(np.where(seen, load, 0).astype(np.float32), seen.astype(np.float32), of_today)
+        knots = quantiles(shipped(), past, own, today, draft, np.array(leads, np.float32))
+        found.update(zip(places, knots, strict=True))
+    return np.array([found[at] for at in range(len(rows))])
+
+
+def _batches(
+    jobs: Sequence[_Job], shape: Callable[[_Job], tuple[int, int]]
+) -> Iterator[tuple[tuple[int, int], list[_Job]]]:
+    """The jobs in batches of one `shape`, which is a number of columns and a number of days."""
+    alike: dict[tuple[int, int], list[_Job]] = defaultdict(list)
+    for job in jobs:
+        alike[shape(job)].append(job)
+    for key, listed in alike.items():
+        size = max(_ROWS_AT_ONCE // min(key[1], _DAYS_AT_ONCE) ** 0.5, 1)
+        for first in range(0, len(listed), int(size)):
+            yield key, listed[first : first + int(size)]
+
+
+class _Shapes(NamedTuple):
+    """The shapes of the arrays that one site's packed vectors hold."""
+
+    sums: dict[str, tuple[int, ...]]
+    at_midnight: list[tuple[int, ...]]
+    draft: list[tuple[int, ...]]
+
+
+@cache
+def _shapes(columns: int) -> _Shapes:
+    """Find the shapes for a number of columns, by running the network on a day of nothing."""
+    days: IntArray = np.arange(DAYS_BEFORE + 1)[None]
+    nothing = np.zeros((*days.shape, WEATHER_CHANNELS + columns, 24))
+    calendar = inputs.calendar_features(days, days % 7, nothing[..., 0, 0])
+    given = inputs.network_inputs(nothing[:, :, 0], nothing, np.zeros((1, 4), np.float32), calendar)
+    made = remember(shipped(), {}, given)
+    return _Shapes(
+        {name: x.shape[1:] for name, x in made.sums.items()},
+        [x.shape[2:] for x in (*made.past, *made.own_errors)],
+        [x.shape[1:] for x in made.drafts],
+    )
+
+
+def _packed(arrays: Iterable[FloatArray]) -> FloatArray:
+    """Arrays with one leading axis, as one row of numbers for each place on that axis."""
+    return np.concatenate([x.reshape(len(x), -1) for x in arrays], axis=1, dtype=np.float32)
+
+
+def _unpacked(rows: FloatArray, shapes: Iterable[tuple[int, ...]]) -> list[FloatArray]:
+    """The inverse of `_packed`."""
+    arrays, start = [], 0
+    for shape in shapes:
+        size = math.prod(shape)
+        arrays.append(rows[:, start : start + size].reshape(-1, *shape))
+        start += size
+    return arrays
+
+
+def _at_midnight(rows: FloatArray, columns: int) -> tuple[Past, OwnErrors]:
+    arrays, count = _unpacked(rows, _shapes(columns).at_midnight), len(Past._fields)
+    return Past(*arrays[:count]), OwnErrors(*arrays[count:])

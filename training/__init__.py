@@ -1,0 +1,1 @@
+"""Makes the weights of the load network. `python -m training --help` says how."""
