@@ -2,11 +2,14 @@
 
 import inspect
 import pydoc
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 
+import generated
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +120,21 @@ def test_a_southern_location_is_not_taken_for_a_flag():
 def test_help_on_the_command_line_needs_no_pandas():
     code = "import sys, spancast.cli.parser as p; p.build_parser(); print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_forecasters_public_names_are_those_of_the_manual():
+    model = sc.LoadForecaster()
+    options = set(inspect.signature(sc.LoadForecaster).parameters)
+    public = {name for name in dir(model) if not name.startswith("_")} - options
+    manual = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
+    assert {name for name in public if not re.search(rf"`\.{name}\b", manual)} == set()
+
+
+def test_scikit_learn_clones_a_forecaster_whether_fitted_or_loaded(tmp_path):
+    clone = pytest.importorskip("sklearn.base").clone
+    model = sc.LoadForecaster(quantiles=[0.1, 0.9], horizon="6h", tz="Europe/Madrid")
+    model.fit(generated.town_load(10)["load"]).save(tmp_path / "site.spancast")
+    for original in (model, sc.load(tmp_path / "site.spancast")):
+        twin = clone(original)
+        assert type(twin) is sc.LoadForecaster and "not fitted" in repr(twin)
+        assert (twin.options, twin.read_options) == (model.options, model.read_options)

@@ -9,6 +9,8 @@ from spancast.calibration.knots import LEVELS
 from spancast.methods.outside import chronos
 
 TOWN = town_load(30)
+TOWN["load"] += 150 * np.sin(2 * np.pi * np.arange(len(TOWN)) / 17)
+"""A plant's 17-hour batches follow neither the day nor the week, and Chronos-2 finds them."""
 KNOWN = TOWN.assign(load=TOWN["load"][: 27 * 24 + 10])
 
 
@@ -17,15 +19,20 @@ def test_a_folder_without_a_model_is_refused_before_any_training(tmp_path):
         sc.LoadForecaster(blend=f"chronos-2={tmp_path}").fit(TOWN["load"])
 
 
-def test_it_gives_the_librarys_own_forecast_sees_no_later_reading_and_joins_the_blend(tmp_path):
+@pytest.mark.slow
+def test_it_gives_the_librarys_own_forecast_sees_no_later_reading_and_earns_weight(tmp_path):
     pytest.importorskip("chronos")
     options = {"known_ahead": "temperature", "issue_at": "10:00", "horizon": "next-day"}
     model = sc.LoadForecaster(blend="chronos-2", **options).fit(
         TOWN, issued=KNOWN.index[27 * 24 + 10]
     )
     forecast = model.predict()
-    judged = model.site.engine.track.blend.corrections["chronos-2"]
-    assert "chronos-2" in forecast.experts and 0 < judged.usual.error < 0.1 * TOWN["load"].mean()
+    alone = sc.LoadForecaster(**options).fit(TOWN, issued=forecast.issued).predict()
+    errors = [
+        np.abs(one.rows["median"] - TOWN["load"][28 * 24 : 29 * 24]).mean()
+        for one in (forecast, alone)
+    ]
+    assert forecast.experts["chronos-2"] > 0.5 and errors[0] < 0.7 * errors[1]
 
     expert = chronos.chronos_experts(model.options)["chronos-2"]
     found = expert.quantiles(model.site.history, model.options, forecast.made.issues)[0]

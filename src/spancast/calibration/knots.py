@@ -60,9 +60,15 @@ def spread_of(knots: FloatArray) -> FloatArray:
 
 
 def rescaled(knots: FloatArray, factors: FloatArray) -> FloatArray:
-    """The knots, with their distances from the median multiplied by each forecast's factor."""
-    median = knots[..., MEDIAN, None]
-    return np.asarray(median + (knots - median) * factors[..., None])
+    """The knots, with their distances from the median multiplied by each forecast's factor.
+
+    Where the lowest knots are equal, that value has a chance of its own, as zero has in a storm.
+    A narrower band does not lift it.
+    """
+    median, lowest = knots[..., MEDIAN, None], knots[..., :1]
+    scaled = median + (knots - median) * factors[..., None]
+    is_stop = (knots == lowest) & (knots[..., 1:2] == lowest)
+    return np.where(is_stop, np.minimum(knots, scaled), scaled)
 
 
 def with_error(knots: FloatArray, deviation: FloatArray) -> FloatArray:

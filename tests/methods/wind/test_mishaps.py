@@ -116,7 +116,7 @@ def test_beyond_the_cut_out_power_falls_though_no_storm_was_seen():
 
     found, said, _ = forecast(with_wind(FARM, 23))
     # Just under the cut-out a stop is only possible: the band falls, and the median does not.
-    assert found["lower"].median() < 3 and found["lower"].max() < 10
+    assert found["lower"].max() < 1
     assert found["median"].min() > 30 and "--cut-out" in said
 
     found, said, _ = forecast(with_wind(FARM, 23), cut_out=34)

@@ -1,12 +1,13 @@
 """Who forecasts which cell: the latest readings at short leads, the weather at long ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
-from spancast.calibration.knots import SCORES, band_score, pinball, value_at
+from spancast.calibration.knots import SCORES, band_score, value_at
 from spancast.history.history import History
 from spancast.methods.generation.weather_inputs import Targets
 from spancast.methods.recipe import Issues
@@ -21,9 +22,10 @@ SOURCES = (
 )
 READINGS, BOTH, WEATHER, CLIMATOLOGY, TYPICAL, TYPICAL_AND_READINGS = range(len(SOURCES))
 _READINGS_REACH = 54 * HOUR
-_HANDOVERS = np.array([0.25, 0.5, 0.75, 1, 1.5])
-_LAST_HANDOVER = 6
-"""After this many handovers the readings' networks would weigh under 3%, so they are not run."""
+"""Past this lead the latest readings say nothing, and their networks are not run."""
+_WEATHER_LASTS = 36 * HOUR
+"""How long the last weather before a gap says anything. It keeps a third after eleven hours, about
+as the wind's own correlation does."""
 _HOURLY_CHANGE = 0.11
 """The standard deviation of a typical plant's warped change in an hour."""
 _RANGE_OVER_MEAN = 1.15
@@ -51,21 +53,41 @@ class Leads:
         return Targets(issues.targets[cells], issues.issued[rows], latest, lead)
 
 
-def readings_weight(lead: IntArray, handover: float) -> FloatArray:
-    """Beside the weather's: about one half at the handover."""
-    weight, last = 1 / (1 + (lead / handover) ** 2), 1 / (1 + _LAST_HANDOVER**2)
-    return np.asarray(np.maximum(weight - last, 0) / (1 - last))
+@dataclass
+class WeatherGaps:
+    """For the cells that have no weather: the nearest periods on either side that have it."""
 
+    edges: IntArray
+    """(2, n, h) The start of that period before each cell, and after it; else the cell's own."""
+    correlations: FloatArray
+    """(2, n, h) How much each still says of the cell. Zero where the cell has its own weather."""
 
-def best_handover(
-    usual: int, lead: IntArray, readings: FloatArray, weather: FloatArray, outcomes: FloatArray
-) -> float:
-    """The handover with the least pinball loss: early where the weather forecast is good."""
-    losses = []
-    for handover in usual * _HANDOVERS:
-        mixed = weather + readings_weight(lead, handover)[:, None] * (readings - weather)
-        losses.append(pinball(mixed, outcomes).sum())
-    return float(usual * _HANDOVERS[np.argmin(losses)])
+    @classmethod
+    def of(
+        cls,
+        history: History,
+        issues: Issues,
+        has_weather: Callable[[IntArray], BoolArray],
+        is_telling: Callable[[IntArray], BoolArray],
+    ) -> Self | None:
+        """None if no cell lies in a gap and near its edge.
+
+        The two functions judge each issue's (rows) periods. Only a telling one can be an edge.
+        """
+        targets, period = issues.targets, history.period
+        if not (missing := ~has_weather(targets)).any():
+            return None
+        first = np.maximum(targets[:, :1] - _WEATHER_LASTS, issues.known_until[:, None])
+        first = np.minimum(first, targets[:, :1])
+        starts = first + np.arange(0, (targets - first).max() + _WEATHER_LASTS, period)
+        usable, places = has_weather(starts) & is_telling(starts), (targets - first) // period
+        before = np.maximum.accumulate(np.where(usable, starts, -np.inf), axis=1)
+        after = np.minimum.accumulate(np.where(usable, starts, np.inf)[:, ::-1], axis=1)[:, ::-1]
+        edges = np.take_along_axis(np.array([before, after]), places[None], axis=2)
+        correlations = missing * np.maximum(1 - np.abs(edges - targets) / _WEATHER_LASTS, 0) ** 3
+        if not correlations.any():
+            return None
+        return cls(np.where(correlations > 0, edges, targets).astype(np.int64), correlations)
 
 
 def with_range_band(knots: FloatArray, history: History, coverage: float) -> FloatArray:

@@ -1,18 +1,19 @@
 """Possible power: the models of what a plant could make, and when each of them learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
+from spancast.blending.handover import bridged, early_weight
 from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
 from spancast.methods.generation import handover
 from spancast.methods.generation.handover import (
     Leads,
+    WeatherGaps,
     random_walk,
-    readings_weight,
     with_range_band,
 )
 from spancast.methods.generation.power_curve import HALF_LIVES
@@ -32,6 +33,8 @@ _ENOUGH = 7 * DAY
 """Of readings, to train a model that stands alone."""
 _TAKEOVER = 2 * DAY, 21 * DAY
 """As a new site's history grows from one to the other, its own model takes over from the prior."""
+_TELLING_SCALE = 0.2
+"""A period whose scale is under this share of full power, as at dusk, says little of other ones."""
 
 
 @dataclass
@@ -81,8 +84,13 @@ class PossiblePower(Recipe):
         return recipe, until
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:
+        least_full = self.scale.least_full
         if self.scale.learn(history, options, now):
             Signals.forget(history)
+        if self.scale.least_full < least_full:  # the networks were trained on shares of more
+            self.retrain_at = None
+            if self.weather:
+                self.weather.refit_at = now
         self._learn_networks(history, options, now)
 
     def _learn_networks(
@@ -182,15 +190,56 @@ class PossiblePower(Recipe):
         scales = self.scale.at(history, starts, history.period, starts)
         return typical / np.where(scales, scales, np.nan)
 
+    def weather_gaps(self, history: History, issues: Issues) -> WeatherGaps | None:
+        """Where the weather that the model uses ends or has a gap, within reach of these issues."""
+        source, issued, known = self.weather_inputs, issues.issued[:, None], issues.known_until
+        if not issues.with_weather or not (source or (self.is_new and history.ahead_names)):
+            return None
+
+        def has_weather(starts: IntArray) -> BoolArray:
+            middles = starts + history.period // 2
+            if source:
+                return ~np.isnan(source.expected(history, self.scale, middles, issued))
+            return np.asarray(np.isfinite(history.ahead(middles, issued)).any(axis=-1))
+
+        def is_telling(starts: IntArray) -> BoolArray:
+            scales = self.scale.at(history, starts, history.period, known[:, None])
+            return scales > _TELLING_SCALE * self.scale.full(history, known[:, None])
+
+        return WeatherGaps.of(history, issues, has_weather, is_telling)
+
     def possible(
-        self, history: History, options: ForecastOptions, issues: Issues, scales: FloatArray
+        self, history: History, options: ForecastOptions, issues: Issues, gaps: WeatherGaps | None
     ) -> tuple[FloatArray, list[str], IntArray]:
-        """Warped quantiles and range bands (forecasts, n, h, LEVELS + 2), the names of the experts
-        who gave all but the first of the forecasts, and each cell's source."""
+        """Forecast what the plant could make, as a warped share of its scale.
+
+        Where the weather ends, the forecast fades from its last periods into the fallback.
+
+        Returns:
+            The quantiles and then the range band, in the shape (forecasts, n, h, LEVELS + 2); the
+            names of the experts who gave all but the first of those forecasts; each cell's source.
+        """
+        warped, experts, source = self._by_lead(history, options, issues)
+        if gaps:
+            at_edges = [
+                self._by_lead(history, options, replace(issues, targets=edge))[0][0]
+                if correlations.any()
+                else warped[0]
+                for edge, correlations in zip(gaps.edges, gaps.correlations, strict=True)
+            ]
+            inside = gaps.correlations.any(axis=0)
+            warped[0, inside] = bridged(warped[0], at_edges, gaps.correlations)[inside]
+        return warped, experts, source
+
+    def _by_lead(
+        self, history: History, options: ForecastOptions, issues: Issues
+    ) -> tuple[FloatArray, list[str], IntArray]:
+        """As `possible`, from the latest readings at short leads and the weather at long ones."""
+        scales = self.scale.at(history, issues.targets, history.period, issues.known_until[:, None])
         leads = Leads.of(history, issues)
         warped, experts, informed = self._from_weather(history, options, leads, scales)
         even_at = self.weather.handover if self.weather else self.handover
-        weight = leads.fresh * np.where(informed, readings_weight(leads.seconds, even_at), 1)
+        weight = leads.fresh * np.where(informed, early_weight(leads.seconds, even_at), 1)
         if (rows := weight.any(axis=1)).any():
             recent = self._from_readings(history, options, issues.latest[rows], leads.seconds[rows])
             warped[:, rows] += weight[rows, :, None] * (recent - warped[:, rows])

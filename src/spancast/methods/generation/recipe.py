@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.blending.handover import bridge_weights
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
@@ -21,6 +22,9 @@ from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _NEAR_LIMIT = 0.01
+_OWN_DRAW = 0.02
+"""The most that a new plant may draw when idle, as a share of full power, before it has shown
+it."""
 _LIKELY = 0.2
 _MUCH_LOST = 0.03
 
@@ -58,14 +62,16 @@ class GenerationRecipe(PossiblePower):
         free = issues.latest if holds is None else history.latest(issues.latest - holds.seconds)
         latest = last_informative(history, self.scale, free)
         scale = self.scale.at(history, issues.targets, history.period, known_until)
+        gaps = self.weather_gaps(history, issues)
         warped, names, source = self.possible(
-            history, options, replace(issues, latest=latest), scale
+            history, options, replace(issues, latest=latest), gaps
         )
         power: FloatArray = scale[..., None] * self.scale.warp.inverse(warped)
         steps, possible = {"possible": power[0, ..., MEDIAN]}, power[0, ..., :-2]
 
         ceiling = self.scale.ceiling(history, options, known_until, scale)
-        floor = np.minimum(history.lowest(known_until), 0)
+        own_draw = _OWN_DRAW * self.is_new * self.scale.full(history, known_until)
+        floor = np.minimum(history.lowest(known_until), 0 - own_draw)
         share = shares_at(history, self.scale, latest)
         reading = share * self.scale.at(history, latest - history.step, history.step, latest)
         on_a_limit = (share[:, None] < _NEAR_LIMIT) | (
@@ -78,6 +84,13 @@ class GenerationRecipe(PossiblePower):
             steps["capacity out of service"] = power[0, ..., MEDIAN]
         middles = issues.targets + history.period // 2
         shutdown = self.shutdown_chance(history, options, middles, issued) * issues.with_weather
+        if gaps:
+            at_edges = self.shutdown_chance(
+                history, options, gaps.edges + history.period // 2, issued
+            )
+            shutdown = np.maximum(
+                shutdown, (bridge_weights(gaps.correlations) * at_edges).sum(axis=0)
+            )
         if shutdown.any():
             power = capped_by_chance(power, np.zeros(1), shutdown)
             steps["storm"] = power[0, ..., MEDIAN]

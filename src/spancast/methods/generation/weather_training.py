@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.blending.handover import best_handover
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.history.history import History
 from spancast.methods.generation.blocks import noise_of
 from spancast.methods.generation.effort import is_day_ahead, weather_effort
-from spancast.methods.generation.handover import best_handover
 from spancast.methods.generation.past import PastPeriods, hourly_starts, past_periods, spacing
 from spancast.methods.generation.power_curve import Errors, PowerCurve, learnable
 from spancast.methods.generation.recent_model import RecentModel

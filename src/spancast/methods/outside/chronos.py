@@ -1,7 +1,7 @@
 """Chronos-2 (Ansari et al. 2025) as an expert. PyTorch is imported only when it is asked."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,15 @@ from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
 _CONTEXT, _SHORTEST_CONTEXT, _MOST_STEPS = 2048, 48, 1024
+"""The most and the fewest past periods that it reads, and the most that it forecasts."""
 _MOST_COLUMNS = 4
-_RUNS_A_HORIZON = 4
+"""The known-ahead columns that it reads. Each adds the cost of a run."""
+_RUNS_A_HORIZON, _RUNS_KEPT = 4, 64
+"""How often it is run within one horizon's length, and how many of its latest runs are kept."""
 
 
 def chronos_experts(options: ForecastOptions) -> dict[str, Expert]:
+    """Chronos-2 under its name, if `--blend` asks for it; otherwise nothing."""
     source = next(filter(None, map(chronos_source, options.blend)), None)
     return {CHRONOS: Chronos(source)} if source else {}
 
@@ -36,6 +40,7 @@ def require_chronos(options: ForecastOptions) -> None:
 
 @cache
 def pipeline(source: str) -> Any:
+    """Load the network once, from the hub's name for it or from a folder."""
     if source != ON_THE_HUB and not (Path(source) / "config.json").is_file():
         raise InputError(f"--blend {CHRONOS}={source}: this folder holds no model's config.json.")
     try:
@@ -56,9 +61,12 @@ def pipeline(source: str) -> Any:
 
 @dataclass(frozen=True)
 class Chronos:
+    """The pretrained network as an `Expert`. It forecasts from the readings, with no training."""
+
     source: str
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
+        """Its knots for these issues. They are NaN if it is skipped today or cannot be loaded."""
         found = np.full((*issues.targets.shape, len(LEVELS)), np.nan)
         if CHRONOS in issues.skipped:
             return found
@@ -79,36 +87,37 @@ class Chronos:
         return np.full(starts.shape, np.nan)
 
     def _run(self, schedule: Schedule, issued: int, origin: int) -> FloatArray:
-        """(periods, LEVELS) from `origin` on. Neighbouring issues share the last run."""
+        """The knots of each period from `origin` on, from what was known then."""
         history = schedule.history
-        asked, run = history.cache.get(CHRONOS, (None, None))
-        if asked != (issued, origin):
-            first, count = schedule.spans(np.array([issued]))
-            steps = int((first[0] - origin + _stride(schedule)) // history.period + count[0])
-            run = self._predict(history, issued, origin, min(steps, _MOST_STEPS))
-            history.cache[CHRONOS] = (issued, origin), run
-        return np.asarray(run)
-
-    def _predict(self, history: History, issued: int, origin: int, steps: int) -> FloatArray:
+        first, count = schedule.spans(np.array([issued]))
+        steps = int((first[0] - origin + _stride(schedule)) // history.period + count[0])
         past = min(_CONTEXT, max(origin - history.start, 0) // history.period)
-        starts = origin + history.period * np.arange(-past, steps)
+        starts = origin + history.period * np.arange(-past, min(steps, _MOST_STEPS))
         readings = history.periods(starts[:past]).mean
         if np.count_nonzero(~np.isnan(readings)) < _SHORTEST_CONTEXT:
             return np.zeros((0, len(LEVELS)))
         columns = history.ahead(starts + history.period // 2, issued).T.astype(np.float32)
-        chosen = {str(at): columns[at] for at in _likeliest(columns, readings)}
-        case: dict[str, Any] = {"target": readings.astype(np.float32)}
-        if chosen:
-            case["past_covariates"] = {name: one[:past] for name, one in chosen.items()}
-            case["future_covariates"] = {name: one[past:] for name, one in chosen.items()}
-        quantiles, _ = pipeline(self.source).predict_quantiles(
-            [case], prediction_length=steps, quantile_levels=LEVELS.tolist()
-        )
-        return np.sort(quantiles[0][0].numpy().astype(np.float64), axis=-1)
+        chosen = tuple(columns[at].tobytes() for at in _likeliest(columns, readings))
+        return _predicted(self.source, readings.astype("f").tobytes(), chosen, len(starts) - past)
+
+
+@lru_cache(maxsize=_RUNS_KEPT)
+def _predicted(source: str, readings: bytes, columns: tuple[bytes, ...], steps: int) -> FloatArray:
+    """Run the network on float32 readings and columns. They are bytes, so that neighbouring issues
+    with the same inputs can share a run."""
+    target, *covariates = (np.frombuffer(one, np.float32).copy() for one in (readings, *columns))
+    case: dict[str, Any] = {"target": target}
+    if covariates:
+        case["past_covariates"] = {str(at): one[:-steps] for at, one in enumerate(covariates)}
+        case["future_covariates"] = {str(at): one[-steps:] for at, one in enumerate(covariates)}
+    quantiles, _ = pipeline(source).predict_quantiles(
+        [case], prediction_length=steps, quantile_levels=LEVELS.tolist()
+    )
+    return np.sort(quantiles[0][0].numpy().astype(np.float64), axis=-1)
 
 
 def _stride(schedule: Schedule) -> int:
-    """Without a daily issue time it runs a few times a horizon, since each run takes a second."""
+    """The seconds between its runs. Each takes a second, so frequent issues share them."""
     if schedule.options.issue_at:
         return schedule.history.period
     hours = schedule.most_periods * schedule.history.period // (_RUNS_A_HORIZON * HOUR)
@@ -124,7 +133,7 @@ def _runs(schedule: Schedule, issues: Issues) -> tuple[IntArray, IntArray]:
 
 
 def _likeliest(columns: FloatArray, readings: FloatArray) -> list[int]:
-    """The columns that are known ahead and go most with the readings. Each adds a run's cost."""
+    """The places of the known-ahead columns that go most with the readings, the closest first."""
     strengths = np.zeros(len(columns))
     for at, column in enumerate(columns):
         both = ~np.isnan(column[: len(readings)] + readings)

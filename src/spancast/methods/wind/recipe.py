@@ -1,11 +1,11 @@
 """The default wind method: the shared networks, on a farm's full power and its wind inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from spancast.arrays import FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.history.history import History
 from spancast.methods.generation.recipe import GenerationRecipe
@@ -22,15 +22,36 @@ from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _WARNED_CHANCE = 0.05
+"""From this chance of a storm stop on, a forecast warns of it."""
+_RATED_SPEED, _RATED_HOURS, _SURE_TO_BLOW = 11, 6, 60 * DAY
+"""A farm has shown its full power after so many hours above this hub speed in m/s. With no speed
+in the weather, it has after this long."""
+_NEAR_NAMEPLATE = 0.9
+"""A farm that reaches this share of its nameplate is all built."""
 
 
 @dataclass
 class FullPower(Scale):
-    """A farm can give its full power at any hour."""
+    """Wind's scale: the highest reading so far, so that a farm that grows is followed at once.
+
+    Until the farm has met a strong wind, it is at least `--capacity`.
+    """
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
-        return cls(initial_full_power(history, options, now))
+        scale = cls(initial_full_power(history, options, now))
+        scale.learn(history, options, now)
+        return scale
+
+    def learn(self, history: History, options: ForecastOptions, now: int) -> bool:
+        """Stop assuming the nameplate, once the farm has had the chance to show what it gives."""
+        shown = initial_full_power(history, replace(options, capacity=None), now)
+        if shown >= _NEAR_NAMEPLATE * self.least_full or not _has_run_flat_out(
+            history, options, now
+        ):
+            return False
+        self.least_full = shown
+        return True
 
     def at(
         self, history: History, starts: IntArray, length: int, known_until: IntArray
@@ -38,10 +59,25 @@ class FullPower(Scale):
         return np.broadcast_to(self.full(history, known_until), starts.shape)
 
 
+def _has_run_flat_out(history: History, options: ForecastOptions, now: int) -> bool:
+    """Whether the farm has been read, with no plan holding it back, in wind for full power."""
+    starts = np.arange(history.start, now - history.period + 1, HOUR)
+    is_free = history.cap(starts, starts) >= (options.capacity or 0)
+    starts = starts[is_free & ~np.isnan(history.periods(starts).mean)]
+    if not (speeds := nearest_hub(history.ahead_names)):
+        return len(starts) * HOUR >= _SURE_TO_BLOW
+    is_strong = speeds[0].speed(history.ahead(starts + history.period // 2, starts)) > _RATED_SPEED
+    return bool(is_strong.sum() >= _RATED_HOURS)
+
+
 @dataclass
 class WindRecipe(GenerationRecipe):
+    """The default method for wind: that of any generator, with a typical power curve for a new farm
+    and a stop in storms."""
+
     scale_type = FullPower
     inputs_type = WindInputs
+    version = 4
     calibration = CalibrationSettings(
         memory_days=180, prior_days=120, feedback_days=30, fade_in_days=0.5
     )
@@ -55,17 +91,21 @@ class WindRecipe(GenerationRecipe):
         return options.capacity is not None and bool(nearest_hub(names))
 
     def prior(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
+        """A typical farm's power quantiles, from the forecast wind at hub height."""
         weather = history.ahead(issues.targets + history.period // 2, issues.issued[:, None])
         speeds = np.array([one.speed(weather) for one in nearest_hub(history.ahead_names)])
         shares = typical_shares(speeds if issues.with_weather else speeds * np.nan)
         return shares * self.scale.full(history, issues.known_until)[:, None, None]
 
     def cut_out(self, options: ForecastOptions) -> float:
-        """The user's; or else the usual one, unless the farm has been seen to run above it."""
+        """The hub speed in m/s at which the turbines stop. Unless the user gave it, it is the usual
+        one or the highest at which the farm was seen to run."""
         seen = self.weather_inputs.runs_up_to if self.weather_inputs else 0
         return options.cut_out or max(USUAL_CUT_OUT, seen)
 
     def _hub_speed(self, history: History, moments: IntArray, issued: IntArray) -> FloatArray:
+        """The forecast wind at hub height in m/s, as known at `issued`. NaN if the weather has
+        none."""
         if not (speeds := nearest_hub(history.ahead_names)):
             return np.full(moments.shape, np.nan)
         chosen = speeds[self.weather_inputs.hub if self.weather_inputs else 0]
@@ -77,6 +117,7 @@ class WindRecipe(GenerationRecipe):
         return cut_out_chance(self._hub_speed(history, moments, issued), self.cut_out(options))
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
+        """Those of any generator, and a warning where the wind nears the cut-out."""
         notes, times = super().notes(history, options, issue), issue.targets[0]
         speeds = self._hub_speed(history, times + history.period // 2, issue.issued)
         cut_out = self.cut_out(options)
