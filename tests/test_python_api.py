@@ -132,8 +132,8 @@ def test_a_forecasters_public_names_are_those_of_the_manual():
 
 def test_scikit_learn_clones_a_forecaster_whether_fitted_or_loaded(tmp_path):
     clone = pytest.importorskip("sklearn.base").clone
-    model = sc.LoadForecaster(quantiles=[0.1, 0.9], horizon="6h", tz="Europe/Madrid")
-    model.fit(generated.town_load(10)["load"]).save(tmp_path / "site.spancast")
+    model = sc.LoadForecaster(column="load", quantiles=[0.1, 0.9], horizon="6h", tz="Europe/Madrid")
+    model.fit(generated.town_load(10)).save(tmp_path / "site.spancast")
     for original in (model, sc.load(tmp_path / "site.spancast")):
         twin = clone(original)
         assert type(twin) is sc.LoadForecaster and "not fitted" in repr(twin)

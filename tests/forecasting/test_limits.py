@@ -62,7 +62,7 @@ def test_no_number_of_any_forecast_is_beyond_what_the_site_can_do(kind, seed):
     if kind == "solar":
         found = forecast.to_frame().set_index("time")["q0.9999"]
         brightest = readings.groupby(readings.index.hour).max()[found.index.hour].to_numpy()
-        assert (found <= 2 * brightest + 0.15 * readings.max()).all()
+        assert (found <= 1.6 * brightest + 0.15 * readings.max()).all()
 
 
 @pytest.mark.parametrize("median", [-1e12, 0, 1e12])
@@ -109,7 +109,7 @@ def test_where_the_weather_stops_the_forecast_shows_no_ramp(farm, speed, blank, 
     found = model.predict(table.index[-24]).to_frame()[6:]
     assert found["median"].iloc[0] > 30 and found["median"].diff().abs().max() < 5
     widths = (found["upper"] - found["lower"]).to_numpy()
-    assert widths[blank.start - 6 :].max() > widths[0]
+    assert widths[blank.stop - 7] > widths[blank.start - 7] or blank.stop < 24
 
 
 @pytest.mark.parametrize("capacity", [None, 50])

@@ -22,6 +22,7 @@ def across_a_clock_change():
 
 
 def test_each_issue_runs_from_now_to_the_end_of_the_next_local_day(across_a_clock_change):
+    assert across_a_clock_change["issued"].min() == pd.Timestamp("2024-10-25", tz=ZONE)
     lengths = set()
     for issued, rows in across_a_clock_change.groupby("issued"):
         end = (issued.tz_localize(None).normalize() + pd.Timedelta("2D")).tz_localize(ZONE)

@@ -60,11 +60,15 @@ class Untrained:
     """The notes on its data."""
 
 
-def trained(sites: Sequence[Untrained]) -> list[Site]:
-    """Train sites that have the same method, and replay their last days to calibrate them."""
+def trained(sites: Sequence[Untrained], replays: bool = True) -> list[Site]:
+    """Train sites that have the same method, and replay their last days to calibrate them.
+
+    A backtest does the replay itself, since its first forecast may be the replay's last.
+    """
     nows = [site.now for site in sites]
     engines = Engine.start_all([one.options for one in sites], [one.history for one in sites], nows)
-    advance(engines, nows)
+    if replays:
+        advance(engines, nows)
     fitted = []
     for site, engine in zip(sites, engines, strict=True):
         fitted.append(Site(site.intake, engine, weather_source=site.weather_source))

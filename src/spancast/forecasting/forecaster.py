@@ -201,9 +201,8 @@ def replay_of(
     model: Forecaster, readings: Any, weather: Any, test_from: Any
 ) -> Iterator[tuple[IssuedForecasts, Columns]]:
     """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
-    _train(
-        [model], [take_first_data(model, readings, weather, issued=test_from, option="--test-from")]
-    )
+    site = take_first_data(model, readings, weather, issued=test_from, option="--test-from")
+    _train([model], [site], replays=False)
     engine = model.site.engine
     history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
     end = read_until(history)
@@ -243,10 +242,12 @@ def take_first_data(
     return site
 
 
-def _train(models: Sequence[Forecaster], sites: Sequence[Untrained]) -> Sequence[None]:
+def _train(
+    models: Sequence[Forecaster], sites: Sequence[Untrained], replays: bool = True
+) -> Sequence[None]:
     """Train sites that have the same method, and make each its forecaster's."""
     with collected(pass_on=True) as told:
-        fitted = trained(sites)
+        fitted = trained(sites, replays)
     for model, site, before in zip(models, fitted, sites, strict=True):
         model._site, model.options, site.told = site, site.options, before.told + told
     return [None] * len(models)

@@ -74,9 +74,10 @@ class GenerationRecipe(PossiblePower):
         floor = np.minimum(history.lowest(known_until), 0 - own_draw)
         share = shares_at(history, self.scale, latest)
         reading = share * self.scale.at(history, latest - history.step, history.step, latest)
-        on_a_limit = (share[:, None] < _NEAR_LIMIT) | (
-            reading[:, None] > (1 - _NEAR_LIMIT) * ceiling
+        at_full = reading > (1 - _NEAR_LIMIT) * history.ceiling(
+            issues.known_until, options.capacity
         )
+        on_a_limit = ((share < _NEAR_LIMIT) | at_full)[:, None]
         at_limit = on_a_limit & (source <= BOTH)
 
         if history.has_plan(Feed.AVAILABLE):

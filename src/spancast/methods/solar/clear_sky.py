@@ -19,6 +19,8 @@ from spancast.quality.daylight import Daylight, clock_fault, summer_time
 _MEMORY, _SIZE_MEMORY = 3 * 366 * DAY, 366 * DAY
 _NIGHT = 0.002
 """Clear-sky power under this share of its peak in the year counts as none."""
+_TABLE_ERROR = 0.1
+"""How far the table may fall short of the plant at any hour, as a share of full power."""
 _NIGHTS_FOR_DRAW = 14 * DAY
 _FEWEST_DAYS, _LONGEST_DARK = 3, 10 * DAY
 _NOTABLE_GROWTH = 0.02
@@ -119,9 +121,15 @@ class ClearSky(Scale):
     def ceiling(
         self, history: History, options: ForecastOptions, known_until: IntArray, scale: FloatArray
     ) -> FloatArray:
-        """In its first spring a plant passes its highest reading on every clear day."""
+        """The capacity or the highest reading, and not much more than a clear sky gives then.
+
+        Without a capacity it is at least clear-sky power, since in its first spring a plant passes
+        its highest reading on every clear day.
+        """
         ceiling = history.ceiling(known_until, options.capacity)
-        return ceiling if options.capacity else np.maximum(ceiling, scale)
+        ceiling = ceiling if options.capacity else np.maximum(ceiling, scale)
+        brightest = self.largest_share * scale + _TABLE_ERROR * self.full(history, known_until)
+        return np.minimum(ceiling, brightest)
 
     def idle(self, history: History, known_until: IntArray) -> FloatArray:
         return np.full(known_until.shape, self.night_draw)
