@@ -17,7 +17,7 @@ import numpy as np
 
 import spancast as sc
 from benchmarks.measure import Row
-from spancast.demo.town import town_load
+from spancast.demo.generated import town_load
 from spancast.fleet.groups import issue_portfolios
 from spancast.fleet.handover import LIVE, Handover, hand_over, version_of
 from spancast.fleet.plan import Portfolio, portfolios_of

@@ -12,7 +12,7 @@ import pandas as pd
 
 import spancast as sc
 from benchmarks.measure import Row, referee
-from spancast.demo.town import wander
+from spancast.demo.generated import wander
 from spancast.methods.load import recipe
 from spancast.methods.load.ensemble.reduction import Reduction
 

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks._sites import KINDS, readings
 from benchmarks.measure import Row, cpu_seconds, process
 from spancast.arrays import HOUR
-from spancast.demo.town import town_load
+from spancast.demo.generated import town_load
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.recent_scores import recent_scores

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spancast.demo.solar_plant import solar_plant
-from spancast.demo.town import stamps, town_load, wander
+from spancast.demo.generated import solar_plant, stamps, town_load, wander
 
 __all__ = ["solar_plant", "town_load", "wind_farm"]
 

@@ -91,9 +91,10 @@ def band_figure(
 
 
 def broken_at(gaps: IntArray, x: NDArray[Any], columns: Series) -> tuple[NDArray[Any], Series]:
-    """Plotly fills straight across a gap, so the band is pinched shut on both sides of it.
+    """Insert points that break the lines and pinch the band shut on both sides of each gap.
 
-    `gaps` are the places after which one opens. The added points have no median, so no hover.
+    Plotly would fill straight across one. `gaps` are the places after which a gap opens. The added
+    points have no median, and so no hover.
     """
     if not len(gaps):
         return x, columns
@@ -106,6 +107,7 @@ def broken_at(gaps: IntArray, x: NDArray[Any], columns: Series) -> tuple[NDArray
 
 
 def shaded(name: str, x: NDArray[Any], columns: Series, fill: str = BAND) -> list[Trace]:
+    """The traces that shade a band. A band of one period is drawn as a bar."""
     lower, median, upper = (columns[key] for key in ("lower", "median", "upper"))
     if np.count_nonzero(~np.isnan(median)) == 1:  # which has no area
         reach = {"array": upper - median, "arrayminus": median - lower}
@@ -134,7 +136,7 @@ def misses(x: NDArray[Any], columns: Series) -> list[Trace]:
 
 
 def hover_decimals(columns: Series) -> int:
-    """Enough for the outcome and for the forecast, even where one dwarfs the other."""
+    """The decimals that suit both the outcome and the forecast, even where one dwarfs the other."""
     sizes = (largest_of([columns[name]]) for name in ("actual", "median") if name in columns)
     return decimals_for(min(filter(None, sizes), default=0))
 
@@ -147,7 +149,7 @@ def hover(
     decimals: int,
     labels: dict[str, str] | None = None,
 ) -> Trace:
-    """One unseen trace that gives all of a period's values.
+    """An invisible trace whose hover label gives all of a period's values.
 
     Plotly's own hover would fill a series' gap with its value from the next period.
     """

@@ -31,7 +31,7 @@ PERCENT = {"tickformat": ".0%", "hoverformat": ".1%"}
 
 
 def plain(text: object) -> str:
-    """Plotly reads tags, links and templates in its labels; a user's text must stay text."""
+    """Escape a user's text, since plotly reads tags, links and templates in its labels."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
@@ -40,7 +40,7 @@ def with_unit(label: str, unit: str | None) -> str:
 
 
 def wall_clock(stamps: "pd.DatetimeIndex | pd.Series") -> NDArray[Any]:
-    """What the site's clock showed, since plotly knows no zones."""
+    """Stamps as the site's clock showed them, since plotly knows no zones."""
     return pd.DatetimeIndex(stamps).tz_localize(None).to_numpy("datetime64[s]")
 
 
@@ -49,6 +49,7 @@ def time_title(zone: object) -> str:
 
 
 def line(name: str, x: Any, y: Any, style: int = 0, **more: Any) -> Trace:
+    """A line trace. `style` picks its colour and dashes, and `more` overrides its settings."""
     colour, dash = _STYLES[style % len(_STYLES)]
     mode = "lines+markers" if len(x) <= _FEW_POINTS else "lines"
     look = {"mode": mode, "line": {"color": colour, "dash": dash, "width": 2}}
@@ -56,7 +57,7 @@ def line(name: str, x: Any, y: Any, style: int = 0, **more: Any) -> Trace:
 
 
 def guide(name: str, x: Any, y: Any) -> Trace:
-    """A line to compare with, such as the coverage that was promised."""
+    """A thin grey line to compare with, such as the coverage that was promised."""
     look = {"color": GREY, "dash": "dash", "width": 1}
     return line(name, x, y, mode="lines", line=look, hoverinfo="skip")
 
@@ -71,12 +72,13 @@ def bars(name: str, x: Any, y: Any, style: int = 0) -> Trace:
 
 
 def decimals_for(largest: float) -> int:
-    """Enough for four significant digits. Nothing before the point is ever rounded."""
+    """The decimals that give a value of this size four significant digits."""
     digits = math.floor(math.log10(largest)) + 1 if 0 < largest < math.inf else 1
     return min(max(_HOVER_DIGITS - digits, 0), 12)
 
 
 def largest_of(columns: Any) -> float:
+    """The largest absolute value in some arrays, ignoring NaN."""
     sizes = (np.fmax.reduce(np.abs(np.asarray(one, float)), initial=0) for one in columns)
     return float(max(sizes, default=0))
 
@@ -91,9 +93,10 @@ def figure(
     unit: str | None = None,
     decimals: int | None = None,
 ) -> Figure:
-    """`x_axis` and `y_axis` add to plotly's settings of the axes. `unit` is that of y.
+    """Put traces into a figure with the report's common look.
 
-    `decimals` are those that a hover shows, and all that a page then keeps of the values.
+    `x_axis` and `y_axis` add to plotly's settings of the axes, and `unit` is that of y. `decimals`
+    are those that a hover shows, and all that a page then keeps of the values.
     """
     if unit:
         traces = [{"hovertemplate": f"%{{y}} {plain(unit)}"} | trace for trace in traces]
@@ -136,6 +139,7 @@ def figure(
 
 
 def to_plotly(drawn: Figure) -> Any:
+    """The figure as plotly's own object, for a notebook."""
     from plotly import graph_objects
 
     return graph_objects.Figure(drawn)

@@ -24,6 +24,7 @@ _LEAD = "Hours ahead, to the end of the period"
 
 
 def _as_band(columns: dict[str, FloatArray]) -> dict[str, FloatArray]:
+    """A reserve as a band: from net load less the downward reserve to net load plus the upward."""
     middle = columns["net_load"]
     band = {"lower": middle - columns["down"], "median": middle, "upper": middle + columns["up"]}
     return band | {"actual": columns["actual"]}
@@ -37,6 +38,7 @@ def reserve_band(
     unit: str | None,
     periods_in_view: int,
 ) -> Figure:
+    """Draw past net load with the reserve that was held around its forecast."""
     band = _as_band(columns)
     return band_figure(title, stamps, band, 1 - 2 * risk, "Net load", unit, periods_in_view)
 
@@ -49,6 +51,7 @@ def reserve_outlook(
     risk: float,
     unit: str | None,
 ) -> Figure:
+    """Draw the coming net load and its reserve from `first_coming` on, after the past."""
     return outlook_figure(
         "Net load, with the reserve around it",
         wall_clock(stamps),
@@ -66,6 +69,7 @@ def reserve_outlook(
 def reserve_to_hold(
     stamps: pd.DatetimeIndex, columns: dict[str, FloatArray], unit: str | None
 ) -> Figure:
+    """Draw the upward and the downward reserve of each coming period."""
     x, held = wall_clock(stamps), [columns[way] for way in DIRECTIONS]
     traces = [line(name, x, held[style], style) for style, name in enumerate(DIRECTIONS.values())]
     axes = TIME_AXIS | {"fixedrange": True}, {"rangemode": "tozero"}
@@ -76,6 +80,7 @@ def reserve_to_hold(
 def _shortfalls(
     title: str, risk: float, rows: list[Scores], x: Any, x_title: str, x_axis: Scores | None = None
 ) -> Figure:
+    """Draw the shortfall rates in both directions beside the risk that was asked for."""
     traces = [
         line(name, x, [row[way]["shortfall_rate"] for row in rows], style)
         for style, (way, name) in enumerate(DIRECTIONS.items())
@@ -86,7 +91,7 @@ def _shortfalls(
 
 
 def reserve_figures(scores: Scores) -> dict[str, Figure]:
-    """A chart of one lead, or of one month, would say no more than the table."""
+    """The charts by lead and by month, where there is more than one lead or month."""
     figures, risk, leads, months = {}, scores["risk"], scores["by_lead"], scores["by_month"]
     if leads[1:]:
         hours = [row["hours"] for row in leads]

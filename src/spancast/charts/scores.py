@@ -39,7 +39,9 @@ def _column(rows: list[Scores], name: str) -> FloatArray:
 
 
 def _usual_leads(scores: Scores) -> list[Scores]:
-    """Without those of a rare day, such as one of 25 hours, whose scores are mostly noise."""
+    """The scores by lead, without rare leads such as the 25th hour of a day, which are mostly
+    noise.
+    """
     most = max(row["count"] for row in scores["by_lead"])
     return [row for row in scores["by_lead"] if 10 * row["count"] >= most]
 
@@ -82,6 +84,7 @@ def _error_by_hour(scores: Scores) -> Figure:
 
 
 def _against(scores: Scores) -> Figure:
+    """Draw two forecasters' losses by lead."""
     against = scores["against"]
     loss = main_loss(against)[0]
     traces = [
@@ -93,6 +96,7 @@ def _against(scores: Scores) -> Figure:
 
 
 def _reliability(scores: Scores) -> Figure:
+    """The reliability diagram: the share of outcomes below each quantile, against its level."""
     rows = scores["by_quantile"]
     levels = _column(rows, "level")
     # An outcome that equals its quantile, as in a calm, may count on either side.
@@ -112,6 +116,7 @@ def _reliability(scores: Scores) -> Figure:
 def _coverage_figure(
     title: str, scores: Scores, x: Any, coverage: FloatArray, x_title: str, x_axis: Scores | None
 ) -> Figure:
+    """Draw the band's coverage along any axis, beside what it promised."""
     nominal = scores["nominal_coverage"]
     traces = [line("Coverage", x, coverage), guide("Promised", x[[0, -1]], [nominal, nominal])]
     lowest = float(np.nanmin(coverage, initial=nominal - 0.1)) - 0.02
@@ -137,6 +142,7 @@ def _coverage_by_hour(scores: Scores) -> Figure:
 
 
 def _rolling_coverage(scores: Scores) -> Figure:
+    """Draw the band's coverage over a moving window of days, which suits the test's length."""
     rows = scores["by_day"]
     scored = np.array([row["day"] for row in rows], "datetime64[D]")
     days = np.arange(scored[0], scored[-1] + np.timedelta64(1, "D"))
@@ -156,6 +162,7 @@ def _rolling_coverage(scores: Scores) -> Figure:
 
 
 def score_figures(scores: Scores) -> dict[str, Figure]:
+    """The charts of errors, reliability and coverage that these scores allow, by name."""
     makers = {"error_by_lead": _error_by_lead, "error_by_hour": _error_by_hour}
     if scores["levels"][1:]:
         makers["reliability"] = _reliability
@@ -174,6 +181,7 @@ _FEWEST_FORECASTS = 20
 
 
 def _event_reliability(title: str, briers: dict[str, Scores | None]) -> Figure | None:
+    """A reliability diagram of chances: how often the event came, by the chance given."""
     traces, highest = [], 0.05
     for style, (name, brier) in enumerate(briers.items()):
         bins = brier["reliability"] if brier else []
@@ -189,6 +197,7 @@ def _event_reliability(title: str, briers: dict[str, Scores | None]) -> Figure |
 
 
 def event_figures(scores: Scores) -> dict[str, Figure]:
+    """The reliability diagrams of the ramps' and the thresholds' chances, where there are any."""
     ramps = {name: scores.get("ramps", {}).get(way) for way, name in WAYS.items()}
     sides = {side.capitalize(): scores.get("threshold", {}).get(side) for side in SIDES}
     figures = {

@@ -1,4 +1,4 @@
-"""Charts of one forecast: its band after the last days' readings, its chances and its parts."""
+"""Charts of one forecast and its model: the band, the chances, the weather, the parts and rules."""
 
 from typing import Any
 
@@ -61,7 +61,11 @@ def outlook_figure(
     quantity: str,
     unit: str | None,
 ) -> Figure:
-    """The band comes from earlier issues before the place `first_coming`, and may have gaps."""
+    """Draw a forecast after the last days' readings and the forecasts that were made for them.
+
+    The new forecast starts at the place `first_coming`. Before it, the band is that of earlier
+    issues, and may have gaps.
+    """
     traces = []
     earlier = np.flatnonzero(~np.isnan(columns["median"][:first_coming]))
     if len(earlier):
@@ -100,6 +104,7 @@ def _taken(columns: Series, places: IntArray | slice) -> Series:
 
 
 def chances_figure(x: NDArray[Any], columns: Series, zone: str | None) -> Figure:
+    """Draw each period's chances of an overload and of a ramp."""
     traces = [
         line(label, x, columns[name], style)
         for style, (name, label) in enumerate(CHANCES.items())
@@ -123,7 +128,10 @@ def weather_figure(
 def parts_figure(
     x: NDArray[Any], parts: dict[str, FloatArray], zone: str | None, unit: str | None
 ) -> Figure:
-    """The first part is where the forecast starts from. It would dwarf the others, so is no bar."""
+    """Draw the parts of a forecast as stacked bars.
+
+    The first part is where the forecast starts from. It would dwarf the others, and is not drawn.
+    """
     base, *others = parts
     others.sort(key=lambda name: -np.abs(parts[name]).sum())
     shown = {name: parts[name] for name in others[:_MOST_PARTS_DRAWN]}
@@ -140,7 +148,7 @@ def parts_figure(
 def split_figure(
     x: NDArray[Any], net: FloatArray, split: Series, zone: str | None, unit: str | None
 ) -> Figure:
-    """`split` has the demand, and the solar or wind power that the meter does not see."""
+    """Draw net load with its `split`: the demand, and the generation behind the meter."""
     named = {"Net load": net} | {name.capitalize(): part for name, part in split.items()}
     traces = [line(name, x, part, style) for style, (name, part) in enumerate(named.items())]
     title = "Demand and generation behind the meter, as estimated"
@@ -148,6 +156,7 @@ def split_figure(
 
 
 def _front(search: dict[str, Any]) -> Figure:
+    """Draw the Pareto front of coverage against width from NSGA-II, and the chosen network."""
     coverage, width = np.array(sorted(search["front"]), np.float64).T
     traces = [dots("Networks on the front", width, coverage, size=6)]
     if chosen := search.get("chosen"):
@@ -161,6 +170,7 @@ def _front(search: dict[str, Any]) -> Figure:
 
 
 def _memberships(name: str, terms: list[dict[str, Any]]) -> Figure:
+    """Draw the membership functions of one input's fuzzy terms."""
     traces = [
         line(term["term"], np.array(term["x"]), np.array(term["degree"]), style, mode="lines")
         for style, term in enumerate(terms)
@@ -171,6 +181,7 @@ def _memberships(name: str, terms: list[dict[str, Any]]) -> Figure:
 
 
 def model_figures(facts: dict[str, Any]) -> dict[str, Figure]:
+    """The charts of what a model has learned, from the facts of its explanation."""
     figures = {"front": _front(facts["search"])} if facts.get("search") else {}
     terms: dict[str, list[dict[str, Any]]] = {}
     for term in facts.get("memberships", ()):

@@ -36,7 +36,7 @@ def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """What is imported lasts as long as the process, so looking for garbage in it wastes time."""
+    """Pause garbage collection while importing, since what is imported is never garbage."""
     gc.disable()
     yield
     gc.freeze()

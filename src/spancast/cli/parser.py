@@ -46,6 +46,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _did_you_mean(message: str) -> str:
+    """Suggest the option that is spelled most like an unknown one."""
     flags = [flag(name) for name in ForecastOptions.names() + ReadOptions.names()]
     wrong = re.match(r"unrecognized arguments: (--[\w-]+)", message)
     near = get_close_matches(wrong[1], flags, 1, 0.75) if wrong and wrong[1] not in flags else []
@@ -90,6 +91,7 @@ def _add_prices(parser: _Parser) -> None:
 
 
 def _add_site(parser: _Parser, without: Collection[str] = (), may_be_new: bool = False) -> None:
+    """Add the arguments that describe one site: its files, its weather and its options."""
     _add_files(parser, may_be_new)
     _add_weather(parser)
     _add_options(parser, ForecastOptions, without)
@@ -117,6 +119,7 @@ def _add_id(parser: argparse.ArgumentParser, has_jobs: bool = True) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of `spancast` and all its commands."""
     parser = _Parser(
         prog="spancast",
         description="Wind, solar and electric load forecasts, with intervals that hold.",
@@ -211,7 +214,7 @@ def build_parser() -> argparse.ArgumentParser:
             metavar="ZONE",
             help=f"the zone of the stamps of {table}, if not the readings'",
         )
-    used = {"kind", "coverage", "period", "delay", "intervals"}
+    used = {"kind", "coverage", "period", "delay", "intervals", "gate"}
     _add_options(score, ForecastOptions, set(ForecastOptions.names()) - used)
     _add_options(score, ReadOptions)
 

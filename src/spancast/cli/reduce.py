@@ -1,4 +1,4 @@
-"""`spancast reduce`."""
+"""`spancast reduce`: the rough-set reduct and decision rules of any table."""
 
 import argparse
 import json
@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _decision_name(names: list[str], asked: str | None) -> str:
+    """The decision column that was asked for by name or position; by default the last."""
     if len(names) < 2:
         raise InputError("There is only one column. Give attributes and a decision.")
     if asked is None or asked in names:
@@ -43,6 +44,7 @@ def _decision_name(names: list[str], asked: str | None) -> str:
 
 
 def _facts(cells: pd.DataFrame, decision: str, every: bool) -> dict[str, Any]:
+    """Discretise the table, and find its core, its shortest reduct (or `every` one) and its rules."""
     decided = understand(decision, cells[decision]).symbols.notna().to_numpy()
     if not decided.any():
         raise InputError(f'No row has a value under "{decision}". Name another --decision.')
@@ -72,6 +74,7 @@ def _facts(cells: pd.DataFrame, decision: str, every: bool) -> dict[str, Any]:
 
 
 def _rows_without_rule(rules: list[Rule], table: DecisionTable) -> int:
+    """How many rows meet the conditions of no rule."""
     covered = np.zeros(len(table), bool)
     codes = np.asfortranarray(table.codes)
     for rule in rules:
@@ -82,6 +85,7 @@ def _rows_without_rule(rules: list[Rule], table: DecisionTable) -> int:
 def _rule(
     rule: Rule, table: DecisionTable, columns: dict[str, Column], decision: str
 ) -> dict[str, Any]:
+    """A rule in the table's own names and values, as plain JSON and as a sentence."""
     tests = {}
     for place, first, last in rule.conditions:
         name = str(table.attributes[place])
@@ -94,6 +98,8 @@ def _rule(
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
+    """The facts as lines of text for a terminal."""
+
     def listed(names: list[str]) -> str:
         return ", ".join(names) or "(none)"
 
@@ -127,7 +133,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _printable(text: str) -> str:
-    """A cell may hold line breaks or terminal codes."""
+    """Escape the line breaks and terminal codes that a user's cell may hold."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

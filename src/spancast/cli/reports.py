@@ -16,6 +16,7 @@ _SCORE_OPTIONS += [f"{a}_{b}" for a in ("forecast", "against") for b in ("column
 
 
 def run_backtest(args: argparse.Namespace) -> None:
+    """`spancast backtest`."""
     forecaster = forecaster_from(args)
     result = backtest(forecaster, args.files, test_from=args.test_from, prices=args.prices)
     result.interface = Interface.COMMAND
@@ -24,6 +25,7 @@ def run_backtest(args: argparse.Namespace) -> None:
 
 
 def run_score(args: argparse.Namespace) -> None:
+    """`spancast score`."""
     own = {name: getattr(args, name) for name in _SCORE_OPTIONS}
     result = score(args.forecasts, args.actuals, **own, **given_options(args))
     result.interface = Interface.COMMAND
@@ -41,6 +43,7 @@ def run_score(args: argparse.Namespace) -> None:
 
 
 def run_reserve(args: argparse.Namespace) -> None:
+    """`spancast reserve`."""
     from spancast.reserve.sizing import size_reserve
 
     table = Path(args.out) / "reserve.csv"
@@ -54,6 +57,7 @@ def run_reserve(args: argparse.Namespace) -> None:
 
 
 def run_demo(args: argparse.Namespace) -> None:
+    """`spancast demo`."""
     from spancast.demo import parts
 
     folder = Path(args.out)

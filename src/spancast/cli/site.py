@@ -29,6 +29,7 @@ _MOST_ROWS_BESIDE_A_FILE = 24
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The site's options that were given on the command line, under their Python names."""
     names = ForecastOptions.names() + ReadOptions.names()
     return {
         name: value for name, value in vars(args).items() if name in names and value is not None
@@ -40,6 +41,7 @@ def forecaster_from(args: argparse.Namespace) -> Forecaster:
 
 
 def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> None:
+    """Write a forecast where --out says, with its scenarios and peaks beside it, or print it."""
     frame = forecast.to_frame()
     if is_page(args.out):
         from spancast.evaluation.site_page import site_page
@@ -78,6 +80,7 @@ def _site_name(model: Forecaster, args: argparse.Namespace) -> str:
 
 
 def _show(forecast: Forecast, frame: pd.DataFrame, out: str | None) -> None:
+    """Print a forecast for a person: a heading, a table with bars, and the daily peaks."""
     from spancast.report.peaks import peak_sentences
     from spancast.report.text import forecast_text, printable
 
@@ -104,6 +107,7 @@ def _show(forecast: Forecast, frame: pd.DataFrame, out: str | None) -> None:
 
 
 def say_if_long_past(issued: pd.Timestamp) -> None:
+    """Remind the user that a forecast from old readings is not one of the present."""
     age = pd.Timestamp.now(issued.tz) - issued
     # A plain clock may be that of any zone.
     if age > pd.Timedelta(hours=3 if issued.tz else 27):
@@ -117,6 +121,7 @@ def say_if_long_past(issued: pd.Timestamp) -> None:
 
 
 def run_forecast(args: argparse.Namespace) -> None:
+    """`spancast forecast`."""
     if args.scenarios and not scenarios_path(args.out):
         raise InputError("--scenarios are written beside the forecast. Pass --out forecast.csv.")
     try:
@@ -129,7 +134,7 @@ def run_forecast(args: argparse.Namespace) -> None:
 
 
 def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster:
-    """At gate closure, a forecast from the readings alone is better than none."""
+    """Fit on the readings alone. At gate closure, such a forecast is better than none."""
     args.weather = None
     try:
         model = forecaster_from(args).fit(args.files or None, issued=args.issued)
@@ -141,6 +146,7 @@ def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster
 
 
 def run_fit(args: argparse.Namespace) -> None:
+    """`spancast fit`. A file that stood at --out is kept as a copy."""
     model, out = forecaster_from(args).fit(args.files or None), Path(args.out)
     with locked(out):
         stem = f"{out.name.removesuffix('.spancast')}.replaced"
@@ -158,6 +164,7 @@ def run_fit(args: argparse.Namespace) -> None:
 
 
 def run_update(args: argparse.Namespace) -> None:
+    """`spancast update`."""
     # Delivered under the lock, so that an older forecast cannot replace a newer one.
     with opened(args.model) as model:
         held, own = model.site.history.end, model.read_options

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import holidays
 
-from spancast.demo.solar_plant import SEVILLE, solar_plant
-from spancast.demo.town import town_load
+from spancast.demo.generated import SEVILLE, solar_plant, town_load
 from spancast.errors import InputError
 from spancast.evaluation.backtest import Backtest, backtest
 from spancast.forecasting.by_kind import LoadForecaster, SolarForecaster, WindForecaster
@@ -19,7 +18,7 @@ _DECILES = [level / 10 for level in range(1, 10)]
 
 
 def write_inputs(folder: Path) -> None:
-    """Write the three series and `SOURCES.txt`, but over no file of the user's."""
+    """Write the three series and `SOURCES.txt`. Refuse to replace a file of the user's."""
     town = town_load(
         426, start="2023-10-17", tz="Europe/Madrid", holidays=holidays.country_holidays("ES")
     )
@@ -45,6 +44,7 @@ def write_inputs(folder: Path) -> None:
 
 
 def _run(model: Forecaster, source: Path, test_from: str, title: str) -> Backtest:
+    """Backtest a model, and write its report and its next forecast in its kind's folder."""
     result = backtest(model, source, test_from=test_from)
     result.title = title
     folder = source.parent / str(model.kind)
@@ -54,12 +54,14 @@ def _run(model: Forecaster, source: Path, test_from: str, title: str) -> Backtes
 
 
 def wind(folder: Path) -> Backtest:
+    """Test and forecast the real wind farm, from its readings alone."""
     model = WindForecaster(capacity=8.2, unit="MW", quantiles=_DECILES)
     title = "La Haute Borne wind farm (ENGIE's open data)"
     return _run(model, folder / "farm.csv", "2015-10-01", title)
 
 
 def solar(folder: Path) -> Backtest:
+    """Test and forecast the generated solar plant, day-ahead."""
     model = SolarForecaster(
         known_ahead="ghi,temperature",
         location=SEVILLE,
@@ -76,6 +78,7 @@ def solar(folder: Path) -> Backtest:
 
 
 def load(folder: Path) -> Backtest:
+    """Test and forecast the generated town's load, from midnight."""
     model = LoadForecaster(
         known_ahead="temperature",
         holidays="ES",

@@ -1,7 +1,8 @@
-"""What every baseline does, and how a point forecast gets its quantiles.
+"""Baselines: simple forecasts to beat. Each sees only the readings that the real forecast could.
 
-Periods are given by their place in the outcomes: `target` is the one that is forecast, and `known`
-is the first that has not been read.
+Periods are given by their place in the `Outcomes`: `target` is the one that is forecast, and
+`known` is the first that had not been read at the issue. Quantiles have the shape (levels,
+forecasts).
 """
 
 from abc import ABC, abstractmethod
@@ -19,10 +20,13 @@ from spancast.kinds import USUAL_BASELINES
 _YEAR = 365 * DAY
 _LONGEST_WITHOUT_REFIT = 28 * DAY
 FEWEST_EXAMPLES = 7
+"""A baseline with fewer past errors than this gives no quantiles."""
 
 
 @dataclass
 class Baseline(ABC):
+    """A simple forecaster that answers for many issues at once."""
+
     outcomes: Outcomes
     truth: FloatArray
     """What is forecast, for each period."""
@@ -41,10 +45,12 @@ class Baseline(ABC):
 
 
 class DressedPoint(Baseline):
-    """A point forecast, plus the empirical quantiles of its own errors in the year before."""
+    """A point forecast dressed with the empirical quantiles of its own errors in the year before."""
 
     def _scale(self, target: IntArray, known: IntArray) -> FloatArray | float:
-        """The unit in which errors are pooled. Where it is zero, the point is certain."""
+        """The size by which errors are divided before they are pooled. At zero the point is
+        certain.
+        """
         return 1.0
 
     @abstractmethod
@@ -63,6 +69,7 @@ class DressedPoint(Baseline):
         return self._centre(target, np.maximum(known, 0))
 
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The point, and around it the error quantiles last estimated before the issue."""
         known = np.maximum(known, 0)
         centre = self._centre(target, known)
         fit = self._refits.searchsorted(known, "right") - 1
@@ -96,6 +103,7 @@ class DressedPoint(Baseline):
         return np.stack([self._fit(until) for until in self._refits.tolist()], axis=1)
 
     def _fit(self, until: int) -> FloatArray:
+        """The error quantiles (levels, groups) of the year before the place `until`."""
         first = max(until - _YEAR // self.outcomes.period, 0)
         target, known = self._examples(np.arange(first, max(until, 1)))
         seen = (target >= 0) & (target < until)
@@ -110,36 +118,42 @@ class DressedPoint(Baseline):
 
 
 def at_ranks(ordered: FloatArray, ranks: FloatArray) -> FloatArray:
-    """Interpolated order statistics of sorted rows. `ranks` is (levels, rows), from 0."""
+    """Read sorted rows at fractional ranks, counted from 0. `ranks` has the shape (levels, rows)."""
     rows = np.arange(len(ordered))
     below, above = (ordered[rows, side(ranks).astype(int)] for side in (np.floor, np.ceil))
     return np.asarray(below + (above - below) * (ranks % 1))
 
 
 _MOST_LEADS, _MOST_EXAMPLES = 48, 1000
+"""Caps on the leads and the past errors that a baseline keeps, for speed."""
 _SEASONS_TRIED = 4
+"""How many days or weeks back the seasonal naive forecast looks to get past a gap."""
 
 
 def _thinned(places: IntArray) -> IntArray:
+    """An even sample of the places, small enough to keep a long backtest quick."""
     picks = np.linspace(0, len(places) - 1, min(len(places), _MOST_EXAMPLES))
     return places[picks.astype(np.int64)]
 
 
 class Persistence(DressedPoint):
-    """The last reading. Its errors are those at the same lead, from the same hours of issue."""
+    """Persistence: the last reading, with its past errors at the same lead and hour of issue."""
 
     @cached_property
     def _leads(self) -> IntArray:
+        """The leads, in periods, at which errors are kept: all, or a geometric sample of many."""
         if self.reach <= _MOST_LEADS:
             return np.arange(self.reach)
         return np.unique(np.geomspace(1, self.reach, _MOST_LEADS).round().astype(np.int64)) - 1
 
     @cached_property
     def _nearest_lead(self) -> IntArray:
+        """For every lead, the place of the nearest one in `_leads`."""
         return ((self._leads[1:] + self._leads[:-1]) / 2).searchsorted(np.arange(self.reach))
 
     @cached_property
     def _at_issue_hour(self) -> BoolArray:
+        """Which periods fall in an hour of the day at which forecasts are issued."""
         hours = self.outcomes.hour_of_day
         return np.isin(hours, np.unique(hours[self.issues]))
 
@@ -156,12 +170,13 @@ class Persistence(DressedPoint):
 
 
 class SeasonalNaive(DressedPoint):
-    """The same local time in the latest season that is known, and has a value."""
+    """The seasonal naive forecast: the same local time on the latest day or week read."""
 
     season: ClassVar[int]
 
     @cached_property
     def _season_before(self) -> IntArray:
+        """For each period, the place of the same local time one season earlier, or -1."""
         outcomes = self.outcomes
         return np.maximum(outcomes.place(outcomes.clock.moment(outcomes.local - self.season)), -1)
 
@@ -225,17 +240,23 @@ class ClearSkyPersistence(Persistence):
 
     @cached_property
     def _low_sun(self) -> FloatArray:
+        """For each period, the clear-sky power under which the sun counts as low."""
         power = pd.Series(self.outcomes.clear_sky)
         return _LOW_SUN * power.rolling(DAY // self.outcomes.period, 1).max().to_numpy(np.float64)
 
     @cached_property
     def _last_share(self) -> FloatArray:
+        """For each period, the last clear-sky index before it: power over clear-sky power."""
         clear = self.outcomes.clear_sky
         shares = self.truth / np.where(clear > self._low_sun, clear, np.nan)
         return pd.Series(shares).ffill().shift().to_numpy(np.float64)
 
     def _stand_in(self, target: IntArray, known: IntArray) -> IntArray:
-        """A period's clear-sky power uses the day before, so a far target takes a nearer day's."""
+        """The period whose clear-sky power is used for a target.
+
+        Clear-sky power is learned from the days before each period. So a target more than a day
+        ahead takes the same time on the first coming day, which draws on nothing unread.
+        """
         place = known + (target - known) % (DAY // self.outcomes.period)
         return np.minimum(place, len(self.truth) - 1)
 
@@ -280,7 +301,7 @@ BASELINES: dict[str, type[Baseline]] = {
 def baselines_for(
     outcomes: Outcomes, levels: list[float], issues: IntArray, reach: int
 ) -> dict[str, Baseline]:
-    """Those that suit the kind of the series."""
+    """The baselines that suit the kind of site, by their keys in `scores.json`."""
     options = outcomes.options
     names = options.site_kind.baselines if options.kind else USUAL_BASELINES
     return {name: BASELINES[name](outcomes, outcomes.mean, levels, issues, reach) for name in names}

@@ -14,17 +14,24 @@ _SKILLS = ("pinball", "crps", "winkler", "mae", "rmse")
 
 
 def overlap_days(reach: int, period: int) -> int:
+    """For how many days forecasts that reach this many periods ahead overlap each other."""
     return -(-reach * period // DAY)
 
 
 def daily_test(sums: FloatArray, overlap: int) -> dict[str, Any] | None:
-    """Whether daily sums have a mean of zero. None where they cannot tell."""
+    """The Diebold-Mariano test of whether daily sums have a mean of zero.
+
+    `overlap` is the number of days for which the forecasts overlap. The result is None if the days
+    are too few, or all alike.
+    """
     span = daily_span(len(sums), overlap)
     test = None if span is None else diebold_mariano(sums, daily_error(sums, span))
     return None if test is None else asdict(test) | {"days": len(sums), "span_days": span}
 
 
 class Comparison:
+    """Running sums of our losses and a rival's on the same forecasts, also by lead and day."""
+
     def __init__(self, outcomes: Outcomes, longest_lead: int, overlap: int) -> None:
         self._period, self._overlap = outcomes.period, overlap
         self._day = outcomes.local // DAY - outcomes.local.min() // DAY
@@ -32,7 +39,7 @@ class Comparison:
         self._leads, self._days = Tally(longest_lead + 1), Tally(int(self._day.max()) + 1)
 
     def add(self, target: IntArray, lead: IntArray, ours: Losses, theirs: Losses) -> None:
-        """Counts the forecasts for which the other side has every loss."""
+        """Add a batch of forecasts. Those that the rival lacks count for neither side."""
         both = ~np.isnan(theirs["pinball"] + theirs.get("picp", 0))
         if not both.all():
             target, lead = target[both], lead[both]
@@ -62,16 +69,20 @@ class Comparison:
 
 
 def _skill(ours: float, theirs: float) -> float | None:
+    """The skill score: the share of the rival's loss that we save."""
     return 1 - ours / theirs if theirs > 0 else None
 
 
 class PairedLoss:
+    """One loss of the forecast beside that of a plain alternative, summed by day for a test."""
+
     def __init__(self, outcomes: Outcomes, rival: str) -> None:
         self._outcomes, self._rival, self._reach = outcomes, rival, 1
         self._first_day = int(outcomes.local.min()) // DAY
         self._days = Tally(int(outcomes.local.max()) // DAY - self._first_day + 1)
 
     def add(self, issued: IntArray, time: IntArray, ours: FloatArray, theirs: FloatArray) -> None:
+        """Add the two losses of some forecasts. Those where either is NaN are left out."""
         if not (known := ~np.isnan(ours + theirs)).any():
             return
         outcomes = self._outcomes
@@ -80,6 +91,7 @@ class PairedLoss:
         self._days.add(day, {"ours": ours[known], "theirs": theirs[known]})
 
     def scores(self) -> dict[str, Any] | None:
+        """The two mean losses, the skill and the Diebold-Mariano test; None if empty."""
         days = self._days
         if not (count := int(days.counts.sum())):
             return None

@@ -15,14 +15,16 @@ from spancast.evaluation.significance import christoffersen, daily_span, kupiec,
 
 _FEWEST_FORECASTS = 20
 _FALSE_DISCOVERIES = 0.025
+"""The false discovery rate among the hours that are said to fail."""
 _MISSES_THAT_MATTER = 1.5
-"""As a multiple of those that the band promises."""
+"""An hour fails only with this many times the misses that the band promises."""
 
 
 def _separate_misses(table: ForecastTable, outcomes: Outcomes) -> BoolArray:
-    """The misses of a chain of forecasts, each issued when the last one's outcome was known.
+    """Whether the band missed, along a chain of forecasts that do not overlap.
 
-    Forecasts that overlap share their errors, so even a perfect band would miss in runs.
+    Each is the first period of an issue that came after the last one's outcome was known. Forecasts
+    that overlap share their errors, so among them even a perfect band would miss in runs.
     """
     issued = table.rows["issued"]
     firsts = table.take(np.flatnonzero(np.append(True, issued[1:] != issued[:-1])))
@@ -42,6 +44,10 @@ def _separate_misses(table: ForecastTable, outcomes: Outcomes) -> BoolArray:
 def band_tests(
     table: ForecastTable, outcomes: Outcomes, days: Tally, overlap: int
 ) -> dict[str, Any]:
+    """Test the band's coverage on daily sums, and its separate misses by Kupiec and Christoffersen.
+
+    `days` has the band's hits by local day. A test is None where the forecasts are too few.
+    """
     assert table.coverage is not None
     counts = days.sums["band_count"]
     surplus = (days.sums["coverage"] - table.coverage * counts)[counts > 0]
@@ -61,10 +67,10 @@ def band_tests(
 
 
 def _design_effect(shares: Sequence[FloatArray], overlap: int) -> float:
-    """The variance of an hour's miss rate, over that of one independent forecast a day (Kish).
+    """Kish's design effect: the variance of an hour's miss rate, over that of independent days.
 
-    Several leads a day lower it, and days that are alike raise it. It is pooled over the hours,
-    since one hour has too few misses to tell.
+    `shares` has each hour's daily miss rates. Several leads a day lower the effect, and days that
+    are alike raise it. It is pooled over the hours, since one hour has too few misses to tell.
     """
     found = binomial = 0.0
     for daily in shares:

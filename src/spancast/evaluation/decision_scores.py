@@ -18,13 +18,19 @@ from spancast.options.records import MAX_PATH_PERIODS
 
 
 class _Part(Protocol):
+    """The scores of one optional output, which are summed batch by batch."""
+
     def add(self, rows: Columns) -> None: ...
 
     def scores(self) -> dict[str, Any] | None: ...
 
 
 class DecisionScorer:
-    """Takes each table of a replay while the model still stands where it issued that table."""
+    """Scores whichever of scenarios, ramps, thresholds and bids the options ask for.
+
+    It takes each batch of a backtest while the model still stands where it issued that batch, since
+    scenarios are drawn from the model's state.
+    """
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         options = model.options
@@ -53,7 +59,7 @@ class DecisionScorer:
 
 
 class BidScores:
-    """The cost of a period's imbalance, with costs taken as those of one unit for one hour."""
+    """What the bids cost in imbalance, beside bidding the median. Costs are for one unit-hour."""
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         self._model, self._outcomes = model, outcomes
@@ -76,7 +82,10 @@ _SHUFFLE_STREAM = 603
 
 
 class PathScores:
-    """The scenarios of a sample of issues, beside the same values shuffled in each period."""
+    """The energy and variogram scores of scenarios, on a sample of the issues.
+
+    The rival has the same values in each period, shuffled, and so no dependence between periods.
+    """
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         self._model, self._outcomes = model, outcomes

@@ -1,4 +1,4 @@
-"""Brier scores and reliability of the chances of ramps, and of passing the threshold."""
+"""Scores of the chances of events: ramps, periods and days beyond a threshold, and daily peaks."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ _PRIOR_PERIODS = 10
 
 
 class BrierScore:
-    """Of the chances of one event (Brier 1950), beside those of climatology."""
+    """The Brier score (1950) of an event's chances beside climatology's, and their reliability."""
 
     def __init__(self, outcomes: Outcomes) -> None:
         self._loss, self._by_chance = PairedLoss(outcomes, "climatology"), Tally(len(_CHANCES) + 1)
@@ -33,7 +33,7 @@ class BrierScore:
     def add(
         self, rows: Columns, chance: FloatArray, usual: FloatArray, happened: FloatArray
     ) -> None:
-        """`happened` is 1, 0, or NaN where that is not known."""
+        """Add our `chance` and climatology's `usual`. `happened` is 1, 0 or NaN if unknown."""
         losses = ((one - happened) ** 2 for one in (chance, usual))
         self._loss.add(rows["issued"], rows["time"], *losses)
         if (known := ~np.isnan(happened)).any():
@@ -41,6 +41,7 @@ class BrierScore:
             self._by_chance.add(_CHANCES.searchsorted(sums["chance"], "right"), sums)
 
     def scores(self) -> dict[str, Any] | None:
+        """The scores as `scores.json` has them, or None if no outcome is known."""
         if (brier := self._loss.scores()) is None:
             return None
         tally = self._by_chance
@@ -75,7 +76,11 @@ def _beyond(values: FloatArray, side: str, limit: float) -> FloatArray:
 
 
 def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> FloatArray:
-    """How often the event came at each hour of the day, in the first periods of the outcomes."""
+    """Climatology: how often the event came at each hour of the day, shrunk towards the overall
+    rate.
+
+    `happened` and `seen` cover the periods that had been read.
+    """
     hours = outcomes.hour_of_day[: len(seen)]
     events, periods = (np.bincount(hours[kept], None, 24) for kept in (happened, seen))
     overall = events.sum() / max(periods.sum(), 1)
@@ -83,12 +88,14 @@ def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> F
 
 
 def _places(options: ForecastOptions, outcomes: Outcomes, rows: Columns) -> tuple[IntArray, int]:
-    """Of the rows' periods, and of the first period that their first issue had not read."""
+    """The place of each row's period in the outcomes, and how many were read at the first issue."""
     target = np.minimum(outcomes.place(rows["time"]), len(outcomes.mean) - 1)
     return target, int(outcomes.place(rows["issued"][0] - seconds(options.delay)))
 
 
 class RampScores:
+    """Scores the chances of a rise and of a fall."""
+
     def __init__(self, options: ForecastOptions, outcomes: Outcomes) -> None:
         self._options, self._outcomes = options, outcomes
         window = options.ramp_periods
@@ -97,7 +104,7 @@ class RampScores:
         self._briers = {way: BrierScore(outcomes) for way in self._changes}
 
     def add(self, rows: Columns, size: FloatArray | None = None) -> None:
-        """`size` is that of a ramp for each row, if not the one that the history gives."""
+        """Add a batch. `size` gives the size of a ramp for each row, where the history cannot."""
         options, outcomes = self._options, self._outcomes
         if size is None:
             known_until = outcomes.history.floor(rows["issued"] - seconds(options.delay))
@@ -140,7 +147,10 @@ _RECENT_DAYS = 28
 
 
 class PeakScores:
-    """Of the whole days that lie ahead of each day's first issue, beside last week's peak."""
+    """Scores each day's peak: its size beside last week's, its time and its chance of an overload.
+
+    Only each day's first issue counts, and only the whole days in it.
+    """
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
         self._model, self._outcomes = model, outcomes
@@ -161,6 +171,7 @@ class PeakScores:
                 self._add_issue(issued, rows["time"][rows["issued"] == issued])
 
     def _add_issue(self, issued: IntArray, times: IntArray) -> None:
+        """Draw one issue's daily peaks from its scenarios, and score them."""
         model, outcomes = self._model, self._outcomes
         known_until = model.site.schedule.known_until(issued)
         made = model.site.engine.forecast(issued, known_until)

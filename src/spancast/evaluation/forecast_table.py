@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import BoolArray, Columns, FloatArray, IntArray
+from spancast.errors import InputError
 from spancast.evaluation.outcomes import Outcomes
+from spancast.methods.schedule import is_day_ahead_row
 from spancast.readings.forecast_columns import band_levels
 
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
@@ -21,7 +23,7 @@ def last_for_each_period(times: IntArray) -> IntArray:
 
 @dataclass(frozen=True)
 class ForecastTable:
-    """The columns of a forecast table, with stamps as moments, in order of issue and of time."""
+    """The columns of a forecast table, in order of issue and time. Stamps are in seconds."""
 
     rows: Columns
     coverage: float | None
@@ -46,14 +48,24 @@ class ForecastTable:
         return list(self.level_columns)
 
     def quantiles(self, levels: list[float]) -> FloatArray:
+        """The forecasts at these levels, as (levels, rows)."""
         columns = self.level_columns
         return np.stack([self.rows[columns[level]] for level in levels])
 
     def take(self, chosen: slice | IntArray | BoolArray) -> Self:
         return replace(self, rows={name: column[chosen] for name, column in self.rows.items()})
 
+    def at_gate(self, outcomes: Outcomes, gate: str) -> Self:
+        """The day-ahead forecasts: for each day, the last one issued by the gate on its eve."""
+        kept = is_day_ahead_row(self.rows["issued"], self.rows["time"], outcomes.clock, gate)
+        if not kept.any():
+            raise InputError(f"--gate {gate}: no forecast for a day was issued by then on its eve.")
+        return self.take(kept)
+
     def scored_chunks(self, outcomes: Outcomes) -> Iterator[tuple[IntArray, Self]]:
-        """The rows that have an outcome, with their numbers, in chunks that fit a CPU's cache."""
+        """The rows that have an outcome, with their places, in chunks small enough for a CPU's
+        cache.
+        """
         size = max(_VALUES_AT_ONCE // len(self.levels), _FEWEST_ROWS_AT_ONCE)
         for first in range(0, len(self), size):
             chunk = self.take(slice(first, first + size))
@@ -66,5 +78,5 @@ class ForecastTable:
         return np.asarray(1 - (self.rows["issued"] - self.rows["time"]) // period)
 
     def known(self, outcomes: Outcomes) -> IntArray:
-        """The first period that the forecaster had not seen whole."""
+        """For each row, the place in the outcomes of the first period not yet read at its issue."""
         return outcomes.place(self.rows["issued"] - self.delay)

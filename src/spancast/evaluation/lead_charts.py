@@ -1,4 +1,4 @@
-"""Forecasts over their outcomes: one chart for each lead."""
+"""Charts of past forecasts over their outcomes: one for each lead, and one of two forecasters."""
 
 import numpy as np
 
@@ -43,7 +43,10 @@ def _rows_by_lead(
 def lead_figures(
     table: ForecastTable, outcomes: Outcomes, scores: Scores, quantity: str, unit: str | None
 ) -> dict[str, Figure]:
-    """By the lead in words, shortest first. In a long test, the later leads keep only its end."""
+    """A chart for each range of leads, under a name such as "1 to 6 h", the shortest first.
+
+    In a long test the later leads keep only its end, so that the page stays small.
+    """
     period, in_view, figures = outcomes.period, _in_view(outcomes), {}
     by_lead = _rows_by_lead(table, outcomes, scores["by_lead"])
     room = _MOST_PERIODS_IN_ALL - min(len(by_lead[0]), _MOST_PERIODS_IN_A_CHART)

@@ -1,4 +1,4 @@
-"""Scoring rules, for each forecast. Quantiles have the shape (levels, forecasts)."""
+"""Scoring rules for each forecast, and their sums. Quantiles have the shape (levels, forecasts)."""
 
 from collections import defaultdict
 from functools import partial
@@ -15,7 +15,7 @@ BAND_SCORES = ("winkler", "coverage", "width", "picp", "nmpiw")
 
 
 def pinball(actual: FloatArray, quantiles: FloatArray, levels: FloatArray) -> FloatArray:
-    """The quantile loss at each level."""
+    """The pinball loss, or quantile loss, at each level (Koenker and Bassett 1978)."""
     excess = quantiles - actual
     return np.asarray(np.maximum(excess, 0) - levels[:, None] * excess)
 
@@ -53,7 +53,7 @@ def losses(
     levels: list[float],
     coverage: float | None,
 ) -> Losses:
-    """Everything that is averaged into a score. `rmse` is still a square."""
+    """Each forecast's losses, named as the score that is their mean. `rmse` is still squared."""
     error, shares = point - actual, np.array(levels)
     found = {
         "pinball": pinball(actual, quantiles, shares).mean(axis=0),
@@ -71,7 +71,10 @@ def losses(
 
 
 def with_band_count(found: Losses, certain: BoolArray) -> Losses:
-    """The losses, in which the certain forecasts count for no score of the band."""
+    """Leave forecasts whose outcome was certain, as at night, out of the band's scores.
+
+    Their band losses become zero, and `band_count` is 1 for each of the others.
+    """
     if "coverage" not in found:
         return found
     if certain.any():
@@ -80,11 +83,14 @@ def with_band_count(found: Losses, certain: BoolArray) -> Losses:
 
 
 class Tally:
+    """Running sums of losses by group, so that millions of forecasts need little memory."""
+
     def __init__(self, groups: int) -> None:
         self.counts = np.zeros(groups, np.int64)
         self.sums: dict[str, FloatArray] = defaultdict(partial(np.zeros, groups))
 
     def add(self, groups: IntArray, losses: Losses) -> None:
+        """Add each forecast's losses to the group whose number `groups` gives."""
         first = int(groups.min())
         groups = groups - first
         span = slice(first, first + int(groups.max()) + 1)
@@ -93,7 +99,7 @@ class Tally:
             self.sums[name][span] += np.bincount(groups, loss)
 
     def add_all(self, losses: Losses) -> None:
-        """To the first group, which is many times faster than sorting them into groups."""
+        """Add all the losses to the first group, which is many times faster than `add`."""
         self.counts[0] += len(next(iter(losses.values())))
         for name, loss in losses.items():
             self.sums[name][0] += loss.sum()
@@ -123,6 +129,7 @@ class Tally:
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def overall(self) -> dict[str, Any]:
+        """The mean scores over all the groups."""
         (scores,) = self.merged(np.zeros_like(self.counts)).table("all", [0])
         del scores["all"]
         return scores

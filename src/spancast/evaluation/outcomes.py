@@ -14,10 +14,14 @@ from spancast.quality.codes import is_sentinel
 from spancast.quality.flags import WORST_FLAG, Flag
 
 _DARK = 0.01
+"""Until the clear-sky power is learned, a period under this share of full power is night."""
 
 
 class Outcomes:
-    """Each array has a place for each period of the history, then one that is always unknown."""
+    """The outcome of each period of a history: the mean of its readings, or NaN if any is unsound.
+
+    Each array has a place for each period, and then one more that is always unknown.
+    """
 
     def __init__(
         self, history: History, options: ForecastOptions | None = None, since: int | None = None
@@ -36,10 +40,11 @@ class Outcomes:
         self.hour_of_day = self.local // HOUR % 24
 
     def place(self, moments: IntArray) -> IntArray:
-        """The period in which each moment lies, which may be outside the history."""
+        """The place of the period in which each moment lies, which may be outside the arrays."""
         return (moments - self.start) // self.period
 
     def mean_at(self, places: IntArray) -> FloatArray:
+        """The outcome at each place; NaN outside the history."""
         return np.where(places < 0, np.nan, self.mean.take(places, mode="clip"))
 
     def of(self, starts: IntArray) -> FloatArray:
@@ -52,7 +57,10 @@ class Outcomes:
         return np.isnan(self.mean) & ~np.isnan(self.history.periods(self.starts, WORST_FLAG).low)
 
     def only_flagged(self) -> Self:
-        """The outcomes of those periods, taken as read. A logger's code stays no reading."""
+        """The outcomes of the flagged periods alone, as if their readings were real.
+
+        A logger's code for no reading still counts as none.
+        """
         periods, other = self.history.periods(self.starts, WORST_FLAG), copy.copy(self)
         kept = self.flagged & ~is_sentinel(periods.readings).any(axis=0)
         values = periods.mean, *periods.interval(self.options.intervals)
@@ -67,7 +75,7 @@ class Outcomes:
 
     @cached_property
     def night(self) -> BoolArray:
-        """Only a kind that follows the sun has any."""
+        """Which periods are night at a solar plant. Other kinds have none."""
         if not (self.options.kind and self.options.site_kind.clear_sky):
             return np.zeros(len(self.starts), bool)
         dark = self.mean <= _DARK * self.history.envelope[1]
@@ -78,7 +86,9 @@ class Outcomes:
         return np.asarray(self.history.cap(self.starts, self.starts) <= 0)
 
     def certain(self, target: IntArray, lower: FloatArray, upper: FloatArray) -> BoolArray:
-        """Where holding is no merit of a band: at night, and in a full outage that it knew of."""
+        """Where the outcome was certain, so that a band earns no credit: at night or in a known
+        outage.
+        """
         return np.asarray(self.night[target] | (self._shut_down[target] & (lower == upper)))
 
     @cached_property
@@ -89,7 +99,7 @@ class Outcomes:
         return np.where(seen > 0, history.values[seen - 1], np.nan)
 
     def quality(self, first: int, stop: int) -> dict[str, Any]:
-        """The state of the readings between two moments."""
+        """Count the missing and flagged readings between two moments, for `scores.json`."""
         history = self.history
         span = slice(max(int(history.count_by(first)), 0), int(history.count_by(stop)))
         flags, missing = history.flags[span], np.isnan(history.values[span])

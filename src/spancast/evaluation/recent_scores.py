@@ -18,7 +18,7 @@ _PAST_FOR_BASELINES = 56 * DAY
 
 @dataclass(frozen=True)
 class RecentScores:
-    """A score is None until a forecast has met its outcome."""
+    """How a site's recent forecasts did. A score is None until one has met its outcome."""
 
     count: int = 0
     """The outcomes behind `coverage`: for solar, those by daylight."""
@@ -34,7 +34,10 @@ class RecentScores:
 
 
 def recent_scores(history: History, options: ForecastOptions, record: Columns) -> RecentScores:
-    """`record` has the columns issued, time, band (lower, median, upper) and actual."""
+    """Score a track record: the band's coverage, and the median's skill against the baselines.
+
+    `record` has the columns issued, time, band (lower, median, upper) and actual.
+    """
     if not record or not len(record["time"]):
         return RecentScores()
     known_until = record["issued"] - seconds(options.delay)

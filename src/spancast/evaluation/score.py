@@ -23,7 +23,7 @@ from spancast.options import ForecastOptions, ReadOptions, reject_unknown, secon
 from spancast.readings.prices import Prices
 from spancast.readings.values.choice import kind_called
 
-SITE_OPTIONS = ("kind", "coverage", "period", "delay", "intervals")
+SITE_OPTIONS = ("kind", "coverage", "period", "delay", "intervals", "gate")
 """The options of a site that bear on scoring."""
 
 
@@ -94,7 +94,8 @@ def _settled(table: ForecastTable, outcomes: Outcomes, market: Prices, unit: str
         tell(Note("kind-assumed", sentence, "For what is bought, pass --kind load."))
     if len(set(table.rows["time"].tolist())) < len(table):
         sentence = "Periods with several forecasts were settled on their last one."
-        tell(Note("last-bid-settled", sentence))
+        remedy = "For the day-ahead bids, pass --gate with the hour at which the auction closes."
+        tell(Note("last-bid-settled", sentence, remedy))
     return settlement(table.rows, outcomes, market, unit)
 
 
@@ -128,10 +129,11 @@ def score(
         against_column: As `forecast_column`, for `against`.
         against_stamps: As `forecast_stamps`, for `against`.
         against_tz: As `forecast_tz`, for `against`.
-        options: `kind`, `coverage`, `period`, `delay` and `intervals`, and the options for reading
-            a file, which apply to `actuals`.
+        options: `kind`, `coverage`, `period`, `delay` and `intervals`; `gate`, which keeps only the
+            day-ahead forecasts of an archive; and the options for reading a file, for `actuals`.
     """
     reject_unknown(options, [*SITE_OPTIONS, *ReadOptions.names()])
+    gate = ForecastOptions(horizon="through-tomorrow", gate=options.pop("gate", None)).gate
     site, reading = ForecastOptions.pick(options), ReadOptions.pick(options)
     with _options_named("--delay", "--lead"):
         ahead = seconds(ForecastOptions(delay=lead).delay)
@@ -153,7 +155,11 @@ def score(
         outcomes = Outcomes(history, site)
         for one in submissions:
             one.convert_to(intake.unit)
-        ours, *others = (one.aligned(outcomes, ahead, seconds(site.delay)) for one in submissions)
+        tables = [one.aligned(outcomes, ahead, seconds(site.delay)) for one in submissions]
+        ours, *others = (
+            table.at_gate(outcomes, gate) if gate and "issued" in one.rows else table
+            for one, table in zip(submissions, tables, strict=True)
+        )
         result = Scored(f"Scores of {names[0]}", intake.column, intake.unit, ours, outcomes)
         result.found, result.told = notes, told
         if prices is not None:

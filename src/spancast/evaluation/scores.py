@@ -14,14 +14,21 @@ from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.losses import Losses, Tally, losses, pinball, with_band_count
 from spancast.evaluation.outcomes import Outcomes
 from spancast.forecasting.forecast import source_labels
+from spancast.methods.schedule import is_day_ahead_row
 from spancast.models.intervalnet.measures import covered_share, normalised_width
 from spancast.readings.forecast_columns import band_levels
 
+_INTRADAY = 6 * HOUR
+"""The longest lead that counts as intraday."""
 _LEVEL_BINS = 5
+"""The breakdown by the forecast's own level has this many bins of equal count."""
 _GOLDEN = (5**0.5 - 1) / 2
+"""Multiples of the golden ratio spread evenly over 0 to 1, with no random numbers."""
 
 
 class _Scorer:
+    """Sums the losses of a table and of its baselines chunk by chunk, and gives their means."""
+
     def __init__(self, table: ForecastTable, outcomes: Outcomes, flagged: Outcomes | None) -> None:
         self.table, self.outcomes, self.levels = table, outcomes, table.levels
         reach = longest_lead = 1
@@ -70,6 +77,7 @@ class _Scorer:
     def _range_losses(
         self, truth: Outcomes, target: IntArray, lower: FloatArray, upper: FloatArray
     ) -> Losses:
+        """The coverage (PICP) and normalised width (NMPIW) of the range band (Ak et al. 2013)."""
         share = covered_share(truth.low[target], truth.high[target], lower, upper)
         return {"picp": share, "nmpiw": (upper - lower) * self.per_unit_width}
 
@@ -79,6 +87,7 @@ class _Scorer:
             self._add_chunk(chunk, truth)
 
     def _add_chunk(self, chunk: ForecastTable, truth: Outcomes) -> None:
+        """Add one chunk's losses to each breakdown, and compare them with each baseline's."""
         outcomes, rows, levels, coverage = self.outcomes, chunk.rows, self.levels, chunk.coverage
         target, known = outcomes.place(rows["time"]), chunk.known(outcomes)
         actual, lead = truth.mean[target], chunk.leads(outcomes.period)
@@ -115,6 +124,7 @@ class _Scorer:
             self.comparisons[name].add(target, lead, ours, with_band_count(theirs, certain))
 
     def _breakdowns(self, days: Tally, dates: Any) -> dict[str, Any]:
+        """The scores by lead, hour, month, level of the forecast, day and source."""
         lead, level, *origin = np.indices(self.shape).reshape(4, -1)
         hours = np.arange(self.shape[0]) * self.outcomes.period / HOUR
         months, month = np.unique(dates.astype("datetime64[M]"), return_inverse=True)
@@ -136,11 +146,12 @@ class _Scorer:
         return found
 
     def _days(self) -> Tally:
+        """The sums for each local day."""
         day = self.outcomes.local // DAY
         return self.by_period.merged(day - day.min())
 
     def overall(self) -> dict[str, Any]:
-        """All that the verdict's headline needs."""
+        """The overall scores, baselines and tests, which are all that the verdict's headline needs."""
         table, outcomes, tests = self.table, self.outcomes, {}
         if table.coverage:
             tests = band_tests(table, outcomes, self._days(), self.overlap)
@@ -148,12 +159,15 @@ class _Scorer:
         return self.by_group.overall() | {"baselines": baselines, "tests": tests}
 
     def _mean_scores(self, totals: dict[str, Any]) -> dict[str, Any]:
-        """Energy bias is the error of the sum, as a share of the sum of the outcomes' sizes."""
+        """Score the `mean` column. Energy bias is the error of its sum over the outcomes' summed
+        size.
+        """
         size = totals["size"] or np.nan
         shares = {"energy_bias": totals["mean"] / size, "of_the_median": totals["median"] / size}
         return {"bias": totals["mean"], "rmse": totals["rmse"]} | shares
 
     def scores(self) -> dict[str, Any]:
+        """Every score, as `scores.json` has them."""
         table, outcomes = self.table, self.outcomes
         day = outcomes.local // DAY
         dates = np.arange(day.min(), day.max() + 1).astype("datetime64[D]")
@@ -186,6 +200,7 @@ class _Scorer:
 
 
 def all_scores(table: ForecastTable, outcomes: Outcomes) -> dict[str, Any]:
+    """Score a table against the outcomes. Where readings were flagged, score it with them too."""
     left_out = 0
     if outcomes.flagged.any():
         places = outcomes.place(table.rows["time"])
@@ -201,3 +216,19 @@ def all_scores(table: ForecastTable, outcomes: Outcomes) -> dict[str, Any]:
                 del baseline["by_lead"]
             scores["with_flagged"] = together
     return scores
+
+
+def horizon_scores(table: ForecastTable, outcomes: Outcomes, gate: str) -> dict[str, Any]:
+    """Score a table's intraday forecasts and its day-ahead ones apart. Either may be None."""
+    rows, found = table.rows, dict[str, Any](gate=gate, intraday_hours=_INTRADAY // HOUR)
+    horizons = {
+        "intraday": rows["time"] + outcomes.period - rows["issued"] <= _INTRADAY,
+        "day_ahead": is_day_ahead_row(rows["issued"], rows["time"], outcomes.clock, gate),
+    }
+    for name, chosen in horizons.items():
+        found[name] = None
+        if (chosen := chosen & ~np.isnan(outcomes.of(rows["time"]))).any():
+            scorer = _Scorer(table.take(chosen), outcomes, None)
+            scorer.add(outcomes)
+            found[name] = scorer.overall()
+    return found

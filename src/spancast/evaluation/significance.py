@@ -8,11 +8,14 @@ import numpy as np
 from spancast.arrays import BoolArray, FloatArray
 
 _PRIOR_CORRELATION, _PRIOR_DAYS = 0.7, 20
+"""The correlation of successive days that is assumed, and the days of data that it weighs as."""
 _HIGHEST_CORRELATION = 0.95
 
 
 @dataclass(frozen=True)
 class Test:
+    """A statistical test's result."""
+
     statistic: float
     p_value: float
 
@@ -57,7 +60,10 @@ def autoregressive_error(series: FloatArray) -> float:
 
 
 def daily_error(series: FloatArray, span: int) -> float:
-    """Newey and West's error suits overlapping horizons, but is too small for a lasting memory."""
+    """The standard error of a daily series' mean: the larger of two estimates.
+
+    Newey and West's suits forecasts that overlap, but is too small where weather keeps days alike.
+    """
     return max(newey_west_error(series, span), autoregressive_error(series))
 
 
@@ -70,22 +76,23 @@ def diebold_mariano(differences: FloatArray, error: float) -> Test | None:
 
 
 def daily_span(days: int, overlap_days: int) -> int | None:
-    """The span for a series of daily sums, or None if it is too short to test.
+    """The lag span, in days, for Newey and West's error; None if the series is too short to test.
 
-    Bartlett's weights shrink every lag, so the span is twice the overlap of the horizons. In a
-    long series it grows further, since weather keeps errors alike for longer than they overlap.
+    Bartlett's weights shrink every lag, so the span is twice the overlap of the horizons. In a long
+    series it grows further, since weather keeps errors alike for longer than they overlap.
     """
     span = max(2 * overlap_days + 1, math.ceil(days ** (1 / 3)))
     return span if days > 2 * span else None
 
 
 def _log_likelihood(misses: int, hits: int, rate: float | None = None) -> float:
-    """At this rate of misses, or else at the most likely one."""
+    """The binomial log-likelihood at this rate of misses, or else at the most likely one."""
     rate = misses / max(misses + hits, 1) if rate is None else rate
     return sum(n * math.log(share) for n, share in ((misses, rate), (hits, 1 - rate)) if n)
 
 
 def _likelihood_ratio(free: float, held: float) -> Test:
+    """The likelihood-ratio test of a `held` model against a `free` one with one more parameter."""
     statistic = max(2 * (free - held), 0.0)
     return Test(statistic, math.erfc(math.sqrt(statistic / 2)))
 

@@ -36,6 +36,7 @@ _BRIEF = (
 
 
 def _readings(forecast: Forecast) -> Columns:
+    """The outcomes of the two to seven days before the issue, which the chart shows."""
     history, times = forecast.made.history, forecast.rows["time"]
     known_until = int(forecast.made.issues.known_until[0])
     length = 3 * len(times) * history.period
@@ -45,6 +46,7 @@ def _readings(forecast: Forecast) -> Columns:
 
 
 def _basis(forecast: Forecast) -> list[str]:
+    """Say which model answered, when the readings ended, and which weather run it used."""
     made = forecast.made
     sources = [forecast.sources[code] for code in dict.fromkeys(forecast.rows["source"].tolist())]
     sentences = [f"Made from: {', then '.join(sources)}."]
@@ -62,6 +64,7 @@ def _basis(forecast: Forecast) -> list[str]:
 
 
 def track_record_sentences(recent: RecentScores, options: ForecastOptions) -> list[str]:
+    """Say how often the band held lately, over how many days, and how the median did."""
     if recent.coverage is None:
         return ["No forecast has met its outcome yet."]
     when = " by daylight" if options.site_kind.clear_sky else ""

@@ -15,6 +15,7 @@ _NOTHING_TO_SCORE = "No forecast had all the readings that this needs."
 
 
 def _loss_table(header: list[str], rival: str, named: dict[str, Scores | None]) -> Table | str:
+    """A row for each named loss: ours, the `rival`'s, the skill and the test of the difference."""
     rows = [
         [
             name,
@@ -31,6 +32,7 @@ def _loss_table(header: list[str], rival: str, named: dict[str, Scores | None]) 
 
 
 def _scenarios(scores: Scores) -> Section:
+    """The section on the scenarios' energy and variogram scores."""
     text = (
         f"For a sample of the issues, {scores['paths']:,} scenarios are set against the same "
         "values drawn independently in each period. The energy score judges whole paths, and the "
@@ -42,6 +44,7 @@ def _scenarios(scores: Scores) -> Section:
 
 
 def _ramps(scores: Scores, figures: dict[str, Figure]) -> Section:
+    """The section on the chances of ramps."""
     size, _, window = scores["ramp"].partition("/")
     text = (
         f"A ramp is a change of {size} or more within {window}. Climatology gives how often one "
@@ -127,6 +130,7 @@ def _threshold(scores: Scores, figures: dict[str, Figure]) -> Section:
 
 
 def _peaks(scores: Scores, unit: str | None) -> Section:
+    """The section on the size and the time of daily peaks."""
     text = (
         f"For {scores['count']:,} forecasts of a whole day, the peak's band held "
         f"{percent(scores['coverage'])} of the peaks, and its median ran "
@@ -140,6 +144,7 @@ def _peaks(scores: Scores, unit: str | None) -> Section:
 
 
 def _bids(scores: Scores, unit: str | None) -> Section:
+    """The section on the bids' imbalance cost."""
     short, long = scores["costs"]
     energy = f"{unit}h" if unit and unit.endswith("W") else "unit held for an hour"
     text = f"Each {energy} short costs {short}, and each one long costs {long}."
@@ -152,6 +157,7 @@ def _bids(scores: Scores, unit: str | None) -> Section:
 
 
 def decision_sections(scores: Scores, figures: dict[str, Figure]) -> list[Section]:
+    """The sections on scenarios, ramps, thresholds, peaks, bids and money, where scored."""
     return [
         *([_scenarios(scores["scenarios"])] if "scenarios" in scores else []),
         *([_ramps(scores["ramps"], figures)] if "ramps" in scores else []),
@@ -163,7 +169,7 @@ def decision_sections(scores: Scores, figures: dict[str, Figure]) -> list[Sectio
 
 
 def decision_sentences(scores: Scores) -> list[str]:
-    """For the verdict."""
+    """The verdict's sentences on the same."""
 
     def compared(part: str, name: str) -> str | None:
         skill = (scores.get(part, {}).get(name) or {}).get("skill")

@@ -1,4 +1,4 @@
-"""Why a forecast is what it is: its parts and its experts, from the facts of an explanation."""
+"""A model's explanation on a page: the parts of a forecast, its experts, inputs and rules."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ _MOST_PARTS_LISTED = 14
 
 
 def parts_blocks(facts: dict[str, Any], clock: Clock, unit: str | None) -> list[Block]:
+    """A chart and a table of the parts that add up to the median, each with its meaning."""
     if "parts" not in facts:
         return []
     parts = {name: np.array(part) for name, part in facts["parts"].items()}
@@ -43,6 +44,7 @@ def parts_blocks(facts: dict[str, Any], clock: Clock, unit: str | None) -> list[
 
 
 def expert_blocks(facts: dict[str, Any]) -> list[Block]:
+    """A table of the experts' weights, if several are blended."""
     weights = facts.get("experts")
     if not weights:
         return []
@@ -55,6 +57,7 @@ _CERTAINTY = "Certainty is the share of the cases that met a rule's conditions i
 
 
 def _inputs(facts: dict[str, Any]) -> Section:
+    """The section on which inputs were kept and dropped, with the rough-set reducts."""
     kept = facts["kept"]
     if "dependency" in facts:  # the paper's method, whose reducts are exact
         text = "A reduct is a small set of inputs that tells the days apart as well as all of them."
@@ -73,7 +76,7 @@ def _inputs(facts: dict[str, Any]) -> Section:
 def model_sections(
     facts: dict[str, Any], figures: dict[str, Figure], clock: Clock, unit: str | None
 ) -> list[Section]:
-    """What the model had learned by the end of the readings."""
+    """A backtest's sections on what the model had learned by the end of the readings."""
     sections = []
     if blocks := [*parts_blocks(facts, clock, unit), *expert_blocks(facts)]:
         issued = facts["issued"][:16].replace("T", " ")

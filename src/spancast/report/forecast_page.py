@@ -1,4 +1,4 @@
-"""What a forecast's page shows, as plain values, whether a site or a group made the forecast."""
+"""The page of one forecast: what is coming, what to watch for, and how far to trust it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -47,6 +47,8 @@ class Member:
 
 @dataclass(frozen=True)
 class ForecastView:
+    """What a forecast's page shows, as plain values, whether a site or a group made it."""
+
     name: str
     quantity: str
     """What the axis calls it."""
@@ -89,6 +91,7 @@ class ForecastView:
         return int(self.rows["issued"][0])
 
     def wall_clock(self, moments: int | IntArray) -> NDArray[Any]:
+        """Moments as the site's clock showed them, for a chart."""
         return np.asarray(self.clock.local(moments)).astype("datetime64[s]")
 
     def when(self, moment: int, pattern: str = "%a %H:%M") -> str:
@@ -107,14 +110,17 @@ _GRACE = 3 * HOUR
 
 
 def _at(view: ForecastView, place: int) -> str:
-    """When a period starts. Within a week, the day's name is enough."""
+    """When the period at this place starts, in words. Within a week, the day's name is enough."""
     times = view.rows["time"]
     within_a_week = times[-1] - view.issued < 6 * DAY
     return view.when(int(times[place]), "%a %H:%M" if within_a_week else "%a %d %b %H:%M")
 
 
 def _earlier(view: ForecastView, first: int) -> IntArray:
-    """For each period before this forecast, the earlier one that looked as far ahead, or a day."""
+    """Choose one earlier forecast for each past period in the chart, and return their places.
+
+    It is the one that looked as far ahead as this forecast's last period, or a day if that is less.
+    """
     if not (rows := view.earlier) or not len(rows["time"]):
         return np.zeros(0, np.int64)
     times = view.rows["time"]
@@ -129,6 +135,7 @@ def _earlier(view: ForecastView, first: int) -> IntArray:
 
 
 def _outlook(view: ForecastView) -> Figure:
+    """The main chart: the readings, the earlier forecasts and this one."""
     rows, period = view.rows, view.period
     first = int(view.readings.get("time", rows["time"])[0])
     starts = np.arange(first, rows["time"][-1] + 1, period)
@@ -163,6 +170,7 @@ def _outlook(view: ForecastView) -> Figure:
 
 
 def _likeliest(view: ForecastView, column: str) -> str:
+    """Say when the chance in this column is highest."""
     place = int(view.rows[column].argmax())
     highest = float(view.rows[column][place])
     if highest < 0.005:
@@ -171,6 +179,7 @@ def _likeliest(view: ForecastView, column: str) -> str:
 
 
 def _summary(view: ForecastView) -> list[str]:
+    """The verdict: the peak, the chances, the bids and any fallback."""
     rows, unit, options = view.rows, view.unit, view.options
     peak = int(rows["median"].argmax())
     lower, median, upper = (rows[name][peak] for name in _BAND)
@@ -228,6 +237,7 @@ def _holiday_sentences(view: ForecastView) -> list[str]:
 
 
 def _key_figures(view: ForecastView) -> dict[str, str]:
+    """The highest and lowest median, the expected energy and the recent coverage, by label."""
     rows, unit, found = view.rows, view.unit, {}
     if len(rows["time"]) > 1:
         ends = {"highest": rows["median"].argmax(), "lowest": rows["median"].argmin()}
@@ -317,6 +327,7 @@ def _members(view: ForecastView) -> list[Block]:
 
 
 def forecast_page(view: ForecastView) -> Page:
+    """Lay out the page. A section with nothing to show is left out."""
     rows, zone = view.rows, view.clock.zone
     charts = [_outlook(view)]
     likeliest = largest_of(rows[name] for name in CHANCES if name in rows)

@@ -21,13 +21,15 @@ _MISSING = -(2**31)
 
 
 class _Packer:
+    """Gathers the arrays of all the charts on a page, and stores each distinct column once."""
+
     def __init__(self) -> None:
         self.offsets: dict[bytes, int] = {}
         """Each distinct column once, with the number of bytes before it."""
         self._size = 0
 
     def _stored(self, whole: NDArray[Any]) -> list[dict[str, Any]]:
-        """For each row of whole numbers, where it stands."""
+        """Store each row of whole numbers, and return its offset and length in the bytes."""
         steps = whole.astype("<i4", order="C")
         steps[:, 1:] -= steps[:, :-1].copy()
         zigzag = (steps << 1) ^ (steps >> 31)  # so that a small fall has zeros in its high bytes
@@ -40,6 +42,7 @@ class _Packer:
         return found
 
     def reference(self, array: Any, decimals: int | None) -> Any:
+        """What stands for an array in the JSON: where it is stored, and how to unpack it."""
         if not array.ndim:
             return array.tolist()
         if array.dtype.kind in "fiu":
@@ -54,6 +57,7 @@ class _Packer:
         return self._stored(codes[None])[0] | {"texts": list(texts)}
 
     def _numbers(self, rows: NDArray[Any], decimals: int | None) -> list[dict[str, Any]]:
+        """Store each row of floats as whole multiples of its last decimal."""
         known, scales = np.isfinite(rows), []
         for largest in np.abs(rows).max(axis=1, initial=0, where=known).tolist():
             digits = math.floor(math.log10(largest or 1)) + 1
@@ -64,7 +68,9 @@ class _Packer:
 
 
 def packed(charts: list[list[Figure]]) -> str:
-    """Safe inside a script. Each chart is a list of the figures that the reader may choose from."""
+    """The script that holds a page's charts. Each is a list of figures for the reader to choose
+    from.
+    """
     packer = _Packer()
 
     def text(drawn: Figure) -> str:

@@ -32,6 +32,8 @@ _PROSE_LETTERS = 32
 
 @dataclass(frozen=True)
 class Link:
+    """A link, as a paragraph or in a cell."""
+
     text: str
     href: str
     """Relative to the page, and already quoted."""
@@ -63,6 +65,8 @@ class Day:
 
 @dataclass(frozen=True)
 class Table:
+    """A table of cells that are already formatted."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str | Link | Term | Day]]
     text_columns: int = 1
@@ -95,6 +99,8 @@ Block = str | Table | Figure | Choice | Details | Link
 
 @dataclass(frozen=True)
 class Section:
+    """A heading with what stands under it."""
+
     title: str
     blocks: Sequence[Block]
     """Paragraphs, tables and charts. Charts that follow each other share a row where they fit."""
@@ -123,7 +129,7 @@ class Page:
     interface: Interface = Interface.PYTHON
 
     def html(self, script: str | None = None) -> str:
-        """`script` is the address of what `write_script` wrote. Without it, that is built in."""
+        """The page as text. The charts' library is built in, unless `script` gives its address."""
         blocks = [block for section in self.sections for block in section.blocks]
         # Choices among the same figures share them.
         charts: dict[int, list[Figure]] = {}
@@ -166,6 +172,7 @@ def weather_credits(credit: str | None) -> list[Link]:
 
 
 def _inline(cell: str | Link | Term | Day) -> str:
+    """A paragraph or a cell as HTML, with its text escaped."""
     if isinstance(cell, Link):
         return f'<a href="{html.escape(cell.href)}">{html.escape(cell.text)}</a>'
     text = html.escape(str(cell))
@@ -173,7 +180,7 @@ def _inline(cell: str | Link | Term | Day) -> str:
 
 
 def _rows(table: Table) -> str:
-    """Not in the template, where the cells would take most of a page's time."""
+    """A table's rows as HTML. In the template they would take most of a page's time."""
     number = range(table.text_columns, len(table.header))
     longest = (
         max((len(str(row[at])) for row in table.rows), default=0)
@@ -201,6 +208,7 @@ def notebook_html(title: str, sentences: Sequence[str], table: Table) -> str:
 
 @cache
 def _template(name: str) -> "Template":
+    """A Jinja template of this package, which escapes all that it is given."""
     from jinja2 import Environment, PackageLoader
 
     loader = PackageLoader(__package__, ".")
@@ -212,7 +220,7 @@ def _template(name: str) -> "Template":
 
 @cache
 def _script_path() -> Path:
-    """In plotly's folder: importing the package would cost more than the whole page."""
+    """The path of plotly.js. Importing plotly to find it would cost more than the whole page."""
     spec = find_spec("plotly")
     assert spec and spec.origin
     return Path(spec.origin).parent / "package_data" / SCRIPT

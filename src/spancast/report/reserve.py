@@ -1,4 +1,4 @@
-"""The page of a reserve."""
+"""A reserve in words and as a page, from what its `scores.json` holds."""
 
 from datetime import UTC, datetime
 from operator import itemgetter
@@ -16,6 +16,7 @@ _BY_MONTH = "The fixed reserve is the same in every month, so a hard month saves
 
 
 def _record(scores: Scores) -> list[str]:
+    """Say how often the reserve fell short, and how much it held beside a fixed one."""
     risk, unit, up, down = (scores[key] for key in ("risk", "unit", "up", "down"))
     rates = [side["shortfall_rate"] for side in (up, down)]
     how = "about as often as"
@@ -39,6 +40,7 @@ def _record(scores: Scores) -> list[str]:
 
 
 def _when(stamp: str, zone: str | None, pattern: str = "%a %H:%M") -> str:
+    """Format an ISO stamp on the site's clock."""
     return local_time(Clock(zone), _moment(stamp), pattern)
 
 
@@ -68,6 +70,7 @@ def _to_hold(scores: Scores) -> list[str]:
 
 
 def _periods(coming: Scores, unit: str | None, zone: str | None) -> list[Block]:
+    """A table of the reserve to hold in each coming period."""
     listed = coming["periods"][:_MOST_PERIODS_LISTED]
     decimals = decimals_for(max(coming["most_up"], coming["most_down"]))
     names = DIRECTIONS | {"net_load": "Net load"}
@@ -85,6 +88,7 @@ def _periods(coming: Scores, unit: str | None, zone: str | None) -> list[Block]:
 
 
 def reserve_verdict(scores: Scores) -> list[str]:
+    """What to hold, if a reserve is coming, and then its record."""
     sentences = _to_hold(scores) if "next" in scores else []
     if not scores["count"]:
         return [*sentences, "No reserve has an outcome yet, so there is no record to judge it by."]
@@ -92,6 +96,7 @@ def reserve_verdict(scores: Scores) -> list[str]:
 
 
 def _comparison(scores: Scores) -> Section:
+    """The section that sets the sized reserve beside a fixed one and beside added bounds."""
     text = (
         "The fixed reserve lies around the same forecast. It is chosen in hindsight, for each "
         "lead, to fall short as often as the sized one. Added bounds are the sum of each "
@@ -116,6 +121,7 @@ def _comparison(scores: Scores) -> Section:
 
 
 def _breakdown(title: str, labelled: dict[str, Scores], unit: str | None) -> Table:
+    """A table of the shortfalls and the mean reserve, with a row for each lead or month."""
     header = ["Short up", "Short down", with_unit("Up", unit), with_unit("Down", unit), "Saved"]
     rows = [
         [
@@ -131,6 +137,8 @@ def _breakdown(title: str, labelled: dict[str, Scores], unit: str | None) -> Tab
 
 
 def reserve_page(title: str, scores: Scores, figures: dict[str, Figure]) -> Page:
+    """Lay out the page: what is coming, and then how past reserves did."""
+
     def drawn(ending: str) -> list[Figure]:
         return [figure for name, figure in figures.items() if name.endswith(ending)]
 

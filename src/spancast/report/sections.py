@@ -30,6 +30,7 @@ def _present(figures: Figures, *names: str) -> list[Figure]:
 
 
 def _what_happened(by_lead: Figures) -> Section:
+    """The section with the forecasts over their outcomes, at the shortest lead and the longest."""
     hint = "Point at a chart, or tap it, for the values. To zoom, use the buttons or the slider."
     first, *further = by_lead
     if not further:
@@ -39,6 +40,7 @@ def _what_happened(by_lead: Figures) -> Section:
 
 
 def _skill(scores: Scores) -> Section:
+    """The section with every score beside those of the baselines."""
     baselines = listed([_BASELINES[key] for key in scores["baselines"]])
     text = (
         f"Nearer zero is better, except for coverage. The baselines are simple forecasts: "
@@ -50,6 +52,7 @@ def _skill(scores: Scores) -> Section:
 
 
 def _head_to_head(scores: Scores, figures: Figures) -> Section:
+    """The section that compares two forecasters, in scores, charts and money."""
     ours, theirs = (scores["against"][side] for side in ("ours", "theirs"))
     text = (
         f"Only what both forecast counts here. The mean lead of {ours['name']} is "
@@ -64,6 +67,7 @@ def _head_to_head(scores: Scores, figures: Figures) -> Section:
 
 
 def _reliability(scores: Scores, figures: Figures) -> list[Section]:
+    """The sections on whether the quantiles and the band hold, if the forecasts have any."""
     if "reliability" not in figures:
         return []
     text = "A reliable forecast has as many outcomes below each quantile as its level says."
@@ -76,6 +80,7 @@ def _reliability(scores: Scores, figures: Figures) -> list[Section]:
 
 
 def _errors(scores: Scores, figures: Figures) -> Section:
+    """The section on the errors by lead, hour, month and level."""
     months, levels = scores["by_month"], scores["by_level"]
     spans = [" to ".join(map(number, row["median_between"])) for row in levels]
     return Section(
@@ -95,6 +100,7 @@ def _worst_days(scores: Scores) -> Section:
 
 
 def _quality(scores: Scores) -> Section:
+    """The section on missing and flagged readings, and on which model answered."""
     readings, unscored = scores["readings"], scores["unscored"]
     gap = readings["longest_gap_hours"]
     text = (
@@ -109,6 +115,7 @@ def _quality(scores: Scores) -> Section:
 
 
 def _key_figures(scores: Scores) -> dict[str, str]:
+    """The skill, the coverage, the width and the error, by their labels."""
     found = {}
     if best := best_baseline(scores):
         skill = best[1]["skill"]["pinball"]
@@ -128,6 +135,7 @@ def scores_page(
     figures: Figures,
     more: Sequence[Section],
 ) -> Page:
+    """Lay out the report. `by_lead` has a chart for each lead, and `more` are the last sections."""
     sections = [
         _what_happened(by_lead),
         *([_head_to_head(scores, figures)] if "against" in scores else []),

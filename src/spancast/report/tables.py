@@ -50,11 +50,12 @@ _FLAGS = {
 
 
 def _shown(keys: Any, row: Scores, levels: list[float]) -> list[str]:
-    """Of a point forecast, the pinball loss and CRPS would only repeat the MAE."""
+    """The scores worth showing. For a point forecast, pinball loss and CRPS only repeat the MAE."""
     return [key for key in keys if key in row and (levels[1:] or key not in ("pinball", "crps"))]
 
 
 def _term(key: str, coverage: float | None) -> Term:
+    """A score's name with its meaning."""
     name = _SCORES[key][0]
     if coverage and key in ("coverage", "width"):
         name += f" of the {band_name(coverage)}"
@@ -64,9 +65,10 @@ def _term(key: str, coverage: float | None) -> Term:
 def _side_by_side(
     sides: dict[str, Scores], tested: list[Scores], basis: Scores, unit: str | None
 ) -> Table:
-    """`tested` holds the skill and the test against each side after the first.
+    """A table with a row for each score, and a column for each forecaster in `sides`.
 
-    `basis` has the levels and the band on which the sides are compared.
+    `tested` holds the skill and the test against each side after the first. `basis` has the levels
+    and the band on which they are compared.
     """
     rows: list[list[str | Term]] = [
         [
@@ -83,18 +85,21 @@ def _side_by_side(
 
 
 def summary(scores: Scores) -> Table:
+    """The forecast's scores beside the baselines'."""
     baselines = {BASELINE_NAMES[key]: found for key, found in scores["baselines"].items() if found}
     sides = {"Forecast": scores} | baselines
     return _side_by_side(sides, list(baselines.values()), scores, scores["unit"])
 
 
 def head_to_head(scores: Scores) -> Table:
+    """Two forecasters' scores on the periods that both forecast."""
     against = scores["against"]
     sides = {against[side]["name"]: against[side] for side in ("ours", "theirs")}
     return _side_by_side(sides, [against], against, scores["unit"])
 
 
 def breakdown(scores: Scores, title: str, labels: Sequence[str | Day], rows: list[Scores]) -> Table:
+    """The main scores for each of some `rows`, such as months, under their `labels`."""
     keys = _shown(_IN_BREAKDOWNS, scores, scores["levels"])
     names = [_SCORES[key][0] for key in keys]
     header = [name if name == "Coverage" else with_unit(name, scores["unit"]) for name in names]
@@ -106,7 +111,7 @@ def breakdown(scores: Scores, title: str, labels: Sequence[str | Day], rows: lis
 
 
 def worst_days(scores: Scores, count: int) -> list[Scores]:
-    """By mean loss, among the days that have at least half the usual number of forecasts."""
+    """The days with the highest mean loss, among those with at least half the usual forecasts."""
     days = scores["by_day"]
     usual = sorted(day["count"] for day in days)[len(days) // 2]
     whole = [day for day in days if 2 * day["count"] >= usual]
@@ -114,6 +119,7 @@ def worst_days(scores: Scores, count: int) -> list[Scores]:
 
 
 def band_tests(scores: Scores) -> Table:
+    """The tests of the band, each as a question with its p-value."""
     questions = {
         "coverage": ("Is coverage as promised, at all leads together?", "Daily sums"),
         "kupiec": ("Is it so for forecasts that do not overlap?", "Kupiec"),
@@ -127,6 +133,7 @@ def band_tests(scores: Scores) -> Table:
 
 
 def quality(scores: Scores) -> Table:
+    """How many readings were sound, flagged or missing, and whether they were scored."""
     readings = scores["readings"]
     counts = [
         (_FLAGS.get(name, name), "scored" if Flag[name.upper()] <= Flag.CAPPED else "left out", n)

@@ -13,13 +13,14 @@ _NARROWEST_DRAWING, _WIDEST_DRAWING = 16, 48
 
 
 def printable(text: str) -> str:
-    """Without control codes from a user's file, or letters that the terminal cannot show."""
+    """Remove control codes from a user's text, and letters that the terminal cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
     text = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
     return text.encode(encoding, "replace").decode(encoding)
 
 
 def table_text(table: Table) -> str:
+    """A table as aligned columns of text."""
     rows = [list(map(str, row)) for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = ["<" if at < table.text_columns else ">" for at in range(len(widths))]
@@ -28,6 +29,7 @@ def table_text(table: Table) -> str:
 
 
 def _drawn_bands(frame: pd.DataFrame, width: int) -> list[str]:
+    """A scale, and then each period's band as a bar of characters with its median marked."""
     lowest, highest = frame["lower"].min(), frame["upper"].max()
     places = (frame[list(_BAND)] - lowest) / ((highest - lowest) or 1) * (width - 1)
     left, right = number(lowest), number(highest)
@@ -41,7 +43,7 @@ def _drawn_bands(frame: pd.DataFrame, width: int) -> list[str]:
 
 
 def forecast_text(frame: pd.DataFrame, width: int) -> tuple[str, list[str]]:
-    """A row and a bar for each period, and the columns that did not fit in this width."""
+    """A forecast for a terminal of this width, and the names of the columns that did not fit."""
     size = frame[list(_BAND)].abs().to_numpy().max()
     decimals = len(number(size / 10).partition(".")[2])
     columns = {

@@ -26,6 +26,7 @@ _PINBALL = "pinball loss, which judges the median and the band together,"
 
 
 def _evidence(test: dict[str, Any] | None) -> str:
+    """Say whether a test found more than chance, with its p-value."""
     if test is None:
         return "there are too few days to rule out chance"
     finding = "that is more than chance" if is_significant(test) else "that could be chance"
@@ -33,6 +34,7 @@ def _evidence(test: dict[str, Any] | None) -> str:
 
 
 def _standing(rival: Scores, name: str) -> str:
+    """Say how the forecast stands to a rival. It "beats" one only where the test agrees."""
     skill = rival["skill"]["pinball"]
     if is_significant(test := rival["diebold_mariano"]):
         return f"beats {name}" if test["statistic"] > 0 else f"is worse than {name}"
@@ -42,6 +44,7 @@ def _standing(rival: Scores, name: str) -> str:
 
 
 def _difference(rival: Scores, name: str, loss: str) -> str:
+    """Say by how much our loss differs from a rival's, and whether by chance."""
     skill = rival["skill"]["pinball"]
     if skill is None:
         return f"{loss} cannot beat that of {name}, which is zero."
@@ -63,19 +66,20 @@ def best_baseline(scores: Scores) -> tuple[str, Scores] | None:
 
 
 def _loss_name(scores: Scores) -> str:
-    """With its meaning, for where it first appears."""
+    """The name of the loss that ranks the forecasts, with its meaning, for its first mention."""
     key, name = main_loss(scores)
     return _PINBALL if key == "pinball" else name
 
 
 def _skill_claim(scores: Scores) -> str:
+    """What the headline says of the forecast against its best baseline."""
     if best := best_baseline(scores):
         return _standing(best[1], "the best simple baseline")
     return "has too few readings behind it to be compared with a baseline"
 
 
 def band_claim(scores: Scores) -> tuple[str, str]:
-    """What the headline says of the band, and how the sentence of evidence ends."""
+    """Whether the band "holds" or is too narrow or wide, and how the sentence of evidence ends."""
     nominal, coverage = scores["nominal_coverage"], scores["coverage"]
     test = scores["tests"]["coverage"]
     if abs(coverage - nominal) <= _TOLERATED_SHARE_OF_MISSES * min(nominal, 1 - nominal):
@@ -93,6 +97,7 @@ def _has_band(scores: Scores) -> bool:
 
 
 def _band_sentences(scores: Scores) -> list[str]:
+    """Give the band's coverage and width, and any hours in which it fails."""
     if not _has_band(scores):
         return []
     outcomes = f"{scores['band_count']:,} outcomes{' by daylight' if scores['by_daylight'] else ''}"
@@ -112,13 +117,14 @@ def _band_sentences(scores: Scores) -> list[str]:
 
 
 def _failing_hours(scores: Scores) -> list[Scores]:
-    """Their scores, unless the band fails throughout."""
+    """The scores of the hours in which the band fails; none if it fails in all of them."""
     hours = [row for row in scores["by_hour"] if row.get("band_count")]
     failing = [row for row in hours if row["hour"] in scores.get("failing_hours", ())]
     return failing if len(failing) < len(hours) else []
 
 
 def _band_headline(scores: Scores) -> str:
+    """The headline's clause on the band."""
     if not _has_band(scores):
         return ""
     claim, together = band_claim(scores)[0], scores | scores.get("with_flagged", {})
@@ -217,6 +223,7 @@ def flagged_notes(scores: Scores) -> list[Note]:
 
 
 def _errors(scores: Scores) -> list[str]:
+    """Give the median's mean error and bias, and the error of the summed energy."""
     sizes = scores["mae"], abs(scores["bias"]), scores["mean_actual"]
     mae, bias, mean = (number(size, scores["unit"]) for size in sizes)
     lean = f", and ran {bias} {'high' if scores['bias'] > 0 else 'low'}" if scores["bias"] else ""
@@ -228,7 +235,26 @@ def _errors(scores: Scores) -> list[str]:
     return [sentence]
 
 
+def _horizons(scores: Scores) -> list[str]:
+    """Give the intraday and the day-ahead scores of a model that makes both."""
+    if not (found := scores.get("horizons")):
+        return []
+    titles = {
+        "intraday": f"Intraday, up to {found['intraday_hours']} h ahead",
+        "day_ahead": f"Day-ahead, as issued by {found['gate']}",
+    }
+    sentences = []
+    for name, title in titles.items():
+        if own := found[name]:
+            sentences.append(
+                f"{title}, the median was off by {number(own['mae'], scores['unit'])} and the band "
+                f"held {percent(own['coverage'])}. It {_skill_claim(own)}."
+            )
+    return sentences
+
+
 def _runs(scores: Scores) -> list[str]:
+    """Say so if Christoffersen's test finds that misses come in runs."""
     test = scores["tests"].get("christoffersen")
     if not is_significant(test) or (test["after_a_miss"] or 0) <= test["miss_rate"]:
         return []
@@ -241,12 +267,12 @@ def _runs(scores: Scores) -> list[str]:
 
 def verdict(scores: Scores, notes: Sequence[Note]) -> list[str]:
     """A headline, and then the evidence. `scores` is what `scores.json` holds."""
-    parts = _band_sentences, _errors, decision_sentences, _runs
+    parts = _band_sentences, _errors, _horizons, decision_sentences, _runs
     return [*_headline(scores, notes), *(one for part in parts for one in part(scores))]
 
 
 def hour_spans(hours: list[int]) -> str:
-    """Such as "from 06:00 to 07:00 and from 22:00 to 02:00". Not every hour is among them."""
+    """Hours of the day as spans, such as "from 22:00 to 02:00". Some hour must be absent."""
     spans = []
     for first in (hour for hour in hours if (hour - 1) % 24 not in hours):
         stop = next(hour for hour in range(first, first + 24) if hour % 24 not in hours)

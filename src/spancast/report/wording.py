@@ -1,4 +1,4 @@
-"""Numbers as a reader wants them. What is unknown is a dash."""
+"""Numbers, times and lists as a reader wants them. What is unknown is a dash."""
 
 import math
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ _SIGNIFICANT = 0.05
 
 
 def number(value: float | None, unit: str | None = None) -> str:
-    """Three significant digits, or more before the point; never an exponent."""
+    """A number with three significant digits, or more before the point, and never an exponent."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
     decimals = min(max(2 - math.floor(math.log10(abs(value))), 0), 9) if value else 0
@@ -32,7 +32,7 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def chance(share: float) -> str:
-    """Whole percents, which never round to a certainty."""
+    """A chance in whole percents, which never rounds to a certainty."""
     if share <= 0.005:
         return "under 1%"
     return "over 99%" if share >= 0.995 else percent(share, 0)
@@ -80,7 +80,7 @@ def local_time(clock: Clock, moment: int, pattern: str) -> str:
 
 
 def lead_range(leads: IntArray) -> str:
-    """Such as "6 h" or "15 to 38 h", from seconds. The rarest leads at each end do not count."""
+    """Leads in seconds as a range, such as "15 to 38 h". The rarest at each end do not count."""
     rare = len(leads) * 3 // 100
     shortest, longest = np.sort(leads)[[rare, -1 - rare]].tolist()
     size, unit = (HOUR, "h") if longest >= HOUR else (MINUTE, "min")

@@ -7,7 +7,7 @@ import pandas as pd
 from generated import town_load
 
 import spancast as sc
-from spancast.demo.town import wander
+from spancast.demo.generated import wander
 
 
 def backtested(table, days, **options):

@@ -9,7 +9,7 @@ from generated import wind_farm
 from quick import quick_training  # noqa: F401
 
 import spancast as sc
-from spancast.demo.town import wander
+from spancast.demo.generated import wander
 from spancast.history.clock import moments_of
 from spancast.methods.generation.recipe import GenerationRecipe
 
