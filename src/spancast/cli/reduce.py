@@ -44,7 +44,7 @@ def _decision_name(names: list[str], asked: str | None) -> str:
 
 
 def _facts(cells: pd.DataFrame, decision: str, every: bool) -> dict[str, Any]:
-    """Discretise the table, and find its core, its shortest reduct (or `every` one) and its rules."""
+    """Discretise the table, and find its core, its shortest reduct or all, and its rules."""
     decided = understand(decision, cells[decision]).symbols.notna().to_numpy()
     if not decided.any():
         raise InputError(f'No row has a value under "{decision}". Name another --decision.')
