@@ -45,7 +45,7 @@ class Baseline(ABC):
 
 
 class DressedPoint(Baseline):
-    """A point forecast dressed with the empirical quantiles of its own errors in the year before."""
+    """A point forecast dressed with the empirical quantiles of its own errors of the last year."""
 
     def _scale(self, target: IntArray, known: IntArray) -> FloatArray | float:
         """The size by which errors are divided before they are pooled. At zero the point is
@@ -118,7 +118,7 @@ class DressedPoint(Baseline):
 
 
 def at_ranks(ordered: FloatArray, ranks: FloatArray) -> FloatArray:
-    """Read sorted rows at fractional ranks, counted from 0. `ranks` has the shape (levels, rows)."""
+    """Read sorted rows at fractional ranks, counted from 0. `ranks` is (levels, rows)."""
     rows = np.arange(len(ordered))
     below, above = (ordered[rows, side(ranks).astype(int)] for side in (np.floor, np.ceil))
     return np.asarray(below + (above - below) * (ranks % 1))

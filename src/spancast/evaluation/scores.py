@@ -151,7 +151,7 @@ class _Scorer:
         return self.by_period.merged(day - day.min())
 
     def overall(self) -> dict[str, Any]:
-        """The overall scores, baselines and tests, which are all that the verdict's headline needs."""
+        """The overall scores, baselines and tests, which is all that the headline needs."""
         table, outcomes, tests = self.table, self.outcomes, {}
         if table.coverage:
             tests = band_tests(table, outcomes, self._days(), self.overlap)
