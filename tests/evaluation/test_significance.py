@@ -3,11 +3,13 @@ import random
 import numpy as np
 import pytest
 from scipy import linalg
+from scipy.special import betainc
 
 from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.significance import (
     christoffersen,
     diebold_mariano,
+    incomplete_beta,
     kupiec,
     newey_west_error,
 )
@@ -104,3 +106,10 @@ def test_kupiec_and_christoffersen_give_matlabs_values(rate, misses, runs, publi
 def test_a_band_that_never_misses_has_no_runs():
     assert christoffersen(np.zeros(50, bool)).p_value == 1
     assert kupiec(np.zeros(50, bool), 0.1).statistic == pytest.approx(-100 * np.log(0.9))
+
+
+def test_the_incomplete_beta_function_equals_scipys():
+    rng = np.random.default_rng(0)
+    for a, b in 10 ** rng.uniform(-2, 4.3, (300, 2)):
+        for x in (0, 1, rng.random(), a / (a + b), rng.beta(a, b)):
+            assert incomplete_beta(a, b, x) == pytest.approx(betainc(a, b, x), rel=1e-8, abs=1e-12)

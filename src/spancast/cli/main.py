@@ -56,7 +56,8 @@ def _check_databases(args: argparse.Namespace) -> None:
 
 def _run(arguments: Sequence[str] | None) -> int:
     """Parse the arguments, check --out, and run the command. `args.notes` gathers what it tells."""
-    parser = build_parser()
+    words = sys.argv[1:] if arguments is None else arguments
+    parser = build_parser(next((word for word in words if not word.startswith("-")), ""))
     args = parser.parse_args(arguments)
     if args.version:
         print(import_module("importlib.metadata").version("spancast"))

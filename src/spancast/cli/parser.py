@@ -26,6 +26,8 @@ class _Parser(argparse.ArgumentParser):
     """A parser whose errors are one line, and whose help lists the options under headings."""
 
     def __init__(self, **settings: Any) -> None:
+        self.is_chosen = True
+        """Whether to add the site's options, which takes time that another command need not spend."""
         self._listed: list[tuple[str, argparse.Action]] = []
         super().__init__(**settings)
         # As from Python 3.14. Earlier ones take the value in `--location -33.9,151.2` for a flag.
@@ -55,6 +57,8 @@ def _did_you_mean(message: str) -> str:
 
 def _add_options(parser: _Parser, group: Any, without: Collection[str] = ()) -> None:
     """Add a record's declared options, each with its docstring as its help."""
+    if not parser.is_chosen:
+        return
     for name, option in options_in(group).items():
         if name not in without:
             meaning = re.sub(r"^[A-Z](?![a-z]*-[A-Z])", lambda a: a[0].lower(), option.meaning)
@@ -118,8 +122,8 @@ def _add_id(parser: argparse.ArgumentParser, has_jobs: bool = True) -> None:
         parser.add_argument("--jobs", type=int, metavar="N", help=meaning)
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of `spancast` and all its commands."""
+def build_parser(chosen: str | None = None) -> argparse.ArgumentParser:
+    """The parser of `spancast` and its commands. With `chosen`, only that one is complete."""
     parser = _Parser(
         prog="spancast",
         description="Wind, solar and electric load forecasts, with intervals that hold.",
@@ -129,7 +133,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, purpose: str) -> _Parser:
-        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        own = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        own.is_chosen = chosen in (None, name)
+        return own
 
     demo = command("demo", "forecast a real wind farm, and generated solar and load, with reports")
     demo.add_argument("--out", default="spancast-demo", metavar="DIR", help="default: %(default)s")

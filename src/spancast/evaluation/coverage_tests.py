@@ -11,7 +11,13 @@ from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.losses import Tally
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.significance import christoffersen, daily_span, kupiec, newey_west_error
+from spancast.evaluation.significance import (
+    christoffersen,
+    daily_span,
+    incomplete_beta,
+    kupiec,
+    newey_west_error,
+)
 
 _FEWEST_FORECASTS = 20
 _FALSE_DISCOVERIES = 0.025
@@ -86,8 +92,6 @@ def failing_hours(periods: Tally, outcomes: Outcomes, coverage: float, overlap: 
     Each hour has a binomial test at its effective number of days. The procedure of Benjamini and
     Hochberg then allows for there being 24 of them.
     """
-    from scipy.special import betainc
-
     day = outcomes.local // DAY - outcomes.local.min() // DAY
     cells, size = outcomes.hour_of_day * (day.max() + 1) + day, 24 * (int(day.max()) + 1)
     held, counts = (
@@ -101,7 +105,8 @@ def failing_hours(periods: Tally, outcomes: Outcomes, coverage: float, overlap: 
     days = np.array([len(daily) for daily in shares]) / _design_effect(shares, overlap)
     days = np.minimum(days, counts[hours].sum(axis=1))
     rates = np.array([daily.mean() for daily in shares])
-    p_values = betainc(np.maximum(rates * days, 1e-9), (1 - rates) * days + 1, 1 - coverage)
+    tail = np.vectorize(incomplete_beta)
+    p_values = tail(np.maximum(rates * days, 1e-9), (1 - rates) * days + 1, 1 - coverage)
     ranked = np.sort(p_values)
     passing = ranked[ranked <= _FALSE_DISCOVERIES * np.arange(1, len(hours) + 1) / len(hours)]
     failing = (p_values <= passing.max(initial=-1)) & (rates > _MISSES_THAT_MATTER * (1 - coverage))

@@ -1,11 +1,12 @@
 """The result of scoring: forecasts beside what happened, with their scores, charts and report."""
 
-import json
 import math
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import orjson
 
 from spancast.charts.figure import Figure, to_plotly
 from spancast.charts.scores import event_figures, score_figures
@@ -34,7 +35,8 @@ def _strict(value: Any) -> Any:
 
 def json_text(scores: dict[str, Any]) -> str:
     """The content of `scores.json`."""
-    return json.dumps(_strict(scores), indent=1, allow_nan=False) + "\n"
+    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+    return orjson.dumps(_strict(scores), option=layout).decode()
 
 
 def write_json(scores: dict[str, Any], path: str | Path) -> None:

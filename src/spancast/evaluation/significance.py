@@ -10,6 +10,8 @@ from spancast.arrays import BoolArray, FloatArray
 _PRIOR_CORRELATION, _PRIOR_DAYS = 0.7, 20
 """The correlation of successive days that is assumed, and the days of data that it weighs as."""
 _HIGHEST_CORRELATION = 0.95
+_FRACTION_TERMS = 60
+"""With more for large arguments, this many pairs of terms give ten digits."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,28 @@ class Test:
     p_value: float
 
 
+def incomplete_beta(a: float, b: float, x: float) -> float:
+    """The regularised incomplete beta function, by its continued fraction (DLMF 8.17.22).
+
+    It gives the tails of Student's t and of the binomial. SciPy has it too, but takes longer to
+    import than a year of forecasts takes to score.
+    """
+    if not 0 < x < 1:
+        return float(x >= 1)
+    if x > (a + 1) / (a + b + 2):  # where the fraction converges slowly
+        return 1 - incomplete_beta(b, a, 1 - x)
+    fraction = 1.0
+    for m in range(_FRACTION_TERMS + 2 * math.isqrt(int(a + b)), -1, -1):
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        fraction = 1 + odd / (1 + even / fraction)
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * fraction)
+
+
 def student_tails(statistic: float, freedom: float) -> float:
     """The two-sided p-value of Student's t."""
-    from scipy.special import stdtr
-
-    return float(2 * stdtr(freedom, -abs(statistic)))
+    return incomplete_beta(freedom / 2, 0.5, freedom / (freedom + statistic**2))
 
 
 def newey_west_error(series: FloatArray, span: int) -> float:
