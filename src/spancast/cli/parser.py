@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         self.is_chosen = True
-        """Whether to add the site's options, which takes time that another command need not spend."""
+        """Whether to add the site's options, which takes time that other commands can save."""
         self._listed: list[tuple[str, argparse.Action]] = []
         super().__init__(**settings)
         # As from Python 3.14. Earlier ones take the value in `--location -33.9,151.2` for a flag.
