@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from spancast.fleet.plan import Portfolio, Role, roles_in
 from spancast.fleet.refit import Replaced
 from spancast.fleet.summary import lateness, latest_moment, overloads_frame, ranked, summary_frame
 from spancast.fleet.survey import Survey, find_site, read_plans
-from spancast.fleet.workers import DIED, Runner, in_batches
+from spancast.fleet.workers import DIED, Runner, in_batches, together
 from spancast.forecasting.forecaster import from_file
 from spancast.forecasting.saving import attachment_in, options_in
 from spancast.notes import collected
@@ -125,7 +125,7 @@ class Run:
     """Whether the sites' settings are the user's own, so that a change in them counts."""
 
     def batch(self, work: Sequence[tuple[SiteData, Role | None]]) -> dict[str, Outcome]:
-        """Lock some sites, take them through their update together, and commit each."""
+        """Lock some sites, take them through their update together, and commit them."""
         with ExitStack() as locks:
             sites = {}
             # Locks are taken in one order, so two runs cannot each wait for the other.
@@ -138,14 +138,17 @@ class Run:
             pairs = [(sites[delivery.site.name], delivery) for delivery, _ in work]
             batch.take([pair for pair in pairs if not pair[0].fault], self.issued)
             batch.issue(list(sites.values()), self.issued)
-            outcomes = {}
-            for delivery, role in work:
-                site = sites[name := delivery.site.name]
-                try:
-                    outcomes[name] = commit_site(self.out, site, role, self.pages)
-                except Exception as fault:
-                    outcomes[name] = fail(self.out, name, fault, site.listed.is_meter)
-            return outcomes
+            jobs = {
+                one.site.name: partial(self._commit, sites[one.site.name], role)
+                for one, role in work
+            }
+            return together(jobs)
+
+    def _commit(self, site: LiveSite, role: Role | None) -> Outcome:
+        try:
+            return commit_site(self.out, site, role, self.pages)
+        except Exception as fault:
+            return fail(self.out, site.listed.name, fault, site.listed.is_meter)
 
     def sites(
         self, deliveries: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner

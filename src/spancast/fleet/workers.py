@@ -9,7 +9,9 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -25,6 +27,7 @@ DIED = InputError("The process that ran this died, perhaps for want of memory. R
 _CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS, _WATCH_SECONDS = 15, 60, 0.2
 _MOST_IN_A_BATCH = 64
 """A batch holds its sites' locks, open files and models until it ends."""
+_COMMITS_AT_ONCE = 8
 _BATCHES_FOR_A_WORKER = 4
 """With several batches each, the workers finish at about the same time."""
 
@@ -80,6 +83,19 @@ def in_batches(
     found = results([names[first : first + size] for first in range(0, len(names), size)])
     for result, _ in zip(found, progress.track(names, "Sites"), strict=True):
         yield result
+
+
+def together(jobs: Mapping[str, Job]) -> dict[str, Any]:
+    """Run jobs that mostly wait for the disk in threads, which share the caller's locks.
+
+    A commit waits for three syncs. The disk serves the syncs of many sites in the time of one.
+    """
+    pool = ThreadPoolExecutor(_COMMITS_AT_ONCE)
+    try:
+        futures = {name: pool.submit(copy_context().run, job) for name, job in jobs.items()}
+        return {name: future.result() for name, future in futures.items()}
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def start_worker(parent: int) -> None:

@@ -4,10 +4,11 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spancast.arrays import Columns
@@ -154,16 +155,25 @@ def forecast_csv(rows: Columns, clock: Clock, sources: Sequence[str]) -> bytes:
     columns = {}
     for name, values in rows.items():
         if name in ("issued", "time"):
-            stamps = {moment: clock.text(moment, "seconds") for moment in set(values.tolist())}
-            columns[name] = [stamps[moment] for moment in values.tolist()]
+            columns[name] = [_stamp(clock.zone, moment) for moment in values.tolist()]
         elif name == "source":
-            labels = source_labels(sources)[values, rows["stale"].astype(int)].tolist()
-            cells = {label: text_cell(label) for label in set(labels)}
-            columns[name] = [cells[label] for label in labels]
+            labels = _source_cells(tuple(sources))
+            columns[name] = labels[values, rows["stale"].astype(int)].tolist()
         elif name != "stale":
             columns[name] = number_cells(values)
     lines = [columns, *zip(*columns.values(), strict=True)]
     return ("\n".join(map(",".join, lines)) + "\n").encode()
+
+
+@lru_cache(maxsize=8192)
+def _stamp(zone: str | None, moment: int) -> str:
+    """The sites of a fleet share their stamps, so each is spelt once."""
+    return Clock(zone).text(moment, "seconds")
+
+
+@lru_cache(maxsize=64)
+def _source_cells(sources: tuple[str, ...]) -> Any:
+    return np.vectorize(text_cell, [object])(source_labels(sources))
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:

@@ -134,6 +134,8 @@ class Contribution:
 def lacks_weather(made: IssuedForecasts) -> BoolArray:
     """(issues, periods) Where some of the site's weather or known-ahead columns were missing."""
     history, issues = made.history, made.issues
+    if not history.ahead_feeds:
+        return np.zeros(issues.targets.shape, bool)
     ahead = history.ahead(issues.targets + history.period // 2, issues.issued[:, None])
     return np.asarray(np.isnan(ahead).any(axis=-1))
 

@@ -2,9 +2,9 @@
 
 import errno
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,8 +14,8 @@ from spancast.errors import InputError
 _PATIENCE = 600
 _POLL_SECONDS = 0.01
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
-_held: set[tuple[int, int, str]] = set()
-"""The process, thread and file of each lock that is held."""
+_held: ContextVar[frozenset[tuple[int, str]]] = ContextVar("held", default=frozenset())
+"""The process and file of each lock held. A thread given a copy of the context shares them."""
 
 
 class BusyError(InputError):
@@ -25,9 +25,9 @@ class BusyError(InputError):
 @contextmanager
 def locked(path: str | Path, patience: float = _PATIENCE) -> Iterator[None]:
     """Hold the path's lock. The holder may take it again, and the system frees it after a kill."""
-    holder = os.getpid(), threading.get_ident()
-    target = str(path) if (*holder, str(path)) in _held else os.path.realpath(path)
-    if (holding := (*holder, target)) in _held:
+    process, held = os.getpid(), _held.get()
+    target = str(path) if (process, str(path)) in held else os.path.realpath(path)
+    if (holding := (process, target)) in held:
         yield
         return
     folder, name = os.path.split(target)
@@ -47,9 +47,9 @@ def locked(path: str | Path, patience: float = _PATIENCE) -> Iterator[None]:
             f"{path}: this file system has no locks, so two writers could lose each other's "
             "readings. Keep models on a local disk, or on one with flock, such as NFSv4."
         ) from None
-    _held.add(holding)
+    _held.set(held | {holding})
     try:
         yield
     finally:
-        _held.remove(holding)
+        _held.set(_held.get() - {holding})
         lock.release()
