@@ -54,11 +54,12 @@ class InService:
         self.listing = write_listing(
             self.folder, [f"{KINDS[n % 2]}.csv" for n in range(self.count)]
         )
-        sites = read_listing(self.listing).sites
+        listing = read_listing(self.listing)
+        sites = [listing.site(name) for name in listing.names]
         for first, kind in enumerate(KINDS):
             feed, model = self._feeds[kind], sites[first].forecaster()
             model.fit(feed[:"2024-10-15"]).update(feed[feed.index < SERVICE_ENDS])
-            model.attachment["listing"] = sites[first].listing(model)
+            model.attachment["listing"] = sites[first].listing()
             engine = model.site.engine
             for number, site in enumerate(sites[first::2]):
                 engine.learning_phase = number * HOUR % engine.recipe.learning_interval

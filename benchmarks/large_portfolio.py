@@ -18,8 +18,8 @@ import numpy as np
 import spancast as sc
 from benchmarks.measure import Row
 from spancast.demo.generated import town_load
-from spancast.fleet.groups import issue_portfolios
-from spancast.fleet.handover import LIVE, Handover, hand_over, version_of
+from spancast.fleet.groups import hand_over, issue_portfolios
+from spancast.fleet.handover import LIVE, Handover
 from spancast.fleet.plan import Portfolio, portfolios_of
 from spancast.operation.folder import SiteFolder
 from spancast.portfolio.structure import Group
@@ -32,13 +32,12 @@ def handed_over(out: Path, portfolio: Portfolio, model: sc.LoadForecaster) -> fl
     for name, role in portfolio.roles.items():
         (folder := SiteFolder(out / name)).path.mkdir()
         os.link(out / "shared.spancast", folder.model)
-        folder.scenarios.write_bytes(b"its own")
-        found = Handover.of(model, forecast, role, version_of(folder, role), None)
+        found = hand_over(folder, model, forecast, role, None)
         if rng.random() < 0.8:
             rng.shuffle(found.contribution.errors.cells)
         found.write(folder.path / LIVE)
         started = time.process_time()
-        hand_over(folder, model, forecast, role, is_refitted=False)
+        hand_over(folder, model, forecast, role, Handover.read(folder.path / LIVE))
         seconds += time.process_time() - started
     return seconds
 
@@ -46,7 +45,7 @@ def handed_over(out: Path, portfolio: Portfolio, model: sc.LoadForecaster) -> fl
 def portfolios_turn(out: Path, portfolio: Portfolio) -> tuple[float, float]:
     """Its CPU seconds, and the gigabytes by which the process's peak grew."""
     before = resource.getrusage(resource.RUSAGE_SELF)
-    assert not issue_portfolios(out, [portfolio], pages=True)["all"].failed
+    assert not issue_portfolios(out, [portfolio], "full")["all"].failed
     after = resource.getrusage(resource.RUSAGE_SELF)
     return sum(after[:2]) - sum(before[:2]), (after.ru_maxrss - before.ru_maxrss) / 1e6
 

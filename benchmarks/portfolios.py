@@ -14,7 +14,8 @@ import spancast as sc
 from benchmarks.measure import SHARED, SPANCAST, Row, process
 from spancast.calibration.distribution import on_grid_at
 from spancast.evaluation.settlement import settlement
-from spancast.fleet.handover import TESTED, TESTED_ISSUES, Handover
+from spancast.fleet.handover import Handover
+from spancast.fleet.testing import TESTED, TESTED_ISSUES
 from spancast.portfolio import replay
 from spancast.portfolio.structure import Group, Structure
 from spancast.readings.prices import Prices

@@ -6,6 +6,8 @@ from saved_sites import without_audit
 import spancast as sc
 from spancast.operation import archive
 from spancast.operation.update import forecast_csv
+from spancast.options import ReadOptions
+from spancast.readings.forecast_tables import read_forecast_table
 from spancast.storage.tables import csv_text
 
 HEADER = "issued,time,median,source\n"
@@ -66,6 +68,20 @@ def test_a_forecast_cut_by_a_power_failure_is_completed(keep, tmp_path):
     for length in range(first, len(whole)):
         path.write_bytes(whole[:length])
         assert keep(table(1)) == expected == {path.name: joined(table(0), table(1))}
+
+
+def test_a_large_archive_is_packed_and_still_read_whole(keep, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "_PACKED_FROM_BYTES", 2000)
+    files = keep(*map(table, range(40)), table(39), table(0, 2.0))
+    packs = list(tmp_path.glob("site.archive.from-*.csv.gz"))
+    assert len(packs) > 1 and all(path.stat().st_size < 500 for path in packs)
+    assert files["site.revisions.csv"] == table(0, 2.0)
+    rows = read_forecast_table(tmp_path / "site.archive.csv", ReadOptions())
+    assert (
+        len(rows) == 80
+        and rows["issued"].nunique() == 40
+        and list(rows) == ["time", "issued", "median"]
+    )
 
 
 def test_a_full_disk_leaves_no_part_of_a_forecast(keep, monkeypatch):

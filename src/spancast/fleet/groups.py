@@ -29,7 +29,7 @@ from spancast.operation.folder import (
     version_of,
     write_derived,
 )
-from spancast.operation.status import Outlook, weather_run_of
+from spancast.operation.status import Outlook, Status, weather_run_of
 from spancast.operation.update import LINKS, commit, csv_bytes, current, keep_issued, opened
 from spancast.portfolio.page import group_page
 from spancast.portfolio.structure import Sum
@@ -99,8 +99,10 @@ def _member(out: Path, name: str, portfolio: Portfolio) -> Member:
                 found = hand_over(folder, model, model.site.last_forecast(), role, found)
         except (InputError, OSError) as fault:
             cause = cause or Outcome.of_failure(name, fault).notes[0].sentence
-    status = folder.status()
-    return Member(found, None if status and status.is_total else status, cause)
+    if (status := folder.status()) and status.is_total:  # a meter's notes are among its group's
+        own = (note for note in status.notes if note.site == name)
+        status = Status(notes=tuple(own), weather_run=found.weather_run if found else None)
+    return Member(found, status, cause)
 
 
 def _reissue(out: Path, portfolio: Portfolio, name: str, moment: int) -> Member | None:

@@ -6,9 +6,9 @@ when a later forecast has been issued, or when the real clock has passed it.
 
 import csv
 import io
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from time import time
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def keep_day_ahead(
     closes, delivered = clock.moment(today + np.array([hours * HOUR + minutes * MINUTE, 2 * DAY]))
     # The real clock says nothing about a replay of the past, or about a clock without a zone.
     has_bid = earliest is not None and earliest >= clock.moment(np.array(today))
-    is_past = has_bid and clock.zone and closes + MINUTE <= time.time() < delivered
+    is_past = has_bid and clock.zone and closes + MINUTE <= time() < delivered
     if earliest is not None and issued < earliest:
         return
     if issued <= closes and not is_past:
