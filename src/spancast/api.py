@@ -38,7 +38,7 @@ def backtest(forecaster: Any, readings: Any = None, *, test_from: Any, **more: A
     Args:
         readings: The whole past, as `fit` takes it.
         test_from: The time of the first forecast that is scored.
-        **more: `weather`, as for `fit`, and `prices`: a table of day-ahead and imbalance prices, at
+        **more: `weather` and `plans`, as for `fit`, and `prices`: a table of day-ahead and imbalance prices, at
             which the bids are settled.
     """
     if not isinstance(forecaster, Forecaster):

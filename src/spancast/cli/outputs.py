@@ -14,6 +14,7 @@ from spancast.storage.model_file import is_model
 _INPUTS = (
     "files",
     "weather",
+    "plans",
     "blend",
     "model",
     "forecasts",

@@ -89,6 +89,12 @@ def _add_weather(parser: _Parser) -> None:
     )
 
 
+def _add_plans(parser: _Parser) -> None:
+    parser.add_argument(
+        "--plans", metavar="FILE", help="rows of start, end, and available, limit or shift"
+    )
+
+
 def _add_prices(parser: _Parser) -> None:
     meaning = "day-ahead and imbalance prices, to settle the bids at; may be repeated"
     parser.add_argument("--prices", action="append", metavar="FILE", help=meaning)
@@ -98,6 +104,8 @@ def _add_site(parser: _Parser, without: Collection[str] = (), may_be_new: bool =
     """Add the arguments that describe one site: its files, its weather and its options."""
     _add_files(parser, may_be_new)
     _add_weather(parser)
+    if without is not NOT_FOR_RESERVE:
+        _add_plans(parser)
     _add_options(parser, ForecastOptions, without)
     _add_options(parser, ReadOptions, without)
 
@@ -169,11 +177,15 @@ def build_parser(chosen: str | None = None) -> argparse.ArgumentParser:
     update.add_argument("model", metavar="MODEL", help="a file that fit wrote")
     update.add_argument("files", nargs="*", metavar="NEW", help="new readings; overlap is harmless")
     _add_weather(update)
+    _add_plans(update)
     update.add_argument(
         "--blend", action="append", metavar="FILE", help="a vendor's newer forecast, or NAME=FILE"
     )
     update.add_argument(
         "--accept", action="append", metavar="FROM/TO", help="these readings are real"
+    )
+    update.add_argument(
+        "--withdraw", action="append", metavar="FROM/TO", help="remove these misdated readings"
     )
     for query in ("--query", "--weather-query", "--plans-query"):
         update.add_argument(query, metavar="SQL", help="for a database; by default the model's own")

@@ -15,12 +15,11 @@ from spancast.cli.outputs import is_page, peaks_path, scenarios_path
 from spancast.databases import is_database, queried
 from spancast.errors import InputError, Interface
 from spancast.forecasting.forecast import Forecast
-from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.forecaster import Forecaster, allow_replacing
 from spancast.notes import Note, tell
 from spancast.operation.sending import send_archives, send_table
 from spancast.operation.update import current, folder_of, opened, update
 from spancast.options import ForecastOptions, ReadOptions
-from spancast.storage.backups import keep_copy
 from spancast.storage.locks import locked
 from spancast.storage.tables import csv_text, write_table
 from spancast.weather.answers import Unavailable
@@ -37,7 +36,7 @@ def given_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def forecaster_from(args: argparse.Namespace) -> Forecaster:
-    return Forecaster(weather=args.weather, **given_options(args))
+    return Forecaster(weather=args.weather, plans=args.plans, **given_options(args))
 
 
 def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> None:
@@ -150,7 +149,7 @@ def run_fit(args: argparse.Namespace) -> None:
     model, out = forecaster_from(args).fit(args.files or None), Path(args.out)
     with locked(out):
         stem = f"{out.name.removesuffix('.spancast')}.replaced"
-        copy = keep_copy(out, stem) if out.is_file() and out.stat().st_size else None
+        copy = allow_replacing(model, out, stem)
         history = model.save(out).site.history
     held = (
         f"readings up to {history.clock.text(history.end)}"
@@ -171,7 +170,9 @@ def run_update(args: argparse.Namespace) -> None:
         readings = queried(args.files or None, args.query or own.query, held)
         sql = args.weather_query or own.weather_query
         news = readings, queried(args.weather, sql, held, "--weather-query"), args.issued
-        forecast = update(model, args.model, *news, blend=args.blend, accept=args.accept)
+        more = {name: getattr(args, name) for name in ("blend", "accept", "withdraw")}
+        plans = queried(args.plans, args.plans_query or own.plans_query, None, "--plans-query")
+        forecast = update(model, args.model, *news, plans=plans, **more)
         deliver(model, forecast, args)
     if folder := folder_of(model, args.model):
         from spancast.fleet.run import refresh

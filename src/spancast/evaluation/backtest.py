@@ -144,6 +144,7 @@ def backtest(
     *,
     test_from: Any,
     weather: Any = None,
+    plans: Any = None,
     prices: Any = None,
     on_table: Callable[[Forecaster, IssuedForecasts, Columns], None] | None = None,
 ) -> Backtest:
@@ -152,8 +153,10 @@ def backtest(
     Args:
         forecaster: Gives the options. It need not be fitted, and is not changed.
         readings: A file, a Series or a DataFrame, as for `fit`.
+        plans: Past plans, as for `fit`. Give `issued`, or they count as always known.
         test_from: The time of the first forecast.
         weather: Past weather forecasts, as for `fit`.
+        plans: Past plans, as for `fit`. Give `issued`, or they count as always known.
         prices: A table of day-ahead and imbalance prices, or a list of them, to settle the bids.
         on_table: Is called with each batch of forecasts, while the model still stands where it
             issued them.
@@ -162,7 +165,7 @@ def backtest(
         raise InputError("--prices settles bids. Add --imbalance-costs SHORT,LONG to make them.")
     model, batches = copy.copy(forecaster), []
     with collected(pass_on=True) as told:
-        replay = replay_of(model, readings, weather, test_from)
+        replay = replay_of(model, readings, weather, test_from, plans)
         first = next(replay)
         options, site = model.options, model.site
         # As it runs on, the model forgets the oldest readings, which the scores still need.

@@ -22,7 +22,7 @@ from spancast.fleet.refit import Replaced
 from spancast.fleet.summary import lateness, latest_moment, overloads_frame, ranked, summary_frame
 from spancast.fleet.survey import Survey, find_site, read_plans
 from spancast.fleet.workers import DIED, Runner, in_batches, together
-from spancast.forecasting.forecaster import from_file
+from spancast.forecasting.forecaster import allow_replacing, from_file
 from spancast.forecasting.saving import attachment_in, options_in
 from spancast.notes import collected
 from spancast.operation.archive import is_archive
@@ -47,7 +47,6 @@ from spancast.readings.log import Log
 from spancast.readings.table.raw import Table
 from spancast.report.page import write_script
 from spancast.storage import atomic
-from spancast.storage.backups import keep_copy
 from spancast.storage.locks import locked
 from spancast.storage.model_file import read_model
 
@@ -91,7 +90,7 @@ def commit_site(
     with locked((folder := SiteFolder.named(out, name)).model):
         if model and forecast:
             if site.action == "refitted":
-                keep_copy(folder.model, "replaced")
+                allow_replacing(model, folder.model, "replaced")
             with collected():
                 status = commit(model, folder.model, forecast, folder, pages)
             if role:

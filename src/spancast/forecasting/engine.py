@@ -86,7 +86,7 @@ class Engine:
         for history, now in zip(histories, nows, strict=True):
             history.forget_old(now)
         with _one_thread():
-            fitted = method.fit_many(histories, options, nows)
+            fitted = method.fit_many([history.usual for history in histories], options, nows)
         for own, history, now, (recipe, until) in zip(
             options, histories, nows, fitted, strict=True
         ):
@@ -266,7 +266,7 @@ def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
 
 def _learn(engine: Engine, now: int) -> None:
     """Let the method train, unless no sound reading has come since it last did."""
-    history, recipe = engine.history, engine.recipe
+    history, recipe = engine.history.usual, engine.recipe
     if history.latest(np.array([now]), Flag.OK)[0] > now - recipe.learning_interval:
         recipe.learn(history, engine.options, now)
     engine.learned_until = now
@@ -279,7 +279,7 @@ def _close_days(closing: list[tuple[Engine, int]]) -> None:
         if day % _FORGET_EVERY_DAYS == 0:
             engine.history.forget_old(now)
     for method, alike in grouped(closing, lambda pair: type(pair[0].recipe)).items():
-        parts = [(one.recipe, one.history, one.options, now) for one, now in alike]
+        parts = [(one.recipe, one.history.usual, one.options, now) for one, now in alike]
         method.close_day_many(*zip(*parts, strict=True))
     requests = []
     for (engine, now), day in zip(closing, days, strict=True):

@@ -43,6 +43,7 @@ class Given:
     """The history of a model that is being replaced. What the new files lack is kept."""
     names_period: bool
     """Whether the user chose `--period`, or left it to its default."""
+    plans: Any
 
 
 @dataclass
@@ -111,7 +112,8 @@ def first_history(
     elif frame is not None and open_meteo.FROM_OPEN_METEO in frame.attrs:
         origin = open_meteo.DOWNLOADED
     history = intake.empty_history(known, frame, options, limit, grid)
-    intake.take(history, options, readings, frame)
+    planned = [] if given.plans is None else [intake.read_plans(given.plans, history, options)]
+    intake.take(history, options, readings, frame, planned=planned)
     take_first_vendors(history, intake, vendors_in(options.blend) + given.vendor_frames)
     if given.earlier:
         inherit(history, given.earlier, readings, PlantSize.of(history, options, intake.unit))

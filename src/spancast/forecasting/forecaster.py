@@ -1,23 +1,25 @@
 """What every forecaster does: fit, update and predict."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from spancast.arrays import Columns, grouped
+from spancast.arrays import Columns, grouped, select
 from spancast.errors import InputError
 from spancast.forecasting import display
-from spancast.forecasting.engine import advance, read_until
-from spancast.forecasting.first_fit import Given, Untrained, first_history, trained
+from spancast.forecasting.engine import Engine, advance, read_until
+from spancast.forecasting.first_fit import Given, Untrained, check_enough, first_history, trained
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.issue_times import issue_moments, moment_of
 from spancast.forecasting.issuing import IssuedForecasts
+from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
 from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
@@ -32,10 +34,16 @@ from spancast.intake.vendor_files import (
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, recipe_for
 from spancast.notes import collected, tell
-from spancast.options import ForecastOptions, ReadOptions, reject_unknown
-from spancast.storage.model_file import ModelFile, read_model
+from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
+from spancast.options.values import items_of
+from spancast.quality.flags import Flag
+from spancast.readings.plans import PlanTable
+from spancast.storage.backups import keep_copy
+from spancast.storage.model_file import ModelFile, Revision, read_model, revision_at
 from spancast.weather import open_meteo
 
+_WORTH_LEARNING = 0.1
+"""The share of a history that an update must add before its start, for the model to learn again."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -45,8 +53,8 @@ class Forecaster:
 
     kind: ClassVar[str | None] = None
 
-    def __init__(self, *, weather: Any = None, **options: Any) -> None:
-        self._given = options | {"weather": weather}
+    def __init__(self, *, weather: Any = None, plans: Any = None, **options: Any) -> None:
+        self._given = options | {"weather": weather} | ({} if plans is None else {"plans": plans})
         reject_unknown(options, ForecastOptions.names() + ReadOptions.names())
         options["blend"], self._vendor_frames = blend_entries(options.get("blend"))
         chosen = ForecastOptions.pick(options | {"kind": options.get("kind") or self.kind})
@@ -60,11 +68,13 @@ class Forecaster:
         chosen = replace(chosen, horizon=chosen.horizon or recipe.default_horizon(chosen))
         recipe.check(chosen)
         self.options, self.read_options = chosen, ReadOptions.pick(options)
-        self._weather = weather
+        self._weather, self._plans = weather, plans
         self._site: Site | None = None
         self._earlier: History | None = None
         """The history of a model that `fit` is to replace. What the new files lack is kept."""
         self._opened: ModelFile | None = None
+        self._revisions: dict[Path, Revision] = {}
+        """What each file held when this model was last loaded from it or saved to it."""
         self.attachment: dict[str, Any] = {}
         """Plain values and arrays that `save` keeps for the program that runs this model."""
 
@@ -74,6 +84,15 @@ class Forecaster:
         if self._site is None:
             raise InputError("The forecaster has not been fitted. Call fit first.")
         return self._site
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        """Every reading that the model holds, by time: its value, and then its `flag`.
+
+        Readings at a finer step than the model's are given as their means. One that waits for its
+        neighbours has the flag "waiting".
+        """
+        return self.site.intake.held(self.site.history)
 
     def __repr__(self) -> str:
         return display.forecaster_text(*self._shown())
@@ -94,7 +113,9 @@ class Forecaster:
         """The options as they were given, from which `sklearn.clone` makes an unfitted copy."""
         return dict(self._given)
 
-    def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
+    def fit(
+        self, readings: Any = None, weather: Any = None, *, issued: Any = None, plans: Any = None
+    ) -> Self:
         """Learn from a site's history, and return this forecaster.
 
         Args:
@@ -103,8 +124,9 @@ class Forecaster:
             weather: Weather forecasts as a file or a DataFrame, or "open-meteo" to fetch them.
             issued: Learn only what a forecast issued at this time may know. Later readings are
                 kept for the next update.
+            plans: A file or a DataFrame with `start`, `end`, and `available`, `limit` or `shift`.
         """
-        _train([self], [take_first_data(self, readings, weather, issued=issued)])
+        _train([self], [take_first_data(self, readings, weather, issued=issued, plans=plans)])
         return self
 
     def update(
@@ -115,6 +137,8 @@ class Forecaster:
         issued: Any = None,
         blend: Any = None,
         accept: Any = None,
+        plans: Any = None,
+        withdraw: Any = None,
     ) -> Self:
         """Take new data, do the learning that has fallen due, and return this forecaster.
 
@@ -125,8 +149,11 @@ class Forecaster:
             issued: Work through only the readings that a forecast issued at this time may know.
             blend: New forecasts from vendors, in any form that the option takes.
             accept: Spans, as FROM/TO, whose readings are real whatever the checks say.
+            plans: New, changed or cancelled plans, as for `fit`.
+            withdraw: Spans, as FROM/TO, whose readings are removed first, such as misdated ones.
         """
-        until = take_data(self, readings, weather, issued=issued, blend=blend, accept=accept)
+        more = {"blend": blend, "accept": accept, "plans": plans, "withdraw": withdraw}
+        until = take_data(self, readings, weather, issued=issued, **more)
         self.site.engine.advance(until)
         return self
 
@@ -162,8 +189,12 @@ class Forecaster:
         return self.site.track_record()
 
     def save(self, path: str | Path) -> Self:
-        """Write the model file, which `load` opens. A kill or a full disk leaves the old one."""
-        write_site(path, self.site, self._opened, self.attachment)
+        """Write the model file, which `load` opens. A kill or a full disk leaves the old one.
+
+        It refuses to replace a file that is no model, a model with newer readings, or one that
+        another program has updated since this one was loaded from it or saved to it.
+        """
+        write_site(path, self.site, self._opened, self.attachment, self._revisions)
         return self
 
 
@@ -189,7 +220,7 @@ def from_file(file: ModelFile, lazily: bool = False) -> Forecaster:
     options = options_in(file)
     model = copy(_unfitted(options.site_kind.forecaster))
     model._site, model._opened = site_in(file, options, lazily), file
-    model.attachment = attachment_in(file)
+    model.attachment, model._revisions = attachment_in(file), {file.path: file.revision}
     model.options, model.read_options = options, model.site.intake.read_options
     fetched = open_meteo.NAME if model.site.weather_source == open_meteo.NAME else None
     chosen = display.chosen_options(options, model.read_options)
@@ -216,6 +247,15 @@ def replay_of(
     engine.advance(end)
 
 
+def allow_replacing(model: Forecaster, path: Path, stem: str) -> Path | None:
+    """Let the next `save` replace whatever is at the path, which is first copied to STEM-N.bak.
+
+    The caller holds the path's lock. Returns the copy, if there was anything to keep.
+    """
+    model._revisions[path.resolve()] = revision_at(path)
+    return keep_copy(path, stem) if path.is_file() and path.stat().st_size else None
+
+
 def inherit_history(model: Forecaster, earlier: History) -> None:
     """Have the next `fit` keep what this history holds and its own files lack."""
     model._earlier = earlier
@@ -227,6 +267,7 @@ def take_first_data(
     weather: Any = None,
     *,
     issued: Any = None,
+    plans: Any = None,
     option: str = "--issued",
 ) -> Untrained:
     """The first half of `fit`, which reads and checks one site's data. `fit_all` does the rest.
@@ -234,8 +275,9 @@ def take_first_data(
     `option` is the name by which the user gave `issued`, for messages.
     """
     weather = model._weather if weather is None else weather
+    plans = model._plans if plans is None else plans
     names_period = model._given.get("period") is not None
-    given = Given(readings, weather, model._vendor_frames, model._earlier, names_period)
+    given = Given(readings, weather, model._vendor_frames, model._earlier, names_period, plans)
     with collected(pass_on=True) as told:
         site = first_history(model.options, model.read_options, given, issued, option)
     site.told = told
@@ -250,6 +292,7 @@ def _train(
         fitted = trained(sites, replays)
     for model, site, before in zip(models, fitted, sites, strict=True):
         model._site, model.options, site.told = site, site.options, before.told + told
+        model._opened, model._revisions = None, {}
     return [None] * len(models)
 
 
@@ -280,6 +323,8 @@ def take_data(
     issued: Any = None,
     blend: Any = None,
     accept: Any = None,
+    plans: Any = None,
+    withdraw: Any = None,
 ) -> int:
     """The first half of `update`, which takes one site's data. `advance_all` does the rest.
 
@@ -292,15 +337,47 @@ def take_data(
     if any(map(chronos_source, entries)) and not chronos_experts(options):
         raise InputError("--blend chronos-2: this model was fitted without it. Fit again.")
     with collected(pass_on=True) as site.told:
-        read = None if readings is None else intake.read(readings, options)
+        read = None if readings is None else intake.read_any(readings, history, options)
+        planned = [] if plans is None else [intake.read_plans(plans, history, options)]
+        if isinstance(read, PlanTable):
+            read, planned = None, [read, *planned]
         frame = model._new_weather(weather, read, issued)
         spans = () if accept is None else ForecastOptions(accept=accept).accept
-        outlook_changed = intake.take(history, options, read, frame, limit, spans)
+        start, withdrawn = history.start, 0
+        if withdraw is not None:
+            # Should the new data be refused, the site must stay as it was.
+            intake, history = copy(intake), deepcopy(history)
+            withdrawn = intake.withdraw(history, map(str, items_of(withdraw)))
+        outlook_changed = intake.take(history, options, read, frame, limit, spans, planned)
         outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
-    until = read_until(history, limit)
+        until = read_until(history, limit)
+        if withdrawn or _has_much_older(history, start):
+            check_enough(history, options, type(engine.recipe), until, "After --withdraw")
+            engine = _learned_again(engine, history, min(until, engine.now))
+        site.intake, site.engine, engine.history = intake, engine, history
     if until == engine.now and outlook_changed:
         engine.reissue()
     return until
+
+
+def _has_much_older(history: History, start: int) -> bool:
+    """Whether so many readings now lie before the former `start` that they are worth learning."""
+    if history.start == start:
+        return False
+    is_read = ~np.isnan(history.values)
+    older = np.count_nonzero(is_read[: history.count_by(start)])
+    return bool(older >= _WORTH_LEARNING * np.count_nonzero(is_read))
+
+
+def _learned_again(engine: Engine, history: History, now: int) -> Engine:
+    """An engine that is trained afresh on this history, with the forecasts issued by `now`."""
+    last = now + seconds(engine.options.delay)
+    pending, settled = engine.track.pending, engine.track.settled
+    if pending:
+        pending = select(pending, pending["issued"] <= last)
+    if settled:
+        settled = select(settled, ~np.isnan(history.periods(settled["time"], Flag.CAPPED).low))
+    return relearned_engine(engine.options, history, now, pending, settled)
 
 
 def advance_all(models: Sequence[Forecaster], untils: Sequence[int]) -> list[Exception | None]:

@@ -18,9 +18,15 @@ from spancast.calibration.distribution import Distribution
 from spancast.calibration.knots import MEDIAN, NORMAL, band_score
 from spancast.calibration.site import Calibrated, RawForecasts, calibrate
 from spancast.forecasting.blend import Blended
-from spancast.forecasting.feed_errors import weather_spread
+from spancast.forecasting.feed_errors import ensemble_doubt, weather_spread
 from spancast.forecasting.limits import physical_limits
 from spancast.forecasting.night import only_dark_between
+from spancast.forecasting.planned import (
+    Delivered,
+    changes_forecasts,
+    under_curtailment,
+    under_plans,
+)
 from spancast.forecasting.track_record import TrackRecord
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
@@ -58,6 +64,8 @@ class IssuedForecasts:
     cells: BoolArray
     """(n, h) Which cells lie in the horizon."""
     distribution: Distribution
+    usual: Distribution
+    """As `distribution`, without planned switching and without the chance of curtailment."""
     values: FloatArray
     """(n, h, k) Rounded: the band's lower end, the median, the upper end and each quantile."""
     mean: FloatArray
@@ -91,10 +99,13 @@ class IssuedForecasts:
         return rows | dict(zip(names, quantiles, strict=True))
 
     def expectation_rows(self) -> Columns:
-        """The column `mean` and, for each threshold that was given, `above` or `below`."""
+        """The column `mean`, `possible` with --curtailed, and `above` or `below` a threshold."""
         chances = self.distribution.chances(self.options.thresholds)
         rows = {side: chance[self.cells].round(4) for side, chance in chances.items()}
-        return {"mean": self.mean[self.cells]} | rows
+        means = {"mean": self.mean}
+        if self.options.curtailed:
+            means["possible"] = self.rounded(self.usual.mean()[..., None])[..., 0]
+        return {name: mean[self.cells] for name, mean in means.items()} | rows
 
     def source_rows(self) -> Columns:
         """The columns `source`, and `stale`: whether the last readings were missing or unsound."""
@@ -121,7 +132,7 @@ class IssuedForecasts:
 
     def pending_rows(self, cells: BoolArray, rehearsal: bool = False) -> Columns:
         """What the track record keeps of these cells until their outcomes are known."""
-        raw, sizing, limits = self.raw, self.sizing, self.distribution
+        raw, sizing, limits = self.raw, self.sizing, self.usual
         columns: Columns = {
             "group": raw.group,
             "lead": raw.lead,
@@ -162,6 +173,7 @@ class _Drafted(NamedTuple):
     blended: Blended
     raw: RawForecasts
     limits: tuple[FloatArray, FloatArray]
+    curtailment: tuple[FloatArray, FloatArray] | None
 
     def batch(self) -> tuple[object, ...]:
         """Requests for which this is equal can be calibrated as one array."""
@@ -177,7 +189,7 @@ def issue(requests: Sequence[Request]) -> list[IssuedForecasts]:
         range(len(requests)), lambda at: type(requests[at].recipe)
     ).items():
         own = [_with_skipped_experts(requests[at]) for at in places]
-        parts = [(one.recipe, one.history, one.options, one.issues) for one in own]
+        parts = [(one.recipe, one.history.usual, one.options, one.issues) for one in own]
         drafts = method.forecast_many(*zip(*parts, strict=True))
         drafted += map(_blended, places, own, drafts)
     for alike in grouped(drafted, _Drafted.batch).values():
@@ -196,6 +208,7 @@ def _with_skipped_experts(request: Request) -> Request:
 def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
     """Blend one site's draft with its other experts, and gather what calibration needs."""
     recipe, history, options, track, issues, _ = request
+    history = history.usual
     lead = issues.targets + (history.period - issues.latest[:, None])
     blended = track.blend.combine(draft, history, options, issues, lead)
     raw = RawForecasts(
@@ -203,13 +216,24 @@ def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
         2 * draft.source + draft.at_limit,
         lead,
         history.clock.local(issues.targets + history.period // 2),
-        blended.disagreement,
+        blended.disagreement + ensemble_doubt(history, issues),
         None if draft.range_band is None else draft.range_band + blended.shift[..., None],
         weather_spread(recipe, history, options, issues, draft),
         shift_and_spread(history, issues.known_until, issues.targets),
     )
     limits = physical_limits(history, issues, draft, blended.knots[..., MEDIAN])
-    return _Drafted(place, request, draft.source, blended, raw, limits)
+    return _Drafted(place, request, draft.source, blended, raw, limits, draft.curtailment)
+
+
+def _delivered(
+    site: _Drafted, calibrated: Distribution, band: FloatArray | None
+) -> tuple[Distribution, Distribution, FloatArray | None]:
+    """One site's `usual` and final distributions, and its range band, under its plans."""
+    history = site.request.history
+    planned = under_plans(Delivered(calibrated, band), history, site.request.issues)
+    final = under_curtailment(planned, *site.curtailment) if site.curtailment else planned
+    usual = calibrated if history.is_shifted else planned.distribution
+    return usual, final.distribution, final.range_band
 
 
 def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
@@ -224,6 +248,20 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
     )
     floor, ceiling = np.array([site.limits for site in sites]).swapaxes(0, 1)
     whole, ranges = Distribution(sizing.quantiles, floor, ceiling), sizing.range_band
+    usual = [Distribution(*own) for own in zip(sizing.quantiles, floor, ceiling, strict=True)]
+    final = usual
+    if any(changes_forecasts(site.request.history) for site in sites):
+        bands = [None] * len(sites) if ranges is None else list(ranges)
+        usual, final, bands = map(list, zip(*map(_delivered, sites, usual, bands), strict=True))
+        parts = (
+            [one.quantiles for one in final],
+            [one.floor for one in final],
+            [one.ceiling for one in final],
+        )
+        whole, ranges = (
+            Distribution(*map(np.array, parts)),
+            None if ranges is None else np.array(bands),
+        )
     values, mean = whole.at(_table_scores(options.coverage, options.quantiles)), whole.mean()
     if ranges is not None and settings is None:
         mean = ranges.mean(axis=-1)
@@ -247,7 +285,8 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
             request.options,
             copy(request.track),
             request.cells,
-            Distribution(sizing.quantiles[at], floor[at], ceiling[at]),
+            final[at],
+            usual[at],
             values[at],
             mean[at],
             None if ranges is None else ranges[at],
@@ -257,5 +296,5 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
             raw,
             sizing.of_site(at),
         )
-        for at, (place, request, source, blended, raw, _) in enumerate(sites)
+        for at, (place, request, source, blended, raw, *_) in enumerate(sites)
     }

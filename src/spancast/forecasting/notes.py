@@ -30,7 +30,7 @@ def notes_on(made: IssuedForecasts, recipe: Recipe) -> list[Note]:
     if missing := made.missing_ahead():
         advice = "Bring its forecast, in --weather or in rows after the last reading."
         notes.append(Note("weather-missing", missing, advice))
-    return notes + blend_notes(made) + recipe.notes(made.history, made.options, made.issues)
+    return notes + blend_notes(made) + recipe.notes(made.history.usual, made.options, made.issues)
 
 
 def reading_notes(

@@ -85,6 +85,9 @@ def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explana
                     weighted = part * shares.get(expert, [0])[0]
                     parts[name], shift = weighted.tolist(), shift - weighted
             parts["other experts"] = shift.tolist()
+        if made.history.is_shifted:
+            medians = (one.at(np.zeros(1))[0, :, 0] for one in (made.distribution, made.usual))
+            parts["planned switching"] = np.subtract(*medians).tolist()
         rest = rows["median"] - np.sum(list(parts.values()), axis=0)
         parts["calibration and limits"] = rest.tolist()
         known = _MEANINGS | explanation.facts.get("meanings", {})

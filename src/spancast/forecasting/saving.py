@@ -5,19 +5,31 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spancast.arrays import Columns
+from spancast.errors import InputError
 from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.site import CORE_VERSION, Site
 from spancast.history.history import History
 from spancast.intake.intake import Intake
 from spancast.methods.recipe import Recipe, recipe_for
-from spancast.notes import Note, tell
+from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.series import Habits
+from spancast.storage.backups import keep_copy
 from spancast.storage.codec import Decoder, Encoder
-from spancast.storage.damage import refusing_damage, too_new
+from spancast.storage.damage import ModelFileError, refusing_damage, too_new
 from spancast.storage.hints import outline, saved_fields
-from spancast.storage.model_file import ModelFile, write_model
+from spancast.storage.locks import locked
+from spancast.storage.model_file import (
+    ModelFile,
+    Revision,
+    is_model,
+    read_model,
+    revision_at,
+    write_model,
+)
 
 RECORD = {
     "options": "engine.options",
@@ -66,18 +78,63 @@ def tag_of(recipe: type[Recipe]) -> str:
 
 
 def write_site(
-    path: str | Path, site: Site, opened: ModelFile | None, attachment: dict[str, Any]
+    path: str | Path,
+    site: Site,
+    opened: ModelFile | None,
+    attachment: dict[str, Any],
+    revisions: dict[Path, Revision],
 ) -> None:
+    """Save a site, unless that would lose what stands at the path.
+
+    Args:
+        opened: The file from which the site was loaded, whose unread arrays it still needs.
+        attachment: Plain values and arrays to keep with it.
+        revisions: What the site's owner last saw at each path. This one's is brought up to date.
+    """
     recipe = recipe_for(site.engine.options)
     encoder = Encoder({Recipe: recipe}, opened.parts if opened else None)
     state = encoder.encode(site, Site)
     record = {name: _holder(state, place).pop(place[-1]) for name, place in _PLACES.items()}
     document = {"record": record, "learned": {"tag": tag_of(recipe), "state": state}}
     document["attachment"] = encoder.encode(attachment, Any)
-    write_model(path, document, encoder.parts, opened)
+    with locked(target := Path(path).resolve()):
+        found = revision_at(target)
+        if found is not None and target not in revisions:
+            _protect_other(path, site.history)
+        elif found not in (None, revisions.get(target)):
+            raise InputError(
+                f"{path}: another program has changed this since it was loaded or saved here, and "
+                "saving would lose its readings. Load it again and repeat the update, or save it "
+                "elsewhere."
+            )
+        revisions[target] = write_model(target, document, encoder.parts, opened)
+
+
+def _protect_other(path: str | Path, history: History) -> None:
+    """Refuse to replace a file that is no model, or a model with readings after this history's.
+
+    A model that is damaged, or has earlier readings which the history lacks, is kept as a .bak.
+    """
+    if not is_model(target := Path(path)):
+        raise InputError(f"{path} is not a spancast model, so it was not replaced. Save elsewhere.")
+    try:
+        with collected():
+            other = recorded_in(read_model(path))[1]
+    except ModelFileError:
+        keep_copy(target, f"{target.name.removesuffix('.spancast')}.replaced")
+        return
+    if len(other.values) and other.end > history.end:
+        raise InputError(
+            f"{path} holds readings up to {other.clock.text(other.end)}, which saving would lose. "
+            "Load it and update that, save elsewhere, or delete it first."
+        )
+    places = history.count_by(other.start + other.step * np.flatnonzero(~np.isnan(other.values)))
+    if not np.isin(places, np.flatnonzero(~np.isnan(history.values))).all():
+        keep_copy(target, f"{target.name.removesuffix('.spancast')}.replaced")
 
 
 def options_in(file: ModelFile) -> ForecastOptions:
+    """A saved model's options. A file with entries that this release does not know is refused."""
     with refusing_damage(file.name):
         record = file.document["record"]
         unknown = [name for name in record if name not in (*RECORD, *_ONCE_IN_THE_RECORD)]
@@ -126,6 +183,7 @@ def recorded_in(file: ModelFile) -> tuple[Intake, History, dict[str, Any]]:
 
 
 def _relearned(file: ModelFile, options: ForecastOptions) -> Site:
+    """The file's site, trained afresh on its record."""
     intake, history, rest = recorded_in(file)
     decode, record = Decoder({}, file.parts).decode, file.document["record"]
     with refusing_damage(file.name):
@@ -137,7 +195,8 @@ def _relearned(file: ModelFile, options: ForecastOptions) -> Site:
         "readings in it. Its settings and past forecasts are kept. Once it is saved, this is "
         "not repeated."
     )
-    tell(Note("model-relearned", sentence))
+    if not file.is_damaged:  # which has had its own note
+        tell(Note("model-relearned", sentence))
     return Site(intake, engine, **rest)
 
 

@@ -175,7 +175,7 @@ class Site:
     def _learned(self, issues: Issues) -> Explanation:
         engine, units = self.engine, self.intake.weather_units
         issues = replace(issues, units=units | {"": self.series_unit or ""})
-        return engine.recipe.explain(engine.history, self.options, issues)
+        return engine.recipe.explain(engine.history.usual, self.options, issues)
 
     def _last_moments(self) -> tuple[IntArray, IntArray]:
         """Those of the forecast that was last archived, unless the model has moved on since."""

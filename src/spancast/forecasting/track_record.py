@@ -60,7 +60,7 @@ class TrackRecord:
         Without `settings` the forecasts are only recorded, as the method is not calibrated.
         """
         if settings:
-            self.blend.review(history, options, now)
+            self.blend.review(history.usual, options, now)
         if not self.pending:
             return
         times = self.pending["time"]
@@ -71,10 +71,12 @@ class TrackRecord:
         self.pending = select(self.pending, ~known & (times > now - _WAIT_FOR_LATE_READINGS))
         if not known.any():
             return
-        rows["actual"] = actual[whole]
+        # Forecasts are made, and so are judged, without the planned switching.
+        read, history = actual[whole], history.usual
+        rows["actual"] = history.periods(rows["time"], Flag.CAPPED).mean
         is_certain = rows["limits"][:, 0] >= rows["limits"][:, 1]
         rows["score"] = np.where(is_certain, np.nan, raw_scores_of(rows))
-        self._keep(rows, now)
+        self._keep(rows | {"actual": read}, now)
         # An outage is no error of the model's, and a night is no success.
         sound = ~np.isnan(history.periods(rows["time"], Flag.OK).low) & ~is_certain
         if settings and sound.any():

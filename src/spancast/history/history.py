@@ -1,10 +1,11 @@
 """A site's readings on a regular grid, their flags, its plans, and what is known ahead."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
@@ -257,12 +258,27 @@ class History:
         )
         return np.maximum(1 + share, 0), amount
 
-    def unshifted(self, first: int = 0) -> FloatArray:
+    @property
+    def is_shifted(self) -> bool:
+        """Whether the plans switch any load on or off."""
+        return Feed.SHIFT in self.plans or Feed.SHIFT_SHARE in self.plans
+
+    @property
+    def usual(self) -> "History":
+        """This history as experts see it: as it would have been without planned switching."""
+        if not self.is_shifted:
+            return self
+        if "usual" not in self.cache:
+            self.cache["usual"] = replace(self, values=self._unshifted(0), plans={})
+        usual: History = self.cache["usual"]
+        return usual
+
+    def _unshifted(self, first: int) -> FloatArray:
         """The readings from place `first` on, as they would have been without planned switching.
 
         A reading is NaN if all its load was switched off, since it then shows nothing.
         """
-        if self.plans.keys().isdisjoint(Feed.SHIFTS):
+        if not self.is_shifted:
             return self.values[first:]
         starts = self.start + self.step * np.arange(first, len(self.values))
         factor, amount = self.shift(starts, self.step, starts + self.step)
@@ -320,6 +336,15 @@ class History:
             self.reflag()
         return int(count)
 
+    def to_frame(self, column: str) -> pd.DataFrame:
+        """The readings by time, each with the name of its flag."""
+        step = self.reading_step if self.reading_step % self.step == 0 < self.reading_step else 0
+        places = np.flatnonzero(~np.isnan(self.values))
+        places = places[places * self.step % step == 0] if step else places
+        flags = np.array([flag.name.lower() for flag in Flag])[self.flags[places]]
+        index = self.clock.stamps(self.start + places * self.step).rename("time")
+        return pd.DataFrame({column: self.values[places], "flag": flags}, index)
+
     def is_accepted(self, places: IntArray) -> BoolArray:
         """Whether the user has declared the readings at these places real."""
         found = np.zeros(len(places), bool)
@@ -350,7 +375,7 @@ class History:
     def _flag_from(self, first: int) -> None:
         """Flag the readings from this place on, and bring the running extremes up to date."""
         context, moment = max(first - LOOKBACK // self.step, 0), self.start + first * self.step
-        values = self.unshifted(context)
+        values = self._unshifted(context)
         accepted = self.is_accepted(np.arange(context, len(self.values)))
         earlier = self.flags[context:first]
         flags = self._checks(context).flags(values, earlier, self._envelope_at(moment), accepted)

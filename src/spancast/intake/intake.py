@@ -218,6 +218,17 @@ class Intake:
         self._note_latest(history.end)
         return lost
 
+    def held(self, history: History) -> pd.DataFrame:
+        """The readings on the grid and those that wait beside it, by time, each with its flag."""
+        table, waiting = history.to_frame(self.column), Rows.of(self.finer)
+        places = history.count_by(waiting.starts)
+        waiting = waiting[~np.isin(places, np.flatnonzero(~np.isnan(history.values)))]
+        if not len(waiting):
+            return table
+        index = history.clock.stamps(waiting.starts).rename("time")
+        more = pd.DataFrame({self.column: waiting.values, "flag": "waiting"}, index)
+        return pd.concat([table, more]).sort_index()
+
     def _size(self, history: History, options: ForecastOptions) -> plans.PlantSize:
         return plans.PlantSize.of(history, options, self.unit)
 

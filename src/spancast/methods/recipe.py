@@ -67,6 +67,9 @@ class Draft:
     held_back: FloatArray | None = None
     """(n, h) What an outage, a stop or a storm takes off the forecast, in the cells where that is
     much; zero in the others. An outside expert may know nothing of it."""
+    curtailment: tuple[FloatArray, FloatArray] | None = None
+    """(n, h) each. With --curtailed, the chance that a setpoint will be in force, and its value.
+    `knots` does not allow for it: the core does, after the calibration."""
 
 
 @dataclass(frozen=True)

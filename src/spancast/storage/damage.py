@@ -20,6 +20,10 @@ class ModelFileError(InputError):
     """The file is damaged, foreign, too new or too large."""
 
 
+class DamagedFile(ModelFileError):
+    """The file is a model whose bytes have changed or are missing."""
+
+
 def foreign(path: str | Path) -> ModelFileError:
     return ModelFileError(f"{path}: this is not a spancast model. Make one with spancast fit.")
 
@@ -55,6 +59,6 @@ class refusing_damage:
 
     def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
         if isinstance(fault, _SIGNS_OF_DAMAGE) and not isinstance(fault, ModelFileError):
-            raise ModelFileError(
+            raise DamagedFile(
                 f"{self.path}: this model file is damaged. Restore a backup, or fit again."
             ) from fault

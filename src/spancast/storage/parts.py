@@ -2,18 +2,21 @@
 
     header    the magic, the format's version, and the place, length and CRC-32 of the index
     data      pieces of parts, and the indexes of earlier saves
+    spare     a header of its own, and the index again, compressed
     index     JSON: a document, and for each part its CRC-32, its length and where its pieces lie
 
 A save syncs its data and index, and then commits by rewriting the header, which lies within one
 sector. No other committed byte ever changes. So a reader needs no lock, and a plain copy is whole
 even if it is made during a save or after a kill. SQLite needs its journal beside it for that.
+If the header or the index is damaged, or the tail is cut off, the spares are found by their magic.
 """
 
 import os
+import re
 import struct
 import weakref
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import starmap
 from operator import itemgetter
@@ -24,7 +27,7 @@ import numpy as np
 import orjson
 
 from spancast.storage.atomic import count_commit, replacing
-from spancast.storage.damage import check_room, check_size, refusing_damage
+from spancast.storage.damage import MAX_JSON_BYTES, check_room, check_size, refusing_damage
 
 MAGIC = b"spancast model\n\0"
 _HEADER = struct.Struct("<16sIQQI")
@@ -71,6 +74,8 @@ class PartFile:
                     raise ValueError(f"{name} is not of its stated length")
                 content = b"".join(starmap(self._bytes_at, pieces))
                 if zlib.crc32(content) != checksum:
+                    with suppress(OSError):  # without its seal, the next reader checks it whole
+                        os.utime(self.name)
                     raise ValueError(f"{name} fails its checksum")
             self._contents[name] = content
         return self._contents[name]
@@ -111,9 +116,8 @@ class PartFile:
             whole = {name: self[name] if new is None else new for name, new in changes.items()}
             self.header, parts = write_parts(path, self.version, document, whole)
         else:
-            index = _index(document, parts)
-            header = _header(self.version, end, index)
-            _append(path, self._end, b"".join([*added, index]), header)
+            header, tail = _header_and_tail(self.version, end, document, parts)
+            _append(path, self._end, b"".join([*added, tail]), header)
             self.header = header
         self._end = sum(_HEADER.unpack(self.header)[2:4])
         self._parts, self.document = parts, document
@@ -151,15 +155,47 @@ def write_parts(
         parts[name] = [zlib.crc32(content), len(content), [[end, len(content)]] if content else []]
         end += len(content)
     check_room(path, end)
-    index = _index(document, parts)
-    header = _header(version, end, index)
+    header, tail = _header_and_tail(version, end, document, parts)
     with replacing(path) as file:
-        file.writelines([header, *contents.values(), index])
+        file.writelines([header, *contents.values(), tail])
     _seal(path, header)
     return header, parts
 
 
+def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
+    """Each commit that a damaged file still shows, newest first: its format, its document,
+    those of its parts that pass their checksums, and whether it was the last one saved."""
+    check_size(path, path.stat().st_size // (_MOST_TIMES_LIVE + 1), 0)
+    content = path.read_bytes()
+    headers = [found.start() for found in re.finditer(re.escape(MAGIC), content)]
+    seen, last_place = set(), _HEADER.unpack(content[: _HEADER.size].ljust(_HEADER.size))[2]
+    # A file from before spares were written has only its own header, which names the newest index.
+    for at in [at for at in headers[:1] if at == 0] + [at for at in headers[::-1] if at]:
+        _, version, place, length, checksum = _HEADER.unpack(
+            content[at:][: _HEADER.size].ljust(_HEADER.size)
+        )
+        text = content[place : place + length]
+        if not text or zlib.crc32(text, version) != checksum:
+            continue
+        text = zlib.decompressobj().decompress(text, MAX_JSON_BYTES) if at else text
+        # The header names the index that follows the last spare, which ends the file.
+        is_last = (
+            not at or place + length == last_place or place + length + len(text) == len(content)
+        )
+        if text in seen:
+            continue
+        seen.add(text)
+        index, parts = orjson.loads(text), {}
+        check_size(path, _size(index["parts"]), 0)
+        for name, (checksum, size, pieces) in index["parts"].items():
+            if sum(map(_LENGTH, pieces)) == size:
+                part = b"".join(content[start : start + length] for start, length in pieces)
+                parts |= {name: part} if zlib.crc32(part) == checksum else {}
+        yield version, index["document"], parts, is_last
+
+
 def current_header(path: Path) -> bytes:
+    """A file's first bytes, which differ after any save that changes something."""
     with path.open("rb", buffering=0) as file:
         return file.read(_HEADER.size)
 
@@ -178,8 +214,14 @@ def _header(version: int, place: int, index: bytes) -> bytes:
     return _HEADER.pack(MAGIC, version, place, len(index), zlib.crc32(index, version))
 
 
-def _index(document: Any, parts: dict[str, Part]) -> bytes:
-    return orjson.dumps({"document": document, "parts": parts})
+def _header_and_tail(
+    version: int, place: int, document: Any, parts: dict[str, Part]
+) -> tuple[bytes, bytes]:
+    """A commit's header, and its spare and index, which are to stand at `place`."""
+    index = orjson.dumps({"document": document, "parts": parts})
+    spare = zlib.compress(index, 1)
+    spare = _header(version, place + _HEADER.size, spare) + spare
+    return _header(version, place + len(spare), index), spare + index
 
 
 def _size(parts: dict[str, Part]) -> int:
