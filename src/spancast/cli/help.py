@@ -16,7 +16,7 @@ _HEADINGS = {
     "the forecast files": "lead forecast-column forecast-stamps forecast-tz against-column "
     "against-stamps against-tz",
     "databases": "query weather-query plans-query to",
-    READING: "accept",
+    READING: "accept withdraw",
     OTHER: "weather-models method seed jobs help",
 }
 """The headings in order, each with its options. A command's own options are common ones."""

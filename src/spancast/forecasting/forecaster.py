@@ -229,11 +229,11 @@ def from_file(file: ModelFile, lazily: bool = False) -> Forecaster:
 
 
 def replay_of(
-    model: Forecaster, readings: Any, weather: Any, test_from: Any
+    model: Forecaster, readings: Any, weather: Any, test_from: Any, plans: Any = None
 ) -> Iterator[tuple[IssuedForecasts, Columns]]:
     """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
-    site = take_first_data(model, readings, weather, issued=test_from, option="--test-from")
-    _train([model], [site], replays=False)
+    given = {"issued": test_from, "plans": plans, "option": "--test-from"}
+    _train([model], [take_first_data(model, readings, weather, **given)], replays=False)
     engine = model.site.engine
     history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
     end = read_until(history)

@@ -29,6 +29,9 @@ from spancast.quality.thresholds import (
 )
 
 _YEAR = 365.2425 * DAY
+_SLOTS = 48
+_SLOT = DAY // _SLOTS
+"""The times of day are told apart by the half hour."""
 _SUMMER_TIMES = ("Europe/London", "America/New_York", "Australia/Sydney", "Pacific/Auckland")
 """One zone for each of the common rules of when summer time starts and ends."""
 _AROUND_A_CHANGE = 28 * DAY
@@ -80,21 +83,22 @@ def power_in_the_dark(
     if not found.any():
         return found
     power = np.where((values > LIT * peak) & (values < WRAP_CLEARANCE * peak), values, 0)
-    days, angles = middles // DAY - middles[0] // DAY, middles % DAY * (2 * np.pi / DAY)
-    sums = [np.bincount(days, part) for part in (power * np.cos(angles), power * np.sin(angles))]
-    daily = np.pad([*sums, step * np.bincount(days, power > 0)], [(0, 0), (HABIT_DAYS, 0)])
-    # For each day that is asked about, the days before it.
-    earlier = np.arange(days[first], days[-1] + 1)[:, None] + np.arange(1, HABIT_DAYS)
-    cosines, sines, lit = daily[:, earlier]
-    noons = np.arctan2(sines.sum(axis=1), cosines.sum(axis=1)) * (DAY / (2 * np.pi))
-    counts = np.count_nonzero(lit, axis=1)
-    usual = np.sort(lit, axis=1)[np.arange(len(lit)), -1 - counts // 2] / 2
-    moments, own = middles[first:], days[first:] - days[first]
-    longest = _longest_half_day(moments)
-    half_day = np.clip(usual[own], DAY / 2 - longest, longest)
-    dark = np.abs(around_zero(moments - noons[own])) > half_day + TWILIGHT + step / 2
-    is_habit = (usual[own] > longest + TWILIGHT / 2) & (values[first:] < HABITUAL_DARK_POWER * peak)
-    return np.asarray(found & dark & ~is_habit & (counts[own] >= FEWEST_LIT_DAYS))
+    days, slots = middles // DAY - middles[0] // DAY, middles % DAY // _SLOT
+    cells, size = (days + HABIT_DAYS) * _SLOTS + slots, (days[-1] + HABIT_DAYS + 1) * _SLOTS
+    # (days asked about, the days before each, times of day)
+    before = np.arange(days[first], days[-1] + 1)[:, None] + np.arange(1, HABIT_DAYS)
+    earlier = np.bincount(cells, power, size).reshape(-1, _SLOTS)[before]
+    times = _SLOT * (np.arange(_SLOTS) + 0.5)
+    noons = np.angle(earlier.sum(axis=1) @ np.exp(2j * np.pi * times / DAY)) * DAY / (2 * np.pi)
+    from_noon = np.abs(around_zero(times - noons[:, None]))
+    lit_days = np.count_nonzero(earlier.any(axis=2), axis=1)[:, None]
+    is_usually_lit = 2 * np.count_nonzero(earlier, axis=1) > lit_days
+    longest = _longest_half_day(DAY * (middles[0] // DAY + before[:, -1:] - HABIT_DAYS))
+    half_day = np.max(from_noon * (is_usually_lit & (from_noon <= longest)), 1, keepdims=True)
+    is_night = from_noon > np.maximum(half_day, DAY / 2 - longest) + TWILIGHT + step / 2
+    least = np.where(is_usually_lit, HABITUAL_DARK_POWER, POWER_IN_THE_DARK) * peak
+    least[~is_night | (lit_days < FEWEST_LIT_DAYS)] = np.inf
+    return np.asarray(values[first:] > least[days[first:] - days[first], slots[first:]])
 
 
 def _longest_half_day(moments: IntArray) -> FloatArray:

@@ -79,14 +79,14 @@ def impossible(column: Column) -> BoolArray:
         return np.zeros(len(values), bool)
     low, middle, high = np.sort(usual)[[len(usual) // 20, len(usual) // 2, -1 - len(usual) // 20]]
     ranges = [quantity.plausible_in(unit) for unit in quantity.units]
-    ranges = [(least, most) for least, most in ranges if least <= middle <= most]
+    offset = RANGE_MARGIN * max(high, -low)  # as of a sensor that reads just under zero at night
+    ranges = [(least, most) for least, most in ranges if least - offset <= middle <= most]
     if not ranges:  # scaled, or not what its name says
         return np.zeros(len(values), bool)
     least, most = min(one[0] for one in ranges), max(one[1] for one in ranges)
     margin = RANGE_MARGIN * (ranges[0][1] - ranges[0][0])
-    # A standardised column dips below zero as a matter of course. Its usual values are all small.
-    margin = min(margin, RANGE_MARGIN * 10 * max(high, -low))
-    found = ((values < least - margin) & (low >= least - margin)) | (values > most + margin)
+    # A standardised column dips below zero as a matter of course.
+    found = ((values < least - margin) & (low >= least - offset)) | (values > most + margin)
     if quantity in WIND:  # possible in km/h, but this column's speeds are not
         found |= np.abs(values) > max(quantity.plausible[1], WILD_WIND * max(high, -low))
     return np.asarray(found)

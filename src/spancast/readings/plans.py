@@ -1,5 +1,6 @@
 """Read a table of plans: rows with a start, an end, and a value for the time between."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.databases import Query
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
 from spancast.readings.cells.dates import NO_TIME
 from spancast.readings.cells.zones import zone_of
+from spancast.readings.log import Log
 from spancast.readings.selection import unit_of
+from spancast.readings.sources.files import files_of
+from spancast.readings.table import frames
+from spancast.readings.table.delimited import as_utf8
+from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table, filter_rows, is_text, stack
 from spancast.readings.time.roles import Roles, names_an_issue
 from spancast.readings.time.wall_clock import Hints, read_times
@@ -36,6 +43,31 @@ class PlanTable:
     """Those of "available", "limit" and "shift" that the table has. NaN in a blank cell."""
     units: dict[str, list[str | None]]
     """The unit of each of those values, where its cell or its column states one."""
+
+
+def plan_tables(source: object, options: ReadOptions) -> list[Table]:
+    """A source of plans as tables of cells. Unlike readings, a file may have only its header."""
+    try:
+        return tables_of(source, options)
+    except InputError:
+        if isinstance(source, Query):
+            raise
+        if frames.is_frame(source):
+            if len(frame := frames.as_pandas(source)):
+                raise
+            return [_without_rows("the DataFrame", list(map(str, frame.reset_index())))]
+        file = next(iter(files_of(source)))
+        lines = (
+            as_utf8(file, options.encoding).strip().splitlines() if file.format == "text" else []
+        )
+        if len(lines) != 1:
+            raise
+    titles = re.split("[,;\t]", lines[0].decode())
+    return [_without_rows(file.name, [title.strip(' "') for title in titles])]
+
+
+def _without_rows(name: str, titles: list[str]) -> Table:
+    return Table(Log([name]), titles, [np.zeros(0) for _ in titles], np.zeros(0, np.int64))
 
 
 def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bool:

@@ -1,0 +1,162 @@
+"""A reading that was accepted is kept, however it came. What cannot be taken is named."""
+
+import copy
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated import town_load, wind_farm
+from intakes import Site
+
+import spancast as sc
+
+pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
+LOAD = town_load(40).load
+KNOWN = 30 * 24
+
+
+@cache
+def _fitted():
+    return sc.LoadForecaster(horizon="6h").fit(LOAD[10 * 24 : KNOWN])
+
+
+def fitted():
+    return copy.deepcopy(_fitted())
+
+
+def on_grid(history):
+    starts = history.start + history.step * np.arange(len(history.values))
+    return pd.Series(history.values, history.clock.stamps(starts)).dropna()
+
+
+def random_site(rng):
+    """A series at a random step, kind and clock, with options that suit it."""
+    step, tz = rng.choice(["15min", "30min", "1h"]), rng.choice([None, "Europe/Madrid"])
+    seed, period = int(rng.integers(100)), rng.choice([step, "1h"])
+    if rng.random() < 0.5:
+        return town_load(30, step, tz=tz, seed=seed).load, {"kind": "load", "period": period}
+    power = wind_farm(30, step, tz=tz, seed=seed).power
+    return power + rng.uniform(0.5, 1, len(power)), {"kind": "wind", "period": period}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_reading_is_held_in_whatever_order_it_came(seed):
+    rng = np.random.default_rng(seed)
+    series, options = random_site(rng)
+    day = len(series) // 30
+    cuts = np.concatenate([rng.integers(0, 8 * day, 3), rng.integers(22 * day, 30 * day, 5)])
+    singles = len(series) - np.arange(1, 5)
+    parts = np.split(np.arange(len(series)), np.unique([*cuts, 8 * day, 22 * day, *singles]))
+    first = next(part for part in parts if len(part) and part[0] == 8 * day)
+    site = Site(series.iloc[first], **options)
+    for at in rng.permutation(len(parts)):
+        if len(parts[at]):
+            site.take(series.iloc[parts[at]])
+    held = on_grid(site.history)
+    assert held.index.equals(series.index) and np.array_equal(held, series)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_arrays_and_frames_leave_the_same_history_row_by_row_or_at_once(seed):
+    from spancast.intake.delivery import Delivery
+
+    rng = np.random.default_rng(seed)
+    table = town_load(25, tz=rng.choice([None, "Asia/Tokyo"]), seed=seed)
+    odd = rng.integers(500, 570, 6)
+    table.iloc[odd[:3], 0] *= rng.choice([0, 5, 1.3, np.nan], 3)
+    table.iloc[odd[3:], 1] = rng.choice([-9999, 500, 3.5], 3)
+    options = {"kind": "load", "column": "load", "known_ahead": "temperature"}
+    by_frames, by_arrays = Site(table[:480], **options), Site(table[:480], **options)
+    by_frames.intake._append_ordinary = lambda *_: False
+    for at in range(480, 570):
+        rows = table[at - 1 : at + 6].assign(load=table.load[: at + 1])
+        starts = rows.index.to_numpy("datetime64[s]").astype(np.int64)
+        columns, zone = {"temperature": rows.temperature.to_numpy()}, by_arrays.history.clock.zone
+        arrays = Delivery(starts, np.full(7, 3600), rows.load.to_numpy(), columns, zone)
+        by_frames.take(rows), by_arrays.take(arrays)
+    one, other = by_frames.history, by_arrays.history
+    assert np.array_equal(one.values, other.values, equal_nan=True)
+    assert np.array_equal(one.flags, other.flags) and one.highest(2**40) == other.highest(2**40)
+    assert np.array_equal(*(site.ahead(table.index) for site in (by_frames, by_arrays)), True)
+    assert by_frames.intake.habits.last == by_arrays.intake.habits.last
+
+
+def test_a_coarser_export_fills_a_gap_until_the_finer_readings_come():
+    power = wind_farm(20, "15min").power + 1
+    lost = power["2024-03-10":"2024-03-12"]
+    site = Site(power.drop(lost.index), kind="wind", period="15min")
+    hourly = power["2024-03-09":"2024-03-13"].resample("h").mean()
+    assert "only where it had none" in site.take(hourly)
+    expected = power.mask(power.index.isin(lost.index), hourly.reindex(power.index).ffill())
+    assert np.allclose(on_grid(site.history), expected)
+    site.take(lost)
+    assert np.array_equal(on_grid(site.history), power)
+
+
+def test_what_cannot_be_kept_is_named():
+    years = town_load(1500, start="2015-01-01").load
+    assert "older readings are not kept" in Site(years, kind="load").said
+    site = Site(years[-500:], kind="load")
+    assert "older readings are not kept: 100" in site.take(years[:100])
+    with pytest.raises(sc.InputError, match="far smaller"):
+        site.take(years[-1000:-500] / 1000)
+    assert np.array_equal(on_grid(site.history), years[-500:])
+
+
+def test_a_model_learns_from_the_history_before_its_start():
+    model, record = fitted(), fitted().track_record()
+    model.update(LOAD[: 10 * 24])
+    assert np.array_equal(model.readings["load"], LOAD[:KNOWN])
+    assert set(model.readings["flag"]) == {"ok"} and model.track_record().equals(record)
+    whole, short = sc.LoadForecaster(horizon="6h").fit(LOAD[:KNOWN]), fitted()
+    medians = [one.predict().to_frame()["median"] for one in (model, whole, short)]
+    assert (medians[0] - medians[1]).abs().sum() < (medians[2] - medians[1]).abs().sum() / 3
+
+
+def test_readings_shows_one_that_waits_and_a_coarse_meter_at_its_own_step():
+    model = fitted().update(LOAD[-1:])
+    assert model.readings.iloc[-1].tolist() == [LOAD.iloc[-1], "waiting"]
+    site = Site(LOAD, kind="load", period="15min")
+    assert np.array_equal(site.intake.held(site.history)["load"], LOAD)
+
+
+def test_misdated_rows_can_be_withdrawn_and_the_clock_goes_back(tmp_path):
+    model, misdated = fitted(), LOAD[KNOWN : KNOWN + 5].shift(7, "D")
+    model.update(misdated).save(tmp_path / "m")
+    model = sc.load(tmp_path / "m")
+    span = f"{misdated.index[0].isoformat()}/"
+    with pytest.raises(sc.InputError, match="unit"):
+        model.update(LOAD[KNOWN : KNOWN + 5] * 1000, withdraw=span)
+    assert model.readings.index[-1] == misdated.index[-1]
+    model.update(LOAD[KNOWN : KNOWN + 5], withdraw=span).save(tmp_path / "m")
+    model = sc.load(tmp_path / "m")
+    assert np.array_equal(model.readings["load"], LOAD[10 * 24 : KNOWN + 5])
+    assert model.predict().issued == LOAD.index[KNOWN + 5]
+    with pytest.raises(sc.InputError, match="days are needed"):
+        model.update(withdraw="2000-01-01/")
+    assert len(model.readings) == KNOWN + 5 - 10 * 24
+
+
+def test_save_replaces_neither_newer_readings_nor_another_file(tmp_path):
+    path, mine = tmp_path / "m.spancast", fitted()
+    mine.save(path).save(path)
+    sc.load(path).update(LOAD[KNOWN - 3 : KNOWN] * 1.01).save(path)
+    with pytest.raises(sc.InputError, match="another program"):
+        mine.save(path)
+    sc.load(path).update(LOAD[KNOWN : KNOWN + 2]).save(path)
+    (notes := tmp_path / "notes.csv").write_text("time,load\n")
+    for target, cause in ((path, "holds readings up to"), (notes, "not a spancast model")):
+        before = target.read_bytes()
+        with pytest.raises(sc.InputError, match=cause):
+            fitted().save(target)
+        assert target.read_bytes() == before
+
+
+def test_a_replaced_model_with_other_readings_is_kept_but_only_the_last_few(tmp_path):
+    path = tmp_path / "m.spancast"
+    for hour in range(6):  # each has a reading that the next lacks
+        fitted().update(LOAD[[LOAD.index[KNOWN + hour]]]).save(path)
+    kept = sorted(tmp_path.glob("*.bak"))
+    assert [one.name for one in kept] == [f"m.replaced-{number}.bak" for number in (3, 4, 5)]
+    assert sc.load(kept[-1]).readings.index[-1] == LOAD.index[KNOWN + 4]
