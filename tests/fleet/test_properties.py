@@ -122,7 +122,7 @@ def test_after_any_posts_the_pages_the_tables_and_the_service_agree(tmp_path, se
     np.testing.assert_allclose(table(tmp_path, "both")["mean"], summed, rtol=1e-5)
     assert len({status(tmp_path, name)["weather_run"] for name in [*names, "both"]}) == 1
     pages = served["fleet.html"], (out / "fleet.html").read_text()
-    over_http, in_folder = (re.sub(r"Made .*?\.", "", text_of(page)) for page in pages)
+    over_http, in_folder = (text_of(page).partition("a day old.")[2] for page in pages)
     assert over_http == in_folder and "both (meter) Failed" in in_folder
     assert "broken Failed" in in_folder.partition("Width against")[2]
     for page in (served[f"{behind}/forecast.html"], (out / behind / "forecast.html").read_text()):
