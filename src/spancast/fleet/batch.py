@@ -60,6 +60,8 @@ class LiveSite:
     forecast: Forecast | None = None
     handover: Handover | None = None
     """What the site last gave to its groups."""
+    what_if: Any = None
+    """The weather that `forecast` assumes, if that is not the model's own."""
 
     def start_with(self, model: Forecaster, action: str) -> None:
         """Take a model that has just been fitted."""

@@ -1,5 +1,6 @@
 """`Fleet`: many sites and their groups, with the verbs of one forecaster."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import narwhals as nw
-import numpy as np
 import pandas as pd
 
 from spancast.errors import InputError
@@ -17,24 +17,19 @@ from spancast.evaluation.scored import name_of
 from spancast.fleet import batch, long_table, run
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import published_archive
-from spancast.fleet.handover import Handover
-from spancast.fleet.listing import DEFAULT_ID, SOURCE_KEYS, Listing, read_listing
-from spancast.fleet.long_table import SiteData
+from spancast.fleet.listing import DEFAULT_ID, Listing, read_listing, saved_options
+from spancast.fleet.long_table import SiteData, unshared
 from spancast.fleet.outcome import Outcome, digest
 from spancast.fleet.plan import Portfolio, portfolios_of, roles_in
 from spancast.fleet.results import FleetForecast, Framing, gathered_backtest
 from spancast.fleet.survey import all_sites, keep_json, list_file, read_json, read_plans, save_plan
 from spancast.fleet.testing import FolderTest
-from spancast.fleet.totals import Member, PortfolioIssue, Total, joint_scenarios
 from spancast.fleet.workers import DIED, in_batches, runner
-from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
-from spancast.notes import Note, collected, tell
+from spancast.notes import Note, tell
 from spancast.operation.folder import SiteFolder, folder_name
 from spancast.operation.sending import send_archives
-from spancast.operation.status import status_of, weather_run_of
 from spancast.readings.cells.zones import parse_moment
-from spancast.weather import open_meteo
 
 _SETTINGS = ".fleet.json"
 """In a fleet's folder: the id column and the options that a new site takes."""
@@ -120,6 +115,9 @@ class Fleet:
     def __iter__(self) -> Iterator[str]:
         return iter(self._sites)
 
+    def __contains__(self, name: object) -> bool:
+        return str(name) in self._sites
+
     def __len__(self) -> int:
         return len(self._sites)
 
@@ -177,23 +175,25 @@ class Fleet:
         self._tell([site for site, _ in work])
         return self
 
-    def predict(self, issued: Any = None) -> FleetForecast:
-        """Forecast every site and group: from the end of its readings, a given time, or "now"."""
-        sites = self._issue(issued)
-        parts: dict[str, Forecast | Total] = {n: s.forecast for n, s in sites.items() if s.forecast}
-        failed = {name: Note.of_failure(site.fault) for name, site in sites.items() if site.fault}
-        if not parts:
+    def predict(self, issued: Any = None, *, weather: Any = None) -> FleetForecast:
+        """Forecast every site and group: from the end of its readings, a given time, or "now".
+
+        `weather` asks what the forecasts would be under other weather. No model is changed.
+        """
+        sites = self._issue(issued, weather)
+        if not any(site.forecast for site in sites.values()):
             raise next(site.fault for site in sites.values() if site.fault)
-        notes = digest({name: part.notes for name, part in parts.items() if part.notes})
-        self._add_totals(sites, parts, failed)
-        totals = {name: part for name, part in parts.items() if isinstance(part, Total)}
-        notes += digest(
-            {name: [n for n in one.notes if not n.site] for name, one in totals.items()}
-        )
-        tell(*digest({name: [cause] for name, cause in failed.items()}), *notes)
+        forecast = FleetForecast.of(sites, self._portfolios(list(sites)), self._framing)
+        for name, site in sites.items() if weather is None else ():
+            self._sites[name].handover = site.handover  # its past errors serve again
+        # What a site's last update told, and what a member says, has been told already.
+        own = {name: [cause] for name, cause in forecast.failed.items()}
+        for name, part in forecast.parts.items():
+            told = sites[name].notes if name in sites else ()
+            own[name] = [note for note in part.notes if not note.site and note not in told]
+        tell(*digest(own))
         self._issued = issued
-        models = {name: site.model for name, site in sites.items() if site.model}
-        return FleetForecast(parts, failed, self._framing, models)
+        return forecast
 
     def save(self, folder: str | Path, pages: str | None = None) -> Self:
         """Write the folder that `spancast fleet` writes, which `load` and `spancast serve` open.
@@ -298,6 +298,7 @@ class Fleet:
     def _test(
         self, test: FolderTest, readings: Any, weather: Any, cluster: str | None
     ) -> list[Outcome]:
+        """Backtest every site and group in the test's folder."""
         _check_time(test.test_from, "--test-from")
         deliveries = self._deliveries(readings, weather, (), is_whole=True)
         sites = [one.site for one in deliveries]
@@ -340,7 +341,8 @@ class Fleet:
     def _held_in(self, out: Path, names: Sequence[str]) -> dict[str, int]:
         """The same for the sites in a folder. New settings may need other columns' whole past."""
         kept = read_json(out / _SETTINGS, {}).get("defaults", {})
-        if any(str(self._listing.defaults.get(key)) != str(kept.get(key)) for key in _OF_THE_ROWS):
+        asked = json.loads(json.dumps(saved_options(self._listing.defaults)))
+        if any(asked.get(key) != kept.get(key) for key in _OF_THE_ROWS):
             return {}
         statuses = {name: SiteFolder(out / folder_name(name)).status() for name in names}
         return {
@@ -350,6 +352,7 @@ class Fleet:
         }
 
     def _portfolios(self, names: Sequence[str]) -> list[Portfolio]:
+        """The portfolios of a fleet that has the sites with these names."""
         if self._loaded_from:
             return read_plans(self._loaded_from)
         listing = self._listing
@@ -378,13 +381,6 @@ class Fleet:
         listing = self._listing
         if self._loaded_from == out:
             return
-
-        def options_of(settings: Mapping[str, Any]) -> dict[str, Any]:
-            kept = {key: settings[key] for key in settings.keys() - {*SOURCE_KEYS, "blend"}}
-            kept = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in kept.items()}
-            fetches = open_meteo.is_named(settings.get("weather"))
-            return kept | {"weather": open_meteo.NAME} if fetches else kept
-
         listed = list(dict.fromkeys([*names, *(g.name for one in portfolios for g in one.groups)]))
         note = list_file(out, "listed", listing.path)
         source = listing.path.name if listing.path else "its fleet"
@@ -392,80 +388,34 @@ class Fleet:
         keep_json(note, listed)
         save_plan(out, listing.path, portfolios)
         settings = {"id": listing.id, "has_whole_ids": self._framing.has_whole_ids}
-        sites = {name: options_of(own) for name, own in listing.own.items()} if listing.id else {}
+        sites = (
+            {name: saved_options(own) for name, own in listing.own.items()} if listing.id else {}
+        )
         keep_json(
-            out / _SETTINGS, settings | {"defaults": options_of(listing.defaults), "sites": sites}
+            out / _SETTINGS,
+            settings | {"defaults": saved_options(listing.defaults), "sites": sites},
         )
 
     def _require_sites(self) -> None:
         if not self._sites:
             raise InputError("The fleet has not been fitted. Call fit first.")
 
-    def _issue(self, issued: Any) -> dict[str, LiveSite]:
+    def _issue(self, issued: Any, weather: Any = None) -> dict[str, LiveSite]:
         """Copies of the sites, each with its forecast or with the fault that kept it from one."""
         self._require_sites()
         _check_time(issued, "--issued")
         sites = {name: site.for_an_issue() for name, site in self._sites.items()}
         batch.issue(list(sites.values()), issued)
+        if weather is not None:
+            for data in long_table.from_tables(self._listing, list(sites), None, weather, False):
+                if (site := sites[data.site.name]).model and site.forecast:
+                    site.what_if, site.forecast = data.weather, None
+                    with site.guarded():
+                        site.forecast = site.model.predict(issued, weather=unshared(data.weather))
         return sites
 
-    def _add_totals(
-        self,
-        sites: dict[str, LiveSite],
-        parts: dict[str, Forecast | Total],
-        failed: dict[str, Note],
-    ) -> None:
-        """Add the groups to a forecast's parts, and give its sites their joint form."""
-        issues = []
-        for portfolio in self._portfolios(list(sites)):
-            for name in (group.name for group in portfolio.groups):
-                parts.pop(name, None)
-                if name in failed:
-                    failed[f"{name} (meter)"] = failed.pop(name)
-            member = partial(self._member, sites, parts, portfolio)
-            try:
-                issue = PortfolioIssue.of(
-                    portfolio, {n: member(n) for n in portfolio.roles}, member
-                )
-            except InputError as fault:
-                failed |= {group.name: Note.of_failure(fault) for group in portfolio.groups}
-                continue
-            issues.append(issue)
-            parts |= {name: replace(parts[name], rows=rows) for name, rows in issue.reconciled()}
-        paths = {name: values for _, name, values in joint_scenarios(issues)}
-        parts |= {name: replace(parts[name], paths=paths[name]) for name in paths.keys() & parts}
-        for issue in issues:
-            for name in (group.name for group in issue.portfolio.groups):
-                try:
-                    parts[name] = issue.total(name, paths.get(name))
-                except InputError as fault:
-                    failed[name] = Note.of_failure(fault)
-
-    def _member(
-        self,
-        sites: dict[str, LiveSite],
-        parts: dict[str, Forecast | Total],
-        portfolio: Portfolio,
-        name: str,
-        moment: int | None = None,
-    ) -> Member:
-        """A site as its groups see it. With a `moment`, it lags and is forecast again for that."""
-        if (site := sites.get(name)) is None:
-            return Member(None, None, "It has no readings.")
-        cause, model = Note.of_failure(site.fault).sentence if site.fault else None, site.model
-        if model is None:
-            return Member(site.handover, None, cause)
-        with collected():
-            forecast = own = site.forecast or model.predict()
-            if moment is not None:
-                forecast = model.predict(model.site.history.clock.stamps(np.array([moment]))[0])
-        if name in parts and weather_run_of(own) != weather_run_of(forecast):
-            parts[name] = own = forecast  # a site and its groups rest on the same weather run
-        found = Handover.of(model, forecast, portfolio.roles[name], self._sites[name].handover)
-        self._sites[name].handover = found = replace(found, own_issue=int(own.rows["issued"][0]))
-        return Member(found, status_of(model, own), cause)
-
     def _tell(self, sites: Sequence[LiveSite]) -> None:
+        """Warn of the sites' failures and notes, naming a few sites for each kind."""
         failures = {s.listed.name: [Note.of_failure(s.fault)] for s in sites if s.fault}
         tell(*digest(failures), *digest({s.listed.name: s.notes for s in sites if s.notes}))
 

@@ -103,7 +103,10 @@ class Handover:
         earlier: "Handover | None",
         version: list[int] | None = None,
     ) -> Self:
-        """An `earlier` handover's past errors serve until the model learns, which is daily."""
+        """What a site hands over for a forecast that its model has just made.
+
+        An `earlier` handover's past errors serve until the model learns, which is daily.
+        """
         site, rows, version = model.site, forecast.rows, version or []
         learned = [int(site.learned_until), *version[:1], *site.history.envelope]
         known = earlier.contribution if earlier and earlier.learned == learned else None
@@ -114,6 +117,7 @@ class Handover:
         return cls(contribution, kept, forecast.sources, version, *about)
 
     def write(self, path: Path) -> None:
+        """Write it as one file of arrays."""
         site, issues = self.contribution, self.contribution.issues
         about = {
             "writer": _WRITER,
@@ -127,7 +131,7 @@ class Handover:
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        """None if it is absent or damaged, or another release wrote it."""
+        """The handover in a file. None if it is absent, damaged or another release's."""
         about, arrays = read_arrays(path) or ({}, {})
         if about.get("writer") != _WRITER:
             return None

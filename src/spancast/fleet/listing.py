@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
@@ -17,7 +18,7 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.intake.vendor_files import chronos_source, vendors_in
 from spancast.kinds import KINDS, LOAD
 from spancast.operation.folder import DAY_AHEAD, FLEET_PAGE, OVERLOADS, SUMMARY
-from spancast.options import ForecastOptions, ReadOptions, applicable, reject_unknown
+from spancast.options import ForecastOptions, ReadOptions, applicable, options_in, reject_unknown
 from spancast.options.values import as_conditions
 from spancast.portfolio.structure import Group, checked_risk, kind_of
 from spancast.readings.cells.units import as_power, canonical
@@ -234,6 +235,16 @@ def read_listing(path: str | Path) -> Listing:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as fault:
         raise InputError(f"{path}: {fault}. Write it as TOML, in UTF-8.") from None
     return Listing.of(document, Path(path))
+
+
+def saved_options(settings: Settings) -> Settings:
+    """The options among some settings, as JSON holds them. No path or URL is among them."""
+    declared, kept = options_in(ForecastOptions) | options_in(ReadOptions), {}
+    for key in settings.keys() & declared.keys() - {"blend"}:
+        with suppress(InputError):  # the site says what is wrong when it is fitted
+            kept[key] = declared[key].clean(settings[key])
+    fetches = open_meteo.is_named(settings.get("weather"))
+    return dict(sorted(kept.items())) | ({"weather": open_meteo.NAME} if fetches else {})
 
 
 def clashing(names: list[str]) -> list[str]:

@@ -63,6 +63,7 @@ def split(
 
 
 def _by_label(table: Table, column: int) -> dict[str, Table]:
+    """Split a table by the labels in one column, with one sort. Rows without a label are noted."""
     codes, labels = table.labels(column)
     # Cells that differ only in their padding have one label.
     distinct, merged = np.unique(labels, return_inverse=True)

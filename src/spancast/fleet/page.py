@@ -89,6 +89,7 @@ def fleet_page(
 def _overload_section(
     overloads: list[tuple[Outcome, Overload]], link: Callable[[Outcome], str | Link]
 ) -> Section:
+    """The table of likely overloads, which leads the page."""
     rows: list[list[str | Link]] = []
     for site, one in overloads:
         unit = site.outlook.unit if site.outlook else None
@@ -105,6 +106,7 @@ def _overload_section(
 
 
 def _verdict(at_risk: list[str], sites: list[Row], groups: list[Row]) -> list[str]:
+    """The page's first sentences: who may be overloaded, and what needs attention."""
     troubled, totals = ([one.name for one, notes in rows if notes] for rows in (sites, groups))
     sentences = [f"{named(at_risk)} may be overloaded."] if at_risk else []
     if troubled:

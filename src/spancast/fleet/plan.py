@@ -79,6 +79,7 @@ def _connected(groups: Sequence[Group]) -> list[list[Group]]:
 
 
 def _portfolio(groups: list[Group], sites: Mapping[str, dict[str, Any]]) -> Portfolio:
+    """Linked groups as a portfolio, with the role of each of their sites and meters."""
     window = 0
     for group in groups:
         with suppress(ValueError):  # no ramp, or one that is refused where it is used

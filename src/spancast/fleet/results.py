@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,22 @@ import pandas as pd
 from spancast.arrays import Columns, join
 from spancast.errors import InputError
 from spancast.evaluation.ranking import FleetBacktest
-from spancast.fleet.handover import read_arrays
+from spancast.fleet.batch import LiveSite
+from spancast.fleet.handover import Handover, read_arrays
+from spancast.fleet.long_table import unshared
 from spancast.fleet.outcome import Outcome, named
 from spancast.fleet.page import fleet_page
+from spancast.fleet.plan import Portfolio
 from spancast.fleet.run import SCORES
 from spancast.fleet.summary import overloads_frame
 from spancast.fleet.testing import TABLE
-from spancast.fleet.totals import Total
+from spancast.fleet.totals import Member, PortfolioIssue, Total, joint_scenarios
 from spancast.forecasting.forecast import Forecast, source_labels
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.clock import Clock
-from spancast.notes import Note
+from spancast.notes import Note, collected
 from spancast.operation.folder import SiteFolder
-from spancast.operation.status import Overload, overloads_in, peaks_of, status_of
+from spancast.operation.status import Overload, overloads_in, peaks_of, status_of, weather_run_of
 from spancast.portfolio.tables import SOURCES
 from spancast.readings.table import frames
 from spancast.report.page import Page
@@ -111,6 +115,35 @@ class FleetForecast:
     framing: Framing
     models: dict[str, Forecaster]
 
+    @classmethod
+    def of(cls, sites: dict[str, LiveSite], portfolios: list[Portfolio], framing: Framing) -> Self:
+        """Gather the sites' forecasts, add their groups, and give the sites their joint form."""
+        parts: dict[str, Forecast | Total] = {n: s.forecast for n, s in sites.items() if s.forecast}
+        failed = {name: Note.of_failure(site.fault) for name, site in sites.items() if site.fault}
+        issues = []
+        for portfolio in portfolios:
+            for name in (group.name for group in portfolio.groups):
+                parts.pop(name, None)
+                if name in failed:
+                    failed[f"{name} (meter)"] = failed.pop(name)
+            member = partial(_member, sites, parts, portfolio)
+            try:
+                members = {name: member(name) for name in portfolio.roles}
+                issues.append(issue := PortfolioIssue.of(portfolio, members, member))
+            except InputError as fault:
+                failed |= {group.name: Note.of_failure(fault) for group in portfolio.groups}
+                continue
+            parts |= {name: replace(parts[name], rows=rows) for name, rows in issue.reconciled()}
+        paths = {name: values for _, name, values in joint_scenarios(issues)}
+        parts |= {name: replace(parts[name], paths=paths[name]) for name in paths.keys() & parts}
+        for issue in issues:
+            for name in (group.name for group in issue.portfolio.groups):
+                try:
+                    parts[name] = issue.total(name, paths.get(name))
+                except InputError as fault:
+                    failed[name] = Note.of_failure(fault)
+        return cls(parts, failed, framing, {n: s.model for n, s in sites.items() if s.model})
+
     def __getitem__(self, name: object) -> Forecast | Total:
         if cause := self.failed.get(str(name)):
             raise InputError(f"{name} has no forecast. {cause.sentence}")
@@ -163,6 +196,31 @@ class FleetForecast:
     def __repr__(self) -> str:
         failed = f"\nFailed: {named(self.failed)}." if self.failed else ""
         return f"Forecasts of {len(self.parts):,} sites and groups\n{self.to_pandas()}{failed}"
+
+
+def _member(
+    sites: dict[str, LiveSite],
+    parts: dict[str, Forecast | Total],
+    portfolio: Portfolio,
+    name: str,
+    moment: int | None = None,
+) -> Member:
+    """A site in memory as its groups see it. With a `moment`, it is forecast again for that."""
+    if (site := sites.get(name)) is None:
+        return Member(None, None, "It has no readings.")
+    cause, model = Note.of_failure(site.fault).sentence if site.fault else None, site.model
+    if model is None:
+        return Member(site.handover, None, cause)
+    with collected():
+        forecast = own = site.forecast or model.predict()
+        if moment is not None:
+            stamp = model.site.history.clock.stamps(np.array([moment]))[0]
+            forecast = model.predict(stamp, weather=unshared(site.what_if))
+    if name in parts and weather_run_of(own) != weather_run_of(forecast):
+        parts[name] = own = forecast  # a site and its groups rest on the same weather run
+    found = Handover.of(model, forecast, portfolio.roles[name], site.handover)
+    site.handover = replace(found, own_issue=int(own.rows["issued"][0]))
+    return Member(site.handover, status_of(model, own), cause)
 
 
 def _table_of(part: Forecast | Total) -> SiteTable:

@@ -58,8 +58,15 @@ def keep_json(path: Path, value: Any) -> None:
 
 
 def save_plan(out: Path, listed_in: Path | None, portfolios: Sequence[Portfolio]) -> None:
-    """Keep a list's portfolios, for the service and for `load`, which have no list."""
-    keep_json(list_file(out, "portfolios", listed_in), list(map(asdict, portfolios)))
+    """Keep a list's portfolios, for the service and for `load`, which have no list.
+
+    Any that another list had for the same sites are dropped: the last list to run a site has it.
+    """
+    own, names = list_file(out, "portfolios", listed_in), {n for p in portfolios for n in p.names}
+    keep_json(own, list(map(asdict, portfolios)))
+    for path in set(out.glob(".portfolios-*.json")) - {own}:
+        others = read_json(path, [])
+        keep_json(path, [one for one in others if not names & Portfolio.from_json(one).names])
 
 
 def read_plans(out: Path) -> list[Portfolio]:
@@ -124,6 +131,7 @@ class Survey:
     def _read(
         self, folder: SiteFolder, model: Version, status: Version, failed: Version, meter: Version
     ) -> list[Outcome]:
+        """Read a folder's outcomes. The versions say which of its files are there."""
         name = folder.name
         if cause := (failed and folder.cause_of_failure()) or self._damage_in(
             folder, model, status

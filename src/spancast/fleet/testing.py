@@ -98,6 +98,7 @@ class FolderTest:
         return Outcome(name, "failed", notes=(Note.of_failure(fault),))
 
     def _write_table(self, path: Path, rows: Columns, clock: Clock, sources: list[str]) -> None:
+        """Write a site's or a group's forecasts, with `actual` only in the arrays."""
         if self.writes_csv:
             own = {name: column for name, column in rows.items() if name != "actual"}
             write_csv(to_frame(own, clock, sources), path / FORECASTS)
@@ -212,6 +213,7 @@ class FolderTest:
         write_json(own | again | {name: own[name] for name in _OF_THE_READINGS}, path / SCORES)
 
     def _write_group(self, test: GroupBacktest | None, notes: list[Note]) -> Outcome:
+        """Write a group's table and, if it has outcomes, its scores and its report."""
         if test is None:
             raise NO_MEMBERS
         one, scored = test.sum, test.scored()

@@ -120,6 +120,7 @@ def _named(name: str, job: Job) -> tuple[str, Any]:
 
 
 def _run_locally(jobs: Mapping[str, Job], processes: int) -> Iterator[tuple[str, Any]]:
+    """Run jobs in a pool of processes, which is started again whenever one of them dies."""
     from joblib import Parallel, delayed, parallel_config
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -146,6 +147,7 @@ def _run_locally(jobs: Mapping[str, Job], processes: int) -> Iterator[tuple[str,
 
 
 def _connect(address: str) -> Any:
+    """A client of the Dask scheduler at this address, once it has a worker."""
     try:
         from distributed import Client
     except ImportError:

@@ -79,6 +79,7 @@ def health_over(
 def _health(
     options: ForecastOptions, history: History, scores: RecentScores, known_until: int
 ) -> Health:
+    """The scores, with the shares of the last week's readings that are missing and flagged."""
     stop = int(history.count_by(known_until))
     first = min(max(stop - CHECKED_DAYS * DAY // history.step, 0), stop - 1)
     missing, unsound = (

@@ -1,4 +1,7 @@
-"""What a site hands to its portfolio, so that no model need be opened again to make a total."""
+"""A site's contribution to its groups: its forecasts, a sample of its errors, and its readings.
+
+It is all that a total needs, so no model has to be opened again to make one.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -25,10 +28,13 @@ IssueArray = NDArray[np.void]
 
 @cache
 def issue_type(periods: int, lead_in: int) -> np.dtype[np.void]:
-    """One issue of one site. A short day repeats its last period, and `count` says how many hold.
+    """The NumPy record that holds one issue of one site, for a horizon of so many periods.
 
-    `quantiles` starts `lead_in` periods before the horizon, for ramps that begin there. `size` is
-    the capacity or the peak, and `costs` are those of being short and long.
+    An issue with fewer periods repeats its last one, and `count` says how many are real. `first` is
+    the start of the first. `quantiles` is on `GRID`, and starts `lead_in` periods before the
+    horizon, for ramps that begin there. `size` is the capacity or the peak, and `costs` are those
+    of being short and long. `settled_until` says how much of the site's record was known, and `key`
+    seeds its random draws.
     """
     moments = ("issued", "known_until", "settled_until", "first", "count", "key")
     return np.dtype(
@@ -51,7 +57,7 @@ def cells_of(issues: IssueArray) -> BoolArray:
 
 
 def targets_of(issues: IssueArray, period: int, lead_in: int = 0) -> IntArray:
-    """(issues, periods) The periods' starts, from so many before the horizon."""
+    """(issues, periods) The start of each period, from `lead_in` periods before the horizon."""
     places = np.arange(-lead_in, issues["mean"].shape[-1])
     return np.asarray(issues["first"][:, None] + period * places)
 
@@ -66,6 +72,7 @@ class PeriodMeans:
 
     @classmethod
     def of(cls, history: History, first: int, stop: int) -> Self:
+        """The means of a history's periods, from the moment `first` up to `stop`."""
         first = max(int(history.floor(first)), history.start)
         starts = np.arange(first, min(stop, history.end), history.period)
         return cls(first, history.period, history.periods(starts, Flag.CAPPED).mean)
@@ -75,6 +82,7 @@ class PeriodMeans:
         return self.start + len(self.values) * self.period
 
     def at(self, starts: IntArray) -> FloatArray:
+        """The means of the periods that start at these moments, with NaN outside the readings."""
         places = (starts - self.start) // self.period
         inside = (places >= 0) & (places < len(self.values))
         found = np.full(starts.shape, np.nan)
@@ -107,28 +115,20 @@ class Contribution:
         lead_in: int = 0,
         known: Self | None = None,
     ) -> Self:
-        """From one forecast and its table. `known` is an earlier one with the same track record."""
+        """The contribution of one live forecast, `made`, whose table is `rows`.
+
+        `known` is an earlier contribution with the same track record, whose errors are used again.
+        """
+        history = site.history
         if known:
             errors, until = known.errors, int(known.issues["settled_until"][0])
         else:
             record = site.settled
-            errors, until = (
-                PastErrors.of(record, site.schedule),
-                settled_until(record, site.history.period),
-            )
-        issues, known_until = (
-            issues_of(site, made, rows, lead_in, until),
-            int(made.issues.known_until[0]),
-        )
-        readings = PeriodMeans.of(site.history, known_until - REMEMBERED - 2 * DAY, known_until)
-        return cls(
-            site.options,
-            site.series_unit,
-            site.history.clock,
-            issues,
-            errors,
-            readings,
-        )
+            errors = PastErrors.of(record, site.schedule)
+            until = settled_until(record, history.period)
+        issues, end = issues_of(site, made, rows, lead_in, until), int(made.issues.known_until[0])
+        readings = PeriodMeans.of(history, end - REMEMBERED - 2 * DAY, end)
+        return cls(site.options, site.series_unit, history.clock, issues, errors, readings)
 
 
 def lacks_weather(made: IssuedForecasts) -> BoolArray:
@@ -143,13 +143,12 @@ def lacks_weather(made: IssuedForecasts) -> BoolArray:
 def issues_of(
     site: Site, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
-    """`rows` is the table of `made`, and the model stands where it issued that."""
-    history, options, schedule, issues = (
-        site.history,
-        site.options,
-        site.schedule,
-        made.issues,
-    )
+    """Forecasts as records of `issue_type`.
+
+    `rows` is the table of `made`, and the site must stand where it issued that. `settled` is the
+    end of its record of outcomes.
+    """
+    history, options, schedule, issues = site.history, site.options, site.schedule, made.issues
     found = np.zeros(len(issues.issued), issue_type(schedule.most_periods, lead_in))
     found["issued"], found["known_until"] = issues.issued, issues.known_until
     found["first"], found["count"] = schedule.spans(issues.issued)
@@ -178,7 +177,7 @@ def issues_of(
 
 @dataclass
 class Recorder:
-    """Gathers a contribution from the tables of a replay, as each is issued."""
+    """Gathers a site's contribution during a backtest, as each batch of forecasts is issued."""
 
     lead_in: int = 0
     _issues: list[IssueArray] = field(default_factory=list)
@@ -187,6 +186,7 @@ class Recorder:
     _history: History | None = None
 
     def add(self, model: Forecaster, made: IssuedForecasts, rows: Columns) -> None:
+        """Keep a batch of forecasts, and the outcomes that have been settled since the last."""
         site = model.site
         # As it runs on, the model forgets the oldest readings.
         self._history = self._history or replace(site.history)
@@ -198,6 +198,7 @@ class Recorder:
             self._settled_until = until
 
     def contribution(self, site: Site) -> Contribution:
+        """All that was gathered, once the backtest has ended."""
         history, issues = self._history, np.concatenate(self._issues)
         assert history
         errors = PastErrors.of(join(self._settled), site.schedule)

@@ -18,19 +18,24 @@ _PRIOR_CORRELATION, _PRIOR_DAYS = 0.5, 7
 _SLOPE_PRIOR_SHARE = 0.15
 """The share of the record for which the other sites' usual slope counts, in a site's own."""
 _LARGEST_SCORE = 4
+"""Normal scores are cut off here, so that one outlier cannot make a correlation."""
 _NUGGET = 1e-4
+"""A little independent variance, which keeps the matrix positive definite."""
 
 
 @dataclass(frozen=True)
 class SiteCorrelation:
-    """The correlation is `factor @ factor.T + diag(private ** 2)`."""
+    """The correlation between sites, in factor form: `factor @ factor.T + diag(private ** 2)`."""
 
     factor: FloatArray
     private: FloatArray
 
     @classmethod
     def fit(cls, past: PastErrors, kinds: IntArray) -> Self:
-        """`past` has the sites side by side, and `kinds` a number from 0 for each one's kind."""
+        """Estimate it from the normal scores of past outcomes.
+
+        `past` has the sites side by side, and `kinds` a number from 0 for each one's kind.
+        """
         scores = past.scores.reshape(len(kinds), -1).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         cells, days = scores.shape[1], past.ends.ravel() // DAY
         factor = np.zeros((len(kinds), cells + kinds.max() + 1), np.float32)
@@ -52,6 +57,7 @@ class SiteCorrelation:
         return cls(factor, private)
 
     def matrix(self) -> FloatArray:
+        """(sites, sites) The correlation in full."""
         factor = self.factor.astype(np.float64)
         return np.asarray(factor @ factor.T + np.diag(self.private.astype(np.float64) ** 2))
 
@@ -64,9 +70,9 @@ class SiteCorrelation:
 
 
 def _completed(scores: FloatArray) -> FloatArray:
-    """Scores of unit size, with each gap filled by regression on the other sites' mean score.
+    """Scale each site's scores to unit size, and fill its gaps by regression on the others' mean.
 
-    Zeros would make a young site look independent of the rest.
+    Filling them with zeros would make a young site look independent of the rest.
     """
     seen, filled = ~np.isnan(scores), np.nan_to_num(scores)
     sizes = np.sqrt(np.vecdot(filled, filled) / np.maximum(seen.sum(axis=1), 1))

@@ -21,7 +21,10 @@ from spancast.portfolio.total import SumModel
 
 @dataclass(frozen=True)
 class GroupForecast:
-    """`n` issues by their periods. `quantiles` starts with the lead-in, as a site's does."""
+    """One group's distribution, for `n` issues by their periods.
+
+    `quantiles` is on `GRID`, and starts with the periods before the horizon, as a site's does.
+    """
 
     quantiles: FloatArray
     mean: FloatArray
@@ -31,7 +34,10 @@ class GroupForecast:
 
 @dataclass(frozen=True)
 class PortfolioForecast:
-    """At one or several issues, between which no site's record changed."""
+    """A portfolio's sites, reconciled and ready to be added, at one or several issues.
+
+    No site's record of errors changes between those issues, so they share one correlation.
+    """
 
     structure: Structure
     period: int
@@ -44,7 +50,10 @@ class PortfolioForecast:
 
     @classmethod
     def of(cls, structure: Structure, sites: Sequence[Contribution]) -> Self:
-        """`sites` are in the order of the structure's names, and all have the same issues."""
+        """Stack the sites' forecasts, add the gaps at the meters, and reconcile them.
+
+        `sites` are in the order of the structure's names, and all have the same issues.
+        """
         gaps = len(structure.metered)
         issues = np.stack([site.issues for site in [*sites, *[sites[0]] * gaps]])
         known = [site.errors.known_by(int(site.issues["settled_until"][0])) for site in sites]
@@ -59,11 +68,12 @@ class PortfolioForecast:
 
     @property
     def lead_in(self) -> int:
+        """How many periods before the horizon the quantiles start."""
         return int(self.issues["quantiles"].shape[2] - self.issues["mean"].shape[2])
 
     @property
     def issued(self) -> IntArray:
-        """Sites that were issued "now" differ by the minutes that the run took."""
+        """The moment of each issue. Of sites that were issued minutes apart, it is the last."""
         return np.asarray(self.issues["issued"].max(axis=0))
 
     @property
@@ -75,17 +85,18 @@ class PortfolioForecast:
         return cells_of(self.issues[0])
 
     def sites_of(self, one: Sum) -> IntArray:
-        """The group's sites at every level, and its own meter."""
+        """The places of a group's sites at every level, and of its own meter."""
         sites = one.parts[one.parts < len(self.structure.names)]
         return sites if one.meter is None else np.append(sites, one.meter)
 
     def size_of(self, one: Sum) -> FloatArray:
-        """For each issue: the meter's capacity or peak, or else the sum of the sites'."""
+        """A group's size at each issue: its meter's capacity or peak, or else its sites' sum."""
         if one.meter is not None:
             return np.asarray(self.issues["size"][one.meter])
         return np.asarray(np.abs(one.weights) @ self.issues["size"][one.parts])
 
     def group(self, one: Sum) -> GroupForecast:
+        """The distribution of a group's sum, combined with its meter's forecast if it has one."""
         parts, past = self.issues[one.parts], self.past.of_sites(one.parts)
         seed = [one.options.seed, abs(int(parts["settled_until"].max()))]
         total = SumModel.fit(past, self.structure.kinds[one.parts], one.weights, seed)

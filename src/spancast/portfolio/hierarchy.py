@@ -1,4 +1,9 @@
-"""Forecast the gap at each meter, then move every forecast so that the means add up."""
+"""Reconcile a hierarchy, in which a group has a meter of its own above its members.
+
+The gap between a meter and its members is forecast as if it were one more site. Every forecast is
+then moved so that the means add up, by minimum trace reconciliation (MinT; Wickramasuriya,
+Athanasopoulos and Hyndman 2019).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,16 +18,23 @@ from spancast.portfolio.past_errors import REMEMBERED, PastErrors
 from spancast.portfolio.structure import Structure, Sum
 
 _ENOUGH_ON_RECORD, _FEWEST_DAYS = 0.8, 3
+"""Past errors are used where this share of the sites has them, once there are so many days."""
 
 
 _FADING = 10 * DAY
+"""A period this old counts 1/e as much in the gap's regression."""
 _RIDGE = 0.01
+"""The penalty on the gap's daily shape, which a few periods cannot tell."""
 _FEWEST_PERIODS = 12
+"""Twice the number of the gap's coefficients."""
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A regression on the members' sum and the time of day, in which recent days count most."""
+    """The steady gap between a meter and its members: losses, and whatever is not listed.
+
+    It is a regression on the members' sum and the time of day, in which recent days count most.
+    """
 
     centre: float
     scale: float
@@ -30,7 +42,7 @@ class Gap:
 
     @classmethod
     def fit(cls, local: IntArray, members: FloatArray, meter: FloatArray) -> Self | None:
-        """From past periods on the local clock. None if too few were read on both sides."""
+        """Fit it to past periods, timed on the local clock. None if too few were read whole."""
         known = ~np.isnan(members + meter)
         if known.sum() < _FEWEST_PERIODS:
             return None
@@ -49,11 +61,13 @@ class Gap:
         return float(self.coefficients[1]) / self.scale
 
     def at(self, local: IntArray, members: FloatArray) -> FloatArray:
+        """The gap at these local times, given the members' sum."""
         features = _features(local, (members - self.centre) / self.scale)
         return np.asarray(np.vecdot(features, self.coefficients))
 
 
 def _features(local: IntArray, level: FloatArray) -> FloatArray:
+    """A constant, the members' scaled sum, and the first two harmonics of the day."""
     angle = 2 * np.pi * (local % DAY) / DAY
     waves = [wave(turns * angle) for turns in (1, 2) for wave in (np.cos, np.sin)]
     return np.stack([np.ones(level.shape), level, *waves], axis=-1)
@@ -65,7 +79,10 @@ _SHRINKAGE = 0.3
 
 @dataclass(frozen=True)
 class MinTrace:
-    """With W the errors' covariance, and A the constraints. W itself is never formed."""
+    """MinT: forecasts that disagree are each moved as far as their past errors say is due.
+
+    W is the errors' covariance and A holds one constraint for each meter. W itself is never formed.
+    """
 
     constraints: FloatArray
     """A: (meters, series). A row times coherent forecasts is zero."""
@@ -76,7 +93,7 @@ class MinTrace:
     def fit(
         cls, constraints: FloatArray, errors: FloatArray, shrinkage: float | None = None
     ) -> Self:
-        """`errors` is series by past cases."""
+        """Estimate W from past errors, which are series by cases, shrunk towards its diagonal."""
         shrinkage = _SHRINKAGE if shrinkage is None else shrinkage
         sample = errors @ (constraints @ errors).T
         diagonal = np.vecdot(errors, errors)[:, None] * constraints.T
@@ -97,7 +114,7 @@ class MinTrace:
 
 
 class MeterShare(NamedTuple):
-    """Each is (n, periods)."""
+    """How a meter's own forecast enters its group's band. Each array is (issues, periods)."""
 
     weight: FloatArray
     """Of the meter's own quantiles, beside those of the sum of its parts."""
@@ -108,7 +125,7 @@ class MeterShare(NamedTuple):
 def _past_readings(
     structure: Structure, sites: Sequence[Contribution], starts: IntArray
 ) -> FloatArray:
-    """(series, starts) With each gap as its meter less the rest. NaN where one is unknown."""
+    """(series, starts) Past readings, with each gap as its meter less its members, or NaN."""
     readings = np.empty((len(structure.kinds), *starts.shape))
     readings[: len(sites)] = [site.readings.at(starts) for site in sites]
     for one in structure.metered:
@@ -117,6 +134,7 @@ def _past_readings(
 
 
 def _members(one: Sum, values: FloatArray) -> FloatArray:
+    """The weighted sum of a metered group's parts, without its gap."""
     return np.tensordot(one.weights[:-1], values[one.parts[:-1]], 1)
 
 
@@ -174,7 +192,7 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
 def reconcile(
     structure: Structure, issues: IssueArray, past: PastErrors
 ) -> tuple[FloatArray, dict[str, MeterShare]]:
-    """The shift of each part's forecast, and how each meter's own enters its group's band."""
+    """Apply MinT. Returns each forecast's shift, and each meter's share in its group's band."""
     metered, shape = structure.metered, issues["mean"].shape
     constraints = np.zeros((len(metered), len(issues)))
     for row, one in zip(constraints, metered, strict=True):
@@ -202,7 +220,10 @@ def reconcile(
 
 
 def _narrowing(one: FloatArray, other: FloatArray, weight: FloatArray) -> FloatArray:
-    """The size of the weighted mean of two past errors, over the weighted mean of their sizes."""
+    """The factor by which averaging two forecasts narrows their band, as their errors cancel.
+
+    It is the size of the weighted mean of their past errors, over the weighted mean of their sizes.
+    """
     first, second = weight * np.linalg.norm(one), (1 - weight) * np.linalg.norm(other)
     squares = first**2 + second**2 + 2 * weight * (1 - weight) * (one @ other)
     sizes = np.maximum(first + second, 1e-30)
@@ -210,7 +231,7 @@ def _narrowing(one: FloatArray, other: FloatArray, weight: FloatArray) -> FloatA
 
 
 def _common_errors(past: PastErrors, sites: int) -> FloatArray:
-    """(series, cases) Of the issues that most sites have on record. A gap in those counts as 0."""
+    """(series, cases) The errors of the issues that most sites have on record, with 0 in gaps."""
     has = np.asarray(~np.isnan(past.errors[:sites]).all(axis=2))
     recorded = has.any(axis=1)
     kept = has[recorded].sum(axis=0) >= _ENOUGH_ON_RECORD * recorded.sum()

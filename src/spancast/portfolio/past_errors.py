@@ -39,7 +39,10 @@ def settled_until(record: Columns, period: int) -> int:
 
 @dataclass(frozen=True)
 class PastErrors:
-    """Issues by leads. With several sites, `cells` has one more axis in front."""
+    """Past outcomes beside their forecasts, as issues by leads.
+
+    With several sites side by side, `cells` has one more axis in front.
+    """
 
     issued: IntArray
     ends: IntArray
@@ -49,15 +52,17 @@ class PastErrors:
 
     @property
     def scores(self) -> FloatArray:
+        """Each outcome's normal score within its own calibrated forecast."""
         return self.cells[..., 0]
 
     @property
     def spreads(self) -> FloatArray:
-        """Below the median and above it (last axis), as a normal distribution's deviations."""
+        """The band's width below and above the median (last axis), as standard deviations."""
         return self.cells[..., 2:]
 
     @property
     def errors(self) -> FloatArray:
+        """Each outcome less its forecast's median."""
         return self.cells[..., 1]
 
     @property
@@ -72,7 +77,7 @@ class PastErrors:
 
     @classmethod
     def of(cls, record: Columns, schedule: Schedule) -> Self:
-        """From rows of a track record."""
+        """Sample a site's track record."""
         places, period = sampled_places(schedule), schedule.history.period
         if not record:
             return cls.none(len(places))
@@ -91,7 +96,7 @@ class PastErrors:
 
     @classmethod
     def side_by_side(cls, sites: Sequence["PastErrors"]) -> Self:
-        """Of several sites, on the issues that any of them has."""
+        """Stack several sites' errors, on the issues that any of them has."""
         issued = np.unique(np.concatenate([site.issued for site in sites]))
         ends = np.zeros((len(issued), sites[0].ends.shape[1]), np.int64)
         cells = np.full((len(sites), *ends.shape, CELL), np.nan, np.float32)
@@ -101,11 +106,12 @@ class PastErrors:
         return cls(issued, ends, cells)
 
     def known_by(self, moment: int) -> Self:
-        """Only the cells that had settled by then, and are still remembered."""
+        """The errors that were known at a moment, and were not yet forgotten."""
         known = (moment - REMEMBERED < self.ends) & (self.ends <= moment)
         rows = np.flatnonzero(known.any(axis=1))
         cells = np.where(known[rows, :, None], self.cells[rows], np.float32(np.nan))
         return type(self)(self.issued[rows], self.ends[rows], cells)
 
     def of_sites(self, places: int | IntArray) -> Self:
+        """The errors of one or some of the sites that stand side by side."""
         return type(self)(self.issued, self.ends, self.cells[places])

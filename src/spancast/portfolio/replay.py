@@ -1,4 +1,7 @@
-"""A portfolio's forecasts at many issues, as a live run would have made each."""
+"""Bring a portfolio's sites to the same issues, and forecast it at each as a live run would.
+
+Where a site made no forecast, a wide one from its own past readings stands in.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -34,10 +37,10 @@ def at_issues_of(site: Contribution, template: Contribution) -> Contribution:
 
 
 def fallback(site: Contribution, wanted: IssueArray) -> IssueArray:
-    """The site's forecasts at the issues of `wanted`, which are another site's.
+    """A site's stand-in forecasts at the issues of `wanted`, which are another site's.
 
-    They are its last four weeks at that time of day, widened. Before its first reading, any value
-    from zero to its size is as likely.
+    They are its readings of the last four weeks at that time of day, widened. Before its first
+    reading, any value from zero to its size is as likely.
     """
     issues, periods = wanted.copy(), wanted["mean"].shape[1]
     earlier = np.maximum(site.issues["issued"].searchsorted(wanted["issued"], "right") - 1, 0)
@@ -94,7 +97,7 @@ def aligned(sites: Sequence[Contribution], wanted: IssueArray) -> list[Contribut
 
 
 def all_issues(sites: Sequence[Contribution]) -> IssueArray:
-    """One site's record of each moment at which any of them issued."""
+    """One record for each moment at which any of the sites issued a forecast."""
     found = sites[0].issues
     for site in sites[1:]:
         if (more := ~np.isin(site.issues["issued"], found["issued"])).any():
@@ -103,7 +106,10 @@ def all_issues(sites: Sequence[Contribution]) -> IssueArray:
 
 
 def forecasts(structure: Structure, sites: Sequence[Contribution]) -> Iterator[PortfolioForecast]:
-    """In batches, between which some site's record changed. The sites have the same issues."""
+    """The portfolio's forecasts, in batches of issues over which no site's record changed.
+
+    The sites must have the same issues.
+    """
     states = np.array([site.issues["settled_until"] for site in sites])
     changes = np.flatnonzero(np.diff(states).any(axis=0)) + 1
     for batch in np.split(np.arange(states.shape[1]), changes):
@@ -122,7 +128,7 @@ def history_of(one: Sum, sites: Sequence[Contribution]) -> History:
 
 
 def history_from(clock: Clock, readings: PeriodMeans, options: ForecastOptions) -> History:
-    """For the scores and the pages. Readings that were flagged have already been left out."""
+    """Period means as a `History`, for the scores and the pages. They have no flags."""
     first, period, values = readings.start, readings.period, readings.values
     known, starts = values[~np.isnan(values)], np.arange(first, readings.end, period)
     envelope = [float(known.min(initial=0)), float(known.max(initial=1e-9))]

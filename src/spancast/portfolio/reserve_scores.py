@@ -22,9 +22,10 @@ def fixed_reserve(need: FloatArray, shortfalls: int) -> float:
 
 
 def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: float) -> Columns:
-    """From a group's table with `up` and `down`: what `reserve_scores` takes, but for `actual`.
+    """The reserve's table, from a group's table with `up` and `down`.
 
-    `net_load` is the sum of the sites' medians here, and the added bounds are the sum of their own.
+    `net_load` is the sum of the sites' medians, and `up` and `down` are measured from it.
+    `added_up` and `added_down` are what adding the sites' own bounds would have held.
     """
     weights, edge = one.options.site_kind.sign * one.weights, NORMAL.inv_cdf(1 - risk)
     quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
@@ -39,6 +40,7 @@ def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: fl
 
 
 def _means(measures: dict[str, Columns], rows: IntArray | slice) -> dict[str, Any]:
+    """Each measure's mean over some rows, and the share that was saved against a fixed reserve."""
     found: dict[str, Any] = {
         way: {name: float(values[rows].mean()) for name, values in own.items()}
         for way, own in measures.items()
@@ -49,7 +51,10 @@ def _means(measures: dict[str, Columns], rows: IntArray | slice) -> dict[str, An
 
 
 def reserve_scores(rows: Columns, history: History) -> dict[str, Any]:
-    """Of the rows with an outcome. The fixed reserve is chosen in hindsight, for each lead."""
+    """Score the reserve on the rows that have an outcome: overall, by lead and by month.
+
+    It is compared with a fixed reserve for each lead, chosen in hindsight to fall short as often.
+    """
     rows = select(rows, ~np.isnan(rows["actual"]))
     if not len(times := rows["time"]):
         return {"count": 0}

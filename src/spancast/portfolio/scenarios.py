@@ -39,6 +39,7 @@ def time_factor(past: PastErrors, issue: np.void, period: int, lead_in: int = 0)
 
 
 def without_lead_in(issues: IssueArray) -> IssueArray:
+    """The same issues, without the quantiles of the periods before the horizon."""
     periods = issues["mean"].shape[-1]
     found = np.zeros(issues.shape, issue_type(periods, 0))
     for name in found.dtype.names or ():
@@ -49,7 +50,10 @@ def without_lead_in(issues: IssueArray) -> IssueArray:
 def joint_paths(
     issues: IssueArray, past: PastErrors, kinds: IntArray, period: int, count: int, seed: int
 ) -> Iterator[FloatArray]:
-    """Each site's paths in turn, as periods by paths. `issues` has one issue of each."""
+    """Draw `count` paths for every site, and yield each site's as periods by paths.
+
+    `issues` has one issue of each site, and `kinds` a number for each one's kind.
+    """
     between_sites = SiteCorrelation.fit(past, kinds)
     at_strata = on_grid_at(np.eye(len(GRID)), strata(count))
     periods, keys = int(issues["count"][0]), zlib.crc32(issues["key"].tobytes())

@@ -30,7 +30,10 @@ _MOST_PATHS_SCORED, _MOST_SITES_COMPARED = 500, 12
 
 
 class _PathScores:
-    """Of one issue a day: the group's paths in time, and its sites' paths against each other."""
+    """The energy and variogram scores of a group's scenarios, on one issue a day.
+
+    The group's paths are scored in time, and its sites' paths against each other.
+    """
 
     def __init__(self, one: Sum, sites: Sequence[Contribution], outcomes: Outcomes) -> None:
         self._one, self._sites, self._outcomes = one, sites, outcomes
@@ -43,6 +46,7 @@ class _PathScores:
         }
 
     def add(self, portfolio: PortfolioForecast) -> None:
+        """Score one issue of a batch, beside the same paths with their dependence removed."""
         one, outcomes = self._one, self._outcomes
         at = 5 * int(portfolio.issued[0]) // DAY % len(portfolio.issued)  # round the clock
         times = portfolio.targets[at, portfolio.cells[at]]
@@ -80,7 +84,7 @@ class _PathScores:
 
 
 class _BidScores:
-    """The group's bid, beside its median and beside the sum of its sites' own cheapest bids."""
+    """What the group's bid cost, beside its median and beside the sum of its sites' own bids."""
 
     def __init__(self, one: Sum, costs: Costs, outcomes: Outcomes) -> None:
         self._one, self._costs, self._outcomes = one, costs, outcomes
@@ -88,6 +92,7 @@ class _BidScores:
         self.summed_bids: list[FloatArray] = []
 
     def add(self, portfolio: PortfolioForecast, rows: Columns) -> None:
+        """Settle the bids in a batch of the group's rows."""
         one, outcomes, cells = self._one, self._outcomes, portfolio.cells
         costs = self._costs.too_high_and_low(portfolio, one)[:, cells]
         summed = np.zeros(len(rows["time"]))
@@ -108,7 +113,7 @@ class _BidScores:
 
 
 class GroupBacktest:
-    """Takes a portfolio's forecasts batch by batch."""
+    """One group's backtest, which is given its portfolio's forecasts a batch at a time."""
 
     def __init__(self, one: Sum, sites: Sequence[Contribution]) -> None:
         options = one.options
@@ -123,6 +128,7 @@ class GroupBacktest:
         self._bids = _BidScores(one, self._costs, outcomes) if options.imbalance_costs else None
 
     def add(self, portfolio: PortfolioForecast) -> None:
+        """Make the group's rows for a batch of issues, and score their decisions."""
         one = self.sum
         rows = group_rows(portfolio, one, portfolio.group(one), self._costs)
         self._tables.append(rows)
@@ -141,6 +147,7 @@ class GroupBacktest:
             self._reserves.append(reserve_rows(portfolio, one, rows, one.group.risk))
 
     def scored(self) -> Scored:
+        """The whole table beside its outcomes, with the scores of all that the group asked for."""
         one, outcomes, rows = self.sum, self.outcomes, join(self._tables)
         parts = {"scenarios": self._paths, "ramps": self._ramps, "threshold": self._above}
         more = {

@@ -26,7 +26,7 @@ _DOUBTFUL_SCALE = 300
 
 @dataclass(frozen=True)
 class Group:
-    """As the user listed it."""
+    """A group's settings, as the user listed them."""
 
     name: str
     members: list[str]
@@ -69,7 +69,10 @@ class Sum:
 
 @dataclass(frozen=True)
 class Structure:
-    """Sites, meters and gaps are numbered together: first `names`, then one gap for each meter."""
+    """How every group of a portfolio is made up of numbered series.
+
+    The sites and meters come first, in the order of `names`, and then one gap for each meter.
+    """
 
     names: list[str]
     kinds: IntArray
@@ -83,7 +86,7 @@ class Structure:
 
     @classmethod
     def of(cls, groups: Sequence[Group], sites: Mapping[str, Contribution]) -> Self:
-        """`groups` stand after those that they hold. `sites` has their sites and their meters.
+        """Work out the sums of `groups`, which stand after the groups that they hold.
 
         A member or a meter that is not in `sites` is left out. A group with neither has no sum.
         """
@@ -111,6 +114,7 @@ class Structure:
 
 
 def _alone(name: str, sites: Mapping[str, Contribution], places: Mapping[str, int]) -> Sum:
+    """One site as a sum of itself."""
     site, place = sites[name], places[name]
     made_of = np.array([place]), np.ones(1), None, {place: 1.0}
     size = float(site.issues["size"][-1])
@@ -191,6 +195,7 @@ def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Su
 
 
 def checked_risk(risk: Any, place: str) -> float:
+    """A reserve's chance of falling short, as a number. `place` names the option in the error."""
     try:
         if _LEAST_RISK <= float(risk) <= _MOST_RISK:
             return float(risk)
@@ -202,7 +207,7 @@ def checked_risk(risk: Any, place: str) -> float:
 
 
 def kind_of(kinds: Sequence[str], group: Group) -> str:
-    """Members of one kind make that kind. Others make net load, unless they all generate."""
+    """A group's kind, from its members'. Mixed ones make net load, unless they all generate."""
     generating = [KINDS[kind].generates for kind in set(kinds)]
     if len(generating) == 1 and (generating[0] or not group.as_position):
         return kinds[0]
@@ -210,7 +215,7 @@ def kind_of(kinds: Sequence[str], group: Group) -> str:
 
 
 def _unit_factor(member: Sum, unit: str | None, group: Group) -> float:
-    """A member that states no unit is taken to be in the group's."""
+    """From a member's unit to its group's. One that states no unit has the group's."""
     if member.unit in (None, unit):
         return 1
     if member.unit not in WATTS or unit not in WATTS:
@@ -238,6 +243,7 @@ def differences(one: Contribution, other: Contribution) -> list[str]:
 
 
 def require_alike(first_name: str, first: Contribution, name: str, site: Contribution) -> None:
+    """Refuse two sites that cannot be added, and name the settings in which they differ."""
     if differing := differences(first, site):
         raise InputError(
             f"{name} cannot be added to {first_name}: they differ in {', '.join(differing)}. "

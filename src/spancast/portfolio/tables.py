@@ -33,6 +33,8 @@ _AMOUNTS = ("lower", "median", "upper", "range_lower", "range_upper", "bid")
 
 @dataclass(frozen=True)
 class Costs:
+    """What a group's imbalance costs in each period: two numbers, or columns of a file."""
+
     fixed: FloatArray
     """Short and long. NaN for one that is a column."""
     columns: Prices | None = None
@@ -41,6 +43,7 @@ class Costs:
 
     @classmethod
     def of(cls, one: Sum, sites: Sequence[Contribution]) -> Self:
+        """Find a group's costs. A column comes from a site that has it, or else from `prices`."""
         pair = one.options.imbalance_costs
         fixed = np.array([_number(cost) for cost in pair])
         names = [cost for cost, number in zip(pair, fixed, strict=True) if np.isnan(number)]
@@ -79,7 +82,7 @@ def _number(cost: str) -> float:
 
 
 def rounded(values: FloatArray, size: FloatArray | float) -> FloatArray:
-    """Without the digits that mean nothing beside `size`."""
+    """Round values to seven significant digits of a site's or a group's `size`."""
     scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.clip(size, 1e-9, 10**_DIGITS))))
     return np.asarray(np.round(values * scale) / scale + 0.0)
 
@@ -87,7 +90,10 @@ def rounded(values: FloatArray, size: FloatArray | float) -> FloatArray:
 def group_rows(
     portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, costs: Costs
 ) -> Columns:
-    """`source` is a place in `SOURCES`."""
+    """A group's forecast table, with one row for each issue and period.
+
+    It has the columns that the group's options ask for. `source` is a place in `SOURCES`.
+    """
     options, quantiles = one.options, forecast.quantiles[:, portfolio.lead_in :]
     size, edge = portfolio.size_of(one)[:, None], band_score(options.coverage)
 
@@ -137,7 +143,10 @@ def group_peaks(
 def path_ranks(
     portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, count: int, lead_in: int = 0
 ) -> IntArray:
-    """Periods by paths, for the group by itself. A day's issues share these draws."""
+    """(periods, paths) The rank of each path in each period, correlated as the group's errors are.
+
+    A day's issues share these draws, so that a chance moves only when the forecast does.
+    """
     issues = portfolio.issues[one.parts[0]]
     factor = time_factor(forecast.past, issues[0], portfolio.period, lead_in)
     rng = np.random.default_rng([one.options.seed, abs(int(issues["settled_until"][0]))])
@@ -145,12 +154,13 @@ def path_ranks(
 
 
 def ramp_sizes(portfolio: PortfolioForecast, one: Sum) -> FloatArray:
-    """For each issue. A share is one of the sites' capacities and peaks, added up."""
+    """The size of the group's ramp at each issue. A share is one of the group's size."""
     size, is_share, _ = ramp_parts(one.options.ramp or "")
     return size * (portfolio.size_of(one) if is_share else np.ones(len(portfolio.issued)))
 
 
 def _ramps(portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast) -> FloatArray:
+    """The chances of a rise and of a fall (first axis) that end in each period of each issue."""
     window = one.options.ramp_periods
     values = on_grid_at(forecast.quantiles[:, portfolio.lead_in - window :], strata(RAMP_STRATA))
     slices = path_ranks(portfolio, one, forecast, RAMP_PATHS, window) // (RAMP_PATHS // RAMP_STRATA)
@@ -177,7 +187,7 @@ def _chances(quantiles: FloatArray, options: ForecastOptions) -> Columns:
 
 
 def summed_width(portfolio: PortfolioForecast, one: Sum) -> float:
-    """That of the sites' own bands, added up over the sites and the periods."""
+    """The width of the sites' own bands, added up over the sites and the periods."""
     quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
     edges = on_grid_at(quantiles, band_score(one.options.coverage) * np.array([-1, 1]))
     return float(np.abs(one.weights) @ np.diff(edges).sum(axis=(1, 2)))

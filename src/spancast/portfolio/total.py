@@ -56,7 +56,7 @@ class SumModel:
         return cls(weights, ranks, calibrator, _allowance(past, half, weights), summed)
 
     def quantiles(self, sites: FloatArray, leads: IntArray) -> FloatArray:
-        """(cells, GRID) From the sites' quantiles (sites, cells, GRID), and each cell's lead."""
+        """(cells, GRID) The sum's quantiles, from the sites' (sites, cells, GRID) and the leads."""
         together = sum(
             Distribution(own.astype(np.float64)).scaled(weight).quantiles
             for own, weight in zip(sites, self.weights.tolist(), strict=True)
@@ -75,7 +75,10 @@ class SumModel:
         return np.where(is_lone[:, None], together, simulated)
 
     def _sorted_sums(self, sites: FloatArray) -> FloatArray:
-        """(cells, draws) Less the sum of the medians. A draw is linear in a site's quantiles."""
+        """(cells, draws) Simulated sums in rising order, less the sum of the sites' medians.
+
+        A draw is linear in a site's quantiles, so all cells are drawn in one matrix product.
+        """
         sums = np.zeros((sites.shape[1], _DRAWS), np.float32)
         for first in range(0, len(sites), _SITES_AT_ONCE):
             block = slice(first, first + _SITES_AT_ONCE)
@@ -87,7 +90,7 @@ class SumModel:
 
 
 def _at_scores(sums: FloatArray, scores: FloatArray) -> FloatArray:
-    """Sorted draws, read at normal scores. Past the last draw, the line from the median goes on."""
+    """Read sorted draws at normal scores. Past the last draw, the line from the median goes on."""
     inside = scores.clip(_STRATA[2], _STRATA[-3])
     place = np.interp(inside, _STRATA, np.arange(_DRAWS))
     left = place.astype(np.int64)
@@ -119,9 +122,10 @@ def _summed_scores(past: PastErrors, ranks: IntArray, weights: FloatArray) -> Pa
 
 
 def _allowance(past: PastErrors, draws: FloatArray, weights: FloatArray) -> float:
-    """Widening for a correlation that was fitted on the same days as the recalibration.
+    """The factor that widens a total because its correlation is only an estimate.
 
-    The part of the variance that is due to the correlation grows by half of its standard error.
+    The recalibration cannot show that error, since both are fitted on the same days. The part of
+    the variance that is due to the correlation grows by half of its standard error.
     """
     spreads = weights * np.nansum(past.spreads.reshape(len(weights), -1), axis=1)
     if not (variance := (spreads @ draws).var()):

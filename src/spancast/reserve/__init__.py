@@ -1,1 +1,1 @@
-"""Reserve for net load."""
+"""The reserve for net load, which is forecast as a portfolio of one group."""

@@ -1,4 +1,4 @@
-"""One file and one set of options, shared out between the forecasters of load, wind and solar."""
+"""The reserve's forecasters of load, wind and solar, from one file and one set of options."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,6 +40,7 @@ class Side:
 
 
 def suited_weather(frame: pd.DataFrame | None, kind: str) -> pd.DataFrame | None:
+    """The columns of a weather table that serve this kind of site, or None if there are none."""
     if frame is None:
         return None
     names = weather_names(frame)
@@ -48,6 +49,7 @@ def suited_weather(frame: pd.DataFrame | None, kind: str) -> pd.DataFrame | None
 
 
 def side_of(source: Any, weather: Any, options: ForecastOptions, read: ReadOptions) -> Side:
+    """Read one kind's column, and make its forecaster."""
     fetched = weather if open_meteo.is_named(weather) else None
     _, readings, frame = Intake.first(source, None if fetched else weather, options, read)
     own = fetched or suited_weather(frame, str(options.kind))
@@ -58,7 +60,7 @@ def side_of(source: Any, weather: Any, options: ForecastOptions, read: ReadOptio
 def settings_of(
     columns: dict[str, str], risk: float, given: dict[str, Any]
 ) -> dict[str, tuple[ForecastOptions, ReadOptions]]:
-    """For each kind in `columns`, which names its readings. Load comes first."""
+    """Share the options out among the kinds. `columns` names each one's readings, load first."""
     names = ForecastOptions.names() + ReadOptions.names()
     reject_unknown(given, [name for name in names if name not in NOT_FOR_RESERVE])
     options, read = ForecastOptions.pick(given), ReadOptions.pick(given)
@@ -78,7 +80,7 @@ def settings_of(
 
 
 def refuse_one_column_twice(columns: dict[str, str]) -> None:
-    """`columns` has the name that each kind's readings have in the file."""
+    """Refuse two kinds that would forecast the same column of the file."""
     kinds: dict[str, str] = {}
     for kind, column in columns.items():
         if (other := kinds.setdefault(column, kind)) != kind:
@@ -93,20 +95,24 @@ def clock_of(side: Side) -> Clock:
 
 
 def reading_ends(side: Side) -> IntArray:
-    """When each row's reading ended; zero for a row without one."""
+    """When each row's reading ended, in seconds, or zero for a row without one."""
     table = side.readings.table
     ends = moments_of(table.index) + side.readings.durations
     return np.where(table[side.readings.column].notna(), ends, 0)
 
 
 def without_readings_after(side: Side, moment: int) -> Side:
+    """The side with its later readings blanked. What is known ahead stays."""
     table, column = side.readings.table.copy(), side.readings.column
     table[column] = table[column].where(reading_ends(side) <= moment)
     return replace(side, readings=replace(side.readings, table=table))
 
 
 def warm_up_start(side: Side, known_until: int) -> Any:
-    """When to start issuing, to learn the errors. At least half the spare history is trained on."""
+    """When to start issuing forecasts, so that their errors are known by `known_until`.
+
+    At least half of the history beyond the method's minimum is trained on. None if it is too short.
+    """
     ends = reading_ends(side)
     past = (ends > 0) & (ends <= known_until)
     read = np.cumsum(side.readings.durations[past])
@@ -117,7 +123,7 @@ def warm_up_start(side: Side, known_until: int) -> Any:
 
 
 def replayed(side: Side, start: Any) -> Contribution:
-    """Every issue from `start` on. The forecaster ends up to date."""
+    """Issue every forecast from `start` on, and gather them. The forecaster ends up to date."""
     recorder = Recorder()
     for made, rows in replay_of(side.model, side.readings, None, start):
         recorder.add(side.model, made, rows)

@@ -21,13 +21,15 @@ _RECORD_DAYS = 30
 
 @dataclass(frozen=True)
 class SavedModels:
+    """The folder in which a live reserve keeps its forecasters between runs."""
+
     folder: Path
 
     def path(self, kind: str) -> Path:
         return self.folder / f"{kind}.spancast"
 
     def opened(self, options: ForecastOptions, read: ReadOptions) -> Forecaster | None:
-        """None if there is no model of this kind yet. One with other settings is refused."""
+        """The saved model of this kind, if there is one. One with other settings is refused."""
         if not (path := self.path(str(options.kind))).exists():
             return None
         model = load(path)
@@ -47,12 +49,14 @@ class SavedModels:
         model.save(self.path(str(model.options.kind)))
 
     def record(self, kinds: Iterable[str]) -> Columns:
+        """The reserves that these kinds lately gave, to be scored on the page."""
         if not (path := self._record_path(kinds)).exists():
             return {}
         with np.load(path) as file:
             return dict(file)
 
     def keep(self, kinds: Iterable[str], rows: Columns) -> None:
+        """Keep the last 30 days of reserves for the next run."""
         recent = select(rows, rows["issued"] >= rows["issued"].max() - _RECORD_DAYS * DAY)
         with replacing(self._record_path(kinds)) as file:
             np.savez(file, allow_pickle=False, **recent)
@@ -62,6 +66,7 @@ class SavedModels:
 
 
 def update(model: Forecaster, source: Any, weather: Any, issued: Any, accept: Any) -> None:
+    """Give a saved model its new readings, and the weather that suits its kind."""
     if weather is not None and not open_meteo.is_named(weather):
         frame = read_weather(weather, model.site.history.clock.zone)
         weather = suited_weather(frame, str(model.options.kind))

@@ -41,11 +41,15 @@ def size_reserve(
     models: str | Path | None = None,
     **options: Any,
 ) -> Reserve:
-    """The upward and downward reserve that each fall short with a chance of `risk`.
+    """Size the upward and downward reserve that each fall short with a chance of `risk`.
 
-    `load`, `wind` and `solar` name columns of the readings. The result holds the next issue, or
-    with `test_from` every issue from then on. `models` is a folder in which the forecasters are
-    kept, so that the next call only updates them. The options are those of `spancast reserve`.
+    Args:
+        readings: A file or a frame with a column for the load and for each kind of generation.
+        load, wind, solar: The names of those columns.
+        test_from: Size every issue from this time on, and score them, in place of the next one.
+        issued, weather: As for a forecaster's `predict` and `fit`.
+        models: A folder in which the forecasters are kept, so that the next call only updates them.
+        **options: The other options of `spancast reserve`.
     """
     risk = checked_risk(risk, "--risk")
     if test_from is not None and issued is not None:
@@ -67,8 +71,10 @@ def size_reserve(
 
 
 class NetLoad:
+    """Net load as a portfolio of one group: the load, less what is generated."""
+
     def __init__(self, sides: Mapping[str, Contribution], risk: float) -> None:
-        """Load comes first, and gives the unit."""
+        """`sides` has a contribution for each kind. Load comes first, and gives the unit."""
         self._sides, self._risk = list(sides.values()), risk
         self._structure = Structure.of([Group("net load", list(sides), risk=risk)], sides)
         self._sum = self._structure.sums[0]
@@ -98,13 +104,15 @@ class NetLoad:
 
 @dataclass(frozen=True)
 class _Request:
+    """What the user gave, with each kind's own options."""
+
     source: Any
     weather: Any
     risk: float
     settings: dict[str, tuple[ForecastOptions, ReadOptions]]
 
     def sides(self, fitted: dict[str, Forecaster]) -> dict[str, Side]:
-        """Of the kinds that have no model yet."""
+        """Read the data of the kinds that have no model yet."""
         wanted = {kind: own for kind, own in self.settings.items() if kind not in fitted}
         sides = {kind: side_of(self.source, self.weather, *own) for kind, own in wanted.items()}
         columns = {kind: model.site.series_name for kind, model in fitted.items()}
@@ -115,6 +123,7 @@ class _Request:
 def _result(
     net_load: NetLoad, models: list[Forecaster], rows: Columns, first: int, risk: float, **more: Any
 ) -> Reserve:
+    """The reserve's rows beside their outcomes. `first` is the first issue that was asked for."""
     load, *generation = (model.site.series_name for model in models)
     history = net_load.history
     actual = np.where(rows["time"] < history.end, history.periods(rows["time"]).mean, np.nan)
@@ -125,6 +134,7 @@ def _result(
 
 
 def _tested(request: _Request, test_from: Any) -> Reserve:
+    """Replay the reserve from `test_from`, after a warm-up in which it learns its errors."""
     sides = request.sides({})
     clock, options = inputs.clock_of(sides["load"]), sides["load"].model.options
     first = moment_of(test_from, clock, "--test-from")
@@ -149,7 +159,7 @@ def _tested(request: _Request, test_from: Any) -> Reserve:
 
 
 def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
-    """Returns the recent issues of each forecaster whose history is long enough for any."""
+    """Fit the new forecasters. Returns the recent issues of those that have history to spare."""
     if not sides:
         return {}
     side = next(iter(sides.values()))
@@ -194,6 +204,7 @@ def _next_issue(
 
 
 def _live(request: _Request, issued: Any, folder: SavedModels | None) -> Reserve:
+    """Update or fit each forecaster, size the next reserve, and keep the models if asked to."""
     kinds, risk = request.settings, request.risk
     fitted = {k: model for k in kinds if folder and (model := folder.opened(*kinds[k]))}
     sides = request.sides(fitted)
