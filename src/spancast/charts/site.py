@@ -121,7 +121,7 @@ def weather_figure(
     x: NDArray[Any], name: str, values: FloatArray, zone: str | None, unit: str | None
 ) -> Figure:
     """Draw one known-ahead column over the periods that are forecast."""
-    title, traces = f"{name}, as it was known at the issue", [line(name, x, values, 1)]
+    title, traces = f"{name}, as it was known at the issue", [line(name, x, values)]
     return figure(title, traces, time_title(zone), name, FIXED_TIME_AXIS, None, unit)
 
 
@@ -137,7 +137,10 @@ def parts_figure(
     shown = {name: parts[name] for name in others[:_MOST_PARTS_DRAWN]}
     if rest := others[_MOST_PARTS_DRAWN:]:
         shown["smaller parts"] = np.sum([parts[name] for name in rest], axis=0)
-    traces = [bars(name, x, part, style) for style, (name, part) in enumerate(shown.items())]
+    once = np.unique(x, return_index=True)[1]  # two bars in the hour that repeats would stack
+    traces = [
+        bars(name, x[once], part[once], style) for style, (name, part) in enumerate(shown.items())
+    ]
     decimals = decimals_for(largest_of(parts.values()))
     title = f"Changes from the starting point: {base}"
     drawn = figure(title, traces, time_title(zone), "Change", FIXED_TIME_AXIS, None, unit, decimals)

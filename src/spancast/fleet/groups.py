@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray, join, select
 from spancast.errors import InputError
 from spancast.evaluation.recent_scores import RECENT_DAYS, recent_scores
+from spancast.fleet.group_page import group_page, reserve_columns
 from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
 from spancast.fleet.outcome import Outcome, attempt, fail
 from spancast.fleet.plan import Portfolio, Role
@@ -30,11 +32,9 @@ from spancast.operation.folder import (
     write_derived,
 )
 from spancast.operation.status import Outlook, Status, weather_run_of
-from spancast.operation.update import LINKS, commit, csv_bytes, current, keep_issued, opened
-from spancast.portfolio.page import group_page
+from spancast.operation.update import commit, csv_bytes, current, folder_html, keep_issued, opened
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import SOURCES
-from spancast.report.page import SCRIPT, weather_credits
 from spancast.storage.locks import locked
 
 _RECONCILED = "reconciled"
@@ -194,7 +194,7 @@ def _publish_group(
     total, folder = issue.total(name, paths), SiteFolder.named(out, name)
     one, rows, status = total.sum, total.rows, total.status
     with locked(folder.model):
-        record = _recorded(folder, one, rows)
+        record = _recorded(folder, one, rows, reserve_columns(issue, total))
         actual = total.history.periods(record["time"]).mean
         settled = select(record | {"actual": actual}, ~np.isnan(actual))
         recent = recent_scores(total.history, one.options, settled)
@@ -207,20 +207,29 @@ def _publish_group(
         scenarios = None if paths is None else csv_bytes(total.scenarios())
         peaks, html = csv_bytes(total.peaks()) if total.peak_rows else None, None
         if pages != "none" and (pages or folder.page.exists()):
-            page = group_page(one, rows, total.history, record, recent, total.peak_rows)
-            credits = weather_credits(status.credit)
-            page = replace(page, notes=status.notes, links=LINKS, credits=credits)
-            html = page.html(f"../{SCRIPT}").encode()
+            page = group_page(issue, total, record, recent, partial(_link, out, issue))
+            html = folder_html(page).encode()
         folder.publish(table, status, scenarios, peaks, html)
     return Outcome.of(name, "totalled", status)
 
 
-def _recorded(folder: SiteFolder, one: Sum, rows: Columns) -> Columns:
-    """The group's recent bands with this one, to be scored when their outcomes come."""
+def _link(out: Path, issue: PortfolioIssue, name: str) -> str | None:
+    """The way from a group's page to a member's page or, if it has none, to its table."""
+    with suppress(InputError):
+        folder = SiteFolder.named(out, name)
+        is_group = any(group.name == name for group in issue.portfolio.groups)
+        if is_group or folder.forecast.exists():
+            file = folder.page if is_group or folder.page.exists() else folder.forecast
+            return f"../{quote(folder.path.name)}/{file.name}"
+    return None
+
+
+def _recorded(folder: SiteFolder, one: Sum, rows: Columns, more: Columns) -> Columns:
+    """The group's recent bands with this one and its `more` columns, to be scored later."""
     issued, members = int(rows["issued"][0]), [one.unit, one.options.kind, *one.group.members]
     about, record = read_arrays(folder.path / _RECORD) or (None, {})
     band = np.column_stack([rows[name] for name in ("lower", "median", "upper")])
-    tables = [{"issued": rows["issued"], "time": rows["time"], "band": band}]
+    tables = [{"issued": rows["issued"], "time": rows["time"], "band": band} | more]
     if about == members:
         age = issued - record["issued"]
         is_sampled = (age < 2 * DAY) | (record["issued"] // HOUR % _HOURS_APART == 0)

@@ -72,6 +72,8 @@ class Total:
     weather_runs: dict[str, str | None]
     """Of each of its sites."""
     paths: FloatArray | None = None
+    costs: tuple[FloatArray, FloatArray] | None = None
+    """The costs of being short and long in each period, on which its bids rest."""
 
     @property
     def notes(self) -> list[Note]:
@@ -155,7 +157,11 @@ class PortfolioIssue:
         options, moment = one.options, int(portfolio.issued[0])
         forecast, history = portfolio.group(one), history_of(one, sites)
         with collected() as notes:
-            rows = group_rows(portfolio, one, forecast, Costs.of(one, sites))
+            costs, behind_bids = Costs.of(one, sites), None
+            rows = group_rows(portfolio, one, forecast, costs)
+            if options.imbalance_costs:
+                high, low = costs.too_high_and_low(portfolio, one)[:, portfolio.cells]
+                behind_bids = (high, low) if options.site_kind.generates else (low, high)
         peaks = group_peaks(portfolio, one, forecast, history)
 
         names = [portfolio.structure.names[at] for at in portfolio.sites_of(one)]
@@ -176,7 +182,7 @@ class PortfolioIssue:
             overloads=tuple(overloads_in(rows, peaks, options, one.clock)),
         )
         runs = {name: own.handover.weather_run for name, own in members.items() if own.handover}
-        return Total(one, rows, peaks, history, status, runs, paths)
+        return Total(one, rows, peaks, history, status, runs, paths, behind_bids)
 
     def _notes(self, one: Sum, members: dict[str, Member]) -> list[Note]:
         """What is amiss with the sum, followed by all that its members say."""

@@ -52,15 +52,19 @@ _MEANINGS = {
     "capacity out of service": "What planned outages take away",
     "storm": "What is lost if the turbines stop in high wind",
     "stop or setpoint": "What is lost if the present stop or setpoint goes on",
-    "calendar and recent days": "The load of like days, with their weekday and holidays",
+    "like days": "The load at this hour on recent days of the same type",
+    "calendar and recent days": "What the weekday, holidays and the last days' course add to that",
     "latest readings": "How far the last hours' readings move the forecast",
+    "mean of the training days": "The mean daily load, from which the rules start",
+    "other rules": "How far all the other rules move the day's load",
+    "recent weeks (no weather)": "The load of the last weeks, for a day that has no weather",
     "profile of the hours": "How this hour usually differs from the day's mean",
     "planned switching": "Load that the plans switch on or off",
     "other experts": "How far the blended forecasts move it",
     "calibration and limits": "The correction for past errors, and what the site cannot pass",
 }
 """What each part of a forecast means. A recipe may add others, as `meanings` in its facts."""
-_OF_AN_INPUT = "How far this input moves the forecast from what is usual"
+_OF_AN_INPUT = "How far this input or rule moves the forecast"
 
 
 def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explanation:

@@ -4,15 +4,16 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from spancast.arrays import Columns
-from spancast.evaluation.site_page import site_page
+from spancast.errors import Interface
 from spancast.forecasting.forecast import Forecast, source_labels
 from spancast.forecasting.forecaster import Forecaster, from_file
 from spancast.forecasting.saving import is_current, options_in
@@ -24,13 +25,12 @@ from spancast.operation.fleet_state import FleetState
 from spancast.operation.folder import FLEET_PAGE, FORECAST, MODEL, SiteFolder
 from spancast.operation.health import readings_due, scores_lately
 from spancast.operation.status import Status, peaks_of, status_of, weather_run_of
-from spancast.report.page import SCRIPT, Link
 from spancast.storage.locks import locked
 from spancast.storage.model_file import ModelFile, read_model, require_model
 from spancast.storage.tables import csv_text, number_cells, text_cell
 
-LINKS = (Link("All sites", f"../{FLEET_PAGE}"), Link(FORECAST, FORECAST))
-"""From the page in a site's or a group's folder."""
+if TYPE_CHECKING:
+    from spancast.report.page import Page
 
 
 @contextmanager
@@ -143,11 +143,21 @@ def site_html(
     notes: Sequence[Note] = (),
     brief: bool = False,
 ) -> str:
-    """The page in a site's folder, which draws with the script that the fleet's pages share."""
-    about: dict[str, Any] = {"name": name, "notes": notes, "links": LINKS, "brief": brief}
-    return site_page(
-        model, forecast, recent=scores_lately(model), due=readings_due(model), **about
-    ).html(f"../{SCRIPT}")
+    """The page in a site's folder. Most updates draw none, and need not import what does."""
+    from spancast.evaluation.site_page import site_page
+
+    recent, due = scores_lately(model), readings_due(model)
+    return folder_html(
+        site_page(model, forecast, name=name, recent=recent, notes=notes, brief=brief, due=due)
+    )
+
+
+def folder_html(page: "Page") -> str:
+    """A site's or a group's page with its links, drawn by the script that the fleet shares."""
+    from spancast.report.page import SCRIPT, Link
+
+    links = Link("All sites", f"../{FLEET_PAGE}"), Link(FORECAST, FORECAST)
+    return replace(page, links=links, interface=Interface.FLEET).html(f"../{SCRIPT}")
 
 
 def forecast_csv(rows: Columns, clock: Clock, sources: Sequence[str]) -> bytes:

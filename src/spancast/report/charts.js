@@ -1,6 +1,8 @@
 const figures = [...document.querySelectorAll("figure")];
 const boxOf = (figure) => figure.querySelector(".chart");
-const linked = figures.filter((figure) => figure.querySelector(".zoom")).map(boxOf);
+/* The charts of the past zoom together. One with the coming forecast keeps its own view. */
+const isOutlook = (figure) => charts[figure.dataset.chart][0].layout.meta.narrow;
+const linked = figures.filter((figure) => figure.querySelector(".zoom") && !isOutlook(figure)).map(boxOf);
 const HOUR = 3600e3;
 /* Plotly reads a number as a moment in the reader's own zone, and text as it stands. */
 const stamp = (moment) => new Date(moment).toISOString().slice(0, 16);
@@ -39,7 +41,10 @@ function draw(figure) {
   layout.margin = { l: 10, r: 12, t: 12, b: 10 };
   layout.dragmode = layout.xaxis.fixedrange ? false : "zoom";
   /* A phone has room for little more than the forecast itself. */
-  if (box.clientWidth < 500 && layout.meta.narrow) layout.xaxis.range = layout.meta.narrow;
+  if (box.clientWidth < 500) {
+    if (layout.meta.narrow) layout.xaxis.range = layout.meta.narrow;
+    Object.assign(layout.legend, { xref: "container", font: { size: 10 } });
+  }
   if (view && linked.includes(box)) layout.xaxis.range = [...view];
   return Plotly.react(box, data, layout, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "autosize" });
 }
@@ -62,7 +67,9 @@ function press(box, { move = 0, scale }) {
   /* At the end of the chart, zooming keeps the end in view. */
   const end = to >= last && !move ? last : (from + to + span) / 2 + move * span;
   const start = Math.min(Math.max(end - span, first), first + whole - span);
-  zoom([stamp(start), stamp(start + span)]);
+  const range = [stamp(start), stamp(start + span)];
+  if (linked.includes(box)) zoom(range);
+  else Plotly.relayout(box, { "xaxis.range": range });
 }
 
 async function start() {
@@ -77,10 +84,10 @@ async function start() {
     await draw(figure);
     figure.querySelector("select")?.addEventListener("change", () => draw(figure));
     if (matchMedia("(pointer: coarse)").matches) box.onclick = (event) => tap(box, event);
+    for (const button of figure.querySelectorAll(".zoom button")) button.onclick = () => press(box, button.dataset);
     if (!linked.includes(box)) continue;
     view ??= [...box.layout.xaxis.range];
     box.on("plotly_relayout", () => zoom(box.layout.xaxis.range));
-    for (const button of figure.querySelectorAll(".zoom button")) button.onclick = () => press(box, button.dataset);
   }
   for (const button of document.querySelectorAll(".day")) {
     button.onclick = () => {

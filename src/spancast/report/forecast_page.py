@@ -39,10 +39,11 @@ class Member:
     name: str
     href: str | None
     """The way to its own page, if it has one."""
-    source: str
-    """What its forecast was made from."""
-    weather_run: str | None = None
+    state: str
+    """What its own notes say, if it has any."""
+    weather_run: str | None
     """When the weather that it used was issued, in ISO 8601."""
+    needs_a_look: bool
 
 
 @dataclass(frozen=True)
@@ -260,9 +261,6 @@ def _periods(view: ForecastView) -> list[Block]:
     amount = f"{{:z,.{decimals_for(largest_of([rows['lower'], rows['upper']]))}f}}".format
     starts = rows["time"][shown].tolist()
     columns = {"From": [view.when(start, "%a %d %b %H:%M") for start in starts]}
-    if marked := frozenset(np.flatnonzero(view.is_fallback[shown]).tolist()):
-        columns["Made from"] = list(view.made_by[shown])
-    text_columns = len(columns)
     for name, label in _AMOUNTS.items():
         if name in rows:
             columns[with_unit(label, view.unit)] = list(map(amount, rows[name][shown].tolist()))
@@ -276,12 +274,13 @@ def _periods(view: ForecastView) -> list[Block]:
         f"Each value is the mean over {view.period // 60} minutes. The outcome should fall "
         f"between lower and upper {view.options.coverage * 100:g}% of the time."
     )
-    if marked:
+    if marked := frozenset(np.flatnonzero(view.is_fallback[shown]).tolist()):
+        columns["Made from"] = list(view.made_by[shown])
         text += " The marked rows are a fallback: some of the usual inputs were missing."
     if len(starts) < len(rows["time"]):
         text += f" These are the first {len(starts)} of {len(rows['time']):,} periods."
     cells = list(zip(*columns.values(), strict=True))
-    return [text, Table(list(columns), cells, text_columns, marked)]
+    return [text, Table(list(columns), cells, marked=marked)]
 
 
 def _why(view: ForecastView) -> list[Block]:
@@ -315,14 +314,13 @@ def _members(view: ForecastView) -> list[Block]:
     rows: list[list[str | Link]] = [
         [
             Link(one.name, one.href) if one.href else one.name,
-            one.source,
             (one.weather_run or UNKNOWN).replace("T", " "),
+            one.state,
         ]
         for one in view.members
     ]
-    noted = {note.site for note in view.notes}
-    marked = frozenset(at for at, one in enumerate(view.members) if one.name in noted)
-    header, is_long = ["Member", "Made from", "Weather run"], len(rows) > _MOST_WITHOUT_SEARCH
+    marked = frozenset(at for at, one in enumerate(view.members) if one.needs_a_look)
+    header, is_long = ["Member", "Weather run", "State"], len(rows) > _MOST_WITHOUT_SEARCH
     return [Table(header, rows, len(header), marked, is_long)]
 
 

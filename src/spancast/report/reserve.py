@@ -11,6 +11,9 @@ from spancast.report.page import Block, Page, Section, Table
 from spancast.report.wording import local_time, number, percent
 
 _NEAR_THE_RISK = 0.3
+"""A shortfall rate within this share of the risk is about as promised."""
+_FEWEST_SHORTFALLS = 3
+"""A record in which fewer are to be expected cannot show whether the risk is kept."""
 _MOST_LEADS_LISTED, _MOST_PERIODS_LISTED = 24, 300
 _BY_MONTH = "The fixed reserve is the same in every month, so a hard month saves less."
 
@@ -25,8 +28,11 @@ def _record(scores: Scores) -> list[str]:
     elif max(rates) < (1 - _NEAR_THE_RISK) * risk:
         how = "less often than"
     stretch = "Over the issues that led up to it, the" if "next" in scores else "The"
+    claim = f"{stretch} reserve fell short {how} the {risk * 100:g}% risk allows."
+    if scores["count"] * risk < _FEWEST_SHORTFALLS:
+        claim = "The reserve's record is too short to judge it by."
     sentences = [
-        f"{stretch} reserve fell short {how} the {risk * 100:g}% risk allows.",
+        claim,
         f"Of {scores['count']:,} outcomes, {percent(rates[0], 2)} passed the upward reserve and "
         f"{percent(rates[1], 2)} the downward.",
         f"It held a mean of {number(up['mean'], unit)} up and {number(down['mean'], unit)} down.",
@@ -136,29 +142,52 @@ def _breakdown(title: str, labelled: dict[str, Scores], unit: str | None) -> Tab
     return Table([title, *header, "Count"], rows)
 
 
+def _drawn(figures: dict[str, Figure], ending: str) -> list[Figure]:
+    return [figure for name, figure in figures.items() if name.endswith(ending)]
+
+
+def _shortfalls(scores: Scores) -> list[Block]:
+    """A table of the largest shortfalls."""
+    rows = [
+        [
+            _when(row["time"], scores["zone"], "%a %d %b %Y, %H:%M"),
+            DIRECTIONS[row["way"]],
+            *map(number, (row["needed"], row["held"], row["needed"] - row["held"])),
+        ]
+        for row in scores["shortfalls"]
+    ]
+    if not rows:
+        return ["The last reserve that was sized for each period was always enough."]
+    amounts = (with_unit(name, scores["unit"]) for name in ("Needed", "Held", "Short by"))
+    text = "The largest shortfalls, against the last reserve that was sized for each period:"
+    return [text, Table(["From", "Direction", *amounts], rows, 2)]
+
+
+def record_sections(scores: Scores, figures: dict[str, Figure]) -> list[Section]:
+    """The sections on how past reserves did. There are none until one has an outcome."""
+    if not scores["count"]:
+        return []
+    unit, listed = scores["unit"], scores["by_lead"]
+    listed = listed[:: -(-len(listed) // _MOST_LEADS_LISTED)]
+    leads = _breakdown("Lead", {f"{row['hours']:.4g} h": row for row in listed}, unit)
+    months = _breakdown("Month", {row["month"]: row for row in scores["by_month"]}, unit)
+    return [
+        Section("Past shortfalls", [*_drawn(figures, "band"), *_shortfalls(scores)]),
+        _comparison(scores),
+        Section("By lead", [*_drawn(figures, "by_lead"), leads]),
+        Section("By month", [*_drawn(figures, "by_month"), _BY_MONTH, months]),
+    ]
+
+
 def reserve_page(title: str, scores: Scores, figures: dict[str, Figure]) -> Page:
     """Lay out the page: what is coming, and then how past reserves did."""
-
-    def drawn(ending: str) -> list[Figure]:
-        return [figure for name, figure in figures.items() if name.endswith(ending)]
-
     sections, subtitle, key_figures = [], "", {}
     if coming := scores.get("next"):
-        sections.append(Section("What is coming", [*drawn("to_hold"), *drawn("next")]))
-        sections.append(
-            Section("Period by period", _periods(coming, scores["unit"], scores["zone"]))
-        )
+        charts = [*_drawn(figures, "to_hold"), *_drawn(figures, "next")]
+        periods = _periods(coming, scores["unit"], scores["zone"])
+        sections += [Section("What is coming", charts), Section("Period by period", periods)]
+    sections += record_sections(scores, figures)
     if scores["count"]:
-        unit, listed = scores["unit"], scores["by_lead"]
-        listed = listed[:: -(-len(listed) // _MOST_LEADS_LISTED)]
-        leads = _breakdown("Lead", {f"{row['hours']:.4g} h": row for row in listed}, unit)
-        months = _breakdown("Month", {row["month"]: row for row in scores["by_month"]}, unit)
-        sections += [
-            Section("What happened", drawn("band")),
-            _comparison(scores),
-            Section("By lead", [*drawn("by_lead"), leads]),
-            Section("By month", [*drawn("by_month"), _BY_MONTH, months]),
-        ]
         subtitle = f"{scores['from'][:10]} to {scores['until'][:10]}"
         key_figures = {
             f"{name.lower()} shortfalls": percent(scores[way]["shortfall_rate"], 2)

@@ -12,6 +12,7 @@ import pandas as pd
 from spancast.arrays import DAY, Columns, select
 from spancast.charts.figure import Figure
 from spancast.charts.reserve import reserve_band, reserve_figures, reserve_outlook, reserve_to_hold
+from spancast.evaluation.forecast_table import last_for_each_period
 from spancast.evaluation.scored import chosen_plot, write_json
 from spancast.history.history import History
 from spancast.notes import Note
@@ -21,11 +22,12 @@ from spancast.report.reserve import reserve_page, reserve_verdict
 from spancast.storage.tables import write_csv
 
 _DAYS_IN_VIEW, _DAYS_BEFORE = 7, 2
+_MOST_SHORTFALLS_LISTED = 10
 _HELD = ("net_load", "up", "down")
 
 
 def _last_issue_for_each_period(rows: Columns) -> Columns:
-    latest = len(rows["time"]) - 1 - np.unique(rows["time"][::-1], return_index=True)[1]
+    latest = last_for_each_period(rows["time"])
     return {name: column[latest] for name, column in rows.items()}
 
 
@@ -75,7 +77,22 @@ class Reserve:
             ]
             coming = {"issued": clock.text(self.first), "minutes": self.history.period // 60}
             scores["next"] = coming | largest | {"periods": periods}
-        return scores | reserve_scores(self._judged, self.history)
+        return scores | reserve_scores(self._judged, self.history) | {"shortfalls": self._largest}
+
+    @property
+    def _largest(self) -> list[dict[str, Any]]:
+        """The periods that went furthest beyond the last reserve that was sized for them."""
+        rows = _last_issue_for_each_period(self._judged)
+        needs = rows["actual"] - rows["net_load"]
+        held = np.where(needs > 0, rows["up"], rows["down"])
+        beyond = np.nan_to_num(np.abs(needs) - held)
+        return [
+            {"time": self.history.clock.text(rows["time"][at])}
+            | {"way": "up" if needs[at] > 0 else "down"}
+            | {"needed": float(abs(needs[at])), "held": float(held[at])}
+            for at in np.argsort(-beyond)[:_MOST_SHORTFALLS_LISTED]
+            if beyond[at] > 0
+        ]
 
     @property
     def verdict(self) -> str:
