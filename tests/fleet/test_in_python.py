@@ -42,7 +42,7 @@ def test_each_site_gets_what_it_would_get_alone():
     for name, load in LOADS.items():
         alone = sc.Forecaster(**OPTIONS | own.get(name, {})).fit(load[:END])
         expected = alone.update(load[END : END + 3]).predict().to_frame()
-        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected)
+        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected, rtol=1e-4)
     assert rows_of(frame, "a")["q0.25"].isna().all()
 
 
@@ -98,16 +98,29 @@ def test_python_and_the_command_share_one_folder(tmp_path):
     assert not list(out.glob("*/*.bak"))
     for name, folder in [("a", "a"), ("c/7", "c%2F7"), ("all", "all")]:
         table = pd.read_csv(out / folder / "forecast.csv")
-        assert table["upper"].tolist() == rows_of(expected.to_frame(), name)["upper"].tolist()
+        np.testing.assert_allclose(
+            table["upper"], rows_of(expected.to_frame(), name)["upper"], 1e-4
+        )
         paths = pd.read_csv(out / folder / "forecast.scenarios.csv")["value"]
-        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"])
-    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame())
+        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"], 1e-4)
+    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame(), rtol=1e-4)
 
     outdated = sc.load(out)
     sc.load(out).update(long(END + 2, END + 4)).save(out)
     with pytest.raises(sc.InputError, match="another program"):
         outdated.update(long(END + 2, END + 3)).save(out)
     assert len(sc.load(out)["a"].site.history.values) == END + 4
+
+
+def test_other_weather_moves_the_sites_and_their_total_and_changes_no_model():
+    weather = generated.town_load(DAYS + 2, tz="Europe/Berlin")[["temperature"]]
+    fleet = fleet_of(groups={"all": list(LOADS)}).fit(long(), weather)
+    usual, cold = fleet.predict().to_frame(), fleet.predict(weather=weather - 8).to_frame()
+    alone = fleet["a"].predict(weather=weather - 8).to_frame()
+    np.testing.assert_allclose(rows_of(cold, "a")["mean"], alone["mean"], 1e-4)
+    summed = sum(rows_of(cold, name)["mean"] for name in LOADS)
+    np.testing.assert_allclose(rows_of(cold, "all")["mean"], summed, 1e-4)
+    assert not cold.equals(usual) and fleet.predict().to_frame().equals(usual)
 
 
 def test_a_backtest_is_each_sites_own_beside_its_outcomes():

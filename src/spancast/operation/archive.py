@@ -28,7 +28,7 @@ _AUDIT_HEADER = "".join(f",{name}" for name in AUDIT_COLUMNS).encode()
 _RECENT_BYTES = 2**19
 """How far back a repeat of the newest forecasts is looked for."""
 _PACKED_FROM_BYTES = 2**23
-"""About ten weeks of hourly forecasts for a day ahead. A spreadsheet still opens such a file."""
+"""About four months of hourly forecasts for a day ahead. A spreadsheet still opens such a file."""
 
 
 def archive_path(model: str | Path, kind: str = ARCHIVE, number: int = 1) -> Path:

@@ -91,7 +91,7 @@ def _paths(pattern: str) -> list[Path]:
     found = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (Path's takes no root)
     if not found:
         raise InputError(f"{pattern[:200]}: there is no such file. Check the path.")
-    return [Path(name) for name in found]
+    return list(dict.fromkeys(one for name in found for one in [*packs_of(Path(name)), Path(name)]))
 
 
 def _read(path: Path) -> bytes:
