@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from spancast.errors import InputError, SpancastWarning
+from spancast.notes import Note
 
 if TYPE_CHECKING:
     from spancast.api import backtest, load
@@ -57,6 +58,7 @@ __all__ = [
     "Forecaster",
     "InputError",
     "LoadForecaster",
+    "Note",
     "Readings",
     "Reserve",
     "Scored",

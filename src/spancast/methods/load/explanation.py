@@ -75,9 +75,9 @@ class Explainer:
             *facts["shifts"],
             *self._sensitivity(),
             *self._split_lines(facts["behind_the_meter"]),
-            *self._rule_lines(facts),
         ]
-        return Explanation("\n".join(lines), facts, self._ensemble_parts())
+        details = "\n".join(self._rule_lines(facts)).strip() if self.ensemble else ""
+        return Explanation("\n".join(lines), facts, self._ensemble_parts(), details)
 
     def _weather_effect(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The regression's effect of some channel values (days, 24), and the days' calendar.
@@ -191,8 +191,6 @@ class Explainer:
         }
 
     def _rule_lines(self, facts: dict[str, Any]) -> list[str]:
-        if self.ensemble is None:
-            return ["\nThe history is too short for rules."]
         lines = [f"  {at}. {'; '.join(reduct)}" for at, reduct in enumerate(facts["reducts"], 1)]
         if lines:
             title = "\nReducts, each the fewest things that explain what the earlier ones leave:"
