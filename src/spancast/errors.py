@@ -20,7 +20,7 @@ class Interface(Enum):
 
 # What these interfaces take directly. Every other option of a site is a key in sites.toml.
 _FLEET_FLAGS = {"out", "jobs", "issued", "test-from", "pages", "cluster", "to"}
-_QUERY_PARAMETERS = {"accept", "issued"}
+_QUERY_PARAMETERS = {"accept", "issued", "withdraw"}
 
 # The word after an option is its value if it could not be an ordinary word of the sentence: it has
 # a digit, a capital or a sign in it, or a colon follows it, or it is one of these choices.

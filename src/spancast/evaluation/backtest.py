@@ -24,7 +24,7 @@ from spancast.evaluation.settlement import settlement
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
 from spancast.forecasting.issuing import IssuedForecasts
-from spancast.history.vintages import Feed
+from spancast.history.vintages import ALWAYS, Feed
 from spancast.intake.feeds import measured_columns
 from spancast.notes import Note, collected
 from spancast.options import seconds
@@ -120,12 +120,16 @@ def _doubt_limit(result: Backtest) -> None:
     Setpoints often follow the auction, and a backtest that knows them flatters the forecast.
     """
     history, rows = result.outcomes.history, result.rows
-    if (feed := history.feeds.get(Feed.LIMIT)) is None or feed.has_runs:
+    if not history.has_plan(Feed.LIMIT):
         return
-    limit = feed.at(rows["time"] + history.period // 2, rows["issued"])[..., 0]
+    # What is seen from before any issue had no issue time.
+    limit = np.fmin.reduce(history.planned(Feed.LIMIT, rows["time"], history.period, ALWAYS))
+    column = history.feeds[Feed.LIMIT].values if Feed.LIMIT in history.feeds else np.zeros(0)
     errors = np.abs(rows["median"] - result.outcomes.of(rows["time"]))
     # The highest value is what the column says when nothing is curtailed.
-    is_limited = (limit < np.nanmax(feed.values)) & (rows["upper"] >= _AT_THE_LIMIT * limit)
+    is_limited = (limit < np.nanmax(column, initial=history.envelope[1])) & (
+        rows["upper"] >= _AT_THE_LIMIT * limit
+    )
     limited, free = (errors[own & ~np.isnan(errors)] for own in (is_limited, ~is_limited))
     if len(limited) and len(free):
         result.more["without_limit"] = {"count": len(free), "mae": float(free.mean())}

@@ -189,7 +189,9 @@ def _take_news(
         state.attach_to(model)
     if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
-    return take_data(model, readings, unshared(data.weather), issued=issued, **more)
+    return take_data(
+        model, readings, unshared(data.weather), issued=issued, plans=unshared(data.plans), **more
+    )
 
 
 def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster, Untrained] | None:
@@ -202,17 +204,17 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
         rows = _with_waiting(site.waiting, source and source[0], model)
         site.waiting = rows and rows.take(np.arange(len(rows))[-_MOST_WAITING_ROWS:])
         source = rows and [rows]
-    weather = unshared(data.weather)
+    weather, plans = unshared(data.weather), unshared(data.plans)
     if source is None and not (site.replaced or model.options.capacity):
         if listed.is_in_table:
             raise InputError(f"No row has {model.read_options.where[0]}. Check the name.")
         raise InputError(f'{listed.place} names no readings. Add file = "{listed.name}.csv".')
     if site.replaced:
-        refit(model, unshared(source), weather, issued, site.replaced, listed.listing())
+        refit(model, unshared(source), weather, plans, issued, site.replaced, listed.listing())
         site.start_with(model, "refitted")
         return None
     try:
-        return model, take_first_data(model, unshared(source), weather, issued=issued)
+        return model, take_first_data(model, unshared(source), weather, issued=issued, plans=plans)
     except InputError:
         with suppress(InputError, OSError), collected():
             if source is not None:

@@ -33,7 +33,15 @@ from spancast.readings.cells.zones import parse_moment
 
 _SETTINGS = ".fleet.json"
 """In a fleet's folder: the id column and the options that a new site takes."""
-_OF_THE_ROWS = ("query", "weather_query", "column", "known_ahead", "observed", "available")
+_OF_THE_ROWS = (
+    "query",
+    "weather_query",
+    "column",
+    "known_ahead",
+    "observed",
+    "available",
+    "curtailed",
+)
 """The options that say which columns of a database a site uses."""
 
 
@@ -130,15 +138,18 @@ class Fleet:
         """The cause of each site's failure in its last fit or update, by id."""
         return {name: Note.of_failure(s.fault) for name, s in self._sites.items() if s.fault}
 
-    def fit(self, readings: Any = None, weather: Any = None, *, issued: Any = None) -> Self:
+    def fit(
+        self, readings: Any = None, weather: Any = None, *, issued: Any = None, plans: Any = None
+    ) -> Self:
         """Learn every site afresh.
 
         Args:
             readings: A long table: a pandas, Polars or Arrow frame, or files.
             weather: A weather forecast for all the sites or, with the id column, for each.
             issued: Learn only what a forecast issued at this time may know.
+            plans: Outages, limits or switching, with the id column; without it, for every site.
         """
-        deliveries = self._deliveries(readings, weather, (), is_whole=True)
+        deliveries = self._deliveries(readings, weather, plans, (), is_whole=True)
         names = [one.site.name for one in deliveries]
         batch.with_common_period(deliveries, self._portfolios(names), lambda _: None)
         work = {one.site.name: (LiveSite(one.site), one) for one in deliveries}
@@ -153,15 +164,24 @@ class Fleet:
         return self
 
     def update(
-        self, readings: Any = None, weather: Any = None, *, issued: Any = None, **more: Any
+        self,
+        readings: Any = None,
+        weather: Any = None,
+        *,
+        issued: Any = None,
+        plans: Any = None,
+        **more: Any,
     ) -> Self:
         """Take new, late or corrected rows of any of the sites. A new id is a new site.
 
-        The arguments are those of `fit`. `accept` and `blend` go to each site that gets data.
+        The arguments are those of `fit`. `accept`, `blend` and `withdraw` go to each site that gets
+        data.
         """
         self._require_sites()
         _check_time(issued, "--issued")
-        deliveries = self._deliveries(readings, weather, list(self._sites), False, self._held)
+        deliveries = self._deliveries(
+            readings, weather, plans, list(self._sites), False, self._held
+        )
         work = [
             (self._sites.get(name) or self._sites.setdefault(name, LiveSite(one.site)), one)
             for one in deliveries
@@ -228,6 +248,7 @@ class Fleet:
         weather: Any = None,
         *,
         issued: Any = None,
+        plans: Any = None,
         pages: str | None = None,
         cluster: str | None = None,
     ) -> list[Outcome]:
@@ -236,16 +257,16 @@ class Fleet:
         No model stays in memory. Returns each site's and group's `name`, `action` and `notes`.
 
         Args:
-            readings: As for `update`. If neither this nor `weather` is given, the listed files.
+            readings: As for `update`. If no data at all is given, the listed files.
             pages: Each site's page: "full", "brief" or "none". By default, full for up to 50 sites.
             cluster: The address of a Dask scheduler, to run the batches there.
         """
         _check_time(issued, "--issued")
         out, listing = Path(folder).absolute(), self._listing
-        is_whole = readings is None and weather is None and not self._loaded_from
+        is_whole = readings is None and weather is None and plans is None and not self._loaded_from
         known = self._names_in(out)
         held = partial(self._held_in, out, known)
-        deliveries = self._deliveries(readings, weather, known, is_whole, held)
+        deliveries = self._deliveries(readings, weather, plans, known, is_whole, held)
         delivered = [one.site.name for one in deliveries]
         names = delivered if is_whole else list(dict.fromkeys([*known, *delivered]))
         run.refuse_outputs_among_inputs(
@@ -274,12 +295,18 @@ class Fleet:
         )
 
     def backtest(
-        self, readings: Any = None, *, test_from: Any, weather: Any = None, prices: Any = None
+        self,
+        readings: Any = None,
+        *,
+        test_from: Any,
+        weather: Any = None,
+        plans: Any = None,
+        prices: Any = None,
     ) -> FleetBacktest:
         """Replay every site and group from `test_from` on. The fleet itself is not changed."""
         with TemporaryDirectory(prefix="spancast-") as folder:
             test = FolderTest(Path(folder), test_from, writes_csv=False, prices=prices)
-            outcomes = self._test(test, readings, weather, None)
+            outcomes = self._test(test, readings, weather, plans, None)
             title = f"Backtest of {name_of(readings) or 'the fleet'}"
             result = gathered_backtest(Path(folder), outcomes, self._framing, title)
         if all(one.failed for one in outcomes):
@@ -291,16 +318,18 @@ class Fleet:
         self, folder: str | Path, test_from: Any, cluster: str | None = None
     ) -> list[Outcome]:
         """Do what `spancast fleet --test-from` does: each site's files go in its own folder."""
-        outcomes = self._test(FolderTest(Path(folder).absolute(), test_from), None, None, cluster)
+        outcomes = self._test(
+            FolderTest(Path(folder).absolute(), test_from), None, None, None, cluster
+        )
         run.write_summary(Path(folder).absolute(), outcomes, str(test_from))
         return outcomes
 
     def _test(
-        self, test: FolderTest, readings: Any, weather: Any, cluster: str | None
+        self, test: FolderTest, readings: Any, weather: Any, plans: Any, cluster: str | None
     ) -> list[Outcome]:
         """Backtest every site and group in the test's folder."""
         _check_time(test.test_from, "--test-from")
-        deliveries = self._deliveries(readings, weather, (), is_whole=True)
+        deliveries = self._deliveries(readings, weather, plans, (), is_whole=True)
         sites = [one.site for one in deliveries]
         run.refuse_outputs_among_inputs(test.out, sites, self._listing.group_settings)
         portfolios = self._portfolios([site.name for site in sites])
@@ -312,17 +341,22 @@ class Fleet:
         self,
         readings: Any,
         weather: Any,
+        plans: Any,
         known: Sequence[str],
         is_whole: bool,
         held: long_table.Held = dict,
     ) -> list[SiteData]:
         """Each site's new data. With `is_whole`, also the listed sites that have none."""
         listing = self._listing
-        if readings is None and weather is None:
+        reads_files = readings is None and weather is None and (plans is None or is_whole)
+        if reads_files:
             deliveries = long_table.from_files(listing, known, held)
         else:
             named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
             deliveries = long_table.from_tables(listing, named, readings, weather, is_whole, held)
+        deliveries = long_table.with_plans(
+            listing, deliveries, known, plans, reads_files or is_whole
+        )
         if isinstance(frame := nw.from_native(readings, pass_through=True), nw.DataFrame):
             is_whole_number = frame.schema.get(listing.id or DEFAULT_ID, nw.String).is_integer()
             self._framing = Framing(self._framing.id, frame.head(0).to_native(), is_whole_number)

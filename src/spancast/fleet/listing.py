@@ -30,7 +30,7 @@ Settings = dict[str, Any]
 DEFAULT_ID = "unique_id"
 FLEET_FILES = (SUMMARY, OVERLOADS, DAY_AHEAD, FLEET_PAGE, SCRIPT)
 """What stands in a fleet's folder beside the sites' own folders."""
-SOURCE_KEYS = ("file", "weather")
+SOURCE_KEYS = ("file", "weather", "plans")
 _OF_A_SITE = [*SOURCE_KEYS, *ForecastOptions.names(), *ReadOptions.names()]
 _OF_A_GROUP = ["members", "net", "risk", "prices"]
 _OF_A_GROUPS_TABLE = [
@@ -77,10 +77,11 @@ class ListedSite:
     @property
     def inputs(self) -> list[str]:
         """Every path and glob that the site reads."""
-        return [*self._paths("file"), *self._paths("weather"), *self.blend]
+        return [*self._paths("file"), *self._paths("weather"), *self._paths("plans"), *self.blend]
 
     def source(self, key: str) -> Any:
-        """The site's "file" or "weather": a list of paths, a frame, "open-meteo" or None."""
+        """The site's "file", "weather" or "plans": a list of paths, a frame, "open-meteo" or
+        None."""
         given = self.settings.get(key)
         is_no_path = open_meteo.is_named(given) or is_database(given)
         return given if is_no_path else self._paths(key) or given
@@ -93,6 +94,7 @@ class ListedSite:
                 for one in self._texts(key)
             ]
             for key in SOURCE_KEYS
+            if key != "plans"  # new ones need no new fit
         }
         own = {key: self.settings[key] for key in self.settings.keys() - {"where", *SOURCE_KEYS}}
         chosen |= _spelt_once(_Alike(repr(sorted(own.items())), self))

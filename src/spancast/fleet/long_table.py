@@ -14,6 +14,7 @@ from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names
 from spancast.readings.log import Log
+from spancast.readings.plans import is_kept, plan_tables
 from spancast.readings.sources import limits
 from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table, stack, wanted_values
@@ -33,6 +34,7 @@ class SiteData:
     site: ListedSite
     readings: Any = None
     weather: Any = None
+    plans: Any = None
     is_own_file: bool = False
     """Whether the readings are from the site's listed file, which is read again at every run."""
     period: str | None = None
@@ -188,6 +190,38 @@ def _weather_in(
         for name, rows in _by_label(table, column).items():
             by_site.setdefault(name, []).append(without_column(rows, column))
     return None, by_site
+
+
+def with_plans(
+    listing: Listing, deliveries: list[SiteData], known: Sequence[str], given: Any, is_whole: bool
+) -> list[SiteData]:
+    """The deliveries with each site's plans: those `given` or, if `is_whole`, else the listed ones.
+
+    A table with the id column gives each site its own rows, and one without gives all the same. A
+    `known` site gets a delivery for its plans alone. An id that is no site's is named in a note.
+    """
+    default = ListedSite("defaults", listing.defaults, listing.path).source("plans")
+    by_name = {one.site.name: one for one in deliveries}
+    for one in deliveries if is_whole and given is None else ():
+        if one.site.settings.get("plans") is not listing.defaults.get("plans"):
+            one.plans = one.site.source("plans")
+    if (source := default if given is None and is_whole else given) is None:
+        return deliveries
+    source = queried(source, listing.defaults.get("plans_query"), None, "--plans-query")
+    keys = [listing.id] if listing.id else [DEFAULT_ID, "site"]
+    table = stack(plan_tables(source, ReadOptions(where=[f"{key}=" for key in keys])))
+    column = next((at for at in map(table.find, keys) if at is not None), None)
+    rows = {} if column is None or not len(table) else _by_label(table, column)
+    if unknown := [name for name in rows if name not in by_name and name not in known]:
+        sentence = f"{table.log.name} has plans for {names.listed(unknown)}, which is no site."
+        tell(Note("plans-without-site", sentence, "Check the name."))
+    for name in dict.fromkeys([*by_name, *known]):
+        # In a kept list, a site whose rows are all gone has had its plans cancelled.
+        if column is None or name in rows or is_kept(table.log.name):
+            one = by_name.setdefault(name, SiteData(listing.site(name)))
+            own = rows.get(name, table.take(np.zeros(0, np.int64)))
+            one.plans = one.plans or [table if column is None else without_column(own, column)]
+    return list(by_name.values())
 
 
 def _split_shared_files(deliveries: list[SiteData]) -> None:

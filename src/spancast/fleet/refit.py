@@ -43,6 +43,7 @@ def refit(
     model: Forecaster,
     source: Any,
     weather: Any,
+    plans: Any,
     issued: str | None,
     old: Replaced,
     listing: dict[str, Any],
@@ -63,10 +64,10 @@ def refit(
             "starts afresh from it. The old model stays beside the new, as a .bak file."
         )
         tell(Note("series-replaced", sentence))
-        model.fit(readings, weather, issued=issued)
+        model.fit(readings, weather, issued=issued, plans=plans)
         return
     inherit_history(model, old.history)
-    model.fit(old.state.take_filed(readings, old.history), weather, issued=issued)
+    model.fit(old.state.take_filed(readings, old.history), weather, issued=issued, plans=plans)
     old.state.take_filed(readings, model.site.history)
     old.state.attach_to(model)
 

@@ -145,6 +145,7 @@ class FolderTest:
             unshared(delivery.readings),
             test_from=self.test_from,
             weather=unshared(delivery.weather),
+            plans=unshared(delivery.plans),
             prices=self.prices,
             on_table=recorder.add if recorder else None,
         )

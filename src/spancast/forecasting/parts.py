@@ -60,6 +60,7 @@ _MEANINGS = {
     "recent weeks (no weather)": "The load of the last weeks, for a day that has no weather",
     "profile of the hours": "How this hour usually differs from the day's mean",
     "planned switching": "Load that the plans switch on or off",
+    "curtailment": "What the chance of a setpoint, which is not yet known, takes away",
     "other experts": "How far the blended forecasts move it",
     "calibration and limits": "The correction for past errors, and what the site cannot pass",
 }
@@ -89,9 +90,10 @@ def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explana
                     weighted = part * shares.get(expert, [0])[0]
                     parts[name], shift = weighted.tolist(), shift - weighted
             parts["other experts"] = shift.tolist()
-        if made.history.is_shifted:
+        if made.history.is_shifted or made.options.curtailed:
             medians = (one.at(np.zeros(1))[0, :, 0] for one in (made.distribution, made.usual))
-            parts["planned switching"] = np.subtract(*medians).tolist()
+            name = "curtailment" if made.options.curtailed else "planned switching"
+            parts[name] = np.subtract(*medians).tolist()
         rest = rows["median"] - np.sum(list(parts.values()), axis=0)
         parts["calibration and limits"] = rest.tolist()
         known = _MEANINGS | explanation.facts.get("meanings", {})

@@ -356,12 +356,11 @@ class History:
     def accept(self, spans: list[list[int]]) -> None:
         """Take the readings in these spans as real from now on."""
         self.accepted = self.accepted + [span for span in spans if span not in self.accepted]
-        first = int(self.count_by(min(span[0] for span in spans)))
-        self.put(np.zeros(0, np.int64), np.zeros(0), recheck_from=first)
+        self.reflag(int(self.count_by(min(span[0] for span in spans))))
 
-    def reflag(self) -> None:
-        """Derive the flags and the running extremes again, from the readings and the feeds."""
-        self.put(np.zeros(0, np.int64), np.zeros(0), recheck_from=0)
+    def reflag(self, first: int = 0) -> None:
+        """Derive the flags and the running extremes again, from this place on."""
+        self.put(np.zeros(0, np.int64), np.zeros(0), recheck_from=first)
 
     def _checks(self, first: int) -> Checks:
         """The checks for the readings from this place on."""

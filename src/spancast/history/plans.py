@@ -11,7 +11,7 @@ NO_END = 2**40
 """The end of a span that lasts until further notice, in seconds since 1970."""
 _FINEST = 5 * MINUTE
 """A span's ends count to this, which is the shortest period that is forecast."""
-START, END, ISSUED, VALUE = range(4)
+START, END, ISSUED, VALUE, LIST = range(5)
 """The columns of `Plan.rows`."""
 
 
@@ -24,29 +24,31 @@ class Plan:
     without a value cancels what came before it within its span.
     """
 
-    rows: FloatArray = field(default_factory=lambda: np.zeros((0, 4)))
-    """(rows, 4) The start, the end, the issue time (ALWAYS if none was given) and the value."""
+    rows: FloatArray = field(default_factory=lambda: np.zeros((0, 5)))
+    """(rows, 5) The start, the end, the issue time (ALWAYS if none was given), the value, and a
+    number for the list in which the row came."""
 
     def merge(self, new: FloatArray) -> None:
         """Take the rows of one delivery. Of its overlapping rows, the lowest value holds."""
         old = self.rows
         undated = new[new[:, ISSUED] == ALWAYS, START]
-        again = {(start, issued) for start, _, issued, _ in new.tolist()}
+        again = {(start, issued) for start, _, issued, *_ in new.tolist()}
         is_replaced = np.isin(old[:, START], undated) | np.array(
-            [(start, issued) in again for start, _, issued, _ in old.tolist()], bool
+            [(start, issued) in again for start, _, issued, *_ in old.tolist()], bool
         )
         new = new[np.lexsort((-np.nan_to_num(new[:, VALUE], nan=np.inf), new[:, ISSUED]))]
-        rows = np.concatenate([old[~is_replaced], new])
+        rows, old_again = np.concatenate([old[~is_replaced], new]), old[is_replaced]
         if (rows[:, ISSUED] > ALWAYS).all():
             rows = rows[np.argsort(rows[:, ISSUED], kind="stable")]
-        self.rows = rows
+        # A list that comes again must change nothing, not even the order of the rows.
+        is_same = np.array_equal(old_again, new, equal_nan=True)
+        self.rows = old if is_same else rows
 
-    def end_all_but(self, starts: FloatArray, now: int) -> int:
-        """End at `now` the undated rows that have none of these starts. Returns how many."""
+    def end_all_but(self, starts: FloatArray, lists: list[float], now: int) -> int:
+        """End at `now` the undated rows of these lists that have other starts. Returns how many."""
         rows = self.rows.copy()
-        ended = (
-            (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & ~np.isin(rows[:, START], starts)
-        )
+        ended = (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & np.isin(rows[:, LIST], lists)
+        ended &= ~np.isin(rows[:, START], starts)
         rows[ended, END] = now
         self.rows = rows[rows[:, START] < rows[:, END]]
         return int(np.count_nonzero(ended & ~np.isnan(rows[:, VALUE])))
@@ -66,7 +68,7 @@ class Plan:
         bounds = moments.ravel()[order].searchsorted(self.rows[:, [START, END]])
         issue_times = known.ravel()
         for at in np.flatnonzero(bounds[:, 0] < bounds[:, 1]):
-            start, _, told, value = self.rows[at]
+            start, _, told, value, _ = self.rows[at]
             later = self.rows[at + 1 :]
             replaced = later[(later[:, START] == start) & (later[:, ISSUED] > told), ISSUED]
             inside = order[slice(*bounds[at])]

@@ -22,7 +22,7 @@ from spancast.intake.delivery import Delivery, Rows
 from spancast.intake.grid import Grid, first_history, regrid_if_unread, spans_in
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
-from spancast.readings.plans import PlanTable, holds_plans, plan_tables, read_plans
+from spancast.readings.plans import PlanTable, holds_plans, is_kept, plan_tables, read_plans
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
 from spancast.readings.table.opening import tables_of
@@ -108,7 +108,7 @@ class Intake:
             since = self.habits.last if self.habits else None
             source = tables_of(source, self.read_options, since=since)
             if holds_plans(source, self.column, _plan_aliases(options)):
-                return self.read_plans(source, history, options)
+                return replace(self.read_plans(source, history, options), is_kept=False)
         return self.read(source, options)
 
     def read_plans(self, source: Any, history: History, options: ForecastOptions) -> PlanTable:
@@ -120,7 +120,7 @@ class Intake:
         table = read_plans(plan_tables(source, reading), reading, _plan_aliases(options))
         table.spans[:, END] = np.nan_to_num(table.spans[:, END], nan=NO_END)
         table.spans[:, ISSUED] = np.nan_to_num(table.spans[:, ISSUED], nan=ALWAYS)
-        return table
+        return replace(table, is_kept=is_kept(table.name))
 
     def read_weather(self, source: Any, history: History) -> pd.DataFrame | None:
         """A later source of weather. One that cannot be used must not hold up the forecast."""
@@ -180,7 +180,7 @@ class Intake:
         spans = spans_in(accept, history.clock, "--accept") if accept else []
         spans = [span for span in spans if span not in history.accepted]
         converted = [
-            (plans.converted_spans(table, history, self._size(history, options)), table.name)
+            (table, plans.converted_spans(table, history, self._size(history, options)))
             for table in planned
         ]
         notes: list[Note] = []
@@ -191,9 +191,8 @@ class Intake:
             changed |= self._take_readings(history, options, delivery, issued, spans, notes)
         if spans:
             history.accept(spans)
-        for rows, name in converted:
-            is_new, said = plans.take_spans(history, rows, name)
-            changed, notes = changed | is_new, notes + said
+        for table, rows in converted:
+            changed |= plans.take_spans(history, table, rows, notes)
         if weather is not None:
             changed |= feeds.take_weather(
                 history, weather, self.weather_units, self.accumulated, self.other_units, notes

@@ -4,7 +4,9 @@ Each value holds over a span, whatever its step and the site's, and in the unit 
 states. Plans come as columns beside the readings, or as a table of spans.
 """
 
+import zlib
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Self
 
 import numpy as np
@@ -13,7 +15,7 @@ import pandas as pd
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.history import History
-from spancast.history.plans import END, ISSUED, START, VALUE, Plan
+from spancast.history.plans import END, ISSUED, LIST, START, VALUE, Plan
 from spancast.history.regrid import averaged
 from spancast.history.vintages import ALWAYS, Feed
 from spancast.intake.delivery import Delivery
@@ -200,37 +202,43 @@ def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict
             unstated = values[np.array([not size.converts(unit) for unit in units], bool)]
             earlier = history.plans.get(name, Plan()).rows[:, VALUE]
             size.refuse_other_unit(place, unstated, unstated * np.nan, earlier, name)
-        rows = np.column_stack([table.spans, values])
+        rows = np.column_stack([table.spans, values, np.full(len(values), _list_number(table))])
         found[name] = rows[is_blank | (given & ~is_share)]
         if name == Feed.SHIFT:
             found[Feed.SHIFT_SHARE] = rows[is_blank | (given & is_share)]
     return found
 
 
-def take_spans(
-    history: History, spans: dict[str, FloatArray], name: str
-) -> tuple[bool, list[Note]]:
-    """Merge what `converted_spans` gave. Returns whether a plan changed, and what to tell the user.
+def _list_number(table: PlanTable) -> int:
+    """What the rows of a kept list are known by: its file's name. Zero for any other table."""
+    name = PurePath(table.name).name.encode(errors="replace")
+    return zlib.crc32(name) + 1 if table.is_kept else 0
 
-    A table that repeats an undated row of an earlier one, or that has no rows, is the whole list.
-    The coming rows that it lacks were deleted from it, so they end.
+
+def take_spans(
+    history: History, table: PlanTable, spans: dict[str, FloatArray], notes: list[Note]
+) -> bool:
+    """Merge what `converted_spans` made of a table, and add to `notes`. Says if a plan changed.
+
+    A table is a whole list if it is a file that is kept, or if it repeats an undated row of an
+    earlier table. The coming rows of that list which it lacks were deleted from it, so they end.
     """
     before = {kind: history.plans.get(kind, Plan()).rows for kind in spans}
-    undated = {kind: rows[rows[:, ISSUED] == ALWAYS] for kind, rows in spans.items()}
-    is_whole_list = not any(map(len, spans.values())) or any(
-        set(map(tuple, before[kind].tolist())) & set(map(tuple, rows.tolist()))
-        for kind, rows in undated.items()
-    )
-    ended, earliest = 0, np.inf
+    lists: list[float] = [_list_number(table)] if table.is_kept or not len(table.spans) else []
+    for kind, rows in spans.items():
+        undated = set(map(tuple, rows[rows[:, ISSUED] == ALWAYS, :LIST].tolist()))
+        lists += [old[LIST] for old in before[kind].tolist() if tuple(old[:LIST]) in undated]
+    ended, changed_starts = 0, []
     for kind, rows in spans.items():
         plan = Plan(before[kind])
-        if is_whole_list:
-            ended += plan.end_all_but(rows[:, START], history.end)
+        ended += plan.end_all_but(rows[:, START], lists, history.end)
         plan.merge(rows)
         if not np.array_equal(plan.rows, before[kind], equal_nan=True):
             history.plans[kind] = plan
-            earliest = min(earliest, *before[kind][:, START], *plan.rows[:, START])
-    if earliest < np.inf:
-        history.put(np.zeros(0, np.int64), np.zeros(0), int(history.count_by(int(earliest))))
-    sentence = f"{name}: plans that are no longer in this list were cancelled: {ended:,}."
-    return earliest < np.inf, [Note("plans-cancelled", sentence)] if ended else []
+            changed_starts += [*before[kind][:, START], *plan.rows[:, START]]
+    if changed_starts:
+        history.reflag(int(history.count_by(int(min(changed_starts)))))
+    if ended:
+        sentence = f"{table.name}: plans that are no longer in this list were cancelled: {ended:,}."
+        notes.append(Note("plans-cancelled", sentence))
+    return bool(changed_starts)

@@ -43,6 +43,14 @@ class PlanTable:
     """Those of "available", "limit" and "shift" that the table has. NaN in a blank cell."""
     units: dict[str, list[str | None]]
     """The unit of each of those values, where its cell or its column states one."""
+    is_kept: bool = False
+    """Whether it is a file or a query that is kept up to date, and so is the whole list."""
+
+
+def is_kept(name: str) -> bool:
+    """Whether a source with this name in its log is a file or a query, and not a frame or a
+    post."""
+    return name not in ("the data", "the DataFrame")
 
 
 def plan_tables(source: object, options: ReadOptions) -> list[Table]:
@@ -86,7 +94,7 @@ def read_plans(tables: list[Table], options: ReadOptions, aliases: dict[str, str
     """
     table = stack(tables)
     where = [one for one in options.where if table.find(one.partition("=")[0].strip()) is not None]
-    table = filter_rows(table, where, is_update=True)
+    table = filter_rows(table, where, is_update=True) if where else table
     edges, columns = [_edge(table, words) for words in _EDGES], _value_columns(table, aliases)
     if edges[0] is None or edges[1] is None or not columns:
         raise InputError(

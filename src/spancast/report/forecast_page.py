@@ -100,7 +100,14 @@ class ForecastView:
 
 
 _BAND = ("lower", "median", "upper")
-_AMOUNTS = {"lower": "Lower", "median": "Median", "upper": "Upper", "mean": "Mean", "bid": "Bid"}
+_AMOUNTS = {
+    "lower": "Lower",
+    "median": "Median",
+    "upper": "Upper",
+    "mean": "Mean",
+    "possible": "Possible",
+    "bid": "Bid",
+}
 _AMOUNTS |= {"possible": "Possible", "up": "Upward reserve", "down": "Downward reserve"}
 _MOST_PERIODS_LISTED = 200
 _LONGEST_LEAD_DRAWN = DAY

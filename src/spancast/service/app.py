@@ -52,6 +52,7 @@ Issued = Annotated[
     _Stamps | None,
     Query(description="A time, or now. By default the end of the last whole period."),
 ]
+Withdraw = Annotated[list[_Stamps], Query(description="FROM/TO: the readings to remove.")]
 Accept = Annotated[
     list[_Stamps] | None,
     Query(description="FROM/TO: these readings are real, whatever the checks say."),
@@ -128,6 +129,12 @@ async def post_many_sites_weather(
     return await _take_for_many(request, Post("weather", await _body(request), issued))
 
 
+@router.post("/plans", openapi_extra=_PLANS)
+async def post_many_sites_plans(request: Request, issued: Issued = None) -> schemas.AcceptedForMany:
+    """Plans for every site or, with the id column, for each of those that they name."""
+    return await _take_for_many(request, Post("plans", await _body(request), issued))
+
+
 @router.get("/sites/{name}/forecast")
 def get_forecast(site: Site) -> schemas.SiteForecast:
     """The newest forecast of a site or a group."""
@@ -171,6 +178,15 @@ async def post_readings(
 ) -> schemas.Accepted:
     """Rows with the columns of the site's own files. Overlap with earlier posts is harmless."""
     return await _take(site, request, Post("readings", await _body(request), issued, accept))
+
+
+@router.delete("/sites/{name}/readings")
+async def withdraw_readings(
+    site: Site, request: Request, withdraw: Withdraw, issued: Issued = None
+) -> schemas.Accepted:
+    """Remove misdated readings. The site learns again without them, which takes as long as a
+    fit."""
+    return await _take(site, request, Post("readings", None, issued, withdraw=withdraw))
 
 
 @router.post("/sites/{name}/weather", openapi_extra=_WEATHER)

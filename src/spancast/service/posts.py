@@ -54,10 +54,11 @@ class Post:
 
     kind: Literal["readings", "weather", "plans", "blend"]
     """The argument of a forecaster's `update` that takes the body."""
-    body: Body
+    body: Body | None
     issued: str | None
     accept: list[str] | None = None
     vendor: str = ""
+    withdraw: list[str] | None = None
 
 
 def take(path: Path, post: Post) -> Accepted:
@@ -65,11 +66,11 @@ def take(path: Path, post: Post) -> Accepted:
     # With no gate to close, the sender had better hear that its data was not taken.
     refused = {"vendor-unusable", *(["weather-unusable"] if post.kind == "weather" else [])}
     with collected(refuse=refused) as notes, limits.lowered_to(MAX_BODY_BYTES):
-        news: Any = _unpacked(post.body)
+        news: Any = post.body and _unpacked(post.body)
         with opened(path) as model:
             if post.kind == "blend":
                 news = {_known_vendor(model, post.vendor): news}
-            given = {post.kind: news, "accept": post.accept}
+            given = {post.kind: news, "accept": post.accept, "withdraw": post.withdraw}
             forecast = update(model, path, issued=post.issued, in_fleet=True, **given)
     history = model.site.history
     times = {"issued": forecast.issued.isoformat(), "read_until": history.clock.text(history.end)}
@@ -79,7 +80,7 @@ def take(path: Path, post: Post) -> Accepted:
 def take_for_many(root: Path, post: Post) -> AcceptedForMany:
     """Give a long table to a fleet's folder, in batches, as `spancast fleet` would."""
     with collected() as notes, limits.lowered_to(MAX_BODY_BYTES):
-        given = {post.kind: _unpacked(post.body)}
+        given = {post.kind: post.body and _unpacked(post.body)}
         outcomes = Fleet.in_folder(root).run(root, issued=post.issued, **given)
     sites = {
         one.name: Accepted(

@@ -1,6 +1,6 @@
 """The method for a generator: learn what it could make, then allow for what holds it back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from spancast.calibration.knots import MEDIAN
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation import explanation
+from spancast.methods.generation.curtailment import Curtailment
 from spancast.methods.generation.handover import BOTH, SOURCES
 from spancast.methods.generation.possible import PossiblePower
 from spancast.methods.generation.signals import last_informative, shares_at
@@ -38,6 +39,8 @@ class GenerationRecipe(PossiblePower):
     reach = 48 * HOUR
     learning_interval = 2 * DAY
     calibration = CalibrationSettings(memory_days=180, prior_days=120, feedback_days=200)
+
+    curtailment: Curtailment | None = field(default=None, kw_only=True)
 
     def shutdown_chance(
         self, history: History, options: ForecastOptions, moments: IntArray, issued: IntArray
@@ -113,7 +116,20 @@ class GenerationRecipe(PossiblePower):
             lost = (np.minimum(possible, cap) - np.minimum(knots, cap)).mean(axis=-1)
             is_much = lost > _MUCH_LOST * self.scale.full(history, known_until)
             draft.held_back = np.where(is_much & ~certain, lost, 0)
+        if self.curtailment:
+            shares = steps["possible"] / np.where(certain, np.inf, scale)
+            full = self.scale.full(history, issues.known_until)
+            draft.curtailment = self.curtailment.ahead(history, issues, shares, full)
         return draft, steps
+
+    def close_day(self, history: History, options: ForecastOptions, now: int) -> None:
+        super().close_day(history, options, now)
+        self._learn_curtailment(history, options, now)
+
+    def _learn_curtailment(self, history: History, options: ForecastOptions, now: int) -> None:
+        if options.curtailed:
+            promised, full = partial(self.promised, history, options), self.scale.full(history, now)
+            self.curtailment = Curtailment.fit(history, promised, float(full), now)
 
     def _in_service(self, history: History, issues: Issues, power: FloatArray) -> FloatArray:
         availability, issued = self.scale.availability, issues.issued[:, None]
@@ -160,5 +176,6 @@ class GenerationRecipe(PossiblePower):
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
         recipe, until = super().fit(history, options, now)
+        recipe._learn_curtailment(history, options, until)
         explanation.warn_of_stops(history, recipe.stops(history, options, history.start, now))
         return recipe, until
