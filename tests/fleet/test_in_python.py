@@ -131,3 +131,35 @@ def test_a_backtest_is_each_sites_own_beside_its_outcomes():
     own, both = (rows_of(result.forecasts, name) for name in ("b", "both"))
     assert own["upper"].equals(alone.forecasts["upper"])
     np.testing.assert_allclose(both["actual"], both["time"].map(LOADS["a"] + LOADS["b"]))
+
+
+def test_each_site_takes_its_own_plans_and_its_group_follows():
+    fleet, start = fleet_of(groups={"all": ["a", "b"]}).fit(long()), LOADS["a"].index[END + 2]
+    before = fleet.predict().to_frame().set_index(["feeder", "time"])["mean"]
+    plans = pd.DataFrame({"feeder": ["a", "z"], "start": start, "end": None, "shift": 500})
+    with pytest.warns(sc.SpancastWarning, match='plans for "z", which is no site'):
+        fleet.update(plans=plans)
+    moved = fleet.predict().to_frame().set_index(["feeder", "time"])["mean"] - before
+    for name, amount in {"a": 500, "b": 0, "all": 500}.items():
+        assert np.allclose(moved[name], [0, 0, *[amount] * 4], atol=5)
+
+
+def test_a_listed_file_of_plans_is_the_whole_list_and_leaves_other_plans_alone(tmp_path):
+    written(tmp_path / "rows.csv", long().set_index("feeder"))
+    settings = (
+        'kind = "load"\nhorizon = "6h"\nid = "feeder"\nfile = "rows.csv"\nplans = "plans.csv"'
+    )
+    (tmp_path / "sites.toml").write_text(f'[defaults]\n{settings}\ntz = "Europe/Berlin"\n')
+    times, out = [one.isoformat() for one in LOADS["a"].index[END : END + 6]], tmp_path / "out"
+
+    def means_with(*rows):
+        (tmp_path / "plans.csv").write_text("\n".join(["feeder,start,end,shift", *rows, ""]))
+        outcomes = sc.Fleet.from_toml(tmp_path / "sites.toml").run(out, pages="none")
+        assert not {one.action for one in outcomes} - {"fitted", "updated"}
+        return pd.read_csv(out / "a/forecast.csv")["mean"]
+
+    plain = means_with()
+    assert np.allclose(means_with(f"a,{times[1]},{times[3]},-50%") / plain, [1, 0.5, 0.5, 1, 1, 1])
+    other = pd.DataFrame({"feeder": ["a"], "start": times[5], "end": None, "shift": "100%"})
+    sc.Fleet.in_folder(out).run(out, plans=other)
+    assert np.allclose(means_with(f"b,{times[1]},{times[3]},-50%") / plain, [1, 1, 1, 1, 1, 2])

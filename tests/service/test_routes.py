@@ -320,3 +320,12 @@ def test_serve_refuses_to_start_unsafely(tmp_path, monkeypatch, capsys):
     assert "needs a token" in capsys.readouterr().err
     assert command("serve", tmp_path, "--token-file", tmp_path / "token") == 2
     assert command("serve", tmp_path / "absent") == 2
+
+
+def test_misdated_readings_are_withdrawn(client, site):
+    url, model = site
+    client.post(f"{url}/readings", content=news(100, 103).to_csv())
+    first = news(100).index[0]
+    answer = client.delete(f"{url}/readings", params={"withdraw": f"{first.isoformat()}/"}).json()
+    assert pd.Timestamp(answer["issued"]) == news(0).index[0]
+    assert len(sc.load(model).readings) == FITTED

@@ -13,6 +13,7 @@ from spancast.forecasting.issue_times import delay_of, moment_of
 from spancast.forecasting.site import Site
 from spancast.history.clock import Clock
 from spancast.history.history import History
+from spancast.history.public_holidays import region_hint
 from spancast.intake import fetching
 from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
@@ -21,7 +22,7 @@ from spancast.intake.refitting import inherit, kept_grid, with_earlier
 from spancast.intake.vendor_files import Vendor, take_first_vendors, vendors_in
 from spancast.methods.outside.chronos import require_chronos
 from spancast.methods.recipe import Recipe, recipe_for
-from spancast.notes import Note
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions, seconds
 from spancast.options.values import PERIODS
 from spancast.weather import open_meteo
@@ -118,6 +119,8 @@ def first_history(
     if given.earlier:
         inherit(history, given.earlier, readings, PlantSize.of(history, options, intake.unit))
     require_chronos(options)
+    if options.holidays and (hint := region_hint(options.holidays, history.end // DAY)):
+        tell(Note("holidays-region", hint))
     now = read_until(history, None if limit is None else int(history.known_by(limit)))
     check_enough(
         history,

@@ -11,9 +11,14 @@ import numpy as np
 
 from spancast.arrays import FloatArray
 from spancast.calibration.distribution import GRID, GRID_LEVELS, Distribution, on_grid_at
+from spancast.calibration.knots import chance_below
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.recipe import Issues
+
+_FINE = np.linspace(GRID[0], GRID[-1], 301)
+_FINE_LEVELS = chance_below(_FINE)
+"""A table of the normal distribution, which is read backwards for its inverse."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,6 @@ def under_curtailment(possible: Delivered, chance: FloatArray, setpoint: FloatAr
     """
     own, chance, setpoint = possible.distribution, chance[..., None], setpoint[..., None]
     levels = (GRID_LEVELS - chance) / np.maximum(1 - chance, 1e-9)
-    free = on_grid_at(own.quantiles, np.interp(levels, GRID_LEVELS, GRID))
+    free = on_grid_at(own.quantiles, np.interp(levels, _FINE_LEVELS, _FINE))
     quantiles = np.maximum(np.minimum(own.quantiles, setpoint), np.where(levels > 0, free, -np.inf))
     return replace(possible, distribution=replace(own, quantiles=quantiles))

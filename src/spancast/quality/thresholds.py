@@ -82,7 +82,7 @@ SPEED_JUMP = 2.5
 """Times the speed, in one step. Forecast wind above a breeze does not rise or fall so fast."""
 BREEZE = 0.25
 """Share of a column's mean speed. Under it, ratios between speeds mean nothing."""
-LONGEST_STORM = 4 * DAY
+LONGEST_STORM = 7 * DAY
 """A rise in the wind that lasts longer, within one file, is a change of unit."""
 FEWEST_COMPARED = 6
 """Values on each side that a comparison of two units needs."""

@@ -304,7 +304,7 @@ def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
 def _outlasts_any_spell(moments: IntArray, speeds: FloatArray, at: int) -> bool:
     """Whether the mean speed from this row on is well beyond that of every earlier storm or
     calm."""
-    if not moments[0] + 7 * LONGEST_STORM < moments[at] < moments[-1] - LONGEST_STORM:
+    if not moments[0] + 4 * LONGEST_STORM < moments[at] < moments[-1] - LONGEST_STORM:
         return False
     known = ~np.isnan(speeds[:at])
     spells = (moments[at] - 1 - moments[:at][known]) // LONGEST_STORM

@@ -16,7 +16,7 @@ from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.history.local_days import Hours, local_seconds
-from spancast.history.public_holidays import calendar_of, region_hint
+from spancast.history.public_holidays import calendar_of
 from spancast.methods.load.calendar import SATURDAY, SiteCalendar
 from spancast.methods.load.changes import recent_change
 from spancast.methods.load.channels import find_channels
@@ -34,7 +34,7 @@ from spancast.methods.recipe import (
     random_stream,
 )
 from spancast.models.loadnet.inputs import TEMPERATURE
-from spancast.notes import Note, tell
+from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _LONGEST_REPLAY_DAYS = 45
@@ -85,8 +85,6 @@ class LoadRecipe(Recipe):
     ) -> list[tuple[Self, int]]:
         fitted, jobs = [], []
         for history, own, now in zip(histories, options, nows, strict=True):
-            if own.holidays and (hint := region_hint(own.holidays, now // DAY)):
-                tell(Note("holidays-region", hint))
             starts = np.arange(history.start, now, history.period)
             whole = starts[~np.isnan(history.periods(starts).low)]
             replayed = min(len(whole) // 4, _LONGEST_REPLAY_DAYS * DAY // history.period)
