@@ -155,7 +155,7 @@ def _publish_reconciled(folder: SiteFolder, found: Handover, rows: Columns) -> N
             table = keep_issued(folder.model, folder.path / _RECONCILED, rows, *about)
             write_derived(folder.path / FORECAST, table)
             if status := folder.status():
-                outlook = Outlook.of(rows, site.clock, site.unit)
+                outlook = Outlook.of(rows, site.unit)
                 write_derived(folder.path / STATUS, replace(status, outlook=outlook).to_json())
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from spancast.arrays import DAY, HOUR
 from spancast.errors import Interface
 from spancast.fleet.outcome import Outcome, named
-from spancast.fleet.summary import SCORES, WARNING_CHANCE, Row, latest_moment, ranked
+from spancast.fleet.summary import WARNING_CHANCE, Row, latest_moment, ranked
 from spancast.notes import Note, without_paths
 from spancast.operation.folder import folder_name
 from spancast.operation.health import CHECKED_DAYS, SCORED_DAYS
@@ -38,7 +38,7 @@ def fleet_page(
         return Link(one.name, f"{quote(folder_name(one.name))}/{file}") if file else one.name
 
     def table(rows: list[Row], header: list[str], rest: Callable[[Outcome], list[str]]) -> Table:
-        outlook = [] if test_from else ["Forecast", "Lowest", "Highest", "Highest at"]
+        outlook = [] if test_from else ["Forecast", "Its median"]
         cells = [
             [link(one), _state(one, notes), *_outlook(one.outlook)[: len(outlook)], *rest(one)]
             for one, notes in rows
@@ -53,17 +53,23 @@ def fleet_page(
     sections = [_overload_section(overloads, link)] if overloads else []
 
     span = f"from {test_from} on" if test_from else f"of the last {SCORED_DAYS} days"
-    key = (
-        f"Coverage is the share of outcomes inside the band, in the forecasts {span}. Skill is how "
-        "much smaller the median's error is than that of the best simple baseline. Missing and "
-        f"flagged are shares of the last {CHECKED_DAYS} days' readings."
+    promised = named(
+        percent(p, 0) for p in sorted({o.health.promised for o in outcomes if o.health})
     )
-    header = ["Site", "Read up to", *map(str.capitalize, SCORES)]
-    of_sites = table(sites, header, lambda one: [_read_until(one), *_shares(one, SCORES)])
+    key = (
+        f"Coverage is the share of outcomes inside the band, in the forecasts {span}. "
+        + (f"The bands promise {promised}. " if promised else "")
+        + "Skill is how much smaller the median's error is than that of the best simple baseline. "
+        f"Unsound is the share of the last {CHECKED_DAYS} days' readings that are missing or "
+        "flagged."
+    )
+    shown = ("coverage", "skill", "unsound")
+    header = ["Site", "Read up to", *map(str.capitalize, shown)]
+    of_sites = table(sites, header, lambda one: [_read_until(one), *_shares(one, shown)])
     sections.append(Section("Sites, worst first", [of_sites, key]))
     if groups:
-        header = ["Group", *map(str.capitalize, SCORES[:2]), "Width against summed bounds"]
-        totals = table(groups, header, lambda g: [*_shares(g, SCORES[:2]), percent(g.width, 0)])
+        header = ["Group", "Coverage", "Width against summed bounds"]
+        totals = table(groups, header, lambda g: [*_shares(g, shown[:1]), percent(g.width, 0)])
         sections.append(Section("Totals", [totals]))
 
     now, failed = int(time.time()), sum(one.failed for one, _ in sites)
@@ -95,7 +101,15 @@ def _overload_section(
         unit = site.outlook.unit if site.outlook else None
         limit = f"{'above' if one.side == 'high' else 'below'} {_amount(one.threshold, unit)}"
         likeliest = one.time[11:16], _amount(one.value, unit)
-        rows.append([link(site), one.day, percent(one.chance, 0), limit, *likeliest])
+        rows.append(
+            [
+                link(site),
+                f"{datetime.fromisoformat(one.day):%a %d %b}",
+                percent(one.chance, 0),
+                limit,
+                *likeliest,
+            ]
+        )
     header = ["Site", "Day", "Chance", "Threshold", "Likeliest time", "Likeliest value"]
     key = (
         f"These are the days with a chance of at least {WARNING_CHANCE:.0%} that some period "
@@ -143,18 +157,17 @@ def _state(outcome: Outcome, notes: list[Note]) -> str:
             len(words) > _MOST_WORDS_OF_STATE
         )
     is_judged = outcome.health and outcome.health.is_judged
-    return "fine" if is_judged else "fine so far; its record is too short to judge"
+    return "fine" if is_judged else "fine, but too new to judge"
 
 
 def _outlook(outlook: Outlook | None) -> list[str]:
-    """A forecast's median as a row of small bars, its lowest and highest value, and the peak."""
+    """A forecast's median as a row of small bars, and its lowest and highest value."""
     if outlook is None:
-        return [UNKNOWN] * 4
+        return [UNKNOWN] * 2
     low, high = min(outlook.outline), max(outlook.outline)
     steps = (len(_BARS) - 1) / ((high - low) or 1)
     bars = "".join(_BARS[round((value - low) * steps)] for value in outlook.outline)
-    extremes = (_amount(value, outlook.unit) for value in (outlook.lowest, outlook.highest))
-    return [bars, *extremes, f"{datetime.fromisoformat(outlook.highest_at):%a %H:%M}"]
+    return [bars, f"{_amount(outlook.lowest, None)} to {_amount(outlook.highest, outlook.unit)}"]
 
 
 def _amount(value: float, unit: str | None) -> str:
@@ -168,4 +181,4 @@ def _shares(outcome: Outcome, names: tuple[str, ...]) -> list[str]:
 
 def _read_until(outcome: Outcome) -> str:
     stamp = outcome.health and outcome.health.read_until
-    return stamp.replace("T", " ") if stamp else UNKNOWN
+    return f"{datetime.fromisoformat(stamp):%d %b %H:%M}" if stamp else UNKNOWN

@@ -178,7 +178,7 @@ class PortfolioIssue:
             width=float((rows["upper"] - rows["lower"]).sum()) / summed if summed else 1.0,
             credit=next((own.credit for own in statuses if own.credit), None),
             weather_run=max((own.weather_run or "" for own in statuses), default="") or None,
-            outlook=Outlook.of(rows, one.clock, one.unit),
+            outlook=Outlook.of(rows, one.unit),
             overloads=tuple(overloads_in(rows, peaks, options, one.clock)),
         )
         runs = {name: own.handover.weather_run for name, own in members.items() if own.handover}

@@ -39,6 +39,11 @@ class Health:
     """The share of the latest forecast's periods that lacked weather or a known-ahead column."""
 
     @property
+    def unsound(self) -> float | None:
+        """The share of recent readings that are missing or flagged."""
+        return None if self.missing is None else self.missing + (self.flagged or 0)
+
+    @property
     def is_judged(self) -> bool:
         """Whether the record is long enough for the scores to mean something."""
         return self.coverage is not None and self.days >= _FEWEST_JUDGED_DAYS

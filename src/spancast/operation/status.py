@@ -43,20 +43,17 @@ class Outlook:
 
     lowest: float
     highest: float
-    highest_at: str
     outline: list[float]
     """Means over equal parts of the horizon."""
     unit: str | None
 
     @classmethod
-    def of(cls, rows: Columns, clock: Clock, unit: str | None) -> Self:
+    def of(cls, rows: Columns, unit: str | None) -> Self:
         median = rows["median"]
-        count, at = min(len(median), _OUTLINE_POINTS), int(median.argmax())
-        parts = np.arange(len(median)) * count // len(median)
+        parts = np.arange(len(median)) * min(len(median), _OUTLINE_POINTS) // len(median)
         means = (np.bincount(parts, median) / np.bincount(parts)).tolist()
         outline = [float(f"{mean:.4g}") for mean in means]
-        peak = float(median[at]), clock.text(rows["time"][at])
-        return cls(float(median.min()), *peak, outline, unit)
+        return cls(float(median.min()), float(median.max()), outline, unit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +110,7 @@ def status_of(model: Forecaster, forecast: Forecast) -> Status:
         notes=tuple(distinct(forecast.notes)),
         credit=model.site.weather_credit,
         weather_run=weather_run_of(forecast),
-        outlook=Outlook.of(forecast.rows, clock, forecast.unit),
+        outlook=Outlook.of(forecast.rows, forecast.unit),
         overloads=tuple(overloads_in(forecast.rows, peaks_of(forecast), model.options, clock)),
     )
 
@@ -134,7 +131,8 @@ def overloads_in(
     """Each local day of a forecast that may pass a threshold.
 
     The chance is that of the whole day, from its table of `peaks`. A site without that table, such
-    as a generator, has the chance of the day's likeliest period.
+    as a generator, has the chance of the day's likeliest period. So has a day whose peak is past,
+    since nobody can act on that.
     """
     days = clock.local(rows["time"]) // DAY if options.thresholds else np.zeros(0)
     for number, day in enumerate(np.unique(days).tolist()):
@@ -142,7 +140,7 @@ def overloads_in(
         for column, threshold in options.thresholds.items():
             side, sign, prefix = ("high", 1, "") if column == "above" else ("low", -1, "low_")
             table, at = peaks, number
-            if not peaks:
+            if not peaks or peaks[f"{prefix}time"][number] < rows["time"][0]:
                 order = np.lexsort((sign * rows["median"][own], rows[column][own]))
                 table, at, prefix = rows, own[order[-1]], ""
             if (chance := float(table[column][at])) >= LEAST_LISTED_CHANCE:
