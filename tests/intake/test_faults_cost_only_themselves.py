@@ -143,7 +143,8 @@ def test_an_ensemble_gives_its_mean_and_its_spread(layout):
     site = Site(town.load, weather, kind="load")
     assert site.history.ahead_names == ["temperature"]
     assert np.allclose(site.ahead(town.index)[:, 0], wide.mean(axis=1))
-    assert np.allclose(site.history.feeds["spread"].values[:, 0], wide.std(axis=1, ddof=0))
+    spread = wide.std(axis=1, ddof=0)
+    assert np.allclose(site.history.feeds["spread"].values[:, 0], spread / spread[:240].mean())
 
 
 def test_members_that_disagree_on_the_direction_make_no_calm():
@@ -163,3 +164,20 @@ def test_members_that_disagree_on_the_direction_make_no_calm():
     ]
     u, v, sine, cosine = Site(power, pd.concat(rows), kind="wind").ahead(power.index).T
     assert np.allclose(np.hypot(u, v), size) and np.allclose([sine, cosine], [[0], [1]])
+
+
+@pytest.mark.slow
+def test_the_band_is_wider_on_days_when_the_members_disagree():
+    rng, town = np.random.default_rng(0), town_load(100)
+    doubt = pd.Series(rng.choice([0.3, 4], 100).repeat(24), town.index)
+    load = town.load * (1 + 0.02 * doubt * rng.normal(size=100).repeat(24))
+    members = {
+        f"temperature_member{at}": town.temperature + at * doubt / 4 - doubt / 2 for at in range(5)
+    }
+    model = sc.LoadForecaster(issue_at="00:00")
+    rows = sc.backtest(
+        model, load, weather=pd.DataFrame(members), test_from=town.index[20 * 24]
+    ).forecasts
+    widths = (rows["upper"] - rows["lower"]).set_axis(rows["time"])[-30 * 24 :]
+    sure, unsure = widths.groupby(doubt).mean()
+    assert unsure > 1.4 * sure

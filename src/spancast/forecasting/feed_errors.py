@@ -5,6 +5,7 @@ The values as first received are kept beside it, and their difference is the for
 """
 
 import time
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +21,6 @@ from spancast.weather.names import quantity_of
 
 _SHARE_OF_PERSISTENCE = 0.5
 """A day ahead, a forecast's error is about this share of the weather's change in a day."""
-_FIRST_RUNS = 240
-"""Rows of an ensemble's spread that set its scale. They are the first, so it never changes."""
 _PRIOR_HOURS, _UNREVISED = 24, 0.05
 
 
@@ -91,18 +90,17 @@ def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
     # What has never been negative, such as irradiance, does not become so.
     lowest = np.where((feed.values[-2000:] < 0).any(axis=0), -np.inf, 0)
     values[coming] = np.maximum(values[coming], lowest)
-    return replace(feed, values=values)
+    moved = copy(feed)  # which leaves its sealed rows unread
+    moved.values = values
+    return moved
 
 
 def ensemble_doubt(history: History, issues: Issues) -> FloatArray | float:
     """(n, h) How far a weather ensemble's members lie apart: about 1 on a usual day, 0 with none.
 
-    It is the mean over the columns of their spread, each as a share of its mean in the first runs.
     The calibration learns how much wider the band must be for it.
     """
     if (feed := history.feeds.get(Feed.SPREAD)) is None or not issues.with_weather:
         return 0
-    usual = np.nan_to_num(feed.values[:_FIRST_RUNS]).mean(axis=0)
-    spreads = feed.at(issues.targets + history.period // 2, issues.issued[:, None])[..., usual > 0]
-    shares = np.nan_to_num(spreads / usual[usual > 0], nan=1)
-    return np.asarray(shares.sum(axis=-1) / max(shares.shape[-1], 1))
+    spreads = feed.at(issues.targets + history.period // 2, issues.issued[:, None])
+    return np.nan_to_num(spreads[..., 0], nan=1)

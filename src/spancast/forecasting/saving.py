@@ -40,6 +40,7 @@ RECORD = {
     "known_ahead": "intake.known_ahead",
     "weather_units": "intake.weather_units",
     "accumulated": "intake.accumulated",
+    "usual_spreads": "intake.usual_spreads",
     "clock": "engine.history.clock",
     "start": "engine.history.start",
     "step": "engine.history.step",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spancast.arrays import MINUTE, FloatArray, IntArray
+from spancast.arrays import DAY, MINUTE, FloatArray, IntArray
 
 ALWAYS = -(2**31) * MINUTE
 """The issue time of values that come from no particular run."""
@@ -12,6 +12,9 @@ BLEND_FEED = "blend:"
 """A vendor's feed is named by this and the vendor's name. Its columns are the knots."""
 _MOST_PAST_VALUES = 8_000_000
 """Of one feed: 64 MB, past which its oldest rows are forgotten."""
+_RECENT, _FEWEST_RECENT, _WORTH_SEALING = 62 * DAY, 2400, 2**18
+"""The seconds and rows that stay unsealed, which cover all that an ordinary update looks back at,
+and the bytes from which it pays to seal the rest."""
 _RUN_BITS = 32
 """The low bits of a key, which hold the minute of issue."""
 
@@ -30,7 +33,7 @@ class Feed:
     """Load that is switched on or off, as an amount and as a share. They come only as spans."""
     COSTS = "costs"
     SPREAD = "spread"
-    """The standard deviation of a weather ensemble's members, for each column of WEATHER."""
+    """How far a weather ensemble's members lie apart, as a share of what is usual for them."""
     OBSERVED = "observed"
     """Columns that are known only for the past. Each value is issued when its reading ends."""
     AHEAD = (COLUMNS, WEATHER)
@@ -57,6 +60,12 @@ class Vintages:
     phase: int
     keys: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
     values: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+    """(rows, names) With `keys`, the rows from the slot `sealed_before` on."""
+    sealed_before: int = -(2**62)
+    sealed_keys: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
+    sealed_values: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+    """The older rows of a large feed. Only training needs them, so an ordinary update leaves them
+    unread in the model's file. `at` sees every row; the methods that count rows see only `keys`."""
 
     def merge(self, slots: IntArray, issued: int | IntArray, values: FloatArray) -> bool:
         """Take new rows, where a number replaces what stood. Returns whether anything changed."""
@@ -65,6 +74,7 @@ class Vintages:
         keys, values = _keys(slots, issued + MINUTE - 1)[filled], values[filled]
         if not len(keys):
             return False
+        self.unseal(int(keys.min()) >> _RUN_BITS)
         tail = self.keys.searchsorted(keys.min())
         old = self.values.reshape(-1, len(self.names))
         merged_keys = np.union1d(self.keys[tail:], keys)
@@ -104,6 +114,7 @@ class Vintages:
         """Blank a column in slots that have one row each. Returns whether anything stood there."""
         if not len(slots) or not len(self.keys):
             return False
+        self.unseal(int(slots.min()))
         rows = np.minimum(self.keys.searchsorted(_keys(slots, ALWAYS)), len(self.keys) - 1)
         rows = rows[(self.keys[rows] >> _RUN_BITS == slots) & ~np.isnan(self.values[rows, column])]
         if len(rows):
@@ -153,25 +164,60 @@ class Vintages:
         return np.where(np.isnan(between), nearest, between)
 
     def _in_slots(self, slots: IntArray, issued: int | IntArray) -> FloatArray:
+        """The columns in each slot, from the newest run that existed at `issued`."""
         wanted = _keys(slots, issued)
         if not len(self.keys):
             return np.full((*wanted.shape, len(self.names)), np.nan)
-        rows = self.keys.searchsorted(wanted, "right") - 1
-        found = self.values.take(rows, axis=0)
-        found[(rows < 0) | (self.keys[rows] >> _RUN_BITS != slots)] = np.nan
+        found = _newest(self.keys, self.values, wanted)
+        if slots.min(initial=self.sealed_before) < self.sealed_before and len(self.sealed_keys):
+            is_old = wanted >> _RUN_BITS < self.sealed_before
+            found[is_old] = _newest(self.sealed_keys, self.sealed_values, wanted[is_old])
         return found
 
     def runs_by(self, moments: IntArray) -> IntArray:
-        """How many runs had been issued by each moment."""
-        runs = np.unique(self.keys & (2**_RUN_BITS - 1))
+        """A count of runs for each moment. Between two with the same count, none was issued."""
+        keys = self.keys
+        if ((moments - self.phase) // self.step < self.sealed_before).any():
+            keys = np.concatenate([self.sealed_keys, keys])
+        runs = np.unique(keys & (2**_RUN_BITS - 1))
         return runs.searchsorted(_keys(np.zeros_like(moments), moments), "right")
 
+    def unseal(self, slot: int | None = None) -> None:
+        """Bring every row back into `keys` and `values`; with a slot, only if that is sealed."""
+        if (slot is None or slot < self.sealed_before) and len(self.sealed_keys):
+            self.keys = np.concatenate([self.sealed_keys, self.keys])
+            self.values = np.concatenate([self.sealed_values, self.values])
+            self.sealed_keys, self.sealed_values = self.keys[:0], self.values[:0]
+            self.sealed_before = Vintages.sealed_before
+
     def forget(self, before: int, now: int) -> None:
-        """Drop what is older than `before`, and more of the oldest if the past is too large."""
-        slots = (np.array([before, now]) - self.phase) // self.step
-        first, present = self.keys.searchsorted(_keys(slots, ALWAYS))
+        """Drop what is older than `before`, and more of the oldest if the past is too large.
+
+        The older rows of what is left are sealed, if they are many.
+        """
+        self.unseal()
+        first, recent, present = self.rows_before(
+            np.array([before - self.step + 1, now - _RECENT, now])
+        )
         first = max(first, present - _MOST_PAST_VALUES // len(self.names))
+        recent = min(recent, present - _FEWEST_RECENT)
+        if (recent - first) * self.values[:1].nbytes >= _WORTH_SEALING:
+            self.sealed_before = int(self.keys[recent]) >> _RUN_BITS
+            recent = self.keys.searchsorted(self.sealed_before << _RUN_BITS)
+            self.sealed_keys, self.sealed_values = (
+                self.keys[first:recent],
+                self.values[first:recent],
+            )
+            first = max(first, recent)
         self.keys, self.values = self.keys[first:], self.values[first:]
+
+
+def _newest(keys: IntArray, values: FloatArray, wanted: IntArray) -> FloatArray:
+    """The last row at or before each wanted key, if it is in that key's slot; otherwise NaN."""
+    rows = keys.searchsorted(wanted, "right") - 1
+    found = values.take(rows, axis=0)
+    found[(rows < 0) | (keys[rows] >> _RUN_BITS != wanted >> _RUN_BITS)] = np.nan
+    return found
 
 
 def newest_run(feed: Vintages) -> int:

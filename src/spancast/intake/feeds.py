@@ -6,7 +6,7 @@ A faulty value is left out, and costs only itself: the sound columns beside it a
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -85,6 +85,14 @@ class AheadRows:
     def runs(self) -> IntArray:
         return np.full(len(self.moments), ALWAYS) if self.issued is None else self.issued
 
+    def dated(self, history: History) -> Self:
+        """Date undated rows to the present if the feed has runs, which would otherwise hide
+        them."""
+        if self.issued is None and self.feed.has_runs:
+            present = max(newest_run(self.feed), int(history.floor(history.end)))
+            self.issued = np.full(len(self.moments), present)
+        return self
+
     def take(
         self,
         history: History,
@@ -102,6 +110,7 @@ class AheadRows:
             return self.feed.overlay(slot, self.values)
         if np.isnan(self.values).all():
             return False
+        self.feed.unseal((int(self.moments.min()) - DAY - self.feed.phase) // self.feed.step)
         self.undo_accumulation(accumulated)
         for cause, found in self._faults(other_units).items():
             names = listed([self.names[at] for at in np.flatnonzero(found.any(axis=0))])
@@ -279,25 +288,33 @@ def take_weather(
     other_units: dict[str, Conversion],
     notes: list[Note],
 ) -> bool:
-    """Take a table of weather, and an ensemble's spread if it has one. Says if anything changed."""
+    """Take a table of weather, and add to `notes`. Says whether anything changed."""
     feed = history.feeds[Feed.WEATHER]
-    rows = weather_rows(feed, units, weather)
-    if rows.issued is None and feed.has_runs:  # or else every older run would hide it
-        present = max(newest_run(feed), int(history.floor(history.end)))
-        rows.issued = np.full(len(rows.moments), present)
+    rows = weather_rows(feed, units, weather).dated(history)
     given = set(map(plain_name, weather_names(weather)))
     if lacking := listed([name for name in units if plain_name(name) not in given]):
         sentence = f"--weather: {lacking}, which the model uses, is missing. The rest was taken."
         notes.append(Note("weather-column-missing", sentence, "Add it to the file."))
-    spreads = [name + SPREAD for name in units if name + SPREAD in weather]
-    if spreads:
-        own = history.feeds.setdefault(Feed.SPREAD, Vintages(spreads, feed.step, feed.phase))
-        order = np.lexsort((moments_of(weather["time"]), _runs_of(weather)))
-        values = weather.reindex(columns=own.names).to_numpy(np.float64)[order]
-        own.merge(
-            *interpolated(rows.moments, rows.runs, values, own.phase, own.step, rows.longest_hole)
-        )
     return rows.take(history, history.end, accumulated, other_units, "--weather", notes)
+
+
+def take_spread(history: History, weather: pd.DataFrame, usual: dict[str, float]) -> None:
+    """Take an ensemble's spread: the mean over its columns, each as a share of its `usual` one.
+
+    A site's first rows of an ensemble set `usual`, which then never changes.
+    """
+    titles = [str(name) for name in weather if str(name).endswith(SPREAD)]
+    if not titles:
+        return
+    means = weather[titles][:_FEWEST_ROWS].mean()
+    usual |= {} if usual else {name: float(means[name]) for name in titles if means[name] > 0}
+    if not (titles := [name for name in titles if name in usual]):
+        return
+    shares = (weather[titles] / [usual[name] for name in titles]).mean(axis=1)
+    own = history.feeds[Feed.WEATHER]
+    feed = history.feeds.setdefault(Feed.SPREAD, Vintages([Feed.SPREAD], own.step, own.phase))
+    table = weather[[key for key in ("issued", "time") if key in weather]].assign(spread=shares)
+    feed.merge(*weather_rows(feed, {Feed.SPREAD: ""}, table).dated(history).on_grid())
 
 
 def remember_as_received(history: History) -> None:

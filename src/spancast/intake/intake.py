@@ -49,6 +49,9 @@ class Intake:
     """The weather columns that last came in another unit, each with the conversion back."""
     accumulated: dict[str, int] = field(default_factory=dict)
     """The radiation columns that come as energy, as in `weather.accumulated`."""
+    usual_spreads: dict[str, float] = field(default_factory=dict)
+    """For a weather ensemble, the standard deviation of its members that is usual in each
+    column."""
 
     @classmethod
     def first(
@@ -197,6 +200,7 @@ class Intake:
             changed |= feeds.take_weather(
                 history, weather, self.weather_units, self.accumulated, self.other_units, notes
             )
+            feeds.take_spread(history, weather, self.usual_spreads)
         if changed:
             feeds.remember_as_received(history)
             history.cache.clear()

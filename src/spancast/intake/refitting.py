@@ -74,6 +74,7 @@ def _fill(feed: Vintages, old: Vintages, is_observed: bool) -> None:
 
     Old runs that lack a column are left out, since they would hide the runs that have it.
     """
+    old.unseal()
     has_runs, everything = old.has_runs and not is_observed, slice(None)
     if has_runs and not set(feed.names) <= set(old.names):
         return
