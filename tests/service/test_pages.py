@@ -87,6 +87,62 @@ def test_the_served_pages_follow_a_post(browser, fleet, tmp_path, monkeypatch):
         assert_shows_the_table(page, root / "s1")
 
 
+@pytest.fixture(scope="module")
+def guarded_grid(tmp_path_factory):
+    """The address of a service with a token, where s1 alone is sure to pass its threshold."""
+    listing = listed(tmp_path_factory.mktemp("grid"), 2, "threshold = 1\n")
+    assert command("fleet", listing, "--out", listing.parent / "out", "--jobs", 1) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPANCAST_TOKEN", "open-sesame")
+        with serving(listing.parent / "out") as address:
+            yield address, listing.parent / "out"
+
+
+@contextmanager
+def signed_in(browser, width, password):
+    """A page that answers the browser's prompt for a user name and a password."""
+    device = {"viewport": {"width": width, "height": 800}}
+    device |= dict.fromkeys(("has_touch", "is_mobile"), width == PHONE)
+    answer = {"username": "me", "password": password}
+    with browser.new_context(http_credentials=answer, **device) as context:
+        context.set_default_timeout(120_000)
+        yield context.new_page()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [DESKTOP, PHONE])
+def test_an_operator_signs_in_and_follows_an_overload(browser, guarded_grid, width):
+    address, root = guarded_grid
+    with signed_in(browser, width, "a guess") as page:
+        assert page.goto(address).status == 401 and page.locator("h1").inner_text() == "Sign in"
+        assert "as the password" in page.locator("header").inner_text() and fits(page)
+    with signed_in(browser, width, "open-sesame") as page:
+        page.goto(address)
+        assert "s1 may be overloaded" in page.locator("header").inner_text() and fits(page)
+        listed_first, expected = page.locator("section").first, pd.read_csv(root / "overloads.csv")
+        cells = listed_first.locator("tbody tr").first.locator("td").all_inner_texts()
+        assert cells[:3] == ["s1", expected["day"][0], f"{expected['chance'][0]:.0%}"]
+        listed_first.get_by_role("link", name="s1").first.click()
+        assert_shows_the_table(page, root / "s1")  # so the charts' script came with the token too
+
+        assert page.goto(f"{address}/sites/gone/forecast.html").status == 404
+        page.get_by_role("link", name="All sites").click()
+        page.get_by_role("link", name="The API").click()
+        page.get_by_text("POST /sites/NAME/plans").click()
+        assert page.get_by_text("start,end,limit").is_visible() and fits(page)
+
+
+@pytest.mark.slow
+def test_another_sites_form_cannot_post_from_a_browser_that_signed_in(browser, guarded_grid):
+    address, _ = guarded_grid
+    with signed_in(browser, DESKTOP, "open-sesame") as page:
+        page.goto(address)
+        form = f'<form method="post" action="{address}/readings"><button>Go</button></form>'
+        page.goto(f"data:text/html,{form}")
+        page.get_by_role("button").click()
+        assert page.locator("h1").inner_text() == "Forbidden"
+
+
 def test_ten_thousand_sites_can_be_searched(browser, fleet, tmp_path):
     fine = Outcome.of("", "updated", SiteFolder(fleet / "s0").status())
     sites = [replace(fine, name=f"feeder {number}") for number in range(10_000)]

@@ -45,7 +45,7 @@ async def _site(request: Request, name: str) -> SiteFolder:
         if request.method == "GET":
             await request.app.state.totals.before_reading(folder.name)
         return folder
-    raise HTTPException(404, "There is no such site. GET /sites lists them.")
+    raise HTTPException(404, "There is no such site in this fleet. /sites lists them.")
 
 
 Site = Annotated[SiteFolder, Depends(_site)]
