@@ -180,6 +180,31 @@ def test_a_fleet_writes_what_it_missed_while_the_database_refused(db, tmp_path, 
     assert table[table["site"] == "a"]["upper"].tolist() == pytest.approx(kept["upper"].tolist())
 
 
+def test_one_command_goes_from_a_long_table_to_forecasts(db):
+    db.add(-240, 0)
+    options = "--kind", "load", "--tz", ZONE, "--id", "feeder", "--query", SELECT, "--to", db.url
+    for _ in range(2):
+        assert command("forecast", db.url, *options, "--out", "f.csv") == 0
+    written = in_utc(pd.read_csv("f.csv")).rename(columns={"feeder": "site"})
+    written = written.sort_values(["site", "time"], ignore_index=True)
+    pd.testing.assert_frame_equal(db.forecasts()[list(written)], written, check_dtype=False)
+
+
+def test_a_fleet_takes_weather_and_plans_from_the_database(db, tmp_path):
+    db.add(-240, 0)
+    db.put("weather", rows("a", -240, 24)[["time", "temperature"]])
+    db.run('CREATE TABLE plans (feeder text, start text, "end" text, shift float)')
+    more = f'weather = "{db.url}"\nweather_query = "SELECT * FROM weather WHERE time >= :since"\n'
+    words = listing(tmp_path, db, f'{more}plans = "{db.url}"\nplans_query = "SELECT * FROM plans"')
+    assert command(*words) == 0
+    before = pd.read_csv("out/a/forecast.csv")["median"]
+    db.run("INSERT INTO plans VALUES ('a', '2024-01-31T02:00Z', '2024-01-31T04:00Z', 100)")
+    assert command(*words) == 0
+    moved = pd.read_csv("out/a/forecast.csv")["median"] - before
+    assert moved.round(1).tolist() == [0, 0, 100, 100, 0, 0]
+    assert "temperature" in sc.load("out/a/model.spancast").site.history.ahead_names
+
+
 def test_a_write_that_fails_part_way_leaves_nothing(db, monkeypatch):
     monkeypatch.setattr(sending, "_ROWS_AT_ONCE", 2)
     table = rows("a", 0, 6).assign(site="a", median=1.0)[["site", "time", "median"]]

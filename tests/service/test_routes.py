@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
-from saved_sites import FITTED, command, feed, holds, news, outdated, saved_model, written
+from saved_sites import FITTED, command, feed, holds, listed, news, outdated, saved_model, written
 
 import spancast as sc
 from spancast.operation.folder import SiteFolder
@@ -254,6 +254,37 @@ def test_the_limit_holds_after_unpacking(client, site, route):
     url = "/readings" if route == "many" else f"{site[0]}/{route}"
     answer = client.post(url, content=gzip.compress(b"2024-01-31 00:00,1\n" * 10**6, 1))
     assert answer.status_code == 413 and "unpacks to more than the limit of 16 MB" in answer.text
+
+
+def test_one_post_serves_many_sites_and_a_bad_one_stops_no_other(tmp_path):
+    assert command("fleet", listed(tmp_path, 2), "--out", tmp_path / "out", "--jobs", 1) == 0
+    parts = {"s0": news(0, 3), "s1": news(0, 3).assign(load="off"), "=new": news(-240, 3)}
+    table = pd.concat(parts, names=["site", "time"]).reset_index().astype({"time": str})
+    with TestClient(create_app(tmp_path / "out"), HERE) as client:
+        answer = client.post("/readings", json=table.to_dict("records")).json()
+        assert set(answer["sites"]) == {"s0", "=new"} and "not a number" in answer["failed"]["s1"]
+        assert holds(tmp_path / "out/s0/model.spancast", news(0, 3))
+        everything = client.get("/forecasts").json()
+        assert list(everything["failed"]) == ["s1"]
+        assert everything["forecasts"] == [
+            client.get(f"/sites/{name}/forecast").json() for name in ("=new", "s0")
+        ]
+        assert client.get("/forecasts.csv").text.splitlines()[1].startswith("'=new,")
+        nameless = client.post("/readings", content=news(3).to_csv())
+        assert nameless.status_code == 422 and "tell the sites apart" in nameless.text
+
+
+def test_json_answers_credit_open_meteos_data(client, site):
+    url, model = site
+    details = "latitude,longitude,elevation,utc_offset_seconds\n50,8,120,0\n\n"
+    weather = (details + feed()[["temperature"]].to_csv()).encode()
+    sc.LoadForecaster(horizon="6h", tz="UTC").fit(news(-240, 0), weather).save(model.with_name("m"))
+    model.with_name("m").replace(model)
+    for part in ("forecast", "explanation"):
+        assert (
+            "creativecommons.org/licenses/by/4.0"
+            in client.get(f"{url}/{part}").json()["weather_credit"]
+        )
 
 
 def test_a_packed_body_within_the_limit_is_taken(client, site):

@@ -26,7 +26,7 @@ from spancast.forecasting.forecaster import allow_replacing, from_file
 from spancast.forecasting.saving import attachment_in, options_in
 from spancast.notes import collected
 from spancast.operation.archive import is_archive
-from spancast.operation.day_ahead import joined_day_ahead
+from spancast.operation.day_ahead import joined_tables
 from spancast.operation.folder import (
     DAY_AHEAD,
     FLEET_PAGE,
@@ -248,8 +248,8 @@ def write_summary(out: Path, outcomes: Sequence[Outcome], test_from: str | None 
         overloads = overloads_frame({one.name: one.overloads for one in outcomes})
         write_derived(out / OVERLOADS, csv_bytes(overloads))
         files = {one.name: out / folder_name(one.name) / DAY_AHEAD for one in outcomes}
-        if files := {name: path for name, path in files.items() if path.exists()}:
-            write_derived(out / DAY_AHEAD, joined_day_ahead(files))
+        if tables := {name: path.read_bytes() for name, path in files.items() if path.exists()}:
+            write_derived(out / DAY_AHEAD, joined_tables(tables))
     present, has_pages = latest_moment(outcomes), False
     for one, _ in [*sites, *groups]:
         if has_page := not one.failed and file_of(one.name) == SITE_PAGE:

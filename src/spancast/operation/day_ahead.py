@@ -55,12 +55,12 @@ def keep_day_ahead(
             file.write(str(next_earliest).encode())
 
 
-def joined_day_ahead(files: Mapping[str, Path]) -> bytes:
-    """Many sites' day-ahead files as one table, which begins with the column `site`."""
+def joined_tables(tables: Mapping[str, bytes]) -> bytes:
+    """Many sites' CSV tables as one, which begins with the column `site`."""
     rows = []
-    for name, path in files.items():
+    for name, table in tables.items():
         site = next(csv.reader([text_cell(name)]))[0]
-        own = csv.DictReader(io.StringIO(path.read_text("utf-8")))
+        own = csv.DictReader(io.StringIO(table.decode()))
         rows += [{"site": site} | row for row in own]
     columns = dict.fromkeys(name for row in rows for name in row if name != "source")
     writer = csv.DictWriter(text := io.StringIO(), [*columns, "source"], lineterminator="\n")

@@ -14,6 +14,8 @@ FILE_SHIFT = 32
 
 @dataclass(frozen=True)
 class Finding:
+    """One repair or doubt, and the places of the rows that it is about."""
+
     text: str
     places: IntArray
     lossy: bool

@@ -142,6 +142,9 @@ class _HeldOutSkill:
         return (self._baseline - self._losses(subset, _STRETCHES)) / self._total
 
     def _losses(self, subset: BoolArray, stretches: int) -> FloatArray:
+        """The ranked-probability score of the later rows, summed within so many
+        consecutive parts.
+        """
         losses = np.zeros(stretches)
         _add_losses(
             self._columns, self.terms, subset, self._decision, self._counted, self._prior, losses

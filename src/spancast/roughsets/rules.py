@@ -90,6 +90,7 @@ def residual_rules(
 
 
 def _matches(conditions: Sequence[Condition], codes: IntArray) -> BoolArray:
+    """Which rows of `codes` meet every condition."""
     met = np.ones(len(codes), bool)
     for attribute, first, last in conditions:
         met &= (codes[:, attribute] >= first) & (codes[:, attribute] <= last)

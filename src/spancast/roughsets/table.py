@@ -133,6 +133,7 @@ def _checked(precision: float) -> float:
 
 
 def _check_shapes(conditions: tuple[int, ...], decision: tuple[int, ...]) -> None:
+    """Refuse a table that is empty, too wide, or lacks one decision for each row."""
     if len(conditions) != 2 or decision != conditions[:1] or not conditions[0]:
         raise InputError(
             f"conditions {conditions}, decision {decision}: give a table of one row or more,"

@@ -224,7 +224,7 @@ def get_metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _csv(table: bytes | str) -> Response:
+def _csv(table: bytes) -> Response:
     return Response(table, media_type="text/csv")
 
 

@@ -30,6 +30,7 @@ class SiteGauges(Collector):
     survey: Survey
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        """The gauges as the folder now stands. Prometheus calls this at each scrape."""
         failed, attention, overload, written, due = gauges = [
             GaugeMetricFamily(
                 f"spancast_{name}", meaning, labels=["site", *["side"] * ("overload" in name)]

@@ -83,7 +83,7 @@ def _route_in_words(
 ) -> list[Block]:
     """What a route does, and under that an example of its call, its parameters and its answer."""
     path = re.sub(r"{(\w+)}", lambda part: part[1].upper(), path)
-    lines = [f"curl {address}{path}"]
+    lines = [f"curl {'-X DELETE ' * (method == 'DELETE')}{address}{path}"]
     if body := route.get("requestBody"):
         lines = [f"curl --data-binary @rows.csv {address}{path}", "", "rows.csv:"]
         lines += body["content"]["text/csv"]["example"].splitlines()

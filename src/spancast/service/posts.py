@@ -73,14 +73,16 @@ def take(path: Path, post: Post) -> Accepted:
             given = {post.kind: news, "accept": post.accept, "withdraw": post.withdraw}
             forecast = update(model, path, issued=post.issued, in_fleet=True, **given)
     history = model.site.history
-    times = {"issued": forecast.issued.isoformat(), "read_until": history.clock.text(history.end)}
-    return Accepted(**times, **vars(told_as(notes)))
+    read_until = history.clock.text(history.end)
+    return Accepted(
+        issued=forecast.issued.isoformat(), read_until=read_until, **vars(told_as(notes))
+    )
 
 
 def take_for_many(root: Path, post: Post) -> AcceptedForMany:
     """Give a long table to a fleet's folder, in batches, as `spancast fleet` would."""
     with collected() as notes, limits.lowered_to(MAX_BODY_BYTES):
-        given = {post.kind: post.body and _unpacked(post.body)}
+        given: dict[str, Any] = {post.kind: post.body and _unpacked(post.body)}
         outcomes = Fleet.in_folder(root).run(root, issued=post.issued, **given)
     sites = {
         one.name: Accepted(

@@ -16,6 +16,7 @@ from spancast.fleet.outcome import Outcome
 from spancast.fleet.summary import Row, concerns_of, latest_moment, ranked
 from spancast.fleet.survey import Survey, all_sites, find_site
 from spancast.notes import Note
+from spancast.operation.day_ahead import joined_tables
 from spancast.operation.folder import DAY_AHEAD, STATUS, SiteFolder, version_of
 from spancast.operation.health import Health, recent_health
 from spancast.operation.status import Status
@@ -24,7 +25,6 @@ from spancast.readings.sources.files import AUDIT_COLUMNS
 from spancast.service.problems import status_and_detail
 from spancast.service.schemas import Explained, SiteForecast, SiteHealth, SiteState, told_as
 from spancast.storage.locks import BusyError, locked
-from spancast.storage.tables import text_cell
 
 
 def survey_of(request: Request) -> Survey:
@@ -154,24 +154,10 @@ def of_every_site(
     return found, failed
 
 
-def all_forecasts_table(root: Path) -> str:
-    """Every newest forecast in one CSV table, led by `site`.
-
-    A column that a site lacks is blank.
-    """
-
-    def rows_of_site(folder: SiteFolder) -> list[dict[str, str]]:
-        # The cell is quoted again below. This guards a name such as "=A1" for spreadsheets.
-        name = next(csv.reader([text_cell(folder.name)]))[0]
-        rows = csv.DictReader(io.StringIO(forecast_table(folder).decode()))
-        return [{"site": name} | row for row in rows]
-
-    tables, _ = of_every_site(root, rows_of_site)
-    columns = dict.fromkeys(["site", "issued", "time", *(n for rows in tables for n in rows[0])])
-    writer = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(row for rows in tables for row in rows)
-    return text.getvalue()
+def all_forecasts_table(root: Path) -> bytes:
+    """Every newest forecast in one CSV table. A column that a site lacks is blank in its rows."""
+    tables, _ = of_every_site(root, lambda folder: (folder.name, forecast_table(folder)))
+    return joined_tables(dict(tables))
 
 
 def explanation_of(folder: SiteFolder) -> Explained:

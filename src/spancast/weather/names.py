@@ -8,6 +8,10 @@ from functools import lru_cache
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
+    """One weather variable, such as wind speed: how it is named, its units and its
+    possible range.
+    """
+
     name: str
     pattern: str = field(repr=False)
     """Found in a column's name, once that is in lower case with "_" between its words."""

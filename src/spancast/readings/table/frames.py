@@ -75,6 +75,7 @@ def in_library(table: pd.DataFrame, library: Any) -> Any:
     import narwhals
 
     columns = {}
+    values: Any
     for name, cells in table.items():
         zone = getattr(cells.dtype, "tz", None)
         if cells.dtype.kind == "M":
@@ -82,7 +83,7 @@ def in_library(table: pd.DataFrame, library: Any) -> Any:
         elif cells.dtype.kind in "fiub":
             values = cells.to_numpy()
         else:
-            values = cells.to_numpy(object, na_value=None).tolist()
+            values = cells.astype(object).where(cells.notna(), None).tolist()
         column = narwhals.new_series(str(name), values, backend=library)
         if zone:
             column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(_listed_zone(zone))
