@@ -15,6 +15,7 @@ from spancast.fleet.outcome import Outcome
 from spancast.fleet.run import write_summary
 from spancast.operation.folder import SiteFolder
 
+pytestmark = pytest.mark.slow
 DESKTOP, PHONE = 1100, 375
 
 
@@ -109,7 +110,6 @@ def signed_in(browser, width, password):
         yield context.new_page()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
 def test_an_operator_signs_in_and_follows_an_overload(browser, guarded_grid, width):
     address, root = guarded_grid
@@ -132,7 +132,6 @@ def test_an_operator_signs_in_and_follows_an_overload(browser, guarded_grid, wid
         assert page.get_by_text("start,end,limit").is_visible() and fits(page)
 
 
-@pytest.mark.slow
 def test_another_sites_form_cannot_post_from_a_browser_that_signed_in(browser, guarded_grid):
     address, _ = guarded_grid
     with signed_in(browser, DESKTOP, "open-sesame") as page:

@@ -122,7 +122,7 @@ def test_a_damaged_model_is_failed_everywhere_and_no_answer_shows_a_path(client,
     url, model = site
     whole, name = model.read_bytes(), model.parent.name
     assert client.get(f"{url}/forecast").is_success
-    model.write_bytes(whole[:9000] + b"damage" + whole[9006:])
+    model.write_bytes(whole[:9000])
     assert name in client.get("/health").json()["failed"]
     assert metrics(client)["spancast_site_failed", name] == 1
     answers = [client.get(f"{url}/{part}") for part in ("health", "explanation", "forecast.html")]
@@ -184,6 +184,7 @@ def test_a_vendors_forecast_is_posted_by_its_name(client, site):
 def test_an_offsets_plus_need_not_be_escaped(client, site):
     url, model = site
     readings = news(-FITTED, 0).tz_localize(None).tz_localize("Etc/GMT-2")
+    model.unlink()
     sc.LoadForecaster(horizon="6h", tz="Etc/GMT-2").fit(readings).save(model)
     last = (readings.index[-1] + pd.Timedelta("1h")).isoformat()
     query = f"issued={last}&accept={last}/{last}"
@@ -256,6 +257,7 @@ def test_the_limit_holds_after_unpacking(client, site, route):
     assert answer.status_code == 413 and "unpacks to more than the limit of 16 MB" in answer.text
 
 
+@pytest.mark.slow
 def test_one_post_serves_many_sites_and_a_bad_one_stops_no_other(tmp_path):
     assert command("fleet", listed(tmp_path, 2), "--out", tmp_path / "out", "--jobs", 1) == 0
     parts = {"s0": news(0, 3), "s1": news(0, 3).assign(load="off"), "=new": news(-240, 3)}
@@ -278,8 +280,8 @@ def test_json_answers_credit_open_meteos_data(client, site):
     url, model = site
     details = "latitude,longitude,elevation,utc_offset_seconds\n50,8,120,0\n\n"
     weather = (details + feed()[["temperature"]].to_csv()).encode()
-    sc.LoadForecaster(horizon="6h", tz="UTC").fit(news(-240, 0), weather).save(model.with_name("m"))
-    model.with_name("m").replace(model)
+    model.unlink()
+    sc.LoadForecaster(horizon="6h", tz="UTC").fit(news(-240, 0), weather).save(model)
     for part in ("forecast", "explanation"):
         assert (
             "creativecommons.org/licenses/by/4.0"

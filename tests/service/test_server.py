@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import pandas as pd
 import psutil
+import pytest
 from processes import has_ended, running, wait_for
 from saved_sites import SPANCAST, holds, news, saved_model
 
@@ -25,6 +26,7 @@ def serving(root):
             yield server, client
 
 
+@pytest.mark.slow
 def test_a_kill_under_concurrent_posts_loses_no_acknowledged_reading(tmp_path):
     accepted = {name: [] for name in "ab"}
     models = {name: saved_model(tmp_path / name / "model.spancast") for name in accepted}
@@ -56,6 +58,7 @@ def test_a_kill_under_concurrent_posts_loses_no_acknowledged_reading(tmp_path):
         ).is_success
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(tmp_path):
     saved_model(tmp_path / "fleet" / "a" / "model.spancast", weather=True)
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "a"\n')

@@ -56,6 +56,8 @@ def split(
         source = source.for_sites(keys[0], held())
     # `where` keeps the column as text, so that "007" and an 18-digit meter number stay whole.
     table = stack(tables_of(source, replace(options, where=[f"{one}=" for one in keys])))
+    if not len(table):
+        raise InputError(f"{table.log.name} has no rows. Give at least one.")
     if (found := next((at for at in map(table.find, keys) if at is not None), None)) is None:
         raise InputError(
             f"{table.log.name} has no column {names.quoted(keys[0])} to tell the sites apart. "
@@ -185,7 +187,7 @@ def _weather_in(
     tables, by_site = tables_of(source, options, every_section=True), dict[str, list[Table]]()
     columns = [table.find(key or DEFAULT_ID) for table in tables]
     for table, column in zip(tables, columns, strict=True):
-        if column is None:
+        if column is None or not len(table):
             return tables, {}
         for name, rows in _by_label(table, column).items():
             by_site.setdefault(name, []).append(without_column(rows, column))

@@ -14,7 +14,7 @@ from typing import Any
 
 from spancast.fleet.outcome import Outcome
 from spancast.fleet.plan import Portfolio
-from spancast.notes import Note
+from spancast.notes import Note, collected
 from spancast.operation.folder import (
     FAILURE,
     FORECAST,
@@ -150,7 +150,8 @@ class Survey:
         version, cause = self._damage.get(folder.path, (None, None))
         try:
             if model and not (status and status[1] >= model[1]):
-                read_model(folder.model, lazily=True)
+                with collected():  # damage that can be mended is told of by the next update
+                    read_model(folder.model, lazily=True)
         except (ModelFileError, OSError) as fault:
             return Note.of_failure(fault).sentence
         return cause if version == model else None

@@ -14,13 +14,12 @@ from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
 from spancast.readings.cells.dates import NO_TIME
 from spancast.readings.cells.zones import zone_of
-from spancast.readings.log import Log
 from spancast.readings.selection import unit_of
 from spancast.readings.sources.files import files_of
 from spancast.readings.table import frames
 from spancast.readings.table.delimited import as_utf8
 from spancast.readings.table.opening import tables_of
-from spancast.readings.table.raw import Table, filter_rows, is_text, stack
+from spancast.readings.table.raw import Table, filter_rows, is_text, stack, without_rows
 from spancast.readings.time.roles import Roles, names_an_issue
 from spancast.readings.time.wall_clock import Hints, read_times
 from spancast.readings.values.numeric import NumericColumns
@@ -63,7 +62,7 @@ def plan_tables(source: object, options: ReadOptions) -> list[Table]:
         if frames.is_frame(source):
             if len(frame := frames.as_pandas(source)):
                 raise
-            return [_without_rows("the DataFrame", list(map(str, frame.reset_index())))]
+            return [without_rows("the DataFrame", list(map(str, frame.reset_index())))]
         file = next(iter(files_of(source)))
         lines = (
             as_utf8(file, options.encoding).strip().splitlines() if file.format == "text" else []
@@ -71,11 +70,7 @@ def plan_tables(source: object, options: ReadOptions) -> list[Table]:
         if len(lines) != 1:
             raise
     titles = re.split("[,;\t]", lines[0].decode())
-    return [_without_rows(file.name, [title.strip(' "') for title in titles])]
-
-
-def _without_rows(name: str, titles: list[str]) -> Table:
-    return Table(Log([name]), titles, [np.zeros(0) for _ in titles], np.zeros(0, np.int64))
+    return [without_rows(file.name, [title.strip(' "') for title in titles])]
 
 
 def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bool:

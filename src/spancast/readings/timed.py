@@ -43,6 +43,8 @@ class Timed:
 
 def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = None) -> Timed:
     """Join the tables, keep the rows that --where asks for, and read each row's stamp."""
+    if not any(map(len, tables)):
+        raise InputError(f"{tables[0].log.name} has no rows. Give at least one.")
     table = filter_rows(stack(tables), options.where, is_update=like is not None)
     if tuple(table.names[-len(AUDIT_COLUMNS) :]) == AUDIT_COLUMNS:
         kept = slice(-len(AUDIT_COLUMNS))

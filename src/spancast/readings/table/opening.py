@@ -13,7 +13,7 @@ from spancast.readings.log import Log
 from spancast.readings.sources import limits, workbooks
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, nem12, sections
-from spancast.readings.table.raw import Table, is_text
+from spancast.readings.table.raw import Table, is_text, without_rows
 
 Parsed = TypeVar("Parsed")
 
@@ -29,7 +29,10 @@ def tables_of(
     source = databases.queried(source, options.query, since)
     if isinstance(source, databases.Query):
         rows = source.rows(limits.MAX_QUERY_CELLS)
-        return [frames.from_pandas(rows, f"the query of {databases.name_of(source.url)}")]
+        name = f"the query of {databases.name_of(source.url)}"
+        if not len(rows):  # which is no fault in a table of plans
+            return [without_rows(name, list(rows.columns))]
+        return [frames.from_pandas(rows, name)]
     if frames.is_frame(source):
         return [frames.from_pandas(frames.as_pandas(source))]
     if isinstance(source, list) and source and isinstance(source[0], Table):

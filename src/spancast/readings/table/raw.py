@@ -76,6 +76,11 @@ class Table:
         return codes, [self.text(column, row) for row in firsts]
 
 
+def without_rows(name: str, titles: list[str]) -> Table:
+    """A table that has only its header."""
+    return Table(Log([name]), titles, [np.zeros(0) for _ in titles], np.zeros(0, np.int64))
+
+
 def is_text(column: Column) -> bool:
     return column.dtype.kind == "S"
 
