@@ -14,7 +14,7 @@ test-slow: .venv/.test
 
 # Where the libraries' versions matter most: reading, time zones, model files, frames and HTTP.
 LOWEST_TESTS := tests/readings tests/weather tests/history tests/storage tests/test_databases.py \
-	tests/fleet/test_in_python.py tests/evaluation/test_settlement.py tests/service/test_routes.py
+	tests/fleet/test_in_python.py tests/evaluation/test_prices.py tests/service/test_routes.py
 
 test-lowest: .venv/lowest/.installed
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/numba .venv/lowest/bin/pytest -q -n 2 --dist loadfile \
