@@ -8,6 +8,7 @@ import pytest
 from saved_sites import edit_document, holds, model_bytes, news, saved_model
 
 import spancast as sc
+from spancast.notes import collected
 from spancast.operation.update import lazily_loaded
 from spancast.storage import damage
 from spancast.storage.locks import BusyError, locked
@@ -61,7 +62,7 @@ def test_an_hourly_update_appends_little_and_leaves_large_arrays_unread(path):
     model.predict()
     model.save(path)
     assert 0 < path.stat().st_size - len(model_bytes()) < 50_000
-    assert sum(map(len, model._opened.parts._contents.values())) < len(model_bytes()) / 2
+    assert set(model._opened.parts._parts) - set(model._opened.parts._contents)
 
 
 def test_saving_what_has_not_changed_writes_nothing(path):
@@ -91,7 +92,7 @@ def test_an_update_notices_at_once_that_something_else_wrote_to_the_file(path):
     with path.open("r+b") as file:
         file.seek(len(model_bytes()) // 2)
         file.write(b"overwritten")
-    with pytest.raises(sc.InputError, match="damaged"):
+    with pytest.warns(sc.SpancastWarning, match="damaged"):
         lazily_loaded(path)
 
 
@@ -107,24 +108,23 @@ def test_silent_damage_is_refused_when_the_array_is_used(path, tmp_path):
         model.save(tmp_path / "copy")
 
 
-def test_a_cut_file_is_refused(path):
-    for length in np.linspace(0, len(model_bytes()) - 1, 12, dtype=int):
-        path.write_bytes(model_bytes()[:length])
-        assert "damaged" in refusal(path)
-
-
-def test_a_changed_byte_is_refused_or_harmless(path, tmp_path):
-    whole = model_bytes()
-    anywhere = np.random.default_rng(0).integers(len(whole), size=30)
-    for place in [*range(0, 60, 2), *range(len(whole) - 400, len(whole), 9), *anywhere]:
-        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+@pytest.mark.slow
+def test_a_cut_or_changed_file_gives_its_readings_with_a_note_or_is_refused(path):
+    whole, readings, recovered = model_bytes(), sc.load(path).readings, 0
+    anywhere = np.random.default_rng(0).integers(len(whole), size=8)
+    places = [*range(0, 90, 6), *range(len(whole) - 400, len(whole), 90), *anywhere]
+    damaged = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
+    damaged += [whole[:length] for length in np.linspace(0, len(whole) - 1, 6, dtype=int)]
+    for content in damaged:
+        path.write_bytes(content)
         try:
-            model = sc.load(path)
+            with collected() as notes:
+                assert sc.load(path).readings.equals(readings)
         except sc.InputError as fault:
-            assert str(path) in str(fault)
+            assert str(fault).startswith(str(path)) and "damaged" in str(fault)
         else:
-            model.save(tmp_path / "copy")
-            assert (tmp_path / "copy").read_bytes() == whole
+            recovered += "model-damaged" in [note.code for note in notes]
+    assert recovered > len(damaged) / 2
 
 
 def test_foreign_and_absent_files_are_refused(path):

@@ -32,10 +32,16 @@ from spancast.storage.damage import MAX_JSON_BYTES, check_room, check_size, refu
 MAGIC = b"spancast model\n\0"
 _HEADER = struct.Struct("<16sIQQI")
 _MOST_APPENDED_SHARE, _MOST_TIMES_LIVE = 0.25, 3
+"""A file is written anew when a save changes this share of it, or it has grown to so many times
+the size of its parts."""
 _SMALL_BYTES = 2**17
+"""Appending this much costs no more than the sync, whatever share of the file it is."""
+_SPARE_SLACK = 512
+"""Bytes by which a spare may grow when the places in it have moved past its own length."""
 _SHORTEST_PIECE = 2**10
 """A shorter last piece is written again with what follows it, so that a part has few pieces."""
 _NANOSECONDS_OF_SEAL = 10**6
+"""The part of a file's time of change that `_seal` sets: all below a millisecond."""
 
 Changes = Mapping[str, bytes | None]
 """Every part that a save holds. None stands for one that was never read, and is as it was."""
@@ -92,6 +98,7 @@ class PartFile:
         return changed % _NANOSECONDS_OF_SEAL == _seal_of(self.header)
 
     def can_append(self, version: int, header: object) -> bool:
+        """Whether the file still has this commit's header, and the format that is to be written."""
         return (self.version, self.header) == (version, header)
 
     def save(self, path: Path, document: Any, changes: Changes) -> None:
@@ -107,17 +114,17 @@ class PartFile:
         check_room(path, size := _size(parts))
         if (parts, document) == (self._parts, self.document):
             return
-        live = size + _SMALL_BYTES
-        most_changed = end - self._end > _MOST_APPENDED_SHARE * live + _SMALL_BYTES
+        most_changed = end - self._end > _MOST_APPENDED_SHARE * size + _SMALL_BYTES
         # A second link is someone's backup.
         is_ours = os.access(path, os.W_OK) and path.stat().st_nlink == 1
-        if most_changed or end > _MOST_TIMES_LIVE * live or not is_ours:
+        if most_changed or end > _MOST_TIMES_LIVE * size + _SMALL_BYTES // 4 or not is_ours:
             self.read_all()
             whole = {name: self[name] if new is None else new for name, new in changes.items()}
             self.header, parts = write_parts(path, self.version, document, whole)
         else:
-            header, tail = _header_and_tail(self.version, end, document, parts)
-            _append(path, self._end, b"".join([*added, tail]), header)
+            spare = _spare(self.version, end, index := _index(document, parts))
+            header = _header(self.version, end + len(spare), index)
+            _append(path, self._end, b"".join([*added, spare, index]), header)
             self.header = header
         self._end = sum(_HEADER.unpack(self.header)[2:4])
         self._parts, self.document = parts, document
@@ -150,14 +157,25 @@ def write_parts(
     path: Path, version: int, document: Any, contents: Mapping[str, bytes]
 ) -> tuple[bytes, dict[str, Part]]:
     """Replace the file whole. The same contents give the same bytes. Returns header and index."""
-    parts, end = {}, _HEADER.size
-    for name, content in contents.items():
-        parts[name] = [zlib.crc32(content), len(content), [[end, len(content)]] if content else []]
-        end += len(content)
-    check_room(path, end)
-    header, tail = _header_and_tail(version, end, document, parts)
+    check_room(path, size := sum(map(len, contents.values())))
+    checksums = {name: zlib.crc32(content) for name, content in contents.items()}
+
+    def laid_out(end: int) -> dict[str, Part]:
+        parts = {}
+        for name, content in contents.items():
+            parts[name] = [checksums[name], len(content), [[end, len(content)]] if content else []]
+            end += len(content)
+        return parts
+
+    # The spare comes first, so that it outlasts a cut at any point after the readings.
+    room = len(_spare(version, 0, _index(document, laid_out(0)))) + _SPARE_SLACK
+    index = _index(document, parts := laid_out(_HEADER.size + room))
+    header, spare = (
+        _header(version, _HEADER.size + room + size, index),
+        _spare(version, _HEADER.size, index),
+    )
     with replacing(path) as file:
-        file.writelines([header, *contents.values(), tail])
+        file.writelines([header, spare[:room].ljust(room, b"\0"), *contents.values(), index])
     _seal(path, header)
     return header, parts
 
@@ -168,7 +186,7 @@ def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
     check_size(path, path.stat().st_size // (_MOST_TIMES_LIVE + 1), 0)
     content = path.read_bytes()
     headers = [found.start() for found in re.finditer(re.escape(MAGIC), content)]
-    seen, last_place = set(), _HEADER.unpack(content[: _HEADER.size].ljust(_HEADER.size))[2]
+    seen, last_checksum = set(), _HEADER.unpack(content[: _HEADER.size].ljust(_HEADER.size))[4]
     # A file from before spares were written has only its own header, which names the newest index.
     for at in [at for at in headers[:1] if at == 0] + [at for at in headers[::-1] if at]:
         _, version, place, length, checksum = _HEADER.unpack(
@@ -178,10 +196,7 @@ def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
         if not text or zlib.crc32(text, version) != checksum:
             continue
         text = zlib.decompressobj().decompress(text, MAX_JSON_BYTES) if at else text
-        # The header names the index that follows the last spare, which ends the file.
-        is_last = (
-            not at or place + length == last_place or place + length + len(text) == len(content)
-        )
+        is_last = content.endswith(text) or zlib.crc32(text, version) == last_checksum
         if text in seen:
             continue
         seen.add(text)
@@ -201,7 +216,7 @@ def current_header(path: Path) -> bytes:
 
 
 def _header_of(file: BinaryIO) -> bytes:
-    """Read until it stands still: a read may overlap the write that commits."""
+    """The header, read until it stands still: a read may overlap the write that commits."""
     last = None
     while file.seek(0) == 0 and (header := file.read(_HEADER.size)) != last:
         last = header
@@ -214,21 +229,24 @@ def _header(version: int, place: int, index: bytes) -> bytes:
     return _HEADER.pack(MAGIC, version, place, len(index), zlib.crc32(index, version))
 
 
-def _header_and_tail(
-    version: int, place: int, document: Any, parts: dict[str, Part]
-) -> tuple[bytes, bytes]:
-    """A commit's header, and its spare and index, which are to stand at `place`."""
-    index = orjson.dumps({"document": document, "parts": parts})
-    spare = zlib.compress(index, 1)
-    spare = _header(version, place + _HEADER.size, spare) + spare
-    return _header(version, place + len(spare), index), spare + index
+def _index(document: Any, parts: dict[str, Part]) -> bytes:
+    return orjson.dumps({"document": document, "parts": parts})
+
+
+def _spare(version: int, place: int, index: bytes) -> bytes:
+    """A compressed copy of the index after a header of its own, to stand at `place`."""
+    packed = zlib.compress(index, 1)
+    return _header(version, place + _HEADER.size, packed) + packed
 
 
 def _size(parts: dict[str, Part]) -> int:
+    """The bytes in all the parts."""
     return sum(map(_LENGTH, parts.values()))
 
 
 def _append(path: Path, end: int, data: bytes, header: bytes) -> None:
+    """Write and sync the data at `end`, and only then the header that commits it."""
+
     def write_at(place: int, rest: bytes) -> None:
         file.seek(place)
         while rest:
@@ -249,6 +267,7 @@ def _append(path: Path, end: int, data: bytes, header: bytes) -> None:
 
 
 def _seal_of(header: bytes) -> int:
+    """The nanoseconds that a save with this header leaves in the file's time of change."""
     return zlib.crc32(header) % _NANOSECONDS_OF_SEAL
 
 
@@ -261,6 +280,7 @@ def _seal(path: Path, header: bytes) -> None:
 
 
 def _common_prefix(old: bytes, new: bytes) -> int:
+    """How many bytes at their start are the same."""
     if new.startswith(old):
         return len(old)
     size = min(len(old), len(new))
