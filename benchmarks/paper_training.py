@@ -18,8 +18,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import SHARED, Row
 from spancast.models.intervalnet.paper import UNITS, scaled
-from spancast.models.intervalnet.paper_objectives import GENE_BOUNDS, PaperObjectives
-from spancast.models.intervalnet.paper_search import GENERATIONS, POPULATION, one_run
+from spancast.models.intervalnet.paper_search import (
+    GENE_BOUNDS,
+    GENERATIONS,
+    POPULATION,
+    PaperObjectives,
+    one_run,
+)
 
 GENES = len(GENE_BOUNDS)
 SEEDS = range(5)

@@ -60,7 +60,7 @@ SOLAR = Kind(
     options="Generation",
     forecaster="SolarForecaster",
     methods={"default": "solar.recipe:SolarRecipe"},
-    clear_sky="solar.envelope:clear_sky_power",
+    clear_sky="solar.past:clear_sky_power",
 )
 LOAD = Kind(
     name="load",

@@ -8,8 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from spancast.models.intervalnet.measures import covered_share, normalised_width
 from spancast.models.intervalnet.paper import scaled_band
-from spancast.models.intervalnet.paper_objectives import GENE_BOUNDS, PaperObjectives
-from spancast.models.intervalnet.paper_search import train
+from spancast.models.intervalnet.paper_search import GENE_BOUNDS, PaperObjectives, train
 
 
 def point_output(genes, x):

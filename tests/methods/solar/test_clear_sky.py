@@ -11,7 +11,7 @@ from solar_sites import history_of
 from spancast import InputError
 from spancast.history.clock import moments_of
 from spancast.methods.solar.clear_sky import ClearSky
-from spancast.methods.solar.envelope import clear_sky_power
+from spancast.methods.solar.past import clear_sky_power
 from spancast.options import ForecastOptions
 
 SEVILLE, PERTH, TROMSO = (37.4, -5.9), (-32.0, 115.9), (69.6, 19.0)

@@ -133,3 +133,13 @@ def test_a_new_plant_whose_first_day_gives_nothing_still_forecasts():
     with pytest.warns(sc.SpancastWarning, match="has given nothing"):
         forecast = model.update(0 * table[["power"]][:80], accept="2024-03-01/").predict()
     assert forecast.to_frame()["upper"].max() > 5
+
+
+def test_soiling_is_followed_once_it_has_been_read():
+    def energy(share):
+        table = plant()[: GATE + pd.Timedelta("2D")].copy()
+        table.loc[GATE - pd.Timedelta("10D") :, "power"] *= share
+        model = sc.SolarForecaster(**DAY_AHEAD, location=SEVILLE).fit(table, issued=GATE)
+        return model.predict().to_frame()["mean"].sum()
+
+    assert 0.65 < energy(0.7) / energy(1) < 0.87

@@ -12,9 +12,8 @@ from pvlib import clearsky, solarposition
 from spancast.calibration.knots import LEVELS, SCORES
 from spancast.history.clock import moments_of
 from spancast.methods.generation.past import past_periods
-from spancast.methods.generation.weather_inputs import Targets
 from spancast.methods.solar.clear_sky import ClearSky
-from spancast.methods.solar.sun_finding import sun_at
+from spancast.methods.solar.geometry import sun_at
 from spancast.methods.solar.weather_inputs import SolarInputs
 from spancast.models.analogs import Analogs, weighted_quantiles
 from spancast.quality.daylight import noon_at
@@ -77,16 +76,6 @@ def test_the_clear_sky_index_of_the_day_and_the_hours_around():
     around = inputs.blocks(history, scale, middles[24:-24], middles[24:-24])["index around"]
     expected = [index(-7, -5, -3), index(-2, -1), index(1, 2), index(3, 5, 7)]
     np.testing.assert_allclose(around.values, np.column_stack(expected), atol=1e-9)
-
-
-def test_recent_performance_shows_soiling_once_it_has_been_read():
-    table = plant().copy()
-    table.iloc[24 * 45 :, 0] *= 0.7
-    history, scale, inputs = fitted(table)
-    latest = moments_of(table.index[[24 * 45, 24 * 52]])
-    targets = Targets(latest + 36 * 3600, latest, latest, np.full(2, 37 * 3600))
-    before, after = inputs.guides(history, scale, targets)["surplus over days"].values[:, 1]
-    assert after < before - 0.5
 
 
 def test_weighted_quantiles_are_hazens_when_the_weights_are_equal():

@@ -1,4 +1,8 @@
-"""What --available does to a plant's power: scale it, as turbines out do, or only clip it."""
+"""Learn what `--available` does to a plant's power.
+
+Turbines that are out scale the power down, while a cable's rating only clips it. Each past outage
+is scored under both, and under mixes of the two, and the best mix is used for planned ones.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,14 +18,21 @@ from spancast.quality.flags import Flag
 _OUTAGE = 0.05, 0.9
 """Between these shares in service, scaling and clipping can be told apart."""
 _CLIPPINGS = np.linspace(0, 1, 5)
+"""The mixes that are tried, from scaling alone (0) to clipping alone (1)."""
 _MEMORY_HOURS, _DECISIVE, _USUAL_LOSS = 1000, 6, 0.04
-"""Clipping must have won as many hours' worth of pinball loss, over the last hours of outages."""
+"""The hours of outages that are remembered; the hours' worth of pinball loss by which clipping must
+have won; and an hour's usual loss, as a share of full power."""
 _AT_CAP, _PLATEAU_HOURS = 0.88, 72
+"""Power above this share of the cap is taken to stand at it, and so many such hours are kept."""
 _OVERSHOOT, _IMPLAUSIBLE = 1.05, 3
+"""Power above this multiple of the plan shows that it was wrong. A plan above this multiple of full
+power is a code for "no outage"."""
 
 
 @dataclass
 class Availability:
+    """What a site has learned of its column of capacity in service."""
+
     nameplate: float = 0
     """The usual capacity in service. Readings may never have reached it."""
     losses: FloatArray = field(default_factory=lambda: np.zeros(len(_CLIPPINGS)))
@@ -36,10 +47,12 @@ class Availability:
         return float(_CLIPPINGS[np.argmin(self.losses + _DECISIVE * (_CLIPPINGS > 0))])
 
     def share(self, declared: FloatArray, full: FloatArray) -> FloatArray:
-        """The share of the plant that is in service. A blank means all of it."""
+        """The share of the plant that is in service, from the declared capacity. A blank means
+        all."""
         return np.fmin(np.maximum(declared, 0) / np.maximum(full, self.nameplate), 1)
 
     def find_nameplate(self, history: History, full: float, now: int) -> None:
+        """Take the column's usual high value as the whole plant's capacity."""
         starts = np.arange(history.start, now, max(history.period, HOUR))
         if plan := history.in_service(starts, now):
             declared = plan.mean[plan.mean < _IMPLAUSIBLE * full]  # 9999 means "no outage"
@@ -53,7 +66,8 @@ class Availability:
         share: FloatArray,
         power: FloatArray,
     ) -> FloatArray:
-        """Quantiles and range band (last axis) of a plant of which `share` is in service."""
+        """Turn a whole plant's quantiles and range band (last axis) into those of the `share` of it
+        that is in service, by the mix of scaling and clipping that has been learned."""
         scaled, plan = power * share[..., None], history.in_service(starts, issued)
         assert plan is not None
         shares = np.quantile(self.plateau, [*LEVELS, LEVELS[1], LEVELS[-2]])
@@ -69,7 +83,10 @@ class Availability:
         now: int,
         possible_at: Callable[[IntArray], FloatArray],
     ) -> None:
-        """Weigh the outages since the last call. `possible_at` gives a whole plant's quantiles."""
+        """Score each mix on the outages since the last call.
+
+        `possible_at` gives the whole plant's knots for the periods that start at some moments.
+        """
         if not history.has_plan(Feed.AVAILABLE):
             return
         first = int(history.floor(max(self.learned_until, history.start)))

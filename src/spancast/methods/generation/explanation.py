@@ -6,13 +6,14 @@ from spancast.arrays import DAY, HOUR, FloatArray
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation.possible import PossiblePower
-from spancast.methods.generation.stops import LONGEST, Holds
+from spancast.methods.generation.stops import LONGEST, Restrictions
 from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.methods.recipe import Explanation, Issues
 from spancast.models.intervalnet.measures import Search
 from spancast.notes import Note, tell
 
 _WARNED_NOVELTY = 0.25
+"""Weather this many standard deviations beyond the history gets a note."""
 _AVAILABLE = {
     0.0: "The forecast is scaled by the share of the capacity that is in service.",
     1.0: "Past outages only clipped the power, so the capacity in service clips the forecast.",
@@ -27,7 +28,12 @@ def explanation(
     steps: dict[str, FloatArray],
     stops: list[list[int]],
 ) -> Explanation:
-    """`steps` are the medians of possible power, and then after each thing that holds it back."""
+    """Explain one issue of a wind or solar forecast, and split its median into parts.
+
+    `without_weather` is the median from the readings alone. `steps` has the median of possible
+    power, and then the median after each thing that holds it back. `stops` are the recent long
+    stops.
+    """
     scale, known_until, unit = recipe.scale, int(issue.known_until[0]), _unit(issue)
     lines, latest = ["There are no readings yet."], 0.0
     if issue.latest[0] > history.start:
@@ -73,15 +79,18 @@ def explanation(
     return Explanation("\n".join(lines), facts, details=details)
 
 
-def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[Note]:
-    if holds is None:
+def restriction_notes(
+    history: History, issue: Issues, restricted: Restrictions | None
+) -> list[Note]:
+    """A note if the plant was last read at a standstill, at a setpoint or under snow."""
+    if restricted is None:
         return []
-    seconds, power = int(holds.seconds[0]), float(holds.power[0])
+    seconds, power = int(restricted.seconds[0]), float(restricted.power[0])
     lasted = ("over " if seconds >= LONGEST else "") + _duration(seconds)
     state = f"been held at {power:g}{_unit(issue)} for {lasted}"
-    if holds.missed[0] > 0:
+    if restricted.lost_hours[0] > 0:
         state = f"given nothing for {lasted}, in weather that should give power"
-    if np.any(holds.covered):
+    if np.any(restricted.covered):
         state = (
             f"given a small part of what the sun should for {lasted}, as under snow or in a fault"
         )
@@ -94,26 +103,29 @@ def hold_notes(history: History, issue: Issues, holds: Holds | None) -> list[Not
 
 
 def novelty_notes(
-    history: History, issue: Issues, source: WeatherInputs, novelty: FloatArray | None
+    history: History, issue: Issues, predictors: WeatherInputs, novelty: FloatArray | None
 ) -> list[Note]:
+    """A note if the weather of some periods lies beyond all that the model has learned from."""
     if novelty is None or not (times := issue.targets[0, novelty > _WARNED_NOVELTY]).size:
         return []
     span = history.clock.text(times[0]), history.clock.text(times[-1])
     sentence = (
-        f"The weather ({source.selected(history)[0]}) lies beyond all that the model has learned "
-        f"from, in {len(times)} of the {len(novelty)} periods, the first at {span[0]}. "
+        f"The weather ({predictors.selected(history)[0]}) lies beyond all that the model has "
+        f"learned from, in {len(times)} of the {len(novelty)} periods, the first at {span[0]}. "
         "The forecast there rests on no like weather in the site's past."
     )
     return [Note("weather-unprecedented", sentence, span=span)]
 
 
 def warn_of_stops(history: History, stops: list[list[int]]) -> None:
+    """Tell the user of the long stops in a history, which no plan explains."""
     if stops:
         advice = "If they were planned or ordered, give them with --available or --limit."
         tell(Note("past-stops", _stops_sentence(history, stops), advice))
 
 
 def _stops_sentence(history: History, stops: list[list[int]]) -> str:
+    """How often the plant stood still, and when its longest stop was."""
     first, last = max(stops, key=lambda stop: stop[1] - stop[0])
     longest = f"{_duration(last - first)} from {history.clock.text(first)}"
     count = (
@@ -126,6 +138,7 @@ def _stops_sentence(history: History, stops: list[list[int]]) -> str:
 
 
 def _search_sentences(search: Search) -> list[str]:
+    """What NSGA-II found for the range band: its Pareto front, and the point that was chosen."""
     front, (coverage, width) = np.array(search.front), search.chosen
     (least, narrowest), (most, widest) = front.min(axis=0), front.max(axis=0)
     return [

@@ -1,4 +1,4 @@
-"""Who forecasts which cell: the latest readings at short leads, the weather at long ones."""
+"""Which source forecasts which cell: the latest readings, the weather, or a fallback."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ SOURCES = (
     "typical curve",
     "typical curve+readings",
 )
+"""What the table's `source` can say for a plant. The names below are their places."""
 READINGS, BOTH, WEATHER, CLIMATOLOGY, TYPICAL, TYPICAL_AND_READINGS = range(len(SOURCES))
 _READINGS_REACH = 54 * HOUR
 """Past this lead the latest readings say nothing, and their networks are not run."""
@@ -29,11 +30,12 @@ as the wind's own correlation does."""
 _HOURLY_CHANGE = 0.11
 """The standard deviation of a typical plant's warped change in an hour."""
 _RANGE_OVER_MEAN = 1.15
+"""How much wider a typical plant's band of single readings is than that of their mean."""
 
 
 @dataclass
 class Leads:
-    """For each cell of some issues."""
+    """How far ahead each cell of some issues lies."""
 
     issues: Issues
     seconds: IntArray
@@ -48,6 +50,7 @@ class Leads:
         return cls(issues, seconds, seen & (seconds <= _READINGS_REACH))
 
     def targets(self, cells: BoolArray) -> Targets:
+        """The chosen cells, one by one, as the weather model takes them."""
         issues, rows = self.issues, np.nonzero(cells)[0]
         latest, lead = issues.latest[rows], self.seconds[cells]
         return Targets(issues.targets[cells], issues.issued[rows], latest, lead)
@@ -91,14 +94,15 @@ class WeatherGaps:
 
 
 def with_range_band(knots: FloatArray, history: History, coverage: float) -> FloatArray:
-    """Quantiles, then a guess at the band of single readings, for a site that has shown none."""
+    """Add a guess at the range band's two ends to knots, for a site that has shown no readings."""
     edge = band_score(coverage) * (_RANGE_OVER_MEAN if history.per_period > 1 else 1)
     band = value_at(knots, np.broadcast_to([-edge, edge], (*knots.shape[:-1], 2)))
     return np.concatenate([knots, band], axis=-1)
 
 
 def random_walk(latest: FloatArray, lead: IntArray) -> FloatArray:
-    """Warped quantiles by persistence, until there are readings enough to train on."""
+    """Warped knots of a random walk from the latest readings, until there are enough to train
+    on."""
     return np.asarray(
         latest[:, None, None] + _HOURLY_CHANGE * np.sqrt(lead / HOUR)[..., None] * SCORES
     )

@@ -12,17 +12,25 @@ from spancast.methods.generation.signals import RunningSums, Signals
 from spancast.weather.names import wind_directions
 
 _CHANGE_HOURS = np.array([0, 0.5, 1, 3, 24])
+"""The spans over which a column's change is taken. Zero stands for one reading."""
 _MEAN_HOURS = np.array([2, 6, 24])
+"""The spans of its trailing means."""
 _VEER_HOURS = np.array([1, 3, 9])
+"""The spans over which a direction's turn is taken."""
 _LEVELS = np.linspace(0, 1, 21)
+"""The quantiles by which a column is mapped to the site's power."""
 _NOISE, _ALL_MISSING, _ONE_MISSING = 1.8, 0.06, 0.03
+"""The training noise of these inputs, and the shares of rows in which all of them, or any one, is
+blanked."""
 
 
 @dataclass
 class ObservedInputs:
-    """Each column is mapped, quantile by quantile, to the scale of the site's own warped power."""
+    """The `--observed` columns as inputs. Each is mapped, quantile by quantile, to the scale of the
+    site's own warped power, so that its unit does not matter."""
 
     directions: list[list[int]]
+    """The places of each direction's sine and cosine. `plain` has those of the other columns."""
     plain: list[int]
     quantiles: FloatArray
     """(plain, levels)"""
@@ -31,6 +39,8 @@ class ObservedInputs:
 
     @classmethod
     def fit(cls, signals: Signals, places: IntArray) -> Self | None:
+        """Learn each column's quantiles at these places of the readings. None if the site has no
+        such columns."""
         if (feed := signals.history.feeds.get(Feed.OBSERVED)) is None:
             return None
         directions, columns = wind_directions(feed.names), signals.observed[places].T
@@ -42,7 +52,11 @@ class ObservedInputs:
         return cls(directions, plain, quantiles, np.quantile(signals.warped[places], _LEVELS))
 
     def blocks(self, signals: Signals, places: IntArray, roughness: FloatArray) -> Blocks:
-        """A column that is missing gives NaN, which the networks have been trained to bear."""
+        """A block of inputs for each column: its level, its changes and its lead over the site's
+        power.
+
+        A column that is missing gives NaN, which the networks have been trained to bear.
+        """
         lags = np.maximum(_CHANGE_HOURS * signals.per_hour, 1).astype(np.int64)
         widths, level = _MEAN_HOURS * signals.per_hour, signals.warped[places]
         own_means, blocks = signals.level.mean(places, widths), {}

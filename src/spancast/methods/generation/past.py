@@ -7,14 +7,17 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.methods.generation.scale import Scale
-from spancast.methods.generation.stops import LONG_STOP, Expected, runs, standstill
+from spancast.methods.generation.stops import LONG_STOP, Expected, running_total, standstill
 from spancast.quality.flags import Flag
 
 _STOP_CONTEXT = 3 * DAY
+"""How far before the first period a stop is traced back."""
 
 
 @dataclass
 class PastPeriods:
+    """Past periods with their weather and their power, as examples to learn from."""
+
     starts: IntArray
     issued: IntArray
     """When the weather that is to be learned from was known."""
@@ -23,6 +26,7 @@ class PastPeriods:
     warped: FloatArray
     """The warped share of its scale that the plant gave."""
     weights: FloatArray
+    """Each period's sample weight: its scale, as a share of full power."""
 
     def select(self, chosen: BoolArray | slice) -> "PastPeriods":
         return PastPeriods(*(part[chosen] for part in vars(self).values()))
@@ -42,7 +46,10 @@ def hourly_starts(history: History, first: int, until: int) -> IntArray:
 def past_periods(
     history: History, scale: Scale, starts: IntArray, lead: int, worst: Flag = Flag.OK
 ) -> PastPeriods:
-    """Those with readings and weather: as forecast `lead` ahead, or else at their start."""
+    """Those of these periods that have both weather and readings no worse than `worst`.
+
+    The weather is taken as it was forecast `lead` seconds ahead, or else as known at their start.
+    """
     power = history.periods(starts, worst).mean
     starts, power = starts[~np.isnan(power)], power[~np.isnan(power)]
     scales = scale.in_service_at(history, starts, history.period, starts)
@@ -66,8 +73,8 @@ def in_long_stop(
         return np.zeros(0, bool)
     last = history.count_by(starts + history.period) - 1
     first = int(last[0]) - _STOP_CONTEXT // history.step
-    stood, missed = standstill(history, scale, expected, first, int(last[-1]) + 1)
-    long = missed >= LONG_STOP
+    stood, lost_hours = standstill(history, scale, expected, first, int(last[-1]) + 1)
+    long = lost_hours >= LONG_STOP
     if hindsight:
-        long = runs(stood[::-1] > 0, long[::-1].astype(float))[::-1] > 0
+        long = running_total(stood[::-1] > 0, long[::-1].astype(float))[::-1] > 0
     return np.asarray(long[last - first])

@@ -16,7 +16,6 @@ from spancast.methods.generation.handover import (
     random_walk,
     with_range_band,
 )
-from spancast.methods.generation.power_curve import HALF_LIVES
 from spancast.methods.generation.recent_model import RecentModel, climatology
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.signals import Signals, shares_at
@@ -28,9 +27,11 @@ from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 
 _LONGEST_REPLAY = 14 * DAY
+"""A first fit holds back this much, or a quarter of the history, to start the calibration on."""
 _SEARCH_EVERY, _RETRAIN_EVERY = 60 * DAY, 365 * DAY
+"""How often NSGA-II refines the range band, and the longest time between fresh trainings."""
 _ENOUGH = 7 * DAY
-"""Of readings, to train a model that stands alone."""
+"""The readings that are needed to train a model that stands alone."""
 _TAKEOVER = 2 * DAY, 21 * DAY
 """As a new site's history grows from one to the other, its own model takes over from the prior."""
 _TELLING_SCALE = 0.2
@@ -39,6 +40,12 @@ _TELLING_SCALE = 0.2
 
 @dataclass
 class PossiblePower(Recipe):
+    """The models of what a plant could make with nothing holding it back.
+
+    A kind of plant names its `Scale` and its `WeatherInputs`. A model is None until there is enough
+    to train it on.
+    """
+
     scale_type: ClassVar[type[Scale]]
     inputs_type: ClassVar[type[WeatherInputs]]
     handover: ClassVar[int] = 2 * HOUR
@@ -50,21 +57,25 @@ class PossiblePower(Recipe):
     weather: WeatherModel | None = None
     recent: RecentModel | None = None
     climatology: FloatArray | None = None
+    """The warped knots and range band of the last year: the forecast when nothing else is known."""
     front: Search | None = None
+    """What NSGA-II last found for the range band, and below, when."""
     searched_at: int = 0
     retrain_at: int | None = None
     is_new: bool = False
     """Whether it began with too little history, and still leans on the prior."""
 
     def prior(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-        """(n, h, LEVELS) The power of a typical plant, for a kind whose `has_prior` can be true.
+        """The knots of a typical plant's power, for a kind whose `has_prior` can be true.
 
-        It is finite everywhere: where there is no weather, it is a wide guess.
+        They are finite everywhere: where there is no weather, they are a wide guess.
         """
         raise NotImplementedError
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
+        """Train on all but the last days, or start as a new site if the history is too short for
+        that."""
         recipe = cls(cls.scale_type.fit(history, options, now))
         starts = np.arange(history.start, now, history.period)
         whole = starts[~np.isnan(history.periods(starts).low)]
@@ -84,6 +95,7 @@ class PossiblePower(Recipe):
         return recipe, until
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:
+        """Follow the plant's scale, and train whichever models are due."""
         least_full = self.scale.least_full
         if self.scale.learn(history, options, now):
             Signals.forget(history)
@@ -96,6 +108,7 @@ class PossiblePower(Recipe):
     def _learn_networks(
         self, history: History, options: ForecastOptions, now: int, is_first: bool = False
     ) -> None:
+        """Train the model of the readings, and then that of the weather, as far as each is due."""
         if self.retrain_at is None or now >= self.searched_at + _SEARCH_EVERY:
             full = float(self.scale.full(history, now))
             self.scale.availability.find_nameplate(history, full, now)
@@ -107,6 +120,11 @@ class PossiblePower(Recipe):
     def _learn_recent(
         self, history: History, options: ForecastOptions, now: int, shortest: int
     ) -> None:
+        """Train the model of the latest readings: afresh when that is due, and otherwise a few
+        steps.
+
+        Nothing is done with fewer than `shortest` seconds of readings.
+        """
         from spancast.methods.generation.recent_training import RecentTrainer
 
         signals = Signals.whole(history, self.scale)
@@ -125,6 +143,7 @@ class PossiblePower(Recipe):
             self.climatology, self.searched_at = climatology(signals, options.coverage, now), now
 
     def _learn_weather(self, history: History, options: ForecastOptions, now: int) -> None:
+        """Train the weather model afresh when that is due, and give its curve the newest hours."""
         from spancast.methods.generation.weather_training import WeatherTrainer
 
         if self.weather is None or now >= self.weather.refit_at:
@@ -138,11 +157,14 @@ class PossiblePower(Recipe):
         self.is_new &= self.own_weight < 1 or self.climatology is None
 
     def _update_curve(self, history: History, now: int) -> None:
+        """Add to the power curve the hours up to `now` that it has not yet seen."""
         if self.weather and self.weather_inputs:
             until = self.inputs_type.learned_until(now)
             self.weather.curve.partial_fit(history, self.scale, self.weather_inputs, until)
 
     def close_day(self, history: History, options: ForecastOptions, now: int) -> None:
+        """Score the day's outage hours, and keep the curve's errors up to date through a long
+        outage."""
         self._learn_outages(history, now)
         # Through a long outage no reading is fit to train on, yet the curve's errors go on.
         read = int(history.latest(np.array([now]))[0])
@@ -150,6 +172,8 @@ class PossiblePower(Recipe):
             self._update_curve(history, read)
 
     def _learn_outages(self, history: History, now: int) -> None:
+        """Learn whether past outages scaled or clipped the power that the weather promised."""
+
         def possible_at(starts: IntArray) -> FloatArray:
             assert self.climatology is not None
             warped = np.tile(self.climatology[:-2], (len(starts), 1))
@@ -158,7 +182,7 @@ class PossiblePower(Recipe):
                     history, self.scale, self.weather_inputs, starts, starts
                 )
                 known = ~np.isnan(curve.warped)
-                centre = curve.warped + self.weather.curve.levels[len(HALF_LIVES) - 1] * curve.sizes
+                centre = curve.warped + self.weather.curve.levels[-1] * curve.sizes
                 warped[known] = centre[known, None] + self.weather.table.at(centre[known])
             scales = self.scale.at(history, starts, history.period, starts)
             return scales[:, None] * self.scale.warp.inverse(warped)
@@ -192,14 +216,14 @@ class PossiblePower(Recipe):
 
     def weather_gaps(self, history: History, issues: Issues) -> WeatherGaps | None:
         """Where the weather that the model uses ends or has a gap, within reach of these issues."""
-        source, issued, known = self.weather_inputs, issues.issued[:, None], issues.known_until
-        if not issues.with_weather or not (source or (self.is_new and history.ahead_names)):
+        predictors, issued, known = self.weather_inputs, issues.issued[:, None], issues.known_until
+        if not issues.with_weather or not (predictors or (self.is_new and history.ahead_names)):
             return None
 
         def has_weather(starts: IntArray) -> BoolArray:
             middles = starts + history.period // 2
-            if source:
-                return ~np.isnan(source.expected(history, self.scale, middles, issued))
+            if predictors:
+                return ~np.isnan(predictors.expected(history, self.scale, middles, issued))
             return np.asarray(np.isfinite(history.ahead(middles, issued)).any(axis=-1))
 
         def is_telling(starts: IntArray) -> BoolArray:
@@ -253,6 +277,7 @@ class PossiblePower(Recipe):
     def _from_readings(
         self, history: History, options: ForecastOptions, latest: IntArray, lead: IntArray
     ) -> FloatArray:
+        """Warped knots and range bands from the readings that end at `latest`, for these leads."""
         if self.recent:
             return self.recent.forecast(Signals.around(history, self.scale, latest), latest, lead)
         level = self.scale.warp.forward(shares_at(history, self.scale, latest))
@@ -261,24 +286,28 @@ class PossiblePower(Recipe):
     def _from_weather(
         self, history: History, options: ForecastOptions, leads: Leads, scales: FloatArray
     ) -> tuple[FloatArray, list[str], BoolArray]:
-        """As `possible`, but last comes where they are better than the climatology."""
-        issues, source = leads.issues, self.weather_inputs
+        """Warped knots and range bands from the weather, or from the fallback where there is none.
+
+        The first two results are those of `possible`. The third says which cells are better
+        informed than by the climatology.
+        """
+        issues, predictors = leads.issues, self.weather_inputs
         informed = np.full(scales.shape, self.is_new)
         if self.is_new or self.climatology is None:
             shares = self.prior(history, options, issues) / np.where(scales, scales, 1)[..., None]
             warped = with_range_band(self.scale.warp.forward(shares), history, options.coverage)
         else:
             warped = np.tile(self.climatology, (*scales.shape, 1))
-        if not (self.weather and source and issues.with_weather):
+        if not (self.weather and predictors and issues.with_weather):
             return warped[None], [], informed
         middles, issued = issues.targets + history.period // 2, issues.issued[:, None]
-        known = ~np.isnan(source.expected(history, self.scale, middles, issued))
+        known = ~np.isnan(predictors.expected(history, self.scale, middles, issued))
         if not (lit := known & (scales > 0)).any():
             return warped[None], [], informed | known
         targets = leads.targets(lit)
-        own = self.weather.forecast(history, self.scale, source, targets)
+        own = self.weather.forecast(history, self.scale, predictors, targets)
         warped[lit] += self.own_weight * (own - warped[lit])
-        experts = {} if self.is_new else source.experts(history, self.scale, targets)
+        experts = {} if self.is_new else predictors.experts(history, self.scale, targets)
         forecasts = np.full((1 + len(experts), *warped.shape), np.nan)
         forecasts[0] = warped
         for forecast, knots in zip(forecasts[1:], experts.values(), strict=True):

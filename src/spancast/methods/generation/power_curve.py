@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import HOUR, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation.blocks import Block, Blocks, stack, standardiser_of, widths
@@ -23,17 +23,22 @@ from spancast.models.sparse_process import Kernel, SparseProcess
 from spancast.models.transforms import Standardiser
 from spancast.quality.flags import Flag
 
-HALF_LIVES, _DRIFT_HALF_LIFE = np.array([4, 24, 200]) * HOUR, 30 * DAY
+HALF_LIVES = np.array([4, 24, 200]) * HOUR
+"""Of the running means of the curve's errors, which follow a front, a day's bias and a slow
+drift."""
 _NOISE, _AMPLE_HOURS = 6, 9000
 """The variance of an hour's error against a kernel of amplitude one, with ample history. Hours are
 not independent, and a short history is trusted less."""
 _LEAST_SIZE = 0.1
+"""The room for error that even a calm leaves, in warped power."""
 _UNDER_CAP, _LEAST_IN_SERVICE = 0.8, 0.25
+"""An outage's hour counts towards the errors if power was expected under this share of the cap, and
+if this share of the plant was in service."""
 
 
 @dataclass
-class Weather:
-    """What the weather says of some periods."""
+class CurveValues:
+    """What the power curve makes of some periods' weather."""
 
     inputs: FloatArray
     """(periods, inputs), standardised."""
@@ -42,28 +47,29 @@ class Weather:
     sizes: FloatArray
     """How far the plant may differ from that, against the usual. A calm leaves little room."""
 
-    def take(self, rows: IntArray) -> "Weather":
-        return Weather(self.inputs[rows], self.warped[rows], self.sizes[rows])
+    def take(self, rows: IntArray) -> "CurveValues":
+        return CurveValues(self.inputs[rows], self.warped[rows], self.sizes[rows])
 
 
 @dataclass
-class Errors:
-    """How the plant ran against the curve, at the end of each hour."""
+class CurveErrors:
+    """How the plant ran against the power curve, at the end of each hour."""
 
     ends: IntArray
     levels: FloatArray
-    """Exponentially weighted means: of the errors at each of the HALF_LIVES, and then of their
-    products with each drifting input."""
+    """The exponentially weighted mean of the errors at each of the `HALF_LIVES`."""
     curve: FloatArray
     """The expected warped share. NaN for an hour that is not learned from."""
 
     def places(self, moments: IntArray) -> IntArray:
+        """The row of the last hour that had ended by each moment."""
         return np.maximum(self.ends.searchsorted(moments, "right") - 1, 0)
 
 
 @dataclass
 class PowerCurve:
-    """The kind's baseline, plus a Gaussian process for what that leaves."""
+    """The expected warped share, given the weather: the kind's own rough baseline, plus a sparse
+    Gaussian process for what that leaves. It goes on learning hour by hour."""
 
     standardiser: Standardiser
     process: SparseProcess
@@ -71,14 +77,13 @@ class PowerCurve:
     usual: float
     """The lowest baseline, and its mean."""
     usual_weight: float
-    drifting: IntArray
-    """The places of the inputs whose effect is followed."""
+    """The mean sample weight of the first periods, to which later ones are scaled."""
     lead: int
     """How far ahead the weather that it learns from was forecast."""
     learned_until: int
     """The start of the first period not yet learned."""
     levels: FloatArray
-    """`Errors.levels` at that moment."""
+    """`CurveErrors.levels` at that moment."""
     hours: int = 0
     """How many periods it has learned."""
 
@@ -87,19 +92,22 @@ class PowerCurve:
         cls,
         history: History,
         scale: Scale,
-        source: WeatherInputs,
+        predictors: WeatherInputs,
         past: PastPeriods,
         lead: int,
         until: int,
         rng: np.random.Generator,
-    ) -> tuple[Self, Errors, Blocks]:
-        """From `past`, whose periods start before `until`. Also gives their errors and inputs."""
-        blocks = _blocks(history, scale, source, past.starts, past.issued)
+    ) -> tuple[Self, CurveErrors, Blocks]:
+        """Fit a curve to past periods, which start before `until`.
+
+        Returns it with its errors on those periods, and their blocks of inputs.
+        """
+        blocks = _blocks(history, scale, predictors, past.starts, past.issued)
         standardiser, baseline = standardiser_of(blocks), blocks["baseline"].values
         inputs = standardiser(stack(blocks))
         chances = past.weights / past.weights.sum()
         kernels = []
-        for term in source.terms:
+        for term in predictors.terms:
             if next(iter(term.lengths)) in blocks:
                 lengths = np.repeat(
                     [term.lengths.get(name, np.inf) for name in blocks], widths(blocks)
@@ -110,30 +118,27 @@ class PowerCurve:
         process = SparseProcess.prior(slopes, kernels, _NOISE * (_AMPLE_HOURS / len(inputs)) ** 0.4)
         limits = float(baseline.min()), float(baseline.mean()), float(past.weights.mean())
         first = int(past.starts[0])
-        drifting = np.flatnonzero(
-            np.repeat([name in source.drifting for name in blocks], widths(blocks))
-        )
-        levels = np.zeros(len(HALF_LIVES) + len(drifting))
-        curve = cls(standardiser, process, *limits, drifting, lead, first, levels)
+        curve = cls(standardiser, process, *limits, lead, first, np.zeros(len(HALF_LIVES)))
 
         sizes = curve._sizes(baseline)
         features = process.features(inputs, sizes)
         process.partial_fit(features, past.warped - baseline, past.weights / curve.usual_weight)
-        fitted = Weather(inputs, baseline + features @ process.weights, sizes)
+        fitted = CurveValues(inputs, baseline + features @ process.weights, sizes)
         errors = curve._errors(history, past, fitted, until)
         curve.learned_until, curve.levels, curve.hours = until, errors.levels[-1], len(inputs)
         return curve, errors, blocks
 
     def partial_fit(
-        self, history: History, scale: Scale, source: WeatherInputs, until: int
+        self, history: History, scale: Scale, predictors: WeatherInputs, until: int
     ) -> None:
-        """Learn the periods that start before `until`. Those in outages only add errors."""
+        """Learn the new periods that start before `until`. Those in an outage add only to the
+        errors."""
         if until <= self.learned_until:
             return
         past = learnable(
-            history, scale, source, self.learned_until, until, self.lead, in_outages=True
+            history, scale, predictors, self.learned_until, until, self.lead, in_outages=True
         )
-        blocks = _blocks(history, scale, source, past.starts, past.issued)
+        blocks = _blocks(history, scale, predictors, past.starts, past.issued)
         weather, features = self._weather(blocks)
         self.levels = self._errors(history, past, weather, until).levels[-1]
         whole = ~np.isnan(history.periods(past.starts).low)
@@ -145,27 +150,29 @@ class PowerCurve:
         self,
         history: History,
         scale: Scale,
-        source: WeatherInputs,
+        predictors: WeatherInputs,
         starts: IntArray,
         issued: IntArray,
-    ) -> Weather:
-        return self._weather(_blocks(history, scale, source, starts, issued))[0]
+    ) -> CurveValues:
+        """The curve's values for these periods, from their weather as it was known at `issued`."""
+        return self._weather(_blocks(history, scale, predictors, starts, issued))[0]
 
     def weather_and_errors(
         self,
         history: History,
         scale: Scale,
-        source: WeatherInputs,
+        predictors: WeatherInputs,
         starts: IntArray,
         issued: IntArray,
         latest: int,
-    ) -> tuple[Weather, Errors]:
-        """For these periods; and the errors from `learned_until` to the reading at `latest`."""
+    ) -> tuple[CurveValues, CurveErrors]:
+        """As `weather`; and the errors of the hours not yet learned, up to the reading at
+        `latest`."""
         until = latest - history.period + 1
         past = learnable(
             history,
             scale,
-            source,
+            predictors,
             self.learned_until,
             until,
             self.lead,
@@ -173,47 +180,53 @@ class PowerCurve:
             hindsight=False,
         )
         both = self.weather(
-            history, scale, source, np.append(starts, past.starts), np.append(issued, past.issued)
+            history,
+            scale,
+            predictors,
+            np.append(starts, past.starts),
+            np.append(issued, past.issued),
         )
         rows = np.arange(len(both.warped))
         errors = self._errors(history, past, both.take(rows[len(starts) :]), until)
         return both.take(rows[: len(starts)]), errors
 
-    def carried(self, levels: FloatArray, weather: Weather) -> FloatArray:
-        """(periods, 4) What the levels of past errors and their drift suggest here."""
-        plain, drifts = np.split(levels, [len(HALF_LIVES)], axis=1)
-        drift = (drifts * weather.inputs[:, self.drifting]).sum(axis=1)
-        return np.column_stack([plain, drift]) * weather.sizes[:, None]
-
     def _sizes(self, baseline: FloatArray) -> FloatArray:
+        """How far the plant may differ from each baseline, against the usual. A calm leaves little
+        room."""
         room = np.maximum(baseline - self.lowest, 0) + _LEAST_SIZE
         return np.asarray(np.minimum(room / (self.usual - self.lowest + _LEAST_SIZE), 1))
 
-    def _weather(self, blocks: Blocks) -> tuple[Weather, FloatArray]:
+    def _weather(self, blocks: Blocks) -> tuple[CurveValues, FloatArray]:
+        """The curve's values for these inputs, and the Gaussian process's features of them."""
         inputs, baseline = self.standardiser(stack(blocks)), blocks["baseline"].values
         sizes = self._sizes(baseline)
         features = self.process.features(inputs, sizes)
-        return Weather(inputs, baseline + features @ self.process.weights, sizes), features
+        return CurveValues(inputs, baseline + features @ self.process.weights, sizes), features
 
-    def _errors(self, history: History, past: PastPeriods, weather: Weather, until: int) -> Errors:
-        """The first row is the state at `learned_until`. In a gap the levels fade."""
+    def _errors(
+        self, history: History, past: PastPeriods, weather: CurveValues, until: int
+    ) -> CurveErrors:
+        """Carry the running means of the errors on from `learned_until`, over these past periods.
+
+        The first row is their state at that moment. In a gap they fade towards zero.
+        """
         every = spacing(history)
         starts = hourly_starts(history, self.learned_until - every, max(until, self.learned_until))
         errors, curve = np.zeros((len(starts), len(self.levels))), np.full(len(starts), np.nan)
         rows = starts.searchsorted(past.starts)
         weights = weather.sizes * past.weights / self.usual_weight
-        errors[rows], curve[rows] = (
-            (weights * (past.warped - weather.warped))[:, None],
-            weather.warped,
-        )
-        errors[rows, len(HALF_LIVES) :] *= weather.inputs[:, self.drifting]
-        half_lives = np.append(HALF_LIVES, np.full(len(self.drifting), _DRIFT_HALF_LIFE))
-        levels = exponential_means(self.levels, errors[1:], 0.5 ** (every / half_lives))
-        return Errors(starts + history.period, levels, curve)
+        errors[rows] = (weights * (past.warped - weather.warped))[:, None]
+        curve[rows] = weather.warped
+        levels = exponential_means(self.levels, errors[1:], 0.5 ** (every / HALF_LIVES))
+        return CurveErrors(starts + history.period, levels, curve)
 
 
 def exponential_means(first: FloatArray, values: FloatArray, kept: FloatArray) -> FloatArray:
-    """(1 + values, kept) Each mean keeps a share of the one before. Found by a doubling scan."""
+    """Exponentially weighted means down the rows of `values`, which start from the row `first`.
+
+    Each column keeps its own share, `kept`, of the mean before. The result has one row more than
+    `values`. It is found by a doubling scan, with no loop over the rows.
+    """
     means, lag = np.vstack([first, values * (1 - kept)]), 1
     while lag < len(means):
         means[lag:] += kept**lag * means[:-lag]
@@ -224,7 +237,7 @@ def exponential_means(first: FloatArray, values: FloatArray, kept: FloatArray) -
 def learnable(
     history: History,
     scale: Scale,
-    source: WeatherInputs,
+    predictors: WeatherInputs,
     first: int,
     until: int,
     lead: int,
@@ -240,7 +253,7 @@ def learnable(
     starts = hourly_starts(history, first, until)
     past = past_periods(history, scale, starts, lead, Flag.CAPPED if in_outages else Flag.OK)
     starts = past.starts
-    expected = source.expected(history, scale, starts + history.period // 2, past.issued)
+    expected = predictors.expected(history, scale, starts + history.period // 2, past.issued)
     free = ~np.isnan(expected)
     if in_outages:
         scales = scale.at(history, starts, history.period, starts)
@@ -249,16 +262,17 @@ def learnable(
         derated = room & (share > _LEAST_IN_SERVICE) & (share < 1)
         free &= derated | ~np.isnan(history.periods(starts).low)
     stopped = in_long_stop(
-        history, scale, partial(source.promised, history, scale), starts, hindsight
+        history, scale, partial(predictors.promised, history, scale), starts, hindsight
     )
     return past.select(free & ~stopped)
 
 
 def _blocks(
-    history: History, scale: Scale, source: WeatherInputs, starts: IntArray, issued: IntArray
+    history: History, scale: Scale, predictors: WeatherInputs, starts: IntArray, issued: IntArray
 ) -> Blocks:
+    """The curve's inputs for these periods, which always include the block "baseline"."""
     middles = starts + history.period // 2
-    blocks = source.blocks(history, scale, middles, issued)
+    blocks = predictors.blocks(history, scale, middles, issued)
     if "baseline" not in blocks:
-        blocks["baseline"] = Block(source.expected(history, scale, middles, issued))
+        blocks["baseline"] = Block(predictors.expected(history, scale, middles, issued))
     return blocks

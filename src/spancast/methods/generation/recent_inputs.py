@@ -10,15 +10,22 @@ from spancast.methods.generation.observed_inputs import ObservedInputs
 from spancast.methods.generation.signals import PROFILE_DAYS, Signals
 
 _ROUGHNESS_HOURS = np.array([1.5, 4.5, 12, 36, 144, 696])
+"""The windows over which the mean size of changes is taken, from 90 minutes to a month."""
 _LEVEL_HOURS = np.array([1, 2, 3, 6, 12, 24])
+"""The windows of the means with which the latest reading is compared."""
 _EXTREME_HOURS = np.array([0.5, 1, 3])
+"""The windows whose lowest and highest readings are inputs."""
 _CYCLE_HOURS = np.array([-2.5, -0.5, 0, 0.5, 2.5, 5.5, 11.5, 17.5])
+"""The hours from now at which the recent daily cycle is read."""
 _LATEST_NOISE = 0.2
 """The latest readings can bear the least noise in training."""
 
 
 @dataclass
-class Recent:
+class RecentInputs:
+    """The inputs of some forecasts, with the level and the roughness by which their outputs are
+    scaled."""
+
     blocks: Blocks
     """The first two are "lows" and "highs", which the interval network takes as intervals."""
     level: FloatArray
@@ -26,14 +33,18 @@ class Recent:
     roughness: FloatArray
     """The size of recent changes from one reading to the next, warped."""
 
-    def take(self, rows: IntArray) -> "Recent":
-        return Recent(take(self.blocks, rows), self.level[rows], self.roughness[rows])
+    def take(self, rows: IntArray) -> "RecentInputs":
+        return RecentInputs(take(self.blocks, rows), self.level[rows], self.roughness[rows])
 
 
 def recent_inputs(
     signals: Signals, places: IntArray, usual_change: float, observed: ObservedInputs | None = None
-) -> Recent:
-    """The inputs of forecasts made from the readings at these places, which must be sound."""
+) -> RecentInputs:
+    """The inputs of forecasts that are made from the readings at these places, which must be sound.
+
+    Changes are divided by the recent roughness, so that calm and gusty spells look alike to the
+    networks. `usual_change` is the site's mean warped change from one reading to the next.
+    """
     per_hour = signals.per_hour
 
     def readings_in(hours: FloatArray) -> IntArray:
@@ -78,11 +89,12 @@ def recent_inputs(
     }
     if observed:
         blocks |= observed.blocks(signals, places, roughness)
-    return Recent(blocks | signals.scale.blocks(signals.history, ends), level, roughness)
+    return RecentInputs(blocks | signals.scale.blocks(signals.history, ends), level, roughness)
 
 
 def _daily_cycle(signals: Signals, places: IntArray) -> FloatArray:
-    """How power has lately moved from this time of day to several later ones, and up to it."""
+    """How power has moved, on average over recent days, from this time of day to several later
+    ones, and over the two hours before it."""
     per_day = 24 * signals.per_hour
     yesterday = (
         places - per_day + np.ceil(_CYCLE_HOURS * signals.per_hour).astype(np.int64)[:, None]

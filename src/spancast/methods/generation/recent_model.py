@@ -8,14 +8,16 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS
 from spancast.methods.generation.blocks import stack
 from spancast.methods.generation.observed_inputs import ObservedInputs
-from spancast.methods.generation.recent_inputs import Recent, recent_inputs
+from spancast.methods.generation.recent_inputs import RecentInputs, recent_inputs
 from spancast.methods.generation.signals import Signals
 from spancast.models.intervalnet.network import IntervalNet
 from spancast.models.quantilenet import QuantileNet
 from spancast.models.transforms import Standardiser
 
 _LEAD_HOURS = np.array([1 / 12, 1 / 6, 1 / 3, 1 / 2, 1, 2, 3, 4, 6, 9, 12, 18, 24, 36, 48])
+"""The leads that the networks have outputs for."""
 _ROUGHNESS_FADES_IN = 12 * HOUR
+"""At this lead, recent roughness has half of its effect on the log of the spread."""
 
 
 def tabled_leads(period: int) -> IntArray:
@@ -23,7 +25,7 @@ def tabled_leads(period: int) -> IntArray:
     return np.unique(period * np.ceil(_LEAD_HOURS * HOUR / period - 1e-9).astype(np.int64))
 
 
-def as_intervals(inputs: FloatArray, recent: Recent) -> tuple[FloatArray, FloatArray]:
+def as_intervals(inputs: FloatArray, recent: RecentInputs) -> tuple[FloatArray, FloatArray]:
     """Standardised inputs as centres, with each window's low and high as one interval."""
     lows, highs = recent.blocks["lows"].values, recent.blocks["highs"].values
     points = inputs[:, lows.shape[1] + highs.shape[1] :]
@@ -32,7 +34,10 @@ def as_intervals(inputs: FloatArray, recent: Recent) -> tuple[FloatArray, FloatA
 
 @dataclass
 class RecentModel:
-    """Both networks give the warped change from the latest reading, in units of `sizes`."""
+    """Quantile networks for a period's mean, and an interval network for its single readings.
+
+    Both give the warped change from the latest reading at each of `leads`, in units of `sizes`.
+    """
 
     leads: IntArray
     usual_change: float
@@ -43,11 +48,17 @@ class RecentModel:
     quantile_net: QuantileNet
     interval_net: IntervalNet
 
-    def sizes(self, recent: Recent) -> FloatArray:
+    def sizes(self, recent: RecentInputs) -> FloatArray:
+        """The expected size of the change at each tabled lead (columns), for each forecast
+        (rows)."""
         return self.typical * roughness_by_lead(recent, self.leads, self.usual_change)
 
     def forecast(self, signals: Signals, latest: IntArray, lead: IntArray) -> FloatArray:
-        """(issues, periods, LEVELS + 2): warped quantiles, then the range band's two ends."""
+        """Forecast from the readings that end at `latest`, for leads of the shape (issues,
+        periods).
+
+        The last axis of the result has the warped knots, and then the range band's two ends.
+        """
         recent = recent_inputs(signals, signals.places(latest), self.usual_change, self.observed)
         inputs = self.standardiser(stack(recent.blocks))
         band = np.stack(self.interval_net.band(*as_intervals(inputs, recent)), axis=-1)
@@ -61,8 +72,11 @@ class RecentModel:
         return np.asarray(near + (place - below)[..., None] * (tabled[rows, below + 1] - near))
 
 
-def roughness_by_lead(recent: Recent, leads: IntArray, usual_change: float) -> FloatArray:
-    """Recent roughness says much of the next hour's change, and little of tomorrow's."""
+def roughness_by_lead(recent: RecentInputs, leads: IntArray, usual_change: float) -> FloatArray:
+    """The factor by which recent roughness scales the change at each lead.
+
+    It says much of the next hour's change and little of tomorrow's, so it fades to one.
+    """
     return np.asarray(
         (recent.roughness[:, None] / usual_change)
         ** (1 / (1 + (leads - leads[0]) / _ROUGHNESS_FADES_IN))
@@ -70,7 +84,8 @@ def roughness_by_lead(recent: Recent, leads: IntArray, usual_change: float) -> F
 
 
 def climatology(signals: Signals, coverage: float, now: int) -> FloatArray:
-    """Warped quantiles of the last year's periods, then the band of its readings."""
+    """The last fallback: the warped knots of the last year's periods, then the band of its
+    readings."""
     period, origins = signals.history.period, signals.origins
     past = origins[signals.ends[origins] + period <= now][-365 * DAY // signals.history.step :]
     tail = (1 - coverage) / 2

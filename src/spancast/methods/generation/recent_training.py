@@ -8,7 +8,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.methods.generation.blocks import noise_of, stack, standardiser_of
 from spancast.methods.generation.effort import recent_effort
 from spancast.methods.generation.observed_inputs import ObservedInputs, with_gaps
-from spancast.methods.generation.recent_inputs import Recent, recent_inputs
+from spancast.methods.generation.recent_inputs import RecentInputs, recent_inputs
 from spancast.methods.generation.recent_model import (
     RecentModel,
     as_intervals,
@@ -27,11 +27,16 @@ from spancast.models.training import falling_rates
 from spancast.options import ForecastOptions
 
 _QUANTILE_RATES, _INTERVAL_RATES = (1.5e-2, 2e-3), (1e-2, 2e-3)
+"""The first and last learning rates of each network. Updates use the last."""
 _SEARCH_ROWS = 8000
+"""The most examples on which NSGA-II judges a band."""
 _RECENT_SHARE, _RECENT_SPAN = 0.15, 30 * DAY
+"""An update draws this share of its examples from about the last month."""
 _AMPLE_HISTORY = 10_000 * HOUR
+"""The history for which the noise and the weight decay below are set. A shorter one gets more."""
 _NOISE, _DECAY = 0.4, 0.35
 _FIRST_LEADS_WEIGHTS, _NEAR_WEIGHT, _FAR_WEIGHT = (6, 2), 1.3, 0.15
+"""The weight in the loss of the first two leads, of others up to six hours, and of later ones."""
 
 
 def draw_origins(
@@ -41,7 +46,10 @@ def draw_origins(
     rng: np.random.Generator,
     recent_share: float = _RECENT_SHARE,
 ) -> IntArray:
-    """Some of the origins, which are `step` seconds apart, with the recent ones favoured."""
+    """Draw places from which training forecasts start, with the recent ones favoured.
+
+    The `origins` are about `step` seconds apart.
+    """
     ages = rng.exponential(_RECENT_SPAN / step, int(size * recent_share)).astype(np.int64)
     evenly = rng.integers(len(origins), size=size - len(ages))
     return origins[np.sort(np.concatenate([evenly, len(origins) - 1 - ages % len(origins)]))]
@@ -49,7 +57,9 @@ def draw_origins(
 
 @dataclass
 class _Pool:
-    recent: Recent
+    """A random sample of past forecasts to train on: their inputs, and what followed."""
+
+    recent: RecentInputs
     changes: FloatArray
     """(3, rows, leads): the warped change to the period's mean, low and high. NaN if unknown."""
     weights: FloatArray
@@ -76,6 +86,7 @@ class RecentTrainer:
         self.scarcity = _AMPLE_HISTORY / (max(len(self.origins), 1) * history.step)
 
     def fit(self) -> RecentModel:
+        """Train a new model from random weights."""
         effort = self.effort
         leads = tabled_leads(self.signals.history.period)
         changes = np.abs(self.signals.change[self.origins])
@@ -102,6 +113,7 @@ class RecentTrainer:
         return model
 
     def partial_fit(self, model: RecentModel) -> None:
+        """Take a few more steps on a fresh sample, in which recent days are favoured."""
         steps = self.effort.update_steps
         pool = self._pool(model.leads, model.usual_change, model.observed, self.effort.update_rows)
         rates = (np.full(steps, rates[-1]) for rates in (_QUANTILE_RATES, _INTERVAL_RATES))
@@ -136,6 +148,10 @@ class RecentTrainer:
         size: int,
         recent_share: float = _RECENT_SHARE,
     ) -> _Pool:
+        """Draw so many past origins, with their inputs and their outcomes at each lead.
+
+        An outcome that was not known by `now` is NaN.
+        """
         signals, history = self.signals, self.signals.history
         places = draw_origins(self.origins, size, history.step, self.rng, recent_share)
         distinct, repeats = np.unique(places, return_inverse=True)
@@ -154,6 +170,8 @@ class RecentTrainer:
         return _Pool(recent, changes[:, repeats], weights[repeats])
 
     def _examples(self, model: RecentModel, pool: _Pool) -> tuple[QuantileExamples, Examples]:
+        """The pool as each network takes it: standardised, scaled, weighted and in single
+        precision."""
         recent = pool.recent
         inputs = model.standardiser(stack(recent.blocks))
         mean, low, high = (pool.changes / model.sizes(recent)).astype(np.float32)
@@ -182,6 +200,7 @@ class RecentTrainer:
         quantile_rates: FloatArray,
         interval_rates: FloatArray,
     ) -> None:
+        """Train both networks on the pool, with one step at each of their learning rates."""
         quantiles, intervals = self._examples(model, pool)
         decay = _DECAY * self.scarcity**0.6
         quantile_training.train(model.quantile_net, quantiles, self.rng, quantile_rates, decay)

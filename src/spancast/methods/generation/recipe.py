@@ -17,22 +17,35 @@ from spancast.methods.generation.curtailment import Curtailment
 from spancast.methods.generation.handover import BOTH, SOURCES
 from spancast.methods.generation.possible import PossiblePower
 from spancast.methods.generation.signals import last_informative, shares_at
-from spancast.methods.generation.stops import Holds, capped_by_chance, holds_at, long_stops
+from spancast.methods.generation.stops import (
+    Restrictions,
+    capped_by_chance,
+    long_stops,
+    restrictions_at,
+)
 from spancast.methods.recipe import DegradedInputs, Draft, Explanation, Issues
 from spancast.notes import Note
 from spancast.options import ForecastOptions
 
 _NEAR_LIMIT = 0.01
+"""A plant within this share of zero or of its ceiling sits on that limit."""
 _OWN_DRAW = 0.02
 """The most that a new plant may draw when idle, as a share of full power, before it has shown
 it."""
 _LIKELY = 0.2
+"""From this chance on, a stop is likely enough to be calibrated apart, or to explain a
+standstill."""
 _MUCH_LOST = 0.03
+"""An outage that takes this share of full power is one that an outside expert must allow for."""
 
 
 @dataclass
 class GenerationRecipe(PossiblePower):
-    """A kind names its two classes, and declares `scale` and `weather_inputs` again with them."""
+    """The default method for a plant: possible power, less outages, storms, stops and setpoints.
+
+    A kind subclasses it, names its `scale_type` and `inputs_type`, and declares the fields `scale`
+    and `weather_inputs` again with those types, so that they can be saved.
+    """
 
     version = 3
     sources = SOURCES
@@ -49,6 +62,7 @@ class GenerationRecipe(PossiblePower):
         return np.zeros(moments.shape)
 
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
+        """Rehearse with no weather, and with readings that are one day and three days old."""
         blind = [DegradedInputs(age, with_weather=False) for age in (0, DAY, 3 * DAY)]
         return [*blind, DegradedInputs(DAY), DegradedInputs(3 * DAY)] if self.weather else blind
 
@@ -58,11 +72,19 @@ class GenerationRecipe(PossiblePower):
     def _draft(
         self, history: History, options: ForecastOptions, issues: Issues
     ) -> tuple[Draft, dict[str, FloatArray]]:
-        """The draft, and its medians after each step from possible to delivered power."""
+        """The raw forecast of delivered power, and its median after each step from possible power.
+
+        A stop of uncertain length, or a storm, makes it a mixture of that stop and of running
+        freely.
+        """
         known_until, issued = issues.known_until[:, None], issues.issued[:, None]
-        holds = self.holds(history, options, issues)
+        restricted = self.restrictions(history, options, issues)
         # What was read during a hold says nothing of what the plant could make.
-        free = issues.latest if holds is None else history.latest(issues.latest - holds.seconds)
+        free = (
+            issues.latest
+            if restricted is None
+            else history.latest(issues.latest - restricted.seconds)
+        )
         latest = last_informative(history, self.scale, free)
         scale = self.scale.at(history, issues.targets, history.period, known_until)
         gaps = self.weather_gaps(history, issues)
@@ -98,9 +120,9 @@ class GenerationRecipe(PossiblePower):
         if shutdown.any():
             power = capped_by_chance(power, np.zeros(1), shutdown)
             steps["storm"] = power[0, ..., MEDIAN]
-        if holds:
-            chance = holds.chance(issues.targets + history.period - issues.latest[:, None])
-            power = capped_by_chance(power, holds.power[:, None], chance)
+        if restricted:
+            chance = restricted.chance(issues.targets + history.period - issues.latest[:, None])
+            power = capped_by_chance(power, restricted.power[:, None], chance)
             steps["stop or setpoint"], at_limit = (
                 power[0, ..., MEDIAN],
                 at_limit | (chance > _LIKELY),
@@ -132,6 +154,7 @@ class GenerationRecipe(PossiblePower):
             self.curtailment = Curtailment.fit(history, promised, float(full), now)
 
     def _in_service(self, history: History, issues: Issues, power: FloatArray) -> FloatArray:
+        """Reduce a whole plant's power to that of the part that the plan has in service."""
         availability, issued = self.scale.availability, issues.issued[:, None]
         share = self.scale.share_in_service(
             history, issues.targets, history.period, issued, issues.known_until[:, None]
@@ -141,22 +164,32 @@ class GenerationRecipe(PossiblePower):
     def _unexplained(
         self, history: History, options: ForecastOptions, moments: IntArray
     ) -> FloatArray:
-        """The share that the weather promised at past moments, unless it may have stopped all."""
+        """The share of its scale that the weather promised at past moments. It is NaN where a storm
+        may have stopped the plant, so that such a stop is not taken for a fault."""
         calm = self.shutdown_chance(history, options, moments, moments) < _LIKELY
         return np.where(calm, self.promised(history, options, moments), np.nan)
 
-    def holds(self, history: History, options: ForecastOptions, issues: Issues) -> Holds | None:
+    def restrictions(
+        self, history: History, options: ForecastOptions, issues: Issues
+    ) -> Restrictions | None:
+        """The stop or setpoint, if any, that the plant was under when it was last read before each
+        issue."""
         promised = partial(self._unexplained, history, options)
-        return holds_at(history, self.scale, promised, issues.latest)
+        return restrictions_at(history, self.scale, promised, issues.latest)
 
     def stops(
         self, history: History, options: ForecastOptions, first: int, until: int
     ) -> list[list[int]]:
+        """The start and end of each long stop between two moments that the weather does not
+        explain."""
         promised = partial(self._unexplained, history, options)
         return long_stops(history, self.scale, promised, first, until)
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
-        notes = explanation.hold_notes(history, issue, self.holds(history, options, issue))
+        """Notes on a stop or setpoint that is in force, and on weather beyond the history."""
+        notes = explanation.restriction_notes(
+            history, issue, self.restrictions(history, options, issue)
+        )
         if self.weather_inputs:
             middles = issue.targets[0] + history.period // 2
             novelty = self.weather_inputs.novelty(history, middles, issue.issued)
@@ -175,6 +208,7 @@ class GenerationRecipe(PossiblePower):
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
+        """Train, and tell the user of any long stops that were left out of the training."""
         recipe, until = super().fit(history, options, now)
         recipe._learn_curtailment(history, options, until)
         explanation.warn_of_stops(history, recipe.stops(history, options, history.start, now))

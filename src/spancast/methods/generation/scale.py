@@ -15,14 +15,15 @@ from spancast.models.transforms import Arcsine, Warp
 from spancast.options import ForecastOptions
 
 _SETTLING = 90 * DAY
+"""A plant has shown its full power within this long of its first reading."""
 
 
 @dataclass
 class Scale(ABC):
-    """The networks forecast `warp.forward(power / scale)`.
+    """What a plant's power is a share of at each moment. The networks forecast that share, warped.
 
-    A training row weighs as much as its scale is of full power. Where the scale is zero the power
-    is certain: it is `idle`, with no band.
+    A training example weighs as much as its scale is of full power. Where the scale is zero, as at
+    night, the power is certain: it is `idle`, with no band.
     """
 
     warp: ClassVar[Warp] = Arcsine()
@@ -32,15 +33,17 @@ class Scale(ABC):
     """A reading whose scale is under this share of full power says nothing of later ones."""
 
     least_full: float
+    """Full power is taken as at least this, in the readings' unit."""
     availability: Availability = field(default_factory=Availability, kw_only=True)
 
     @classmethod
     @abstractmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
-        """From the readings that ended by `now`."""
+        """Learn the scale from the readings that ended by `now`."""
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> bool:
-        """Called before each training step. Returns whether the scale changed."""
+        """Follow the readings up to `now`, before each training step. Returns whether the scale
+        changed."""
         return False
 
     @abstractmethod
@@ -65,7 +68,10 @@ class Scale(ABC):
     def share_in_service(
         self, history: History, starts: IntArray, length: int, issued: IntArray, known: IntArray
     ) -> FloatArray:
-        """By the plan that stood at `issued`, and the readings that had ended by `known`."""
+        """The share of the plant that is in service over `length` seconds from each start.
+
+        It goes by the plan that stood at `issued`, and by the readings that had ended by `known`.
+        """
         declared = history.planned(Feed.AVAILABLE, starts, length, issued)
         shares = self.availability.share(declared, self.full(history, known))
         return np.asarray(sum(shares) / len(shares))
@@ -94,7 +100,11 @@ class Scale(ABC):
 
 
 def initial_full_power(history: History, options: ForecastOptions, now: int) -> float:
-    """In its first weeks a plant has not yet shown its full power, so this looks further."""
+    """The least that full power is taken to be: the capacity, or the most given in the first
+    months.
+
+    Without it, the first calm days would be learned as if they were at full power.
+    """
     read = np.flatnonzero(np.isfinite(history.values))
     first = history.start + history.step * int(read[0] if len(read) else 0)
     shown = float(history.highest(min(now, first + _SETTLING)))

@@ -13,19 +13,23 @@ from spancast.methods.generation.scale import Scale
 from spancast.quality.flags import Flag
 
 PROFILE_DAYS = 28
+"""The days over which the recent daily cycle is averaged."""
 LOOKBACK = (PROFILE_DAYS + 2) * DAY
+"""How far before a forecast its inputs read."""
 _SHORT_LOOKBACK = 4 * DAY
 """Only the roughness and the daily walk are read further back than this."""
 
 
 def reading_scales(history: History, scale: Scale, ends: IntArray) -> FloatArray:
-    """The scale of the readings that end at these moments. NaN where it is too faint."""
+    """The scale of the readings that end at these moments. NaN where it is too small to divide
+    by."""
     scales = scale.in_service_at(history, ends - history.step, history.step, ends)
     return np.where(scales > scale.faint * scale.full(history, ends), scales, np.nan)
 
 
 def shares_at(history: History, scale: Scale, latest: IntArray) -> FloatArray:
-    """The share of the sound readings that end at these moments; NaN at the history's start."""
+    """The readings that end at these moments, as shares of their scale. NaN at the history's
+    start."""
     last = history.count_by(latest) - 1
     if not len(history.values):
         return np.full(last.shape, np.nan)
@@ -35,7 +39,11 @@ def shares_at(history: History, scale: Scale, latest: IntArray) -> FloatArray:
 
 
 def last_informative(history: History, scale: Scale, latest: IntArray) -> IntArray:
-    """Move the ends of sound readings back to one whose scale is not faint; `start` if none."""
+    """Move each of these ends of readings back to the last one that says something of later ones.
+
+    A solar plant's readings at dusk and by night do not. It is the history's start where there is
+    none.
+    """
     if not np.isnan(reading_scales(history, scale, latest)).any():
         return latest
     counts, reach = history.count_by(latest), DAY // history.step
@@ -50,7 +58,11 @@ def last_informative(history: History, scale: Scale, latest: IntArray) -> IntArr
 
 
 class RunningSums:
-    """Means of a series with gaps, over any window that lies after place `first`."""
+    """Cumulative sums of a series with gaps, from which the mean over any window takes two
+    look-ups.
+
+    Windows must lie after place `first`.
+    """
 
     def __init__(self, values: FloatArray, first: int = 0) -> None:
         self.first, values = first, values[first:]
@@ -62,16 +74,17 @@ class RunningSums:
 
     @cached_property
     def twice(self) -> FloatArray:
+        """The cumulative sum of the cumulative sum, for weights that fall in a line."""
         return self.once.cumsum()
 
     def mean(self, places: IntArray, widths: IntArray) -> FloatArray:
-        """(widths, places). An empty window gives NaN."""
+        """The mean over each width (rows) up to each place (columns). An empty window gives NaN."""
         places = places - self.first
         total = self.once[places] - self.once[places - widths[:, None]]
         return np.asarray(total.real / np.where(total.imag, total.imag, np.nan))
 
     def fading_mean(self, places: IntArray, widths: IntArray, usual: float) -> FloatArray:
-        """(widths, places), with weights that fall in a line. An empty window gives `usual`."""
+        """As `mean`, with weights that fall in a line with age. An empty window gives `usual`."""
         places = places - self.first
         earlier = self.twice[places - 1] - self.twice[places - 1 - widths[:, None]]
         total = widths[:, None] * self.once[places] - earlier
@@ -79,7 +92,11 @@ class RunningSums:
 
 
 class Signals:
-    """The stretch of a history from place `first` to `stop`. Every sum looks only backwards."""
+    """A plant's readings from place `first` to `stop`, as warped shares, with their running sums.
+
+    Roughness is the size of the change from one reading to the next, and bending is the size of the
+    change in that. Every sum looks only backwards, so no later reading reaches an input.
+    """
 
     def __init__(self, history: History, scale: Scale, first: int, stop: int) -> None:
         self.history, self.scale, self.first, self.stop = history, scale, first, stop
@@ -98,7 +115,11 @@ class Signals:
 
     @classmethod
     def whole(cls, history: History, scale: Scale) -> Self:
-        """For training: sums from the same start have the same bits, however far they run."""
+        """Those of the whole history, for training. They are kept until the history changes.
+
+        Sums from the same start have the same bits however far they run, so a backtest trains as
+        live operation does.
+        """
         if "signals" not in history.cache:
             history.cache["signals"] = cls(
                 history, scale, -LOOKBACK // history.step, len(history.values)
@@ -108,7 +129,8 @@ class Signals:
 
     @classmethod
     def around(cls, history: History, scale: Scale, moments: IntArray) -> Self:
-        """For forecasting from the readings that end at these moments."""
+        """Those that a forecast from the readings that end at these moments needs, and perhaps
+        more."""
         first = int(history.count_by(moments.min() - LOOKBACK))
         stop = int(history.count_by(moments.max()))
         signals: Self | None = history.cache.get("signals") or history.cache.get("recent signals")
@@ -123,7 +145,7 @@ class Signals:
             history.cache.pop(name, None)
 
     def places(self, moments: IntArray) -> IntArray:
-        """Where the readings that end at these moments stand."""
+        """The places, in these arrays, of the readings that end at these moments."""
         return self.history.count_by(moments) - 1 - self.first
 
     def _daily_walk(self) -> FloatArray:
@@ -135,6 +157,7 @@ class Signals:
 
     @cached_property
     def observed(self) -> FloatArray:
+        """The `--observed` columns beside these readings."""
         return self.history.observed(self.first, self.stop)
 
     @cached_property
@@ -166,6 +189,7 @@ class Signals:
 
 
 def _change(values: FloatArray, lag: int) -> FloatArray:
+    """Each value less the one `lag` places before it. The first ones are NaN."""
     change = np.full(len(values), np.nan)
     np.subtract(values[lag:], values[:-lag], out=change[lag:])
     return change

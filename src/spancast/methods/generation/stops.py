@@ -16,16 +16,20 @@ from spancast.quality.thresholds import SETPOINT_NOISE
 LONGEST = 14 * DAY
 """A stop is traced back no further."""
 LONG_STOP = 1.5
-"""A stop with this `missed` teaches the power curve nothing."""
+"""Lost output, in hours at full power, above which a stop is left out of training."""
 _FOLLOWED, _REPORTED = 0.5, 12 * HOUR
+"""The lost output, in hours at full power, from which a forecast follows a stop; and the length
+from which a long stop is reported."""
 _FORECAST_ERROR, _DIM = 0.3, 0.15
+"""The share of the scale that the weather may wrongly promise; and the share of full power under
+which a scale is too dim for a standstill to show anything."""
 
 Expected = Callable[[IntArray], FloatArray]
 """The share of its scale that the weather promised at each moment. NaN where there is none."""
 
 
-def runs(inside: BoolArray, amounts: FloatArray) -> FloatArray:
-    """The running sum of `amounts`, which starts again wherever `inside` is false."""
+def running_total(inside: BoolArray, amounts: FloatArray) -> FloatArray:
+    """The running sum of `amounts`, which starts again from zero wherever `inside` is false."""
     total = np.cumsum(np.where(inside, amounts, 0))
     return np.asarray(total - np.maximum.accumulate(np.where(inside, 0, total)))
 
@@ -33,43 +37,54 @@ def runs(inside: BoolArray, amounts: FloatArray) -> FloatArray:
 def standstill(
     history: History, scale: Scale, expected: Expected, first: int, stop: int
 ) -> tuple[FloatArray, FloatArray]:
-    """For each place: the seconds for which the plant has stood, and what it has `missed`.
+    """At each place of the grid: the seconds for which the plant has stood, and the output lost.
 
-    That is the promised share, less a usual forecast error, summed over those hours. A gap neither
-    ends a stop nor adds to it, and no place depends on a later one.
+    Lost output is in hours at full power. It is the share that the weather promised, less a usual
+    forecast error, summed over the stop, so a calm adds none. A gap neither ends a stop nor adds to
+    it, and no place depends on a later one.
     """
     ends = history.start + history.step * np.arange(first + 1, stop + 1)
     power, full = history.readings(first, stop), scale.full(history, ends)
-    still, missed = stands_still(power, full), np.zeros(len(ends))
+    still, lost_hours = stands_still(power, full), np.zeros(len(ends))
     if still.any():
         moments = ends[still]
         scales = scale.in_service_at(history, moments - history.step, history.step, moments)
         if len(lit := np.flatnonzero(still)[scales > _DIM * full[still]]):
             promised = np.fmax(expected(ends[lit] - history.step // 2) - _FORECAST_ERROR, 0)
-            missed[lit] = promised * history.step / HOUR
+            lost_hours[lit] = promised * history.step / HOUR
     unbroken = still | np.isnan(power)
-    return runs(unbroken, still * float(history.step)), runs(unbroken, missed)
+    return running_total(unbroken, still * float(history.step)), running_total(unbroken, lost_hours)
 
 
 @dataclass
-class Holds:
-    """For each issue, what the plant was held at when last read."""
+class Restrictions:
+    """For each issue, the stop or setpoint that the plant was under when it was last read."""
 
     seconds: IntArray
-    """For how long. Zero where it ran freely."""
+    """How long it had lasted. Zero where the plant ran freely."""
     power: FloatArray
-    missed: FloatArray
+    """The power at which the plant was held, in the readings' unit."""
+    lost_hours: FloatArray
+    """The output that a stop has lost so far, in hours at full power."""
     covered: BoolArray | bool = False
     """Whether `power` is the most that it gave, as under snow, rather than a steady level."""
 
     def chance(self, lead: IntArray) -> FloatArray:
-        """That it still holds after `lead`. Repair times are heavy-tailed: as a Pareto law with
-        index one, a hold is as likely as not to last as long again."""
+        """The chance that it is still in force after each lead.
+
+        Repair times have a heavy tail. By a Pareto law of index one, a stop is as likely as not to
+        last as long again.
+        """
         return np.asarray(self.seconds[:, None] / (self.seconds[:, None] + lead))
 
 
-def holds_at(history: History, scale: Scale, expected: Expected, latest: IntArray) -> Holds | None:
-    """From the readings that end at `latest`. None if the plant ran freely at all of them."""
+def restrictions_at(
+    history: History, scale: Scale, expected: Expected, latest: IntArray
+) -> Restrictions | None:
+    """Find the stops and setpoints that were in force at the readings that end at `latest`.
+
+    None if the plant ran freely at all of them.
+    """
     last = history.count_by(latest) - 1
     if last.max() < 0:
         return None
@@ -79,15 +94,19 @@ def holds_at(history: History, scale: Scale, expected: Expected, latest: IntArra
         return None
     first, stop = int(last[doubtful].min()) - LONGEST // history.step, int(last[doubtful].max()) + 1
     at = np.where(doubtful, last - first, 0)
-    stood, missed = (part[at] for part in standstill(history, scale, expected, first, stop))
+    stood, lost_hours = (part[at] for part in standstill(history, scale, expected, first, stop))
     readings = history.readings(first, stop)
     steady = np.abs(np.diff(readings, prepend=np.nan)) <= SETPOINT_NOISE * np.abs(readings)
     steady |= np.isnan(history.readings(first, stop, Flag.DERATED))
-    seconds = np.where(still, stood, runs(steady, np.isfinite(readings) * float(history.step))[at])
-    held = doubtful & (flagged | (missed >= _FOLLOWED))
+    seconds = np.where(
+        still, stood, running_total(steady, np.isfinite(readings) * float(history.step))[at]
+    )
+    held = doubtful & (flagged | (lost_hours >= _FOLLOWED))
     if not held.any():
         return None
-    return Holds((held * np.minimum(seconds, LONGEST)).astype(np.int64), power, missed * still)
+    return Restrictions(
+        (held * np.minimum(seconds, LONGEST)).astype(np.int64), power, lost_hours * still
+    )
 
 
 def long_stops(
@@ -97,9 +116,9 @@ def long_stops(
     begin, stop = max(int(history.count_by(first)), 0), int(history.count_by(until))
     if stop <= begin:
         return []
-    stood, missed = standstill(history, scale, expected, begin, stop)
+    stood, lost_hours = standstill(history, scale, expected, begin, stop)
     last = np.flatnonzero(
-        (stood >= _REPORTED) & (missed >= 2 * LONG_STOP) & (np.append(stood[1:], 0) == 0)
+        (stood >= _REPORTED) & (lost_hours >= 2 * LONG_STOP) & (np.append(stood[1:], 0) == 0)
     )
     firsts = np.flatnonzero(np.diff(stood > 0, prepend=False) & (stood > 0))
     spans = np.column_stack([firsts[firsts.searchsorted(last, "right") - 1], last + 1]) + begin
@@ -107,7 +126,10 @@ def long_stops(
 
 
 def capped_by_chance(power: FloatArray, cap: FloatArray, chance: FloatArray) -> FloatArray:
-    """Quantiles and range band (last axis) of power that is capped with some chance."""
+    """The mixture of free power and, with this chance, of that power cut off at `cap`.
+
+    The last axis has the knots, and then the range band's two ends.
+    """
     knots, band = power[..., :-2], power[..., -2:]
     cap, chance = cap[..., None], chance[..., None]
     # Above the cap only the free share of outcomes is left, so its quantiles are read lower down.

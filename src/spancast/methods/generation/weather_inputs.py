@@ -1,4 +1,4 @@
-"""What the weather model asks of a kind: its inputs."""
+"""What the weather model asks of each kind of plant: how its weather becomes inputs."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Term:
 
 @dataclass
 class Targets:
-    """Single forecasts: one period each."""
+    """Forecasts of single periods, one entry each. Times are seconds since 1970."""
 
     start: IntArray
     issued: IntArray
@@ -36,7 +36,7 @@ class Targets:
 
 @dataclass
 class WeatherInputs(ABC):
-    """Which known-ahead columns enter, and how. It is saved, like a recipe.
+    """Which known-ahead columns a kind of plant uses, and how. It is saved, like a recipe.
 
     No value may depend on weather issued after its `issued`, or on which others are asked with it.
     """
@@ -44,21 +44,24 @@ class WeatherInputs(ABC):
     lookahead: ClassVar[int]
     """How many seconds past a period's start `blocks` reads the weather."""
     terms: ClassVar[tuple[Term, ...]] = ()
-    drifting: ClassVar[tuple[str, ...]] = ()
-    """The blocks whose effect changes from month to month, and is followed."""
+    """The kernels of the power curve's Gaussian process."""
 
     @classmethod
     def learned_until(cls, now: int) -> int:
-        """The last hours wait, so that training never depends on how much weather has come."""
+        """The moment before which periods may be learned at `now`.
+
+        The last hours wait until all the weather around them is past, so that training never
+        depends on how far ahead the weather has come.
+        """
         return now - cls.lookahead
 
     @classmethod
     @abstractmethod
     def fit(cls, history: History, scale: Scale, past: PastPeriods) -> Self | None:
-        """None if no column follows the power."""
+        """Choose and scale the columns, from past periods. None if no column follows the power."""
 
     def learn(self, history: History, scale: Scale, now: int) -> None:  # noqa: B027
-        """Called before each training step. It may read the weather for moments up to `now`."""
+        """Take in the hours up to `now`, before each training step. Most kinds need not."""
 
     @abstractmethod
     def expected(
@@ -72,10 +75,6 @@ class WeatherInputs(ABC):
 
         The power curve starts from the block "baseline", a warped share, or else from `expected`.
         """
-
-    def guides(self, history: History, scale: Scale, targets: Targets) -> Blocks:
-        """More inputs, of unit size, from the readings up to each target's `latest`."""
-        return {}
 
     def experts(self, history: History, scale: Scale, targets: Targets) -> dict[str, FloatArray]:
         """Other forecasts from the weather, by name, as warped quantiles (targets, LEVELS)."""

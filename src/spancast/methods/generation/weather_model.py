@@ -8,7 +8,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN, SCORES
 from spancast.history.history import History
 from spancast.methods.generation.blocks import Block, Blocks, stack
-from spancast.methods.generation.power_curve import Errors, PowerCurve, Weather
+from spancast.methods.generation.power_curve import CurveErrors, CurveValues, PowerCurve
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.signals import shares_at
 from spancast.methods.generation.weather_inputs import Targets, WeatherInputs
@@ -17,46 +17,50 @@ from spancast.models.quantilenet import QuantileNet
 
 SIZE = 0.2
 """The unit of the networks' outputs, in warped power."""
-_ERRORS_FADE_IN = np.array([5, 20, 50, 300, 1000]) * HOUR
-"""For the latest reading's error, then for each that the curve carries."""
+_ERRORS_FADE_IN = np.array([5, 20, 50, 300]) * HOUR
+"""The leads at which past errors have faded to 1/e: the latest reading's, then each running
+mean's."""
 _READINGS_FADE_IN = np.array([2, 8, 24]) * HOUR
+"""The same for three inputs that say how fresh the latest reading is."""
 _TABLE_FROM = 10 * HOUR
+"""Over about this lead the table of errors comes to share the weight with the networks."""
 _NOVELTY_SPREAD, _MOST_NOVELTY = 0.1, 3
 """The warped spread that is added for each standard deviation of weather beyond the history."""
 
 
 @dataclass
 class TargetInputs:
-    """All that is known of some targets."""
+    """All that the weather model knows of some periods when it forecasts them."""
 
     targets: Targets
-    weather: Weather
+    weather: CurveValues
     latest: FloatArray
     """The last sound reading, warped. NaN if there is none."""
     errors: FloatArray
-    """(targets, 5) How the plant has run against the curve, faded by the lead."""
-    more: Blocks
-    """The kind's own guides."""
+    """(targets, 4) The latest reading's error against the curve, and the running means of earlier
+    errors, each faded by the lead."""
 
     @classmethod
     def of(
         cls,
         history: History,
         scale: Scale,
-        source: WeatherInputs,
         targets: Targets,
-        curve: PowerCurve,
-        weather: Weather,
-        errors: Errors,
+        weather: CurveValues,
+        errors: CurveErrors,
     ) -> "TargetInputs":
+        """Gather it from the curve's values for the targets, and its errors up to their latest
+        readings."""
         latest = scale.warp.forward(shares_at(history, scale, targets.latest))
         hour = errors.places(targets.latest)
-        levels = curve.carried(errors.levels[hour], weather)
+        levels = errors.levels[hour] * weather.sizes[:, None]
         found = np.column_stack([np.nan_to_num(latest - errors.curve[hour]), levels])
         fading = np.exp(-targets.lead[:, None] / _ERRORS_FADE_IN)
-        return cls(targets, weather, latest, found * fading, source.guides(history, scale, targets))
+        return cls(targets, weather, latest, found * fading)
 
     def inputs(self, centre: FloatArray) -> FloatArray:
+        """The networks' inputs, given the `centre`: the curve's value with its recent errors
+        carried on."""
         return np.hstack([self.weather.inputs, stack(self.guides(centre))])
 
     def guides(self, centre: FloatArray) -> Blocks:
@@ -72,7 +76,7 @@ class TargetInputs:
                 freshness * np.nan_to_num(self.latest - centre)[:, None] / SIZE
             ),
             "errors": Block(2 * self.errors / SIZE),
-        } | self.more
+        }
 
 
 @dataclass
@@ -84,11 +88,15 @@ class ErrorTable:
     """(LEVELS, centres)"""
 
     def at(self, centres: FloatArray) -> FloatArray:
+        """The knots of the error at each forecast level, interpolated between the table's."""
         return np.column_stack([np.interp(centres, self.centres, row) for row in self.quantiles])
 
 
 @dataclass
 class WeatherModel:
+    """Forecasts from the weather. The power curve and its recent errors give a centre, and networks
+    and a table of past errors give the quantiles around it."""
+
     curve: PowerCurve
     persistence: FloatArray
     """How much of each recent error is carried on."""
@@ -98,6 +106,7 @@ class WeatherModel:
     seconds_a_row: float
     """What one learned period stands for: over an hour, where there are nights."""
     refit_at: int
+    """When it is next trained afresh."""
     handover: float
     """The lead at which it weighs as much as the readings' networks."""
 
@@ -107,19 +116,17 @@ class WeatherModel:
         return self.curve.hours * self.seconds_a_row
 
     def forecast(
-        self, history: History, scale: Scale, source: WeatherInputs, targets: Targets
+        self, history: History, scale: Scale, predictors: WeatherInputs, targets: Targets
     ) -> FloatArray:
-        """(targets, LEVELS + 2): warped quantiles, then the range band's two ends."""
+        """For each target, the warped knots and then the range band's two ends."""
         distinct, repeats = same_weather(history, targets.start, targets.issued)
         asked = targets.start[distinct], targets.issued[distinct], int(targets.latest.max())
-        weather, errors = self.curve.weather_and_errors(history, scale, source, *asked)
-        known = TargetInputs.of(
-            history, scale, source, targets, self.curve, weather.take(repeats), errors
-        )
+        weather, errors = self.curve.weather_and_errors(history, scale, predictors, *asked)
+        known = TargetInputs.of(history, scale, targets, weather.take(repeats), errors)
         centre = known.weather.warped + known.errors @ self.persistence
         inputs = known.inputs(centre)
         quantiles = error_quantiles(self.quantile_net, self.table, inputs, centre, targets.lead)
-        novelty = source.novelty(history, targets.start + history.period // 2, targets.issued)
+        novelty = predictors.novelty(history, targets.start + history.period // 2, targets.issued)
         if novelty is not None:
             quantiles += _NOVELTY_SPREAD * np.minimum(novelty, _MOST_NOVELTY)[:, None] * SCORES
         quantiles += centre[:, None]
@@ -130,14 +137,20 @@ class WeatherModel:
 def error_quantiles(
     net: QuantileNet, table: ErrorTable, inputs: FloatArray, centre: FloatArray, lead: IntArray
 ) -> FloatArray:
-    """The table steadies the networks, but knows nothing of short leads."""
+    """The knots of the error around each centre: the networks', averaged with the table's.
+
+    The table is steadier on a short history, but knows nothing of short leads, so it fades in.
+    """
     from_net = SIZE * net.quantiles(inputs)[:, 0]
     weight = (1 - np.exp(-lead[:, None] / _TABLE_FROM)) / 2
     return np.asarray(from_net + weight * (table.at(centre) - from_net))
 
 
 def same_weather(history: History, starts: IntArray, issued: IntArray) -> tuple[IntArray, IntArray]:
-    """One of each group of targets with the same period and runs, and each target's group."""
+    """Find the targets that have the same period and weather runs, so that each is worked out once.
+
+    Returns the place of one target in each such group, and each target's group.
+    """
     if issued.min() == issued.max() and (np.diff(starts) > 0).all():
         return (each := np.arange(len(starts))), each
     runs = sum(feed.runs_by(issued) for feed in history.ahead_feeds)
@@ -146,7 +159,8 @@ def same_weather(history: History, starts: IntArray, issued: IntArray) -> tuple[
 
 
 def band_inputs(quantiles: FloatArray, lead: IntArray) -> tuple[FloatArray, FloatArray]:
-    """The interval network widens the band of the period's mean to one for its readings."""
+    """The centres and radii from which the interval network widens the band of a period's mean into
+    one for its single readings."""
     median = quantiles[:, MEDIAN] / SIZE
     lower, upper = quantiles[:, 1] / SIZE - median, quantiles[:, -2] / SIZE - median
     freshness = np.exp(-lead / _READINGS_FADE_IN[0])

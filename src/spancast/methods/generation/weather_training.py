@@ -11,7 +11,7 @@ from spancast.history.history import History
 from spancast.methods.generation.blocks import noise_of
 from spancast.methods.generation.effort import is_day_ahead, weather_effort
 from spancast.methods.generation.past import PastPeriods, hourly_starts, past_periods, spacing
-from spancast.methods.generation.power_curve import Errors, PowerCurve, learnable
+from spancast.methods.generation.power_curve import CurveErrors, PowerCurve, learnable
 from spancast.methods.generation.recent_model import RecentModel
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.signals import Signals, last_informative
@@ -36,12 +36,18 @@ from spancast.models.training import falling_rates
 from spancast.options import ForecastOptions
 
 _SHORT_LEADS, _WITHOUT_READINGS = 0.3, 0.1
+"""The shares of examples that are drawn at short leads, and that are made without readings."""
 _AMPLE_HISTORY = 10_000 * HOUR
+"""The history for which the noise and the weight decay below are set. A shorter one gets more."""
 _NOISE, _GUIDE_NOISE, _DECAY = 0.11, 0.05, 0.3
+"""The training noise of the weather's inputs and of the others, and the weight decay."""
 _USUAL_PERSISTENCE, _PERSISTENCE_PRIOR = np.array([0.5, 0.15, 0.35, 0.25]), 60 * DAY
-_DRIFT_KEPT = 0.85
+"""How much of each recent error usually carries on, and the history that this prior counts for."""
 _TABLE_CENTRES, _TABLE_BANDWIDTH, _OUT_OF_SAMPLE = 14, 0.1, 1.05
+"""The levels in the table of errors, its kernel's width in warped power, and the factor by which
+new errors are larger than fitted ones."""
 _BAND_ROWS = 2000
+"""The examples on which the range band and the handover are fitted."""
 _GROWTH, _LONGEST_USE = 1 / 2, 180 * DAY
 """It is fitted afresh when there is this much more to learn from, or after this long."""
 
@@ -57,35 +63,48 @@ class WeatherTrainer:
     rng: np.random.Generator
     recent: RecentModel | None
     handover: int
-    """The kind's usual one."""
+    """The kind's usual lead at which the weather weighs as much as the readings."""
 
     def fit(
         self, kind: type[WeatherInputs], shortest: int
     ) -> tuple[WeatherInputs, WeatherModel] | None:
-        """None while readings and weather overlap for less than `shortest` seconds."""
+        """Choose the weather's inputs, fit the power curve, and train the networks on what it
+        leaves.
+
+        Returns None while readings and weather overlap for less than `shortest` seconds.
+        """
         history, scale = self.history, self.scale
         until, lead = kind.learned_until(self.now), min(self.options.reach // 2, DAY)
         past = past_periods(history, scale, hourly_starts(history, history.start, until), lead)
-        if _span(history, past) < shortest or not (source := kind.fit(history, scale, past)):
+        if _span(history, past) < shortest or not (predictors := kind.fit(history, scale, past)):
             return None
-        free = learnable(history, scale, source, history.start, until, lead)
+        free = learnable(history, scale, predictors, history.start, until, lead)
         if len(free.starts) < 0.99 * len(past.starts):  # a first curve was needed to find the stops
-            source = kind.fit(history, scale, free) if len(free.starts) else None
-            free = learnable(history, scale, source, history.start, until, lead) if source else free
-        if source is None or (span := _span(history, free)) < shortest:
+            predictors = kind.fit(history, scale, free) if len(free.starts) else None
+            free = (
+                learnable(history, scale, predictors, history.start, until, lead)
+                if predictors
+                else free
+            )
+        if predictors is None or (span := _span(history, free)) < shortest:
             return None
         self.effort = weather_effort(self.options, span)
-        curve, errors, blocks = PowerCurve.fit(history, scale, source, free, lead, until, self.rng)
-        known, rows = self._pool(source, curve, errors, free)
-        model = self._trained(
-            curve, known, free.weights[rows], noise_of(blocks), source.decay, span
+        curve, errors, blocks = PowerCurve.fit(
+            history, scale, predictors, free, lead, until, self.rng
         )
-        return source, model
+        known, rows = self._pool(predictors, curve, errors, free)
+        model = self._trained(
+            curve, known, free.weights[rows], noise_of(blocks), predictors.decay, span
+        )
+        return predictors, model
 
     def _pool(
-        self, source: WeatherInputs, curve: PowerCurve, errors: Errors, past: PastPeriods
+        self, predictors: WeatherInputs, curve: PowerCurve, errors: CurveErrors, past: PastPeriods
     ) -> tuple[TargetInputs, IntArray]:
-        """Past periods at random, each as some issue in the horizon saw it, and their rows."""
+        """Draw past periods at random, each as some issue within the horizon would have seen it.
+
+        Returns their inputs, and their rows in `past`.
+        """
         history, scale, rng = self.history, self.scale, self.rng
         period, size = history.period, self.effort.rows
         rows = np.sort(rng.integers(len(past.starts), size=size))
@@ -95,17 +114,15 @@ class WeatherTrainer:
         share = _SHORT_LEADS / 2 if is_day_ahead(self.options) else _SHORT_LEADS
         ahead = np.where(rng.random(size) < share, short, usual).astype(np.int64)
         issued = history.floor(starts - ahead + period - 1)
-        unknown = np.isnan(source.expected(history, scale, starts + period // 2, issued))
+        unknown = np.isnan(predictors.expected(history, scale, starts + period // 2, issued))
         issued[unknown] = past.issued[rows[unknown]]
         delays = Schedule(history, self.options).delay * rng.integers(2, size=size)
         latest = last_informative(history, scale, history.latest(history.known_by(issued - delays)))
         lead = np.where(rng.random(size) < _WITHOUT_READINGS, 30 * DAY, starts + period - latest)
         distinct, repeats = same_weather(history, starts, issued)
-        weather = curve.weather(history, scale, source, starts[distinct], issued[distinct])
+        weather = curve.weather(history, scale, predictors, starts[distinct], issued[distinct])
         targets = Targets(starts, issued, latest, lead)
-        return TargetInputs.of(
-            history, scale, source, targets, curve, weather.take(repeats), errors
-        ), rows
+        return TargetInputs.of(history, scale, targets, weather.take(repeats), errors), rows
 
     def _trained(
         self,
@@ -116,6 +133,12 @@ class WeatherTrainer:
         decay: float,
         span: int,
     ) -> WeatherModel:
+        """Build the model around a curve: the errors' persistence, their table, the two networks,
+        and the lead at which it takes over from the readings.
+
+        `noise` is that of each weather input, `decay` a factor on the weight decay, and `span` the
+        seconds of history.
+        """
         history, scale, effort, f32 = self.history, self.scale, self.effort, np.float32
         starts, lead = known.targets.start, known.targets.lead
         outcomes = history.periods(starts)
@@ -171,6 +194,11 @@ class WeatherTrainer:
         high: FloatArray,
         weights: FloatArray,
     ) -> IntervalNet:
+        """Train the interval network that turns a period's knots into a band for its single
+        readings.
+
+        `low` and `high` are the warped extremes that were read in each period.
+        """
         f32, coverage = np.float32, self.options.coverage
         centres, radii = (part.astype(f32) for part in band_inputs(quantiles, lead))
         low, high = (
@@ -192,17 +220,19 @@ def _span(history: History, past: PastPeriods) -> int:
 def _persistence(
     errors: FloatArray, later: FloatArray, weights: FloatArray, span: int
 ) -> FloatArray:
-    """Ridge regression of later errors on recent ones, shrunk towards the usual values."""
-    # The curve was fitted to these very hours, which hides its drift. So that weight is fixed.
-    errors, later = errors[:, :-1], later - _DRIFT_KEPT * errors[:, -1]
+    """How much of each recent error carries on into a later one, from 0 to 1.
+
+    It is a ridge regression, shrunk towards the usual values by as much as `span` is short.
+    """
     gram, moments = (errors.T * weights) @ errors, (errors.T * weights) @ later
     prior = np.diag(gram) * _PERSISTENCE_PRIOR / span + 1e-9
     fitted = np.linalg.solve(gram + np.diag(prior), moments + prior * _USUAL_PERSISTENCE)
-    return np.append(np.clip(fitted, 0, 1), _DRIFT_KEPT)
+    return np.asarray(np.clip(fitted, 0, 1))
 
 
 def _error_table(centres: FloatArray, errors: FloatArray, weights: FloatArray) -> ErrorTable:
-    """Kernel-weighted quantiles, a little wider than those of the fitted errors."""
+    """The quantiles of the errors near each of several forecast levels, weighted by a Gaussian
+    kernel."""
     grid, order = np.quantile(centres, np.linspace(0, 1, _TABLE_CENTRES)), np.argsort(errors)
     nearness = np.exp(-0.5 * ((centres[order] - grid[:, None]) / _TABLE_BANDWIDTH) ** 2) + 1e-3
     totals = np.cumsum(nearness * weights[order], axis=1)

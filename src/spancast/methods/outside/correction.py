@@ -15,10 +15,13 @@ from spancast.history.history import History
 from spancast.methods.outside.given import Expert
 
 _REGRESSION_DAYS, _SIZE_DAYS = 150, 30
+"""How long the regression remembers, and how long the usual sizes of the errors do."""
 _INDEPENDENT_HOURS = 0.2
 """What an hour's error is worth, as neighbouring hours err together."""
 _OUTLIER = 2
+"""An error beyond this many times the usual one counts for less, as in Huber's loss."""
 _CLOCK_INPUTS = 7
+"""The first inputs: a constant, and the sines and cosines of three harmonics of the day."""
 _PRIOR_SIZES = np.array([0.03, 0.1, 0.1, 0.1, 0.25, 0.15, 0.4, 0.2])
 """The likely size of each weight on the inputs that are in the readings' unit."""
 _CLOCK_PRIOR_SIZE = 0.2
@@ -36,7 +39,8 @@ class SeenPeriods(NamedTuple):
 
 
 class Usual(NamedTuple):
-    """Recent means, in the readings' unit."""
+    """Recent means, in the readings' unit: the size of the error and the spread, of the expert and
+    of the main forecast."""
 
     error: float
     spread: float
@@ -48,11 +52,15 @@ class Usual(NamedTuple):
 
 @dataclass
 class Correction:
+    """What has been learned of one outside expert's errors."""
+
     factor: float | None = None
     """From the expert's unit to the readings'; None until they have overlapped."""
     weights: FloatArray = field(default_factory=lambda: np.zeros(_INPUTS))
     products: FloatArray = field(default_factory=lambda: np.zeros((_INPUTS, _INPUTS + 1)))
+    """The fading normal equations of the regression, with their right side as the last column."""
     sums: FloatArray = field(default_factory=lambda: np.zeros(len(Usual._fields)))
+    """The fading sums behind `usual`, over so many `days`."""
     days: float = 0.0
 
     @property
@@ -60,7 +68,10 @@ class Correction:
         return Usual(*self.sums / max(self.days, 1e-12))
 
     def corrected(self, raw: FloatArray, inputs: FloatArray, main: FloatArray) -> FloatArray:
-        """The expert's knots, moved and sized. A point borrows the main forecast's shape."""
+        """The expert's knots, moved by its expected error and sized by the errors that are left.
+
+        `inputs` are from `error_inputs`. A point forecast borrows the shape of the `main` one.
+        """
         usual = self.usual
         is_point = spread_of(raw)[..., None] <= 0
         ratio = (usual.error + 1e-12) / (usual.main_error + 1e-12)
@@ -76,7 +87,11 @@ class Correction:
     def learn(
         self, raw: FloatArray, main: FloatArray, inputs: FloatArray, actual: FloatArray, hours: int
     ) -> None:
-        """From so many hours' outcomes. `raw` and `main` have the columns median and spread."""
+        """Add one day's outcomes, which span so many `hours`, and solve the regression again.
+
+        `raw` and `main` have the expert's and the main forecast's median and spread as their
+        columns.
+        """
         errors, share = actual - raw[:, 0], min(hours / 12, 1)
         left = errors - inputs @ self.weights
         gaps = actual - left - main[:, 0]
@@ -100,7 +115,11 @@ class Correction:
 def error_inputs(
     expert: Expert, factor: float, history: History, periods: SeenPeriods
 ) -> FloatArray:
-    """(..., inputs) What may tell an expert's error. Whatever is unknown counts as no error."""
+    """What may foretell an expert's error in each period, on a new last axis.
+
+    That is the time of day, its own level and ramps, and its errors in the last hours and at this
+    time on recent days. Whatever is unknown counts as zero. `factor` puts it in the readings' unit.
+    """
     starts, issued, latest = periods
     last = history.floor(latest) - history.period
     same_time = starts - DAY * -((last - starts) // DAY)
@@ -127,5 +146,6 @@ def error_inputs(
 
 
 def _known_mean(values: FloatArray) -> FloatArray:
+    """The mean of the known values along the first axis, or NaN where there are none."""
     count = np.count_nonzero(~np.isnan(values), axis=0)
     return np.asarray(sum(np.nan_to_num(values)) / np.where(count, count, np.nan))

@@ -1,4 +1,5 @@
-"""Forecasts that the user brings: a vendor's runs, or a known-ahead column that is a forecast."""
+"""What the blend asks of an outside expert, and the two kinds that users bring: a vendor's runs,
+and a known-ahead column that is itself a forecast."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,12 +25,17 @@ class Expert(Protocol):
 
 
 _COMPARED, _FEWEST_COMPARED = 60 * DAY, 24
+"""How far back an expert is compared with the readings, and the fewest hours that tell its unit."""
 _MOST_ERROR = 0.6
-"""Of a column that is a forecast, as a share of the error of the readings' own median."""
+"""A column is a forecast if its error is under this share of the error of the readings' own
+median."""
 
 
 @dataclass(frozen=True)
 class VendorRuns:
+    """A vendor's forecasts, from the feed of this name. Each issue sees the newest run before
+    it."""
+
     feed: str
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
@@ -44,6 +50,8 @@ class VendorRuns:
 
 @dataclass(frozen=True)
 class ForecastColumn:
+    """A known-ahead column that is a point forecast of the readings, such as the operator's."""
+
     column: str
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
@@ -78,7 +86,11 @@ def unit_factor(expert: Expert, history: History, now: int) -> float | None:
 
 
 def is_a_forecast(column: ForecastColumn, history: History, now: int) -> bool:
-    """Weather may follow the readings closely, but only a forecast of them has their values."""
+    """Whether a column has lately had the readings' own values, in their unit or in a multiple of
+    it.
+
+    Weather may follow the readings closely, but only a forecast of them has their values.
+    """
     points, actual = _with_readings(column, history, now)
     if len(actual) < 3 * _FEWEST_COMPARED:
         return False

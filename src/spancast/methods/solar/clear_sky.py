@@ -10,26 +10,36 @@ from spancast.errors import InputError
 from spancast.history.history import History
 from spancast.methods.generation.blocks import Block, Blocks
 from spancast.methods.generation.scale import Scale, initial_full_power
-from spancast.methods.solar.past import Past, daily_ratios, trailing_sizes
+from spancast.methods.solar.past import SoundReadings, daily_ratios, trailing_sizes
 from spancast.methods.solar.sun import Sun, without_summer_time
 from spancast.models.transforms import Arcsine
 from spancast.options import ForecastOptions
 from spancast.quality.daylight import Daylight, clock_fault, summer_time
 
 _MEMORY, _SIZE_MEMORY = 3 * 366 * DAY, 366 * DAY
+"""The readings from which the table is fitted, and those from which the plant's size is."""
 _NIGHT = 0.002
 """Clear-sky power under this share of its peak in the year counts as none."""
 _TABLE_ERROR = 0.1
 """How far the table may fall short of the plant at any hour, as a share of full power."""
 _NIGHTS_FOR_DRAW = 14 * DAY
+"""The plant's own draw is the median of its nights over this long."""
 _FEWEST_DAYS, _LONGEST_DARK = 3, 10 * DAY
+"""The lit days that a fit needs. A plant that is dark for longer than this is not a new one, but
+wrong data."""
 _NOTABLE_GROWTH = 0.02
+"""A smaller change of size, as a share, is not taken up."""
 _REFIT_AFTER = 4 * DAY, 30 * DAY
+"""The least and most time between fits of the table. A short history is refitted more often."""
 _HOURS_AHEAD = np.array([-2, 0, 1, 3, 5])
+"""The hours from the latest reading at which the clear-sky course is an input."""
 
 
 @dataclass
 class ClearSky(Scale):
+    """A plant's clear-sky power: a table over the year and the solar day, times the plant's
+    size."""
+
     warp = Arcsine(centre=0.7, reach=0.74)
     largest_share = 1.44
     faint = 0.03
@@ -41,16 +51,21 @@ class ClearSky(Scale):
     sizes: FloatArray
     """The plant's size as known from each of those moments on, so that growth is followed."""
     night_draw: float
+    """The power that is forecast at night, in the readings' unit."""
     fault: str | None
     """How the readings disagree with the sun at --location, as a sentence."""
     refit_at: int
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
-        from spancast.methods.solar.clear_sky_fit import fit_clear_sky, typical_clear_sky
-        from spancast.methods.solar.sun_finding import find_sun
+        """Find the sun's course and the plant's clear-sky table from its readings.
 
-        past, location = Past.before(history, now, _MEMORY), options.location
+        A new plant, with a capacity but few readings, gets the table of a usual mounting.
+        """
+        from spancast.methods.solar.clear_sky_fit import fit_clear_sky, typical_clear_sky
+        from spancast.methods.solar.geometry import find_sun
+
+        past, location = SoundReadings.before(history, now, _MEMORY), options.location
         if past.lit_days < _FEWEST_DAYS:
             if not options.capacity or len(past.power) * past.length > _LONGEST_DARK:
                 raise InputError(
@@ -81,7 +96,9 @@ class ClearSky(Scale):
         return scale
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> bool:
-        past = Past.before(history, now, _SIZE_MEMORY)
+        """Follow the plant's size and its draw at night, and fit the table again when that is
+        due."""
+        past = SoundReadings.before(history, now, _SIZE_MEMORY)
         if past.lit_days < _FEWEST_DAYS:
             return False
         if now >= self.refit_at:
@@ -99,12 +116,14 @@ class ClearSky(Scale):
         self.sizes = np.append(self.sizes[earlier], size)
         return True
 
-    def _learn_night_draw(self, past: Past) -> None:
+    def _learn_night_draw(self, past: SoundReadings) -> None:
+        """Take the median of the last nights' readings as the plant's own draw."""
         lately = past.middles > past.middles[-1] - _NIGHTS_FOR_DRAW
         dark = self.sun.look_up(self.table, past.middles[lately], past.length) <= 0
         self.night_draw = float(np.median(past.power[lately][dark])) if dark.any() else 0.0
 
     def size(self, known_until: int | IntArray) -> FloatArray:
+        """The factor on the table, as it was known at each moment."""
         return self.sizes[np.maximum(self.sized_at.searchsorted(known_until, "right") - 1, 0)]
 
     def shape(self, middles: IntArray, length: int) -> FloatArray:
@@ -114,6 +133,7 @@ class ClearSky(Scale):
     def at(
         self, history: History, starts: IntArray, length: int, known_until: IntArray
     ) -> FloatArray:
+        """The mean clear-sky power over `length` seconds from each start. It is zero at night."""
         shape = self.shape(starts + length // 2, length)
         peak = self.size(known_until) * float(self.table.max())
         return np.asarray(np.where(shape > _NIGHT, shape, 0) * peak)
@@ -135,10 +155,12 @@ class ClearSky(Scale):
         return np.full(known_until.shape, self.night_draw)
 
     def blocks(self, history: History, ends: IntArray) -> Blocks:
+        """The course of clear-sky power over the hours around the latest reading."""
         course = self.shape(ends[:, None] + _HOURS_AHEAD * HOUR, HOUR)
         return {"clear-sky course": Block(np.sqrt(course))}
 
     def describe(self, history: History, known_until: int) -> list[str]:
+        """What the next day would give under a clear sky, and what the plant draws at night."""
         starts = known_until + np.arange(0, DAY, 10 * MINUTE)
         power = self.at(history, starts, 10 * MINUTE, np.asarray(known_until))
         peak = history.clock.text(int(starts[power.argmax()]))

@@ -11,28 +11,38 @@ import numpy as np
 from scipy.optimize import nnls
 
 from spancast.arrays import DAY, FloatArray, IntArray
-from spancast.methods.solar.geometry import clear_skies
-from spancast.methods.solar.past import Past, daily_ratios, trailing_sizes
+from spancast.methods.solar.geometry import clear_skies, sun_at
+from spancast.methods.solar.past import SoundReadings, daily_ratios, trailing_sizes
 from spancast.methods.solar.sun import SEASONS, SLOTS, YEAR, Sun, interpolate
-from spancast.methods.solar.sun_finding import sun_at
 from spancast.quality.daylight import noon_at
 
 _LEVEL = 0.9
+"""Clear-sky power is this quantile of the readings."""
 _ROUNDS, _RIDGE = 12, 3e-3
+"""The rounds of reweighting in the quantile regression, and its pull towards the usual mounting."""
 _USUAL_PLANE = 1
+"""The place of the usual mounting among the planes: tilted by 25° towards the equator."""
 _SEASON_WIDTH = 20 * DAY
+"""The width of the kernel over the year."""
 _MIRRORED = 0.5
 """The weight of the date across the solstice, on which the sun takes the same course."""
 _PRIOR_READINGS = 12
+"""With so many readings near a cell of the table, half of their difference from the mix is
+taken."""
 _DUSK = 0.01
 """Added to shares of the peak before their ratio is taken."""
 _LOG_RATIOS = 0.15 * np.sinh(np.linspace(-3.3, 4.1, 48))
+"""The bins' edges for the log of the readings over the mix. They are finest near zero."""
 _PLATEAU_WIDTH, _PLATEAU_SHARE = 0.015, 0.04
+"""Inverters clip if this near the top lies more than this share of the daylight readings."""
 _SETTLING_DAYS = 14
+"""The first days take the size that was known at their end, as one day alone says little."""
 
 
 @dataclass
-class Fitted:
+class ClearSkyFit:
+    """A plant's clear-sky table, and its size through time."""
+
     table: FloatArray
     """Clear-sky power for a size of one."""
     days: IntArray
@@ -40,17 +50,19 @@ class Fitted:
     """The plant's size, as known at the end of each of the `days`."""
 
 
-def fit_clear_sky(past: Past, sun: Sun) -> Fitted:
+def fit_clear_sky(past: SoundReadings, sun: Sun) -> ClearSkyFit:
+    """Fit the mix of mountings and the plant's size in turn, then correct the table cell by
+    cell."""
     skies, places = clear_skies(sun.latitude), sun.places(past.middles)
     planes = np.array([interpolate(one, past.length, *places) for one in skies.planes])
     table = skies.planes[_USUAL_PLANE]
 
-    def sized(table: FloatArray) -> Fitted:
+    def sized(table: FloatArray) -> ClearSkyFit:
         days, ratios = daily_ratios(past, sun.look_up(table, past.middles, past.length), sun.noon)
         if not len(days):
-            return Fitted(table, past.middles[:1], np.array([max(past.power.max(), 1e-9)]))
+            return ClearSkyFit(table, past.middles[:1], np.array([max(past.power.max(), 1e-9)]))
         settled = min(_SETTLING_DAYS, len(days)) - 1
-        return Fitted(table, days[settled:], trailing_sizes(ratios, len(days) - settled))
+        return ClearSkyFit(table, days[settled:], trailing_sizes(ratios, len(days) - settled))
 
     for _ in range(2):
         fitted = sized(table)
@@ -69,7 +81,10 @@ def fit_clear_sky(past: Past, sun: Sun) -> Fitted:
 
 
 def typical_clear_sky(location: tuple[float, float] | None) -> tuple[Sun, FloatArray]:
-    """Before any readings: the usual mounting. Where the sun is unknown, no hour is ruled out."""
+    """The sun and the table of a usual mounting, for a plant with no readings.
+
+    Without a location the sun is unknown, and no hour is ruled out.
+    """
     if location is None:
         return sun_at(0, DAY / 2), np.ones((SEASONS, SLOTS), np.float32)
     table = clear_skies(location[0]).planes[_USUAL_PLANE]
@@ -84,7 +99,11 @@ def _clipping(power: FloatArray) -> float:
 
 
 def _mix(planes: FloatArray, share: FloatArray, cap: FloatArray) -> FloatArray:
-    """Quantile regression by iteratively reweighted least squares, drawn to the usual mounting."""
+    """The non-negative weights of the mountings that give the readings' high quantile.
+
+    It is a quantile regression by iteratively reweighted least squares, drawn to the usual
+    mounting. A reading does not count against a mix that would have passed the inverters' `cap`.
+    """
     lit = planes[0] > 0.01
     planes, share, cap = planes[:, lit], share[lit], cap[lit]
     mix = usual = np.eye(len(planes))[_USUAL_PLANE]
@@ -101,7 +120,10 @@ def _mix(planes: FloatArray, share: FloatArray, cap: FloatArray) -> FloatArray:
 def _local_quantile(
     values: FloatArray, season: FloatArray, slot: FloatArray, length: int
 ) -> FloatArray:
-    """A table of the values' high quantile near each cell, drawn to zero where they are few."""
+    """A table of the values' high quantile near each season and time of day.
+
+    Nearness is a Gaussian kernel. The result is drawn to zero where the values are few.
+    """
     bins = len(_LOG_RATIOS) - 1
     cells = (
         season.round().astype(np.int64) % SEASONS * SLOTS + slot.round().astype(np.int64) % SLOTS
@@ -122,5 +144,5 @@ def _local_quantile(
 
 
 def _bell(turns: FloatArray, width: float) -> FloatArray:
-    """A Gaussian kernel around a circle."""
+    """A Gaussian kernel around a circle. Distances and the width are in whole turns."""
     return np.asarray(np.exp(-0.5 * (((turns + 0.5) % 1 - 0.5) / width) ** 2))

@@ -10,8 +10,13 @@ from spancast.history.history import History
 from spancast.quality.daylight import Daylight, around_zero
 
 _FINE, _LONGEST_SHIFT = 15 * MINUTE, 3 * HOUR
+"""The step, and the reach, of the search for the offset of a column's stamps."""
 _LEAST_CORRELATION, _DARK = 0.5, 0.02
+"""Sunlight follows the clear sky at least this closely, and at night is under this share of its
+peak."""
 _DUSK, _HIGHEST_INDEX = 0.02, 3
+"""What is added to the clear sky's value before dividing by it, and the highest index that is
+believed."""
 
 
 @dataclass
@@ -26,6 +31,8 @@ class Light:
 
     @classmethod
     def fit(cls, column: int, values: FloatArray, ground: FloatArray, plant: FloatArray) -> Self:
+        """Find which clear sky a column follows, level ground's or the plant's, and its scale
+        against it."""
         tilted = correlation(values, plant) > correlation(values, ground)
         known = ~np.isnan(values)
         values, clear = values[known], (plant if tilted else ground)[known]
@@ -34,16 +41,21 @@ class Light:
         return cls(column, max(float(ratio), 1e-9), tilted)
 
     def index(self, values: FloatArray, ground: FloatArray, plant: FloatArray) -> FloatArray:
+        """The column's clear-sky index: its values over those that a cloudless sky would give."""
         return clear_sky_index(values / self.clear, plant if self.tilted else ground)
 
 
 def clear_sky_index(light: FloatArray, clear: FloatArray) -> FloatArray:
-    """Their ratio, drawn to one half as both fade at dusk."""
+    """Light over the clear sky's, both with a peak near one. It is drawn to a half as they fade at
+    dusk."""
     return np.asarray(np.minimum((light + _DUSK / 2) / (clear + _DUSK), _HIGHEST_INDEX))
 
 
 def is_sunlight(values: FloatArray, ground: FloatArray) -> bool:
-    """Whether it follows the sun and is about zero at night, as a temperature is not."""
+    """Whether a column follows the clear sky on level `ground`, and is about zero at night.
+
+    A temperature follows the sun too, but fails the second test.
+    """
     known = ~np.isnan(values)
     values, ground = values[known], ground[known]
     if correlation(values, ground) < _LEAST_CORRELATION:
@@ -69,7 +81,7 @@ def stamp_shift(history: History, column: int, starts: IntArray, noon: float) ->
 
 
 def correlation(one: FloatArray, other: FloatArray, weights: FloatArray | None = None) -> float:
-    """Scaled down for a column that is often missing."""
+    """The weighted correlation of two series, scaled down by how often the first is missing."""
     known = ~np.isnan(one)
     if known.sum() < 3 or np.ptp(one[known]) == 0 or np.ptp(other[known]) == 0:
         return 0

@@ -1,4 +1,8 @@
-"""The readings from which clear-sky power is learned, and the plant's size through time."""
+"""What a solar plant's readings say by themselves: its size through time, and a simple envelope.
+
+The envelope is a high quantile of recent power at the same time of day (Bacher, Madsen and Nielsen
+2009). It needs no fitted model, and serves the baselines and the telling of day from night.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,17 +13,25 @@ from numpy.lib.stride_tricks import sliding_window_view
 from spancast.arrays import DAY, MINUTE, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.history.periods import Periods
+from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
 _FINEST = 30 * MINUTE
+"""Finer readings are averaged to about this step."""
 _HIGH_SUN, _DARK_DAY = 0.6, 0.05
+"""The sun is high above this share of the day's clear-sky peak. A day whose best ratio is under
+this share of the best day's had the plant off."""
 _YEAR_DAYS, _RECENT_DAYS = 365, 45
+"""The days from which the usual size is taken, and the recent ones that can overrule it."""
 _USUAL_LEVEL, _RISE, _FALL = 0.85, 0.92, 1.15
+"""The quantile of the days' ratios that is the size. It is at least this share of the third best
+recent day, and at most this multiple of the best."""
 
 
 @dataclass
-class Past:
-    """Sound readings in order, averaged to about half an hour."""
+class SoundReadings:
+    """A plant's sound readings in order, as means over `length` seconds around each of
+    `middles`."""
 
     middles: IntArray
     power: FloatArray
@@ -27,6 +39,7 @@ class Past:
 
     @classmethod
     def before(cls, history: History, now: int, span: int) -> Self:
+        """Those of the `span` seconds before `now`."""
         count = max(_FINEST // history.step, 1)
         first, stop = (int(history.count_by(at)) // count * count for at in (now - span, now))
         first, length = max(first, 0), count * history.step
@@ -49,7 +62,9 @@ class Past:
         return len(np.unique(self.middles[lit] // DAY))
 
 
-def daily_ratios(past: Past, clear: FloatArray, noon: float) -> tuple[IntArray, FloatArray]:
+def daily_ratios(
+    past: SoundReadings, clear: FloatArray, noon: float
+) -> tuple[IntArray, FloatArray]:
     """The end of each day on which the plant ran, and its best ratio to `clear` in high sun."""
     midnight = round(noon) - DAY // 2
     days, first, of_row = np.unique((past.middles - midnight) // DAY, True, True)
@@ -78,3 +93,38 @@ def trailing_sizes(ratios: FloatArray, last: int) -> FloatArray:
     usual = np.sort(years, axis=1)[np.arange(len(years)), places]
     recent = np.sort(years[:, -_RECENT_DAYS:], axis=1)
     return np.asarray(np.clip(usual, _RISE * recent[:, -3], _FALL * recent[:, -1]))
+
+
+_ENVELOPE_DAYS, _FEWEST_DAYS = 21, 3
+"""The days over which the envelope is taken, and the fewest of them that must have been read."""
+_NIGHT = 0.01
+"""It is night while clear-sky power is under this share of its peak in the day."""
+
+
+def clear_sky_power(
+    history: History,
+    options: ForecastOptions,
+    starts: IntArray,
+    known_until: int | IntArray | None = None,
+) -> FloatArray:
+    """The second highest power of the last three weeks at each period's time of day.
+
+    Only periods a day or more before it count, and only those that ended by `known_until`, which
+    broadcasts to `starts`. Zero means night, and NaN that too little is known.
+    """
+    if not starts.size:
+        return np.zeros(starts.shape)
+    per_day = DAY // history.period
+    places = (starts - history.start) // history.period
+    until = history.end if known_until is None else np.minimum(known_until, history.end)
+    last_known = (until - history.start) // history.period - 1
+    places = places - per_day * np.maximum(-((last_known - places) // per_day), 1)
+    first = int(places.min()) // per_day - _ENVELOPE_DAYS
+    days = np.arange(first * per_day, (int(places.max()) // per_day + 1) * per_day)
+    power = history.periods(history.start + days * history.period).mean.reshape(-1, per_day)
+    weeks = sliding_window_view(np.where(np.isnan(power), -np.inf, power), _ENVELOPE_DAYS, axis=0)
+    ranked = np.sort(weeks, axis=-1)
+    clear = np.where(np.isfinite(ranked[..., -_FEWEST_DAYS]), ranked[..., -2], np.nan).ravel()
+    peak = np.fmax.reduce(sliding_window_view(clear, per_day), axis=1)
+    clear = np.where(clear[per_day - 1 :] <= _NIGHT * peak, 0, np.maximum(clear[per_day - 1 :], 0))
+    return np.asarray(clear[places - (first + _ENVELOPE_DAYS) * per_day + 1])

@@ -18,14 +18,21 @@ from spancast.weather import names
 _MODULES_OVER_CAPACITY = 0.95
 """The modules' rating, less all losses, over the plant's capacity."""
 _USUAL_AIR = 15
+"""The temperature in °C where none is forecast."""
 _SKY_ERROR, _PLANT_ERROR = 0.2, 0.2
+"""The standard deviations of the weather's error, as a share of clear-sky power, and of the log of
+the plant's true rating."""
 _CLEAREST = 1.1
+"""The most light that is believed, as a multiple of the clear sky's."""
 _ANY_SKY = np.array([0, 0.05, 0.1, 0.22, 0.45, 0.67, 0.85, 1, 1.1, 1.2, 1.4])
 """The share of clear-sky power at the LEVELS, where nothing is known of the weather."""
 
 
 def typical_power(history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-    """(n, h, LEVELS) in the readings' unit. Needs a location, or else a forecast of irradiance."""
+    """The knots of a typical plant's power, in the readings' unit, for each cell of these issues.
+
+    It needs a location, or else a forecast of irradiance.
+    """
     middles = issues.targets + history.period // 2
     columns = history.ahead(middles, issues.issued[:, None]).reshape(middles.size, -1)
 
@@ -81,5 +88,6 @@ def _on_modules(
 
 
 def _converted(light: FloatArray, air: FloatArray) -> FloatArray:
+    """The share of capacity that modules give under this irradiance in W/m² and this air in °C."""
     cells = temperature.faiman(light, air)
     return np.asarray(pvsystem.pvwatts_dc(light, cells, _MODULES_OVER_CAPACITY, -0.0037))

@@ -10,7 +10,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.methods.generation.recipe import GenerationRecipe
 from spancast.methods.generation.scale import Scale
-from spancast.methods.generation.stops import LONGEST, Expected, Holds
+from spancast.methods.generation.stops import LONGEST, Expected, Restrictions
 from spancast.methods.recipe import Issues
 from spancast.methods.solar.clear_sky import ClearSky
 from spancast.methods.solar.weather_inputs import SolarInputs
@@ -19,16 +19,20 @@ from spancast.options import ForecastOptions
 from spancast.weather.names import GLOBAL_IRRADIANCE, TILTED_IRRADIANCE, quantity_of
 
 _LEAST_PROMISE = 0.45
-"""No cloud takes a plant to nothing in high sun, so a standstill needs no weather to be seen."""
+"""The share of clear-sky power that any weather is taken to promise. No cloud takes a plant to
+nothing in high sun, so a standstill shows without a weather forecast."""
 
 
 @dataclass
 class SolarRecipe(GenerationRecipe):
+    """The default method for solar: that of any generator, on shares of clear-sky power, with
+    snow."""
+
     scale_type = ClearSky
     inputs_type = SolarInputs
     prior_needs = "--capacity, and --location or a forecast of the irradiance"
     handover = HOUR
-    version = 5
+    version = 6
 
     scale: ClearSky
     weather_inputs: SolarInputs | None = None
@@ -55,16 +59,19 @@ class SolarRecipe(GenerationRecipe):
     def promised(self, history: History, options: ForecastOptions, moments: IntArray) -> FloatArray:
         return np.fmax(super().promised(history, options, moments), _LEAST_PROMISE)
 
-    def holds(self, history: History, options: ForecastOptions, issues: Issues) -> Holds | None:
-        held = super().holds(history, options, issues)
+    def restrictions(
+        self, history: History, options: ForecastOptions, issues: Issues
+    ) -> Restrictions | None:
+        """The stop or setpoint that is in force, or a cover of snow if that has lasted longer."""
+        held = super().restrictions(history, options, issues)
         snow = snow_at(history, self.scale, partial(self.promised, history, options), issues.latest)
         if held is None or snow is None:
             return held or snow
         longer = snow.seconds > held.seconds
-        return Holds(
+        return Restrictions(
             np.where(longer, snow.seconds, held.seconds),
             np.where(longer, snow.power, held.power),
-            np.where(longer, snow.missed, held.missed),
+            np.where(longer, snow.lost_hours, held.lost_hours),
             longer,
         )
 
@@ -76,12 +83,17 @@ class SolarRecipe(GenerationRecipe):
 _COVERED = 0.2
 """Clouds that the weather forecast missed seldom leave less than this share of a day's promise."""
 _SUNNY = 0.5
+"""A day is forecast sunny if it is promised this share of its clear-sky energy."""
 
 
-def snow_at(history: History, scale: Scale, promised: Expected, latest: IntArray) -> Holds | None:
-    """For how many whole days up to each `latest` it has been so, and the most that it then gave.
+def snow_at(
+    history: History, scale: Scale, promised: Expected, latest: IntArray
+) -> Restrictions | None:
+    """Find a plant that has given only a little in good sunshine, day after day, as under snow.
 
-    The last day must have been forecast sunny. A dull one before it neither counts nor ends a run.
+    For each of the readings that end at `latest`, it gives how many whole days that has lasted and
+    the most that the plant then gave. The last day must have been forecast sunny. A dull one before
+    it neither counts nor ends a run.
     """
     per_day, ends = DAY // history.period, history.floor(latest)
     days, most = np.zeros(len(latest), np.int64), np.zeros(len(latest))
@@ -102,4 +114,4 @@ def snow_at(history: History, scale: Scale, promised: Expected, latest: IntArray
         most[going[covered]] = np.maximum(most[going], peaks)[covered]
         if not len(going := going[covered | (low & ~sunny & (day > 1))]):
             break
-    return Holds(days * DAY, most, np.zeros(len(days)), days > 0) if days.any() else None
+    return Restrictions(days * DAY, most, np.zeros(len(days)), days > 0) if days.any() else None

@@ -22,10 +22,13 @@ _LIKENESS = {
 }
 """How much the first column of each block counts in the distance between two hours."""
 _OTHER_DIMENSIONS = 3
+"""The principal directions of the other weather columns that count in that distance."""
 _RIDGE = 150
+"""The penalty of the regression, in hours at full weight."""
 _ADJUSTED = 0.7
 """The share of the linear forecast's difference between two hours that an analog is moved by."""
 _FARTHEST = 3
+"""Inputs are cut off this many standard deviations from their mean."""
 
 
 @dataclass
@@ -39,6 +42,8 @@ class Likeness:
 
     @classmethod
     def fit(cls, blocks: Blocks, shares: FloatArray, weights: FloatArray) -> Self:
+        """Learn the map from past hours' inputs, their shares of clear-sky power and their
+        weights."""
         standardiser = standardiser_of(blocks)
         inputs = np.clip(standardiser(stack(blocks)), -_FARTHEST, _FARTHEST)
         inputs -= np.average(inputs, 0, weights)
@@ -67,6 +72,8 @@ class Likeness:
 
 @dataclass
 class SimilarHours:
+    """An analog ensemble over past hours, with the measure of likeness that orders them."""
+
     likeness: Likeness
     analogs: Analogs
 
@@ -76,14 +83,17 @@ class SimilarHours:
         return cls(likeness, _cases(likeness, starts, blocks, shares))
 
     def add(self, starts: IntArray, blocks: Blocks, shares: FloatArray) -> None:
+        """Add later hours to the library, by the same measure of likeness."""
         self.analogs.add(_cases(self.likeness, starts, blocks, shares))
 
     def quantiles(self, blocks: Blocks) -> FloatArray:
-        """(hours, LEVELS) as shares of clear-sky power."""
+        """The knots for hours with these inputs, as shares of clear-sky power."""
         coordinates, explained = self.likeness(blocks)
         return explained[:, None] + self.analogs.quantiles(coordinates)
 
 
 def _cases(likeness: Likeness, starts: IntArray, blocks: Blocks, shares: FloatArray) -> Analogs:
+    """Past hours as analogs: their coordinates, and the part of each share that the regression
+    leaves."""
     coordinates, explained = likeness(blocks)
     return Analogs(starts, coordinates.astype(np.float32), (shares - explained).astype(np.float32))

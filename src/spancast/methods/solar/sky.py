@@ -24,19 +24,27 @@ from spancast.methods.solar.sun import SLOTS, YEAR, interpolate
 from spancast.weather.names import ASTRONOMICAL, quantity_of
 
 _AROUND = (HOUR * np.array([-7, -5, -3, -2, -1, -0.4, 0, 0.4, 1, 2, 3, 5, 7])).astype(np.int64)
+"""The seconds from a period's middle at which its weather is read; and below, those of the day
+before."""
 _YESTERDAY = HOUR * np.array([-27, -24, -21])
 _CENTRE = len(_AROUND) // 2
 _DURING, _NEAR = slice(5, 8), slice(3, 10)
+"""The places in `_AROUND` within the period, and within two hours of it."""
 _SAME_HOURS, _BEFORE, _AFTER = [2, 6, 10], [0, 2], [10, 12]
 """Places in `_AROUND`. The first has the hours of `_YESTERDAY`."""
 _WINDOWS = [slice(0, 3), slice(3, 5), slice(8, 10), slice(10, 13)]
+"""The places of the spans before and after the period that each get an index of their own."""
 _MOST_LIGHTS, _MOST_OTHERS, _MOST_SAMPLES = 8, 16, 3000
+"""The most sunlight columns and other columns that are used, and the most periods that choose
+them."""
 _ALIKE = 0.9
+"""A light of the same quantity is averaged with the best if it has this share of its
+correlation."""
 
 
 @dataclass
 class Sky:
-    """Which known-ahead columns enter, and how."""
+    """A solar plant's weather as inputs: which columns are sunlight, and which others are used."""
 
     lights: list[Light]
     """Best first, as are the others."""
@@ -52,7 +60,8 @@ class Sky:
 
     @classmethod
     def fit(cls, history: History, scale: ClearSky, past: PastPeriods) -> Self | None:
-        """None if no column follows the power."""
+        """Find the sunlight columns and their stamps' offset, and rank all columns by how they
+        follow the plant's share of clear-sky power. None if no column does."""
         some = slice(None, None, len(past.starts) // _MOST_SAMPLES + 1)
         starts, warped, weights = past.starts[some], past.warped[some], past.weights[some]
         middles, power = starts + history.period // 2, scale.warp.inverse(warped) * weights
@@ -109,6 +118,8 @@ class Sky:
     def blocks(
         self, history: History, scale: ClearSky, middles: IntArray, issued: IntArray
     ) -> Blocks:
+        """Each period's inputs: the sun's place, the clear-sky indices around it, and the other
+        columns with their changes."""
         moments = middles + np.append(_AROUND, _YESTERDAY)[:, None]
         columns = history.ahead(moments + self.shift, issued)
         ground, plant = _clear_skies(scale, moments)
@@ -150,6 +161,10 @@ class Sky:
         return light
 
     def _light_blocks(self, light: FloatArray, ground: FloatArray, plant: FloatArray) -> Blocks:
+        """The clear-sky index in the period, around it and over its day, and how unsettled it is.
+
+        The first axis of each argument is `_AROUND`. `ground` and `plant` are the two clear skies.
+        """
         clear = np.stack([plant if one.tilted else ground for one in self.lights], axis=-1)
         clear[np.isnan(light)] = np.nan
 
@@ -188,5 +203,6 @@ def _mean(values: FloatArray) -> FloatArray:
 
 
 def _typical(values: FloatArray) -> float:
+    """The scale of a column that is mostly near zero, such as rain. Zero for any other column."""
     low, median, mean = np.nanquantile(values, 0.01), np.nanmedian(values), np.nanmean(values)
     return float(mean / 2) if low >= 0 and median < mean / 2 else 0

@@ -54,12 +54,16 @@ def without_summer_time(moments: IntArray, zone: str | None) -> IntArray:
 
 
 def season_of(moments: IntArray) -> FloatArray:
+    """Each moment's row in a table, with its fraction."""
     return np.asarray(moments * (SEASONS / YEAR) % SEASONS)
 
 
 @lru_cache(maxsize=32)
 def _averaged(table: bytes, length: int) -> FloatArray:
-    """The moving mean along the day, flat, with two more rows and columns that wrap around."""
+    """A table's moving mean over `length` seconds of the day, flattened for `interpolate`.
+
+    It has two more rows and columns, which wrap around. The table comes as bytes, to be cached.
+    """
     half = max(length / _SLOT, 1) / 2
     reach = int(np.ceil(half - 0.5))
     rows = np.frombuffer(table, np.float32).reshape(SEASONS, SLOTS).astype(np.float64)

@@ -1,7 +1,7 @@
-"""Solar's side of the weather model: the sky, recent performance, and similar past hours."""
+"""Solar's side of the weather model: the sky's inputs, and the expert that uses similar past
+hours."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -15,16 +15,19 @@ from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.weather_inputs import Targets, Term, WeatherInputs
 from spancast.methods.generation.weather_model import same_weather
 from spancast.methods.solar.clear_sky import ClearSky
-from spancast.methods.solar.performance import performance_blocks
 from spancast.methods.solar.similar_hours import SimilarHours
 from spancast.methods.solar.sky import Sky
 
 _LIBRARY_SPAN, _FEWEST_HOURS = 2 * 366 * DAY, 20
+"""How far back the similar hours reach, and how many are needed to start."""
 _REFIT_AFTER = 4 * DAY, 60 * DAY
+"""The least and most time between fits of their measure of likeness."""
 
 
 @dataclass
 class SolarInputs(WeatherInputs):
+    """A solar plant's weather as inputs, and its library of similar hours."""
+
     lookahead = 11 * HOUR
     terms = (
         Term(
@@ -93,11 +96,8 @@ class SolarInputs(WeatherInputs):
     def blocks(self, history: History, scale: Scale, middles: IntArray, issued: IntArray) -> Blocks:
         return self.sky.blocks(history, cast(ClearSky, scale), middles, issued)
 
-    def guides(self, history: History, scale: Scale, targets: Targets) -> Blocks:
-        expected = partial(self.expected, history, scale)
-        return performance_blocks(history, scale, expected, targets)
-
     def experts(self, history: History, scale: Scale, targets: Targets) -> dict[str, FloatArray]:
+        """The forecast of the similar hours, once there are enough of them."""
         if self.similar is None:
             return {}
         one, again = same_weather(history, targets.start, targets.issued)

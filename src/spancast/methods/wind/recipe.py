@@ -77,7 +77,7 @@ class WindRecipe(GenerationRecipe):
 
     scale_type = FullPower
     inputs_type = WindInputs
-    version = 4
+    version = 5
     calibration = CalibrationSettings(
         memory_days=180, prior_days=120, feedback_days=30, fade_in_days=0.5
     )

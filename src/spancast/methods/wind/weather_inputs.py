@@ -17,6 +17,7 @@ from spancast.methods.wind.hub_wind import nearest_hub
 from spancast.weather.names import wind_directions, wind_vectors
 
 _HOURS_AROUND = np.array([-11, -8, *range(-5, 6), 8, 11])
+"""The hours from a period at which its weather is read, since forecasts are often early or late."""
 _CENTRE = len(_HOURS_AROUND) // 2
 _SMOOTHINGS = np.exp(-0.5 * ((_HOURS_AROUND - np.array([[0], [-2], [2], [-5], [5]])) / 1.5) ** 2)
 _SMOOTHINGS = np.vstack(
@@ -25,17 +26,29 @@ _SMOOTHINGS = np.vstack(
 _SMOOTHINGS /= _SMOOTHINGS.sum(axis=1, keepdims=True)
 """Means over the hours: about the period; 2 and 5 hours before and after it; the whole day."""
 _SECTORS = np.array([wave(np.arange(12) * np.pi / 6) for wave in (np.sin, np.cos)])
+"""The unit vectors of twelve wind directions."""
 _CURVE_LEVELS = [0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.995]
+"""The quantiles of a channel at which its broken-line power curve may bend."""
 _STIFFNESS, _MIX_PRIOR, _FEW_CHANNELS = 30, 20, 3
+"""The penalty on a curve's bends; the ridge on the curves' mix; and the number of channels beyond
+which the networks get more weight decay."""
 _MOST_RANKED, _LEAST_CORRELATION, _MOST_OTHERS, _MOST_SAMPLES = 24, 0.2, 12, 9000
+"""The most channels that get a curve, and the correlation with power that they need; the most other
+columns; and the most periods that the curves are fitted to."""
 _RUNNING, _ABOVE_SEEN, _ABOVE_MEDIAN = 0.5, 1.15, 3
+"""A farm above this share of full power is running. Its cut-out is at least this multiple of the
+speeds at which it ran, and this multiple of a median speed that cannot be in m/s."""
 _WINDIEST_MEDIAN = 12.5
 """A higher median speed is not in m/s."""
 
 
 @dataclass
 class WindInputs(WeatherInputs):
-    """Which columns enter, and how. A channel is a vector's speed, or any other column."""
+    """A wind farm's weather as inputs. A channel is the speed of a wind vector, or any other
+    column.
+
+    The channels that follow the power each get a power curve, and the mix of those is the baseline.
+    """
 
     lookahead = int(_HOURS_AROUND[-1] + 1) * HOUR
     terms = (
@@ -54,9 +67,10 @@ class WindInputs(WeatherInputs):
         Term(0.5, 60, {"direction": 0.8, "baseline": 2.9}),
         Term(0.25, 30, {"hour": 1.4, "baseline": 2.2}),
     )
-    drifting = ("baseline", "hour", "half day", "direction", "shear")
 
     vectors: list[list[int]]
+    """The places of each vector's eastward and northward columns. `plain` has those of the
+    others."""
     plain: list[int]
     directions: list[list[int]]
     """The places of each direction's sine and cosine."""
@@ -76,6 +90,8 @@ class WindInputs(WeatherInputs):
 
     @classmethod
     def fit(cls, history: History, scale: Scale, past: PastPeriods) -> Self | None:
+        """Rank the channels by their correlation with power, and fit each one's curve and their
+        mix."""
         names, columns, power = history.ahead_names, past.columns, past.warped
         vectors = wind_vectors(names)
         directions = wind_directions(names)
@@ -115,17 +131,23 @@ class WindInputs(WeatherInputs):
         return np.asarray(np.interp(self._best(history, moments, issued), *self.curves[0]))
 
     def novelty(self, history: History, middles: IntArray, issued: IntArray) -> FloatArray:
-        """Only more wind counts: less than the least that was seen gives no less power."""
+        """How far the wind is above the strongest that was learned from, in standard deviations.
+
+        Less wind than the least that was seen gives no less power, so it does not count.
+        """
         lowest, highest, spread = self.span
         best = self._best(history, middles, issued)
         rises = self.curves[0, 1, -1] > self.curves[0, 1, 0]
         return np.asarray(np.fmax((best - highest if rises else lowest - best) / spread, 0))
 
     def _best(self, history: History, moments: IntArray, issued: int | IntArray) -> FloatArray:
+        """The best channel's value at each moment, as known at `issued`."""
         channels = _channels(history.ahead(moments, issued), self.vectors, self.plain)
         return channels[..., self.ranked[0]]
 
     def blocks(self, history: History, scale: Scale, middles: IntArray, issued: IntArray) -> Blocks:
+        """Each period's inputs: the baseline, the wind in the hours around, the shear, the
+        direction and the time of day."""
         columns = _around(history, middles, issued)
         channels = _channels(columns, self.vectors, self.plain)
         ranked = channels[..., self.ranked]
@@ -159,7 +181,10 @@ class WindInputs(WeatherInputs):
 
 
 def _direction_blocks(components: FloatArray, baseline: FloatArray) -> Blocks:
-    """From pairs of eastward and northward parts, best first. Wakes depend on the direction."""
+    """Inputs from the wind's direction, on which a farm's wakes depend, and from how it turns.
+
+    The last axis of `components` has pairs of eastward and northward parts, the best pair first.
+    """
     means = _smoothed(components)
     units = means[..., :2] / (np.hypot(means[..., :1], means[..., 1:2]) + 0.1)
     sectors = np.exp(5 * (units[0] @ _SECTORS - 1)) * np.minimum(baseline[:, None] + 0.7, 0.7)
@@ -179,7 +204,10 @@ def _direction_blocks(components: FloatArray, baseline: FloatArray) -> Blocks:
 
 
 def _around(history: History, middles: IntArray, issued: IntArray) -> FloatArray:
-    """(hours around, periods, columns). Past a forecast's end, its last values stand."""
+    """The weather in the hours around each period, in the shape (hours, periods, columns).
+
+    Past the end of a forecast, its last values stand.
+    """
     columns = history.ahead(middles + HOUR * _HOURS_AROUND[:, None], issued)
     if np.isnan(columns).any():
         for side in (columns[_CENTRE:], columns[_CENTRE::-1]):
@@ -189,18 +217,23 @@ def _around(history: History, middles: IntArray, issued: IntArray) -> FloatArray
 
 
 def _smoothed(hours: FloatArray) -> FloatArray:
+    """Replace the first axis, of the hours around a period, by the means of `_SMOOTHINGS`."""
     means = _SMOOTHINGS @ hours.reshape(len(hours), math.prod(hours.shape[1:]))
     return np.asarray(means.reshape(len(_SMOOTHINGS), *hours.shape[1:]))
 
 
 def _through(curves: FloatArray, channels: FloatArray) -> FloatArray:
-    """Each channel (last axis) through its curve. The best stands in for one that is missing."""
+    """Pass each channel (last axis) through its power curve. The best stands in for a missing
+    one."""
     powers = np.stack([np.interp(channels[..., at], *curve) for at, curve in enumerate(curves)], -1)
     return np.where(np.isnan(powers), powers[..., :1], powers)
 
 
 def _mix(powers: FloatArray, actual: FloatArray) -> FloatArray:
-    """Weights that sum to one, by a ridge regression that leans on the first."""
+    """The weights, which sum to one, with which the channels' curves best give the actual power.
+
+    They come from a ridge regression that leans on the first channel.
+    """
     known = ~np.isnan(powers[:, 0])
     gaps, errors = powers[known, 1:] - powers[known, :1], actual[known] - powers[known, 0]
     ridge = _MIX_PRIOR * np.eye(gaps.shape[1])
@@ -209,7 +242,12 @@ def _mix(powers: FloatArray, actual: FloatArray) -> FloatArray:
 
 
 def _hub(names: list[str], columns: FloatArray, shares: FloatArray) -> tuple[int, float]:
-    """`hub` and `runs_up_to`. A speed in another unit than m/s thus stops nothing by mistake."""
+    """Which hub speed follows the power best, and a speed under which the farm cannot have a
+    cut-out.
+
+    The second is found from the speeds at which it ran, so that a column in another unit than m/s
+    stops nothing by mistake.
+    """
     speeds = [one.speed(columns) for one in nearest_hub(names)]
     if not speeds:
         return 0, 0.0
@@ -222,12 +260,16 @@ def _hub(names: list[str], columns: FloatArray, shares: FloatArray) -> tuple[int
 
 
 def _channels(columns: FloatArray, vectors: list[list[int]], plain: list[int]) -> FloatArray:
+    """The speed of each wind vector, and then the plain columns, on the last axis."""
     east, north = (columns.take([vector[part] for vector in vectors], axis=-1) for part in (0, 1))
     return np.concatenate([np.sqrt(east * east + north * north), columns[..., plain]], axis=-1)
 
 
 def _power_curve(channel: FloatArray, power: FloatArray) -> FloatArray:
-    """A broken line for power against one channel, by least squares with a penalty on bends."""
+    """Fit a broken line for power against one channel, by least squares with a penalty on bends.
+
+    Returns the channel's values at the bends, and the power there.
+    """
     known = ~np.isnan(channel)
     channel, power = channel[known], power[known]
     if len(np.unique(channel)) < 2:
@@ -242,7 +284,7 @@ def _power_curve(channel: FloatArray, power: FloatArray) -> FloatArray:
 
 
 def _correlation(channel: FloatArray, power: FloatArray) -> float:
-    """Its size, scaled down for a channel that is often missing."""
+    """The size of a channel's correlation with power, scaled down by how often it is missing."""
     known = ~np.isnan(channel)
     if known.sum() < 2 or np.ptp(channel[known]) == 0 or np.ptp(power[known]) == 0:
         return 0

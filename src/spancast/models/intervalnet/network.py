@@ -15,9 +15,12 @@ from spancast.arrays import FloatArray
 from spancast.models.weights import Weights
 
 MEMBERS = 4
+"""The networks whose bands are averaged."""
 HIDDEN_UNITS = (32, 16)
 KNEE = 0.25
+"""How gently the rectifier bends: it is (x + sqrt(x² + KNEE)) / 2."""
 _ROWS_AT_ONCE = 512
+"""It keeps the hidden units in the processor's cache."""
 
 Intervals = tuple[FloatArray, FloatArray]
 """Centres and radii."""
