@@ -83,5 +83,5 @@ def test_what_is_no_table_or_no_columns_name_is_refused_in_one_line():
     with pytest.raises(sc.InputError, match="ndarray cannot be read"):
         sc.LoadForecaster(blend=LOAD.to_numpy()).fit(LOAD)
     for option in ("available", "limit"):
-        with pytest.raises(sc.InputError, match=rf"^--{option} .*: name a column"):
+        with pytest.raises(sc.InputError, match=rf"^{option}=.*: name a column"):
             sc.WindForecaster(**{option: LOAD})

@@ -20,6 +20,7 @@ def bias(found):
     return np.nanmean(found["median"] - HOURLY.reindex(found["time"]).to_numpy())
 
 
+@pytest.mark.slow
 def test_capped_periods_do_not_teach_that_the_wind_was_low():
     capped = (np.arange(len(FARM)) // 96 % 3 > 0) & (FARM.index < TEST_FROM)
     available = np.where(capped, 8.0, 50.0)

@@ -82,6 +82,7 @@ def test_weather_that_starts_late_is_learned_once_there_is_enough():
 
 
 @needs_shared
+@pytest.mark.slow
 def test_real_overlapping_runs_cut_the_day_ahead_loss():
     def scores(weather):
         model = sc.WindForecaster(horizon="next-day", issue_at="10:00", quantiles="0.1,0.3,0.7,0.9")

@@ -32,6 +32,7 @@ _DEEP_GAP = 7 * DAY
 
 @cache
 def _thread_pools() -> Any:
+    """The controller of BLAS's threads. Finding the libraries is slow, so it is made once."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -131,6 +132,7 @@ class Engine:
         return self._request(issues, places < count[:, None])
 
     def _request(self, issues: Issues, cells: BoolArray | None = None) -> Request:
+        """A request for these issues from this site. By default every target is wanted."""
         cells = np.ones(issues.targets.shape, bool) if cells is None else cells
         return Request(self.recipe, self.history, self.options, self.track, issues, cells)
 
@@ -175,6 +177,7 @@ class Engine:
         return recorded
 
     def _is_deep_in_a_gap(self, moments: IntArray) -> BoolArray:
+        """Whether each moment lies more than a week after the last reading before it."""
         return np.asarray(self.history.latest(moments, Flag.CAPPED) < moments - _DEEP_GAP)
 
     def _rehearsal(self, day: int, now: int) -> Request | None:

@@ -53,6 +53,8 @@ class Forecast:
     """What the user should know of this forecast, such as flagged readings or missing weather."""
     weather_credit: str | None = None
     """To be shown with the forecast, where the weather's licence asks for it."""
+    own_notes: list[Note] = field(default_factory=list)
+    """Those of the notes that came up in making it, rather than in the last fit or update."""
 
     @property
     def weather_run(self) -> pd.Timestamp | None:

@@ -1,4 +1,4 @@
-"""What every forecaster does: fit, update and predict."""
+"""The forecaster and its verbs. Below it are the same verbs in halves, for many sites at once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy, deepcopy
@@ -49,7 +49,10 @@ _Result = TypeVar("_Result")
 
 
 class Forecaster:
-    """A forecaster of any `kind`. Takes the command line's options, with `_` for `-`."""
+    """A forecaster of any `kind`. It takes the command's options, with `_` for `-`.
+
+    `WindForecaster`, `SolarForecaster` and `LoadForecaster` each list the options of their kind.
+    """
 
     kind: ClassVar[str | None] = None
 
@@ -101,6 +104,7 @@ class Forecaster:
         return display.forecaster_html(*self._shown())
 
     def _shown(self) -> tuple[str, dict[str, Any], str]:
+        """What its representations show: its class's name, the chosen options and its state."""
         chosen, state = display.chosen_options(self.options, self.read_options), "not fitted"
         if self.kind:
             del chosen["kind"]
@@ -160,6 +164,8 @@ class Forecaster:
     def _new_weather(
         self, weather: Any, readings: Delivery | None, issued: Any
     ) -> pd.DataFrame | None:
+        """The weather for an update: what the user gave, or else what Open-Meteo has that is
+        new."""
         zone, self.site.fetch_fault = self.site.history.clock.zone, None
         if open_meteo.is_named(self.site.weather_source if weather is None else weather):
             fetching.require_columns(self.options, zone, self.site.intake.weather_units)
@@ -172,16 +178,23 @@ class Forecaster:
         )
 
     def predict(self, issued: Any = None, *, weather: Any = None) -> Forecast:
-        """Forecast from the end of the last whole period read, from a given moment, or "now".
+        """Issue a forecast, and raise its notes as warnings. The model is not changed.
 
-        `weather` asks what the forecast would be under other weather. The model is not changed.
+        Args:
+            issued: The time of the forecast, or "now". Later readings and weather runs are not
+                seen. By default it is the end of the last whole period read, plus the delay.
+            weather: Other weather, to ask what the forecast would be under it.
         """
         forecast = self.site.forecast(issue_moments(self.site.engine, issued), weather)
-        tell(*(note for note in forecast.notes if note not in self.site.told))
+        tell(*forecast.own_notes)
         return forecast
 
     def explain(self, issued: Any = None) -> Explanation:
-        """What the model has learned, and what drove the forecast that `predict` gives."""
+        """Say what the model has learned, and what drove the forecast that `predict` gives.
+
+        Args:
+            issued: The time of that forecast, as for `predict`.
+        """
         return self.site.explain(*issue_moments(self.site.engine, issued))
 
     def track_record(self) -> pd.DataFrame:
@@ -200,6 +213,7 @@ class Forecaster:
 
 @cache
 def _unfitted(name: str) -> Forecaster:
+    """One unfitted forecaster of the class of this name, of which each loaded model is a copy."""
     model: Forecaster = resolve_name(f"spancast.forecasting.by_kind:{name}")()
     return model
 

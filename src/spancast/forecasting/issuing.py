@@ -18,9 +18,7 @@ from spancast.calibration.distribution import Distribution
 from spancast.calibration.knots import MEDIAN, NORMAL, band_score
 from spancast.calibration.site import Calibrated, RawForecasts, calibrate
 from spancast.forecasting.blend import Blended
-from spancast.forecasting.feed_errors import ensemble_doubt, weather_spread
-from spancast.forecasting.limits import physical_limits
-from spancast.forecasting.night import only_dark_between
+from spancast.forecasting.limits import only_dark_between, physical_limits
 from spancast.forecasting.planned import (
     Delivered,
     changes_forecasts,
@@ -28,6 +26,7 @@ from spancast.forecasting.planned import (
     under_plans,
 )
 from spancast.forecasting.track_record import TrackRecord
+from spancast.forecasting.weather_errors import ensemble_doubt, weather_spread
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
 from spancast.methods.recipe import Draft, Issues, Recipe
@@ -84,6 +83,7 @@ class IssuedForecasts:
         return self.distribution.limited(values.round(meaningful_decimals(self.history)))
 
     def _stamps(self, cells: BoolArray) -> Columns:
+        """The columns `issued` and `time` of these cells."""
         return {
             "issued": self.issues.issued[cells.nonzero()[0]],
             "time": self.issues.targets[cells],

@@ -1,15 +1,19 @@
-"""The last step of every forecast: what the site can physically do.
+"""What a site can physically do: the limits that are the last step of every forecast, and the
+night.
 
-The floor and the ceiling that are found here go into the forecast's `Distribution`. The band, the
-quantiles, the mean, the chances, the bids, the scenarios and the peaks are all read from that, so
-none of them can pass these limits, whatever an expert or the calibration says.
+The floor and the ceiling go into the forecast's `Distribution`. The band, the quantiles, the mean,
+the chances, the bids, the scenarios and the peaks are all read from that, so none of them can pass
+these limits, whatever an expert or the calibration says.
 """
+
+from pkgutil import resolve_name
 
 import numpy as np
 
-from spancast.arrays import DAY, FloatArray
+from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.methods.recipe import Draft, Issues
+from spancast.options import ForecastOptions
 
 _LEAST_HEADROOM = 0.15
 """How far a load with a long history may pass its record, as a share of that record. A history of
@@ -54,3 +58,29 @@ def _limits_of_a_load(
     reach += headroom * np.maximum(np.abs(reach), _LEAST_RECORD * size)
     export, ceiling = np.minimum(reach, records + size)
     return np.where(records[0] > 0, -export, 0), ceiling
+
+
+_DUSK = 0.15
+"""Under this share of the day's clear-sky peak, a logger may be asleep."""
+
+
+def is_dark(history: History, options: ForecastOptions | None, moments: IntArray) -> BoolArray:
+    """Whether a solar plant has lately given next to nothing at these times of day.
+
+    Many loggers write nothing then, and that is no gap in their feed. It is false for other kinds.
+    """
+    if options is None or (place := options.site_kind.clear_sky) is None or not len(moments):
+        return np.zeros(len(moments), bool)
+    starts = history.floor(moments)
+    day = starts.min() - np.arange(0, DAY, history.period)
+    clear = resolve_name(f"spancast.methods.{place}")(history, options, np.append(starts, day))
+    peak = np.fmax.reduce(clear[len(starts) :])
+    return np.asarray((peak > 0) & ~(clear[: len(starts)] > _DUSK * peak))
+
+
+def only_dark_between(
+    history: History, options: ForecastOptions | None, first: int, until: int
+) -> bool:
+    """Whether the whole span between two moments is one night of a solar plant."""
+    moments = np.arange(first, min(until, first + DAY), history.period)
+    return until - first < DAY and bool(is_dark(history, options, moments).all())

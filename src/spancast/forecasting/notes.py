@@ -4,7 +4,7 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray
 from spancast.forecasting.issuing import IssuedForecasts
-from spancast.forecasting.night import is_dark, only_dark_between
+from spancast.forecasting.limits import is_dark, only_dark_between
 from spancast.forecasting.parts import blend_notes
 from spancast.history.history import History
 from spancast.history.vintages import Feed
@@ -20,12 +20,15 @@ _LEFT_OUT = {
     Flag.DEAD: "about zero, as from a dead meter or another unit",
     Flag.DARK: "power at night, which a solar plant cannot give",
 }
+"""The flags that keep a reading out of a forecast, each as a note describes it."""
 _ANY_GAP_WITHIN, _ANY_FLAG_WITHIN, _MUCH = 6 * HOUR, DAY, 0.1
+"""Any gap, or any flag, that is this recent gets a note. So does this share of older readings."""
 _PASSES = 0.05
+"""Readings pass a plan if they are above it by this share of the usual highest reading."""
 
 
 def notes_on(made: IssuedForecasts, recipe: Recipe) -> list[Note]:
-    """Sentences about one issue: the history's own, then the blend's and the method's."""
+    """The notes on one issue: on its readings, its weather, the blend and then the method's own."""
     notes = reading_notes(made.history, int(made.issues.known_until[0]), made.options)
     if missing := made.missing_ahead():
         advice = "Bring its forecast, in --weather or in rows after the last reading."
@@ -36,9 +39,10 @@ def notes_on(made: IssuedForecasts, recipe: Recipe) -> list[Note]:
 def reading_notes(
     history: History, known_until: int, options: ForecastOptions | None = None
 ) -> list[Note]:
-    """On the missing and flagged readings that bear on a forecast from this moment.
+    """Notes on the late, missing and flagged readings that bear on a forecast from this moment.
 
-    Any of the latest do, and so does a large part of the last day or, for load, the last week.
+    Any of the latest readings do, and so does a large part of the last day or, for load, the last
+    week.
     """
     read_until = int(history.latest(np.array([known_until]), WORST_FLAG)[0])
     if read_until == history.start:
@@ -87,7 +91,7 @@ def reading_notes(
 
 
 def _passed_cap_note(history: History, read_until: int) -> list[Note]:
-    """The cap is the user's word, and stands. But readings above it show that it is wrong."""
+    """A note if the last day's readings were above the plan, which the forecast still keeps to."""
     if not (
         history.fixed_limit or history.has_plan(Feed.AVAILABLE) or history.has_plan(Feed.LIMIT)
     ):
@@ -105,6 +109,7 @@ def _passed_cap_note(history: History, read_until: int) -> list[Note]:
 
 
 def _held_note(history: History, stop: int) -> Note:
+    """A note on a plant whose readings, up to place `stop`, have stood at one value."""
     value, span = history.values[stop - 1], history.envelope[1] - history.envelope[0]
     moved = np.flatnonzero(np.abs(history.values[:stop] - value) > 0.02 * span)
     since = history.start + (int(moved[-1]) + 1 if len(moved) else 0) * history.step
@@ -117,6 +122,7 @@ def _held_note(history: History, stop: int) -> Note:
 
 
 def _length(seconds: int) -> str:
+    """A number of seconds in words, as minutes, hours or days."""
     if seconds >= 2 * DAY:
         return f"{seconds / DAY:.0f} days"
     return f"{seconds / HOUR:.3g} h" if seconds >= HOUR else f"{seconds // 60} min"

@@ -1,4 +1,5 @@
-"""Account for a forecast exactly: the recipe's parts, and what the core then changed."""
+"""Account for a forecast exactly: the method's parts, each expert's weight, and what the core
+changed."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ def expert_weights(made: IssuedForecasts) -> dict[str, float]:
 
 
 def weights_sentence(weights: dict[str, float]) -> str:
+    """The experts' weights, in words."""
     listed = "; ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
     return f"The experts' weights in this forecast, by their recent loss at its leads: {listed}."
 
@@ -45,6 +47,7 @@ def blend_notes(made: IssuedForecasts) -> list[Note]:
 
 
 _MOST_PERIODS_SHOWN, _MOST_PARTS_SHOWN = 6, 14
+"""The columns and rows of the table of parts that fit a terminal."""
 _MEANINGS = {
     "latest reading": "The power that was last read, from which the forecast starts",
     "usual course from there": "How power has usually gone on after readings like the latest",
@@ -103,11 +106,11 @@ def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explana
 
 def with_parts_of(made: IssuedForecasts, explanation: Explanation) -> Explanation:
     """As `with_exact_parts`, with a text that leads with the parts and what each means."""
-    told, facts = explanation.text, with_exact_parts(made, explanation).facts
+    learned, facts = explanation.text, with_exact_parts(made, explanation).facts
     if "experts" in facts:
-        told += f"\n\n{weights_sentence(facts['experts'])}"
+        learned += f"\n\n{weights_sentence(facts['experts'])}"
     if "parts" not in facts:
-        return Explanation(told, facts, details=explanation.details)
+        return Explanation(learned, facts, details=explanation.details)
     issued, times = facts["issued"], facts["times"]
     parts = pd.DataFrame(facts["parts"], index=[time[5:16].replace("T", " ") for time in times])
     every, peak = -(-len(parts) // _MOST_PERIODS_SHOWN), int(np.argmax(facts["median"]))
@@ -123,4 +126,4 @@ def with_parts_of(made: IssuedForecasts, explanation: Explanation) -> Explanatio
     text = "\n".join([f"The parts of the forecast issued at {issued}:", text, "", *meanings])
     if missing := made.missing_ahead():
         text += f"\n{missing} Any part that it has there rests on a guess from recent days."
-    return Explanation(f"{text}\n\n{told}", facts, details=explanation.details)
+    return Explanation(f"{text}\n\n{learned}", facts, details=explanation.details)

@@ -1,4 +1,4 @@
-"""The state of a fitted forecaster."""
+"""A fitted site: its state, and what the rest of spancast may ask of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -36,6 +36,7 @@ class Site:
     """All that a fitted forecaster knows, and all that a model file holds."""
 
     intake: Intake
+    """How its readings and weather are read and taken in."""
     engine: Engine
     last_issue: tuple[int, int, int] | None = None
     """The engine's `now` at the last archived forecast, and its `issued` and `known_until`."""
@@ -71,7 +72,7 @@ class Site:
 
     @property
     def settled(self) -> Columns:
-        """The track record as arrays: issued, time, band, actual and score."""
+        """The track record as plain columns: issued, time, band, actual and score."""
         return self.engine.track.settled
 
     def forecasts_since(self, moment: int) -> Columns:
@@ -115,7 +116,7 @@ class Site:
         return self.engine.recipe.search()
 
     def track_record(self) -> pd.DataFrame:
-        """The last 90 days of scheduled forecasts with their outcomes, at most one issue an hour.
+        """The last 90 days of recorded forecasts, beside their outcomes.
 
         `score` is the outcome's normal score within its calibrated forecast.
         """
@@ -153,7 +154,8 @@ class Site:
             outage = fetching.outage_note(self.fetch_fault, self.history, rows["time"], moment)
             notes.insert(0, Note("weather-outage", outage))
         about = self.sources, self.series_unit
-        return Forecast(rows, made, *about, paths, distinct(self.told, notes), self.weather_credit)
+        every = distinct(self.told, notes)
+        return Forecast(rows, made, *about, paths, every, self.weather_credit, distinct(notes))
 
     def mark_issued(self, forecast: Forecast) -> None:
         """Remember which forecast went out, for `explain_last` and the site's health."""
@@ -169,16 +171,19 @@ class Site:
         return with_exact_parts(forecast.made, self._learned(forecast.made.issues))
 
     def explain(self, issued: IntArray, known_until: IntArray) -> Explanation:
+        """Explain the forecast for one pair of `issue_moments`, with a table of its parts."""
         made = self.engine.forecast(issued, known_until)
         return with_parts_of(made, self._learned(made.issues))
 
     def _learned(self, issues: Issues) -> Explanation:
+        """The method's own explanation of one issue, in the units of the site's columns."""
         engine, units = self.engine, self.intake.weather_units
         issues = replace(issues, units=units | {"": self.series_unit or ""})
         return engine.recipe.explain(engine.history.usual, self.options, issues)
 
     def _last_moments(self) -> tuple[IntArray, IntArray]:
-        """Those of the forecast that was last archived, unless the model has moved on since."""
+        """The `issue_moments` of the forecast that was last archived, or the present ones if the
+        model has moved on since."""
         last = self.last_issue
         if last is None or last[0] != self.engine.now:
             return issue_moments(self.engine, None)

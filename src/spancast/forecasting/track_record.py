@@ -36,9 +36,12 @@ class TrackRecord:
 
     @classmethod
     def empty(cls, groups: int) -> Self:
+        """The record of a site that has issued nothing, for so many groups of forecasts that err
+        alike."""
         return cls(Blend(), Calibration.neutral(groups))
 
     def add(self, rows: Columns) -> None:
+        """Keep newly issued forecasts until their outcomes are known."""
         if len(rows["time"]):
             self.pending = join([self.pending, rows])
 

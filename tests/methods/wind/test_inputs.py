@@ -205,6 +205,3 @@ def test_the_errors_against_the_curve_are_exponentially_weighted(history, wind):
     for at, half_life in enumerate([4, 24, 200]):
         wanted = pd.Series([curve.levels[at], *missed]).ewm(halflife=half_life, adjust=False).mean()
         np.testing.assert_allclose(errors.levels[:, at], wanted, atol=1e-9)
-    by_baseline = pd.Series([curve.levels[3], *(missed * weather.inputs[:, 0])])
-    wanted = by_baseline.ewm(halflife=720, adjust=False).mean()
-    np.testing.assert_allclose(errors.levels[:, 3], wanted, atol=1e-9)

@@ -117,7 +117,7 @@ def test_beyond_the_cut_out_power_falls_though_no_storm_was_seen():
     found, said, _ = forecast(with_wind(FARM, 23))
     # Just under the cut-out a stop is only possible: the band falls, and the median does not.
     assert found["lower"].max() < 1
-    assert found["median"].min() > 30 and "--cut-out" in said
+    assert found["median"].min() > 30 and "cut_out=" in said
 
     found, said, _ = forecast(with_wind(FARM, 23), cut_out=34)
     assert found["median"].min() > 40 and "taken to stop" not in said

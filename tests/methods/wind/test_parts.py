@@ -90,7 +90,7 @@ def test_learning_goes_on_after_the_fit():
     unlearned = sc.WindForecaster(horizon="10d").fit(FARM.power[: day(60)], weather).site.engine
     issues = model.predict().made.issues
     new, old = (
-        engine.recipe.forecast(later.site.history, later.options, issues).knots[0, 72:, 5].mean()
+        engine.recipe.forecast(later.history, later.options, issues).knots[0, 72:, 5].mean()
         for engine in (later, unlearned)
     )
     assert new < 0.98 * old

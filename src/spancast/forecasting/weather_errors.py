@@ -22,15 +22,21 @@ from spancast.weather.names import quantity_of
 _SHARE_OF_PERSISTENCE = 0.5
 """A day ahead, a forecast's error is about this share of the weather's change in a day."""
 _PRIOR_HOURS, _UNREVISED = 24, 0.05
+"""The hours of revisions that this guess counts for; and the share of it under which a column
+counts as never revised."""
 
 
 def _growth(lead: IntArray) -> FloatArray:
-    """A forecast's error, over that of one for 36 hours ahead."""
+    """The size of a weather forecast's error at each lead, over its size 36 hours ahead."""
     return np.asarray(0.7 + 0.3 * np.minimum(lead, 10 * DAY) / (36 * HOUR))
 
 
-def _errors(history: History, options: ForecastOptions, name: str, live: bool) -> FloatArray:
-    """Each column's standard error 36 hours ahead, beyond what the model has learned of it."""
+def _errors(history: History, name: str, live: bool) -> FloatArray:
+    """The standard error of each column of a feed, 36 hours ahead, that the model has not learned.
+
+    It comes from how the column's values were later revised. For a `live` forecast, a column of
+    measured weather that has had no revisions yet is given a usual error.
+    """
     feed, first = history.feeds[name], history.feeds[Feed.RECEIVED + name]
     rows = slice(*first.rows_before(np.array([history.end - RECEIVED_MEMORY, history.end])))
     moments = first.instants(rows)
@@ -60,16 +66,18 @@ def _errors(history: History, options: ForecastOptions, name: str, live: bool) -
 def weather_spread(
     recipe: Recipe, history: History, options: ForecastOptions, issues: Issues, draft: Draft
 ) -> FloatArray | None:
-    """(n, h) The standard deviation that the weather's error adds to each cell, if any.
+    """The standard deviation that errors of the weather add to each cell, or None if there are
+    none.
 
-    It is found by forecasting again with the coming weather moved by its error, up and down.
+    It is found by forecasting again with the coming weather moved by its error, up and down. With
+    several columns they are moved both together and in turns, so that their effects do not cancel.
     """
     if not issues.with_weather or issues.targets.max() < history.end:
         return None
     # Weather for a time still to come cannot have been measured.
     live = bool(history.end - DAY < time.time() < issues.targets.max())
     names = [name for name in Feed.AHEAD if Feed.RECEIVED + name in history.feeds]
-    errors = {name: _errors(history, options, name, live) for name in names}
+    errors = {name: _errors(history, name, live) for name in names}
     if not (count := sum(np.count_nonzero(error) for error in errors.values())):
         return None
     squares, patterns = np.zeros(issues.targets.shape), (1, -1) if count > 1 else (1,)
@@ -77,14 +85,16 @@ def weather_spread(
         for sign in (1, -1):
             moved = replace(history, feeds=dict(history.feeds))
             for name, error in errors.items():
-                signs = sign * float(alternation) ** np.cumsum(error > 0)
-                moved.feeds[name] = _moved(history.feeds[name], signs * error, history.end)
+                directions = sign * float(alternation) ** np.cumsum(error > 0)
+                moved.feeds[name] = _moved(history.feeds[name], directions * error, history.end)
             median = recipe.forecast(moved, options, issues).knots[..., MEDIAN]
             squares += (median - draft.knots[..., MEDIAN]) ** 2
     return np.asarray(np.sqrt(squares / (2 * len(patterns))) * (issues.targets >= history.end))
 
 
 def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
+    """A copy of a feed, with each column moved by its error from `now` on, and more at longer
+    leads."""
     coming, values = slice(int(feed.rows_before(now)), None), feed.values.copy()
     values[coming] += _growth(feed.instants(coming) - now)[:, None] * errors
     # What has never been negative, such as irradiance, does not become so.
