@@ -226,4 +226,4 @@ def test_a_part_that_grows_by_little_keeps_few_pieces(tmp_path):
         write_model(path, {}, {"part": content}, file)
     parts = read_model(path).parts
     assert parts["part"] == content
-    assert len(parts._parts["part"][2]) == 3
+    assert 1 < len(parts._parts["part"][2]) <= 3

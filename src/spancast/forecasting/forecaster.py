@@ -38,7 +38,7 @@ from spancast.options import ForecastOptions, ReadOptions, reject_unknown, secon
 from spancast.options.values import items_of
 from spancast.quality.flags import Flag
 from spancast.readings.plans import PlanTable
-from spancast.storage.backups import keep_copy
+from spancast.storage.atomic import keep_copy
 from spancast.storage.model_file import ModelFile, Revision, read_model, revision_at
 from spancast.weather import open_meteo
 

@@ -17,7 +17,7 @@ from spancast.methods.recipe import Recipe, recipe_for
 from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.readings.series import Habits
-from spancast.storage.backups import keep_copy
+from spancast.storage.atomic import keep_copy
 from spancast.storage.codec import Decoder, Encoder
 from spancast.storage.damage import ModelFileError, refusing_damage, too_new
 from spancast.storage.hints import outline, saved_fields

@@ -9,11 +9,18 @@ import pandas as pd
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
-from spancast.history.periods import Periods
 from spancast.history.plans import Plan
+from spancast.history.regrid import Periods
 from spancast.history.vintages import Feed, Vintages
-from spancast.quality.flags import LOOKBACK, WORST_FLAG, Checks, Envelope, Flag
-from spancast.quality.held_back import flag_curtailment, flag_outages
+from spancast.quality.flags import (
+    LOOKBACK,
+    WORST_FLAG,
+    Checks,
+    Envelope,
+    Flag,
+    flag_curtailment,
+    flag_outages,
+)
 from spancast.quality.thresholds import OVER_NAMEPLATE
 
 _LONGEST_MEMORY, _MOST_READINGS = 4 * 366 * DAY, 550_000

@@ -18,7 +18,7 @@ from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages, newest_run
 from spancast.intake.intake import Intake
 from spancast.intake.vendor_table import VendorTable
 from spancast.notes import Note, tell
-from spancast.quality.codes import is_sentinel
+from spancast.quality.codes import is_fill_value
 from spancast.readings.forecast_columns import band_levels
 
 CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"
@@ -162,7 +162,7 @@ def _knots(columns: dict[str, FloatArray], coverage: float | None) -> FloatArray
         levels |= zip(band_levels(coverage), ("lower", "upper"), strict=True)
     scores = np.array([NORMAL.inv_cdf(level) for level in sorted(levels)])
     values = np.column_stack([columns[levels[level]] for level in sorted(levels)])
-    values = np.where(is_sentinel(values) | np.isinf(values), np.nan, values)
+    values = np.where(is_fill_value(values), np.nan, values)
     points = np.repeat(values[:, scores == 0], len(SCORES), axis=1)
     if len(scores) == 1:
         return points

@@ -17,17 +17,21 @@ from spancast.quality.thresholds import (
     ABOUT_ZERO,
     ABSURD_LEVEL_AFTER,
     ABSURD_SPIKE,
+    AT_CAP,
     COLLAPSE,
+    DEEP_CAP,
     FEWEST_FLAT,
     FLAT_AFTER,
     HABIT_DAYS,
     LONGEST_REST,
     NEW_LEVEL_AFTER,
     OTHER_UNIT,
+    OVER_CAP,
     PLATEAU,
     RARE,
     SAME_LEVEL,
     SETPOINT_NOISE,
+    SLIGHT_CAP,
     SPIKE,
 )
 
@@ -298,3 +302,37 @@ def _running_envelope(values: FloatArray, envelope: Envelope) -> tuple[FloatArra
     low = np.fmin.accumulate(np.concatenate([envelope[:1], values[:-1]]))
     high = np.fmax.accumulate(np.concatenate([envelope[1:], values[:-1]]))
     return low, high
+
+
+def stands_still(power: FloatArray, full: FloatArray) -> BoolArray:
+    """Whether a plant gave next to nothing, for whatever cause."""
+    return np.asarray(power <= ABOUT_ZERO * full)
+
+
+def flag_outages(flags: IntArray, values: FloatArray, cap: FloatArray, full: FloatArray) -> None:
+    """Flag, in place, the readings that the capacity in service held down.
+
+    With much capacity out of service, even a reading below the cap is derated. `cap` is the plan's
+    value at each reading, NaN for none, and `full` is the plant's full power as then known.
+    """
+    flags[(flags == Flag.OK) & (cap < DEEP_CAP * full)] = Flag.DERATED
+    _flag_at_cap(flags, _reaches(values, cap), cap, full)
+
+
+def flag_curtailment(
+    flags: IntArray, values: FloatArray, cap: FloatArray, full: FloatArray
+) -> None:
+    """Flag, in place, the readings at a limit. Those below it were free. As `flag_outages`."""
+    # A reading well above its limit shows that the limit was not enforced.
+    _flag_at_cap(flags, _reaches(values, cap) & (values <= cap + OVER_CAP * full), cap, full)
+
+
+def _reaches(values: FloatArray, cap: FloatArray) -> BoolArray:
+    return np.asarray((values >= AT_CAP * cap) | (cap <= 0))
+
+
+def _flag_at_cap(flags: IntArray, at_cap: BoolArray, cap: FloatArray, full: FloatArray) -> None:
+    """Flag by the depth of the cap. A reading at a high one still shows strong weather."""
+    real = at_cap & (flags <= Flag.HELD)
+    flags[real & (cap < SLIGHT_CAP * full)] = Flag.DERATED
+    flags[real & (cap < DEEP_CAP * full)] = Flag.CAPPED

@@ -16,8 +16,16 @@ import orjson
 from numpy.typing import NDArray
 
 from spancast.storage.damage import refusing_damage
-from spancast.storage.deferred import can_defer, class_of, deferring, unfetched
-from spancast.storage.hints import Hint, hint_of, outline, saved_fields
+from spancast.storage.hints import (
+    Hint,
+    can_defer,
+    class_of,
+    deferring,
+    hint_of,
+    outline,
+    saved_fields,
+    unfetched,
+)
 
 ARRAY_KINDS = "biuf"
 _LARGE_BYTES = 2**14

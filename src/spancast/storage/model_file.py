@@ -6,17 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from spancast.notes import Note, tell
 from spancast.storage import format_1
-from spancast.storage.atomic import remove_drafts
-from spancast.storage.backups import copy_file, keep_copy
-from spancast.storage.codec import Parts
+from spancast.storage.atomic import copy_file, keep_copy, remove_drafts
+from spancast.storage.codec import Decoder, Encoder, Parts, arrays_in
 from spancast.storage.damage import DamagedFile, ModelFileError, foreign, refusing_damage, too_new
+from spancast.storage.hints import outline
 from spancast.storage.locks import locked
-from spancast.storage.parts import MAGIC, Changes, PartFile, current_header, write_parts
-from spancast.storage.recovery import recovered
+from spancast.storage.parts import MAGIC, Changes, PartFile, commits_in, current_header, write_parts
 
 VERSION = 2
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {}
@@ -154,3 +153,56 @@ def revision_at(path: Path) -> Revision:
         with suppress(zipfile.BadZipFile):
             return format_1.checksums(path)
     return header
+
+
+def recovered(path: Path) -> tuple[int, dict[str, Any], dict[str, bytes], str] | None:
+    """The format, document and arrays of the newest commit whose readings are whole, if any.
+
+    Damaged learned state is dropped, and so learned again. Any other damaged table is emptied. The
+    last item says what was lost, in words.
+    """
+    for version, document, parts, is_last in commits_in(path):
+        record = document.get("record", {})
+        if "readings" not in record or _is_damaged(record["readings"], parts):
+            continue
+        lost = [] if is_last else ["its last update"]
+        if _is_damaged(document, parts):
+            document.pop("learned", None)
+        for name, entry in record.items():
+            tables = entry["dict"] if name in ("feeds", "plans") else [[name, entry]]
+            lost += [f'its "{title}"' for title, table in tables if _emptied(table, parts)]
+        for array in arrays_in(document.get("attachment")):
+            _emptied({"array": array}, parts)
+        return version, document, parts, " and ".join(lost)
+    return None
+
+
+def _is_damaged(data: Any, parts: dict[str, bytes]) -> bool:
+    return any(name not in parts for name, *_ in arrays_in(data))
+
+
+def _emptied(table: Any, parts: dict[str, bytes]) -> bool:
+    """Leave an encoded table no rows, if any of its arrays is damaged. Says whether one was."""
+    if not _is_damaged(table, parts):
+        return False
+    for name, _, shape, _ in arrays_in(table):
+        parts[name], shape[0] = b"", 0
+    return True
+
+
+State = TypeVar("State")
+
+
+def write_snapshot(path: Path, state: Any) -> None:
+    encoder, kind = Encoder({}), type(state)
+    document = {"fields_of": outline(kind, {}), "state": encoder.encode(state, kind)}
+    write_model(path, document, encoder.parts)
+
+
+def read_snapshot(path: Path, kind: type[State]) -> State:
+    file = read_model(path)
+    with refusing_damage(path):
+        if file.document.get("fields_of") != outline(kind, {}):
+            raise ModelFileError(f"{path}: another release wrote this. Run the command again.")
+        state: State = Decoder({}, file.parts).decode(file.document["state"], kind)
+        return state

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.history.history import History
-from spancast.history.periods import Periods
+from spancast.history.regrid import Periods
 from spancast.methods.generation.scale import Scale
 from spancast.quality.flags import Flag
 

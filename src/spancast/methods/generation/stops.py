@@ -9,8 +9,7 @@ from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, SCORES, value_at
 from spancast.history.history import History
 from spancast.methods.generation.scale import Scale
-from spancast.quality.flags import Flag
-from spancast.quality.held_back import stands_still
+from spancast.quality.flags import Flag, stands_still
 from spancast.quality.thresholds import SETPOINT_NOISE
 
 LONGEST = 14 * DAY

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from spancast.arrays import DAY, MINUTE, FloatArray, IntArray
 from spancast.history.history import History
-from spancast.history.periods import Periods
+from spancast.history.regrid import Periods
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
