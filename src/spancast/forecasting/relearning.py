@@ -9,12 +9,16 @@ from spancast.intake.grid import apply_options
 from spancast.options import ForecastOptions
 
 _AS_ISSUED = ("band", "mean")
+"""The columns of a pending forecast that users saw, and that so must not change."""
 
 
 def relearned_engine(
     options: ForecastOptions, history: History, now: int, pending: Columns, settled: Columns
 ) -> Engine:
-    """As a fit on the same history would leave it, but for the track record's forecasts."""
+    """Train a new engine on a history up to `now`, and give it the old one's past forecasts.
+
+    `pending` and `settled` are the old track record's. All else is as a first fit would leave it.
+    """
     apply_options(history, options)
     history.reflag()
     engine = Engine.start(options, history, now)
@@ -26,7 +30,7 @@ def relearned_engine(
 
 
 def _with_columns_of(replayed: Columns, settled: Columns) -> Columns:
-    """A column that the earlier release did not keep is NaN."""
+    """The old settled forecasts, with NaN in any column that only the replayed ones have."""
     if not settled:
         return {}
     rows = len(settled["time"])
@@ -38,9 +42,10 @@ def _with_columns_of(replayed: Columns, settled: Columns) -> Columns:
 
 
 def _restore_pending(engine: Engine, issued: Columns) -> None:
-    """Calibration will learn from the new model's forecasts. The record shows those that went out.
+    """Put the forecasts that really went out among the new engine's pending ones.
 
-    A replayed forecast that never went out counts as a rehearsal.
+    Each keeps the band that users saw, while the calibration learns from the new model's forecast
+    of the same period. A replayed forecast that never went out counts as a rehearsal.
     """
     track = engine.track
     if track.pending:

@@ -69,11 +69,16 @@ _ONCE_IN_THE_RECORD = ("listing", "superseded")
 _PLACES = {name: place.split(".") for name, place in RECORD.items()}
 _HOLDERS = {name for place in _PLACES.values() for name in place[:-1]}
 _BY_NAME = {"options": ForecastOptions, "read_options": ReadOptions, "habits": Habits}
+"""The record's entries whose fields are matched by name, so that any may be added with a
+default."""
 
 
 @cache
 def tag_of(recipe: type[Recipe]) -> str:
-    """Learned state is used only under the tag with which it was saved."""
+    """The label of a method's learned state: its version, the core's, and a digest of their fields.
+
+    Learned state is used only under the tag with which it was saved.
+    """
     schema = outline(Site, {Recipe: recipe}, tuple(_BY_NAME.values()))
     return f"method {recipe.version}, core {CORE_VERSION}, fields {zlib.crc32(schema.encode()):08x}"
 
@@ -218,7 +223,7 @@ def _with_record(state: dict[str, Any], record: dict[str, Any]) -> dict[str, Any
 
 
 def _opened(node: dict[str, Any]) -> dict[str, Any]:
-    """A copy of an encoded instance, and of those within it that hold entries of the record."""
+    """A copy of an encoded instance, deep enough that the record can be put into it."""
     fields = dict(node["fields"])
     for name in fields.keys() & _HOLDERS:
         fields[name] = _opened(fields[name])

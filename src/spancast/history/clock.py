@@ -33,6 +33,8 @@ def _offset_changes(zone: str, first_era: int, last_era: int) -> tuple[IntArray,
 
 @dataclass(frozen=True)
 class Clock:
+    """A site's local time: that of an IANA zone or a fixed offset, or with None a plain clock."""
+
     zone: str | None
 
     @property
@@ -59,10 +61,12 @@ class Clock:
         return np.where((self.local(before) != local) & (self.local(after) == local), after, before)
 
     def stamps(self, moments: IntArray) -> pd.DatetimeIndex:
+        """Moments as pandas stamps in the site's zone."""
         plain = pd.DatetimeIndex(moments.astype("datetime64[s]"))
         return plain if self.zone is None else plain.tz_localize("UTC").tz_convert(self.tzinfo)
 
     def text(self, moment: int, timespec: str = "minutes") -> str:
+        """A moment in ISO 8601, with its offset unless the clock is plain."""
         stamp = _EPOCH + dt.timedelta(seconds=int(moment))
         if self.zone is None:
             return stamp.replace(tzinfo=None).isoformat(timespec=timespec)
@@ -70,4 +74,5 @@ class Clock:
 
 
 def moments_of(stamps: "pd.Index | pd.Series") -> IntArray:
+    """Stamps as seconds since 1970: UTC if they have a zone, and otherwise as they stand."""
     return stamps.to_numpy("datetime64[s]").view(np.int64)

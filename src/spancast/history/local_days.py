@@ -12,6 +12,7 @@ from spancast.history.history import History
 
 HOURS = np.arange(24)
 _ENOUGH_OF_AN_HOUR = 0.75
+"""The share of an hour's readings from which its mean is still taken."""
 
 
 class Hours(NamedTuple):
@@ -22,6 +23,7 @@ class Hours(NamedTuple):
 
     @classmethod
     def of(cls, history: History, first_day: int, stop_day: int) -> "Hours":
+        """The hours of the local days from `first_day` up to `stop_day`, counted from 1970."""
         local = np.arange(first_day * DAY, stop_day * DAY, HOUR).reshape(-1, 24) - _early(history)
         starts = history.clock.moment(local)
         return cls(starts, history.clock.local(starts) == local)

@@ -76,20 +76,26 @@ def interpolated(
 
 @dataclass
 class Periods:
-    """The first axis of `readings` runs through the readings of each period."""
+    """The readings within some periods, which run along the first axis of `readings`.
+
+    A period with a reading missing has NaN for every statistic, so gaps stay gaps.
+    """
 
     readings: FloatArray
 
     @cached_property
     def low(self) -> FloatArray:
+        """The lowest reading of each period."""
         return np.asarray(self.readings.min(axis=0))
 
     @cached_property
     def high(self) -> FloatArray:
+        """The highest reading of each period."""
         return np.asarray(self.readings.max(axis=0))
 
     @cached_property
     def mean(self) -> FloatArray:
+        """The mean of each period, which is what is forecast."""
         # Summed in order, so that the bits do not depend on the array's shape.
         mean: FloatArray = sum(self.readings[1:], self.readings[0]) / len(self.readings)
         # Rounding must not lift a plateau's mean above the plateau.
@@ -102,6 +108,7 @@ class Periods:
 
     @cached_property
     def last(self) -> FloatArray:
+        """The last reading of each period."""
         return np.asarray(self.readings[-1])
 
     def interval(self, kind: str) -> tuple[FloatArray, FloatArray]:

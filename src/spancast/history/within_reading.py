@@ -10,6 +10,7 @@ from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.history.history import History
 
 _DAYS = 21
+"""Days from which a time of day's usual slope and roughness are taken: three of each weekday."""
 _WANDER = 0.25
 """A random walk's variance within a reading is a quarter of that of its step between readings.
 Noise without memory adds to it, and shows as steps that reverse."""
@@ -39,11 +40,13 @@ def shift_and_spread(
 
 
 def _readings_at(history: History, moments: IntArray) -> FloatArray:
+    """The reading that covers each moment, or NaN."""
     places = history.count_by(moments)
     first = int(places.min())
     return history.readings(first, int(places.max()) + 1)[places - first]
 
 
 def _mean(values: FloatArray) -> FloatArray:
+    """The mean along the last axis of the values that are there; zero if none is."""
     known = np.maximum((~np.isnan(values)).sum(axis=-1), 1)
     return np.asarray(np.nansum(values, axis=-1) / known)

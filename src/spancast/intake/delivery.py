@@ -27,6 +27,7 @@ class Rows:
 
     @property
     def table(self) -> FloatArray:
+        """(rows, 3) The starts, durations and values."""
         return np.column_stack([self.starts, self.durations, self.values])
 
     @property

@@ -28,6 +28,7 @@ from spancast.weather.ensembles import SPREAD
 from spancast.weather.names import COSINE, SINE, WIND_DIRECTION, quantity_of, wind_vectors
 
 MAX_KNOWN_AHEAD = 200
+"""Columns of one feed. More would make training slow, and add only noise."""
 RECEIVED_MEMORY = 30 * DAY
 """How long values are kept as they were first received, to measure how much they were revised."""
 _RECEIVED_REACH = 2 * DAY
@@ -83,6 +84,7 @@ class AheadRows:
 
     @property
     def runs(self) -> IntArray:
+        """Each row's issue time, which is ALWAYS for undated rows."""
         return np.full(len(self.moments), ALWAYS) if self.issued is None else self.issued
 
     def dated(self, history: History) -> Self:

@@ -19,18 +19,22 @@ from spancast.weather.names import COSINE, SINE
 from spancast.weather.open_meteo import Order
 
 _REFRESH = 3 * HOUR
+"""How often the present forecast is fetched again. The weather models run no more often."""
 _RECENT = 3 * DAY
 """A model whose readings end within this is live, and is given the present forecast."""
 
 
 @dataclass(frozen=True)
 class Fetched:
+    """What a fetch brought: a table of weather runs, if any, and why it fell short, if it did."""
+
     runs: pd.DataFrame | None = None
     fault: str | None = None
     """Why something that was wanted is missing."""
 
 
 def require_columns(options: ForecastOptions, zone: str | None, used: dict[str, str]) -> None:
+    """Refuse to fetch for a model that was not fitted on Open-Meteo's columns."""
     order_for(options, zone)
     if not open_meteo.models_in(used, options.site_kind.name):
         raise InputError(
@@ -40,6 +44,8 @@ def require_columns(options: ForecastOptions, zone: str | None, used: dict[str, 
 
 
 def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = ()) -> Order:
+    """What to ask Open-Meteo for. A model that has `used` some columns keeps their weather
+    models."""
     if options.location is None:
         raise InputError("--weather open-meteo needs the site's place. Pass --location LAT,LON.")
     if zone is None:
@@ -54,7 +60,7 @@ def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = 
 
 
 def first_runs(options: ForecastOptions, readings: Delivery, issued: int | None) -> Fetched:
-    """What was forecast for the time of the readings, and up to the issue."""
+    """Fetch what was forecast for the time of a first fit's readings, and up to its issue."""
     zone = readings.zone
     order = order_for(options, zone)
     read = readings.rows.starts
@@ -79,7 +85,7 @@ def first_runs(options: ForecastOptions, readings: Delivery, issued: int | None)
 def later_runs(
     history: History, options: ForecastOptions, readings: Delivery | None, issued: int | None
 ) -> Fetched:
-    """The runs that the next issue could know, and that the history lacks."""
+    """Fetch the runs that the next issue could know, and that the history lacks."""
     feed = history.feeds[Feed.WEATHER]
     stored = (name.removesuffix(SINE).removesuffix(COSINE) for name in feed.names)
     order = order_for(options, history.clock.zone, stored)
@@ -99,12 +105,14 @@ def later_runs(
 
 
 def _issue_after(readings: Delivery | None, options: ForecastOptions) -> int | None:
+    """When the forecast that follows these readings is issued; None if there are none."""
     if readings is None or not len(rows := readings.rows):
         return None
     return int(rows.ends[-1]) + seconds(options.delay)
 
 
 def _reach(until: int) -> tuple[int, bool]:
+    """The moment up to which runs are wanted, and whether that is the present."""
     now = answers.now()
     return (now, True) if until > now - _RECENT else (until, False)
 
@@ -112,6 +120,7 @@ def _reach(until: int) -> tuple[int, bool]:
 def _with_present(
     frames: list[pd.DataFrame], fault: str | None, order: Order, zone: str | None, is_due: bool
 ) -> Fetched:
+    """Join the fetched past runs, and add the present forecast if that `is_due`."""
     if is_due:
         try:
             frames.append(order.present_run())
@@ -125,7 +134,7 @@ def _with_present(
 
 
 def outage_note(fault: str, history: History, times: IntArray, issued: int) -> str:
-    """What a forecast of these periods rests on, when the service has failed."""
+    """Sentences that say what a forecast of these periods rests on, when Open-Meteo has failed."""
     runs = runs_at(history.feeds[Feed.WEATHER], times + history.period // 2, issued)
     start = f"Open-Meteo failed: {fault}."
     if runs.max() == ALWAYS:

@@ -27,7 +27,8 @@ from spancast.readings.cells.units import WATTS, as_power, canonical, power_fact
 from spancast.readings.plans import PlanTable
 
 _CAPS = (Feed.AVAILABLE, Feed.LIMIT, Feed.CURTAILED)
-_SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
+"""The plans that are an upper bound on power."""
+SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
 """The units in which a plan is a share of full power, each with its value as a fraction."""
 
 
@@ -65,13 +66,13 @@ class PlantSize:
         """From a plan's stated unit, which may be energy over `step` seconds. 1 if it has none."""
         if unit is None:
             return 1
-        share = _SHARES.get(unit.lower())
+        share = SHARES.get(unit.lower())
         return share * self.full if share else power_factor(canonical(unit), self.unit, step)
 
     def converts(self, unit: str | None) -> bool:
         """Whether a plan's stated unit settles what its numbers mean."""
         is_power = as_power(canonical(unit or ""))[0] in WATTS and self.unit in WATTS
-        return is_power or (unit or "").lower() in _SHARES
+        return is_power or (unit or "").lower() in SHARES
 
     def refuse_other_unit(
         self, place: str, plan: FloatArray, readings: FloatArray, earlier: FloatArray, feed: str
@@ -194,7 +195,7 @@ def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict
                 continue  # a list that serves several kinds of site
             advice = "Give available or limit" if history.generates else "Give shift"
             raise InputError(f"{place} is no plan for this kind of site. {advice}.")
-        is_share = np.array([unit in _SHARES for unit in units], bool) & (name == Feed.SHIFT)
+        is_share = np.array([unit in SHARES for unit in units], bool) & (name == Feed.SHIFT)
         lengths = (table.spans[:, END] - table.spans[:, START]).astype(int).tolist()
         factors = np.array(list(map(size.factor, units, lengths)), float)
         values = values * np.where(is_share, factors / size.full, factors)

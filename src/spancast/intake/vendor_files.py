@@ -23,10 +23,13 @@ from spancast.readings.forecast_columns import band_levels
 
 CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"
 MAX_VENDORS = 8
+"""Each is another expert to weigh, and a few months of outcomes cannot rank many."""
 _NAMED = re.compile(r"([\w -]+)=(.+)")
 
 
 class Vendor(NamedTuple):
+    """One value of --blend: another forecaster's name, and the source of its forecasts."""
+
     name: str
     source: Any
     """A file or a frame."""
@@ -35,7 +38,8 @@ class Vendor(NamedTuple):
 
 
 def blend_entries(given: Any) -> tuple[list[str], list[Vendor]]:
-    """What `blend` names, as the texts that the option keeps and the frames that it cannot."""
+    """Split what `blend` was given into texts, which the option keeps, and frames, which it
+    cannot."""
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
@@ -77,6 +81,7 @@ def _name_of(path: str) -> str:
 
 
 def take_first_vendors(history: History, intake: Intake, vendors: list[Vendor]) -> None:
+    """Take the vendors' files of a first fit. Unlike at an update, a bad one is refused."""
     names = [vendor.name for vendor in vendors]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f'--blend: two files go by the name "{twice}". Pass each as NAME=FILE.')
@@ -87,7 +92,10 @@ def take_first_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
 
 
 def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) -> bool:
-    """Returns whether anything changed. A file that is late or bad must not stop the forecast."""
+    """Take vendors' new files, and say whether anything changed.
+
+    A file that is late or bad gives a note, since it must not stop the forecast.
+    """
     known = [feed.removeprefix(BLEND_FEED) for feed in history.feeds if feed.startswith(BLEND_FEED)]
     unsent = set(known) - {vendor.name for vendor in vendors}
     strangers = [vendor.name for vendor in vendors if vendor.name not in known]
@@ -107,6 +115,7 @@ def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
 
 
 def _merge(history: History, name: str, runs: tuple[IntArray, IntArray, FloatArray]) -> bool:
+    """Add what `_runs` gave to a vendor's feed. Returns whether that changed."""
     empty = Vintages(
         [f"q{level:g}" for level in LEVELS],
         history.period,
@@ -141,7 +150,10 @@ def _runs(
 def _by_period(
     history: History, times: IntArray, issued: IntArray, knots: FloatArray, step: int
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Rows are cut into pieces that fit both their step and the period, and then averaged."""
+    """A vendor's rows as means over the site's periods: their starts, issue times and knots.
+
+    Rows are cut into pieces that fit both their step and the period. Only whole periods are kept.
+    """
     piece = math.gcd(step, history.period)
     pieces = pd.DataFrame(np.repeat(knots, step // piece, axis=0))
     pieces["issued"] = np.repeat(issued, step // piece)
@@ -156,7 +168,11 @@ def _by_period(
 
 
 def _knots(columns: dict[str, FloatArray], coverage: float | None) -> FloatArray:
-    """Quantiles at any levels, as knots: joined, and continued, by lines in the normal score."""
+    """A vendor's quantiles, at whatever levels, as quantiles at ours.
+
+    They are joined, and continued, by straight lines in the normal score. A point forecast gives
+    the same value at every level.
+    """
     levels = {float(name[1:]): name for name in columns if name.startswith("q")} | {0.5: "median"}
     if coverage:
         levels |= zip(band_levels(coverage), ("lower", "upper"), strict=True)

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import HOUR, FloatArray, IntArray
+from spancast.arrays import FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import moments_of
 from spancast.history.history import History
 from spancast.history.vintages import ALWAYS
+from spancast.intake.grid import LONGEST_STEP
 from spancast.intake.intake import Intake
+from spancast.intake.plans import SHARES
 from spancast.notes import Note, collected, tell
 from spancast.options import ReadOptions
+from spancast.quality.thresholds import SAME_LEVEL
 from spancast.readings.cells.units import WATTS, bracketed, electric_unit, power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
 from spancast.readings.forecast_tables import read_forecast_table
@@ -22,14 +25,17 @@ from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table
 from spancast.weather.names import quantity_of
 
-_LONGEST_STEP = 3 * HOUR
-_SHARES = ("%", "pu", "p.u.")
 _MOST_REPEATED, _REPEATED_BY_THE_CLOCK = 0.01, 12
-_IDLE_DRAW = 0.02
-"""The most that an idle plant draws, as a share of its range."""
+"""The share of periods, and the count, that may have two values because the clocks went back."""
 
 
 class VendorTable:
+    """One vendor's file, read and checked.
+
+    `times` and `issued` are in seconds, `step` is the length of a row, and `columns` has the median
+    and any band or quantiles, in the readings' unit. `coverage` is that of the band.
+    """
+
     def __init__(self, source: Any, place: str, history: History, intake: Intake) -> None:
         self.place, self.history = place, history
         zone = history.clock.zone
@@ -43,13 +49,13 @@ class VendorTable:
             moments_of(table["issued"]) if "issued" in table else np.full(len(table), ALWAYS)
         )
         gaps = np.diff(self.times)[(np.diff(self.issued) == 0) & (np.diff(self.times) > 0)]
-        lengths, counts = np.unique(gaps[gaps <= _LONGEST_STEP], return_counts=True)
+        lengths, counts = np.unique(gaps[gaps <= LONGEST_STEP], return_counts=True)
         self.step = int(lengths[counts.argmax()]) if len(lengths) else history.period
 
         with collected():  # the blend learns for itself how far to trust the band
             columns, self.coverage = forecast_columns(table, place, None, None)
         titles = titles_of(table, columns.values())
-        if intake.unit in WATTS and any(bracketed(title)[1] in _SHARES for title in titles):
+        if intake.unit in WATTS and any(bracketed(title)[1] in SHARES for title in titles):
             raise InputError(f"{place}: its values are shares. Give them in {intake.unit}.")
         factor = power_factor(stated_unit(titles), intake.unit, self.step)
         self.columns = {name: factor * values for name, values in columns.items()}
@@ -57,7 +63,8 @@ class VendorTable:
         self._check_sign(self.columns["median"])
 
     def _read(self, files: list[Table], options: ReadOptions) -> pd.DataFrame:
-        """A day's delivery may not tell day from month, but it lies near the newest readings."""
+        """Read the files. Dates that do not tell day from month are read as lies nearest the
+        readings."""
         try:
             return read_forecast_table(files, options)
         except InputError:
@@ -70,6 +77,8 @@ class VendorTable:
         return min(tables, key=lambda one: np.abs(moments_of(one["time"]) - self.history.end).max())
 
     def _check_zone(self, times: pd.Series) -> None:
+        """Refuse stamps with an offset if the readings have no zone. UTC is let through, with a
+        note."""
         if self.history.clock.zone is not None or times.dt.tz is None:
             return
         if any(stamp.utcoffset() for stamp in times.iloc[[0, -1]]):
@@ -83,7 +92,10 @@ class VendorTable:
         tell(Note("clock-assumed", sentence, "If it is not, pass --tz."))
 
     def _check_one_series(self, medians: FloatArray, files: int) -> None:
-        """Deliveries may overlap, so each file may have its own value for a period."""
+        """Refuse a table with several sites or runs in it that no column tells apart.
+
+        Deliveries may overlap, so each of the `files` may have its own value for a period.
+        """
         values = pd.Series(medians).groupby([self.issued, self.times]).nunique()
         repeated = int((values > files).sum())
         if repeated > min(
@@ -95,23 +107,24 @@ class VendorTable:
             )
 
     def _check_sign(self, medians: FloatArray) -> None:
+        """Refuse a plant's forecast that gives generation as negative."""
         low, high = self.history.envelope
         said = medians[np.isfinite(medians)]
         is_negative = (
-            len(said) and said.max() <= 0 and said.mean() < low - _IDLE_DRAW * (high - low)
+            len(said) and said.max() <= 0 and said.mean() < low - SAME_LEVEL * (high - low)
         )
         if self.history.generates and is_negative:
             raise InputError(f"{self.place}: its power is negative. Give generation as positive.")
 
 
 def _without_weather(table: pd.DataFrame) -> pd.DataFrame:
-    """Vendors often set the weather beside the power."""
+    """The table without the weather columns that vendors often set beside the power."""
     titles = [str(title) for title in table if title not in ("issued", "time")]
     weather = [title for title in titles if _is_weather(title)]
     return table.drop(columns=weather) if weather != titles else table
 
 
 def _is_weather(title: str) -> bool:
-    """A column that is called just "wind" may well be the power."""
+    """Whether a title names weather. A column that is called just "wind" may well be the power."""
     is_power = electric_unit(title) or title.strip().lower() == "wind"
     return quantity_of(title) is not None and not is_power

@@ -24,6 +24,7 @@ WIND = (weather.WIND_SPEED, weather.WIND_COMPONENT, weather.WIND_GUST)
 _RESTLESS = (*WIND, weather.TEMPERATURE, weather.APPARENT_TEMPERATURE)
 """The quantities that never keep one value for long."""
 _NEVER_LONG_AT_ZERO = (weather.GLOBAL_IRRADIANCE, weather.TILTED_IRRADIANCE, weather.HUMIDITY)
+"""The quantities that are never about zero for a whole day, outside the polar night."""
 _PROFILE_DAYS, _FEWEST_HOURS = 10, 200
 """Days over which a daily pattern is averaged, and the hours that a correlation needs."""
 

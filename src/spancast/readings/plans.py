@@ -29,6 +29,7 @@ MAX_PLANS = 20_000
 """
 _KINDS = ("available", "limit", "shift")
 _EDGES = ({"start", "from", "begin"}, {"end", "to", "until"})
+"""Words in the titles of the columns with a plan's start, and with its end."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ commits = 0
 
 
 def count_commit() -> None:
+    """Note that a write has become lasting."""
     global commits
     commits += 1
 
@@ -95,6 +96,7 @@ def _set_mode(file: BinaryIO, draft: Path, mode: int) -> None:
 
 
 def _status_of(path: str | Path) -> os.stat_result | None:
+    """A file's status, or None if there is no such file."""
     try:
         return os.stat(path)  # noqa: PTH116
     except FileNotFoundError:

@@ -29,6 +29,7 @@ from spancast.storage.hints import (
 
 ARRAY_KINDS = "biuf"
 _LARGE_BYTES = 2**14
+"""From this size on, an array is worth leaving unread until it is used."""
 _UNREAD = object()
 _SURROGATES = re.compile("[\ud800-\udfff]")
 """In the name of a file that is not UTF-8. JSON cannot hold them."""
@@ -56,6 +57,7 @@ def arrays_in(data: Any) -> Iterator[list[Any]]:
 
 
 def array_entry(array: NDArray[Any], name: str) -> tuple[dict[str, Any], bytes]:
+    """An array's entry in the JSON document, and its bytes, which are stored under `name`."""
     # BLAS rounds by an array's layout, so that is kept too.
     order = "F" if array.flags.fnc else "C"
     return {"array": [name, array.dtype.str, list(array.shape), order]}, array.tobytes("A")
@@ -63,7 +65,10 @@ def array_entry(array: NDArray[Any], name: str) -> tuple[dict[str, Any], bytes]:
 
 @dataclass
 class Encoder:
-    """`concrete` gives the class that stands for each abstract one in the hints."""
+    """Turns a tree of dataclasses into JSON data, and gathers its arrays' bytes in `parts`.
+
+    `concrete` gives the class that stands for each abstract one in the hints.
+    """
 
     concrete: Mapping[type, type]
     source: Parts | None = None
@@ -72,10 +77,12 @@ class Encoder:
     _large_arrays: int = 0
 
     def encode(self, value: Any, hint: Any) -> Any:
-        """Whatever could not be decoded again is refused here, while the old file is whole."""
+        """A value as JSON data. What could not be decoded again is refused, while the old file is
+        whole."""
         return self._encode(value, hint_of(hint), "")
 
     def _encode(self, value: Any, hint: Hint, place: str) -> Any:
+        """Encode any value. `place` is its path in the tree, which names its arrays."""
         kind = type(value)
         if kind in _PLAIN:
             return _plain(hint.checked(value))
@@ -99,7 +106,7 @@ class Encoder:
         return self._other(hint.checked(value), place)
 
     def _instance(self, instance: Any, kind: type, place: str) -> dict[str, Any]:
-        """`large` names the fields that hold a large array, which a reader may leave for later."""
+        """Encode a dataclass. `large` names its fields that a reader may leave for later."""
         given, large, unread = {}, [], unfetched(instance)
         for name, hint in saved_fields(kind).items():
             before, own = self._large_arrays, f"{place}/{name}"
@@ -113,6 +120,7 @@ class Encoder:
         return {"fields": given, "large": large} if large else {"fields": given}
 
     def _other(self, value: Any, place: str) -> Any:
+        """Encode an array, a NumPy scalar or a member of an enumeration."""
         if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
             self._large_arrays += value.nbytes >= _LARGE_BYTES
             entry, self.parts[place] = array_entry(value, place)
@@ -126,6 +134,7 @@ class Encoder:
 
 
 def _plain(value: Any) -> Any:
+    """A number, text or member of an enumeration as JSON can hold it, infinities included."""
     if type(value) in _VERBATIM:
         return value
     if type(value) is float:
@@ -139,7 +148,10 @@ def _plain(value: Any) -> Any:
 
 @dataclass
 class Decoder:
-    """Data that does not suit the hints raises one of the errors that `refusing_damage` knows."""
+    """Turns what an `Encoder` made back into objects.
+
+    Data that does not suit the hints raises one of the errors that `refusing_damage` knows.
+    """
 
     concrete: Mapping[type, type]
     parts: Parts
@@ -148,9 +160,11 @@ class Decoder:
     _taken: set[str] = field(default_factory=set)
 
     def decode(self, data: Any, hint: Any) -> Any:
+        """The value that this data stands for, which must suit the type hint."""
         return self._decode(data, hint_of(hint))
 
     def _decode(self, data: Any, hint: Hint) -> Any:
+        """Decode any value, by the one key that says what form it has."""
         if type(data) in _PLAIN:
             return hint.checked(data)
         if type(data) is list:
@@ -182,7 +196,7 @@ class Decoder:
         return hint.checked(data)
 
     def _instance(self, given: dict[str, Any], large: Sequence[str], hint: Hint) -> Any:
-        """A field that a later release added takes its default."""
+        """Decode a dataclass. A field that a later release added takes its default."""
         for choice, _ in hint.choices:
             kind: type = self.concrete.get(choice, choice)
             if is_dataclass(kind) and given.keys() <= (hints := saved_fields(kind)).keys():
@@ -225,13 +239,14 @@ class _Later:
 
 @cache
 def _is_checked_value(kind: Any) -> bool:
-    """Options, say: they never change, hold no array, and are costly to check."""
+    """Whether instances can be shared among files: frozen, without arrays, and costly to check."""
     is_frozen = kind.__dataclass_params__.frozen
     return is_frozen and hasattr(kind, "__post_init__") and "ndarray" not in outline(kind, {})
 
 
 @lru_cache(maxsize=64)
 def _value(kind: Any, text: bytes) -> Any:
+    """One shared instance for these fields, so that a fleet checks each set of options once."""
     decode, hints = Decoder({}, {})._decode, saved_fields(kind)
     return kind(**{name: decode(data, hints[name]) for name, data in orjson.loads(text).items()})
 
@@ -243,6 +258,7 @@ def _numbers(content: bytes, kind: str) -> NDArray[Any]:
 
 @lru_cache(maxsize=64)
 def _number_types(kind: str) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """An array's stored type, and this machine's for it. Only numbers are let through."""
     if (stored := np.dtype(kind)).kind not in ARRAY_KINDS:
         raise TypeError("an array does not hold numbers")
     return stored, stored if stored.isnative else stored.newbyteorder("=")

@@ -38,11 +38,13 @@ def read_record(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, by
 
 
 def checksums(source: Path | BinaryIO) -> tuple[int, ...]:
+    """The CRC of each member of the zip, which tell one save from another."""
     with zipfile.ZipFile(source) as archive:
         return tuple(member.CRC for member in archive.infolist())
 
 
 def _record(site: dict[str, Any]) -> dict[str, Any]:
+    """The entries of the record, from where they stood in format 1's tree."""
     intake, engine = site["intake"]["fields"], site["engine"]["fields"]
     history, ledger = engine["history"]["fields"], engine["ledger"]["fields"]
     return {
@@ -61,6 +63,7 @@ def _record(site: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_named_arrays(data: Any, pools: dict[str, NDArray[Any]], parts: dict[str, bytes]) -> Any:
+    """The data with each array cut out of its type's pool, and added to `parts` under a name."""
     match data:
         case {"array": [str(kind), int(start), list(shape), order]}:
             array = pools[kind][start : start + math.prod(shape)].reshape(shape, order=order)
@@ -80,7 +83,7 @@ def _with_named_arrays(data: Any, pools: dict[str, NDArray[Any]], parts: dict[st
 
 
 def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
-    """No more than the size that the zip states, whatever the member really holds."""
+    """A member's bytes: no more than the size that the zip states, whatever it really holds."""
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("zipfile unpacks other methods without a bound")
@@ -89,7 +92,7 @@ def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _pool(content: bytes) -> NDArray[Any]:
-    """Unlike `np.load`, this allocates nothing on the header's word."""
+    """The array in a .npy file. Unlike `np.load`, this allocates nothing on the header's word."""
     file = io.BytesIO(content)
     np.lib.format.read_magic(file)
     shape, _, dtype = np.lib.format.read_array_header_1_0(file)

@@ -14,6 +14,8 @@ _NUMBERS = (int, float, np.number, np.bool_)
 
 
 class Hint:
+    """A type hint, taken apart once: the classes that it allows, and the hints of their items."""
+
     def __init__(self, hint: Any) -> None:
         self.source = hint
         self.choices = _choices(hint)
@@ -43,6 +45,7 @@ class Hint:
         return hints if is_fixed else repeat(hints[0], count)
 
     def _arguments(self, container: type) -> tuple[list["Hint"], bool]:
+        """The hints of a container's items, and whether there is one for each position."""
         for kind, arguments in self.choices:
             if kind is Any or (isinstance(kind, type) and issubclass(container, kind)):
                 is_fixed = kind is tuple or container is dict
@@ -52,6 +55,7 @@ class Hint:
         raise self.refusal(container)
 
     def refusal(self, kind: type) -> TypeError:
+        """The error for a value of a class that the hint does not allow."""
         return TypeError(f"a {kind.__name__} stands where {self.source} belongs")
 
 
@@ -108,6 +112,7 @@ def deferring(kind: type, ready: Mapping[str, Any], later: Mapping[str, Callable
 
 
 def class_of(value: Any) -> type:
+    """A value's class as it was declared, even if its fields load on demand."""
     return _BASES.get(type(value), type(value))
 
 
@@ -121,6 +126,8 @@ def unfetched(instance: Any) -> dict[str, Any]:
 
 @cache
 def _subclass(kind: type) -> type:
+    """A subclass whose fields load on demand, and which pickles and copies as the class itself."""
+
     def fetching(name: str) -> Any:
         return cached_property(lambda self: vars(self)[_FETCHERS][name]())
 

@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 from spancast.errors import InputError
 
 _PATIENCE = 600
+"""Seconds to wait for a lock: longer than any fit, and shorter than a scheduler's hour."""
 _POLL_SECONDS = 0.01
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+"""The errors by which a file system says that it has no locks."""
 _held: ContextVar[frozenset[tuple[int, str]]] = ContextVar("held", default=frozenset())
 """The process and file of each lock held. A thread given a copy of the context shares them."""
 

@@ -18,6 +18,7 @@ from spancast.storage.locks import locked
 from spancast.storage.parts import MAGIC, Changes, PartFile, commits_in, current_header, write_parts
 
 VERSION = 2
+"""The format that is written. Raise it only to rename or remove an entry of the record."""
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {}
 """For each format from 2 on, what turns its record into the next one's, in place."""
 
@@ -194,12 +195,15 @@ State = TypeVar("State")
 
 
 def write_snapshot(path: Path, state: Any) -> None:
+    """Save any tree of dataclasses in a file like a model's, for a result that can be made
+    again."""
     encoder, kind = Encoder({}), type(state)
     document = {"fields_of": outline(kind, {}), "state": encoder.encode(state, kind)}
     write_model(path, document, encoder.parts)
 
 
 def read_snapshot(path: Path, kind: type[State]) -> State:
+    """Read what `write_snapshot` wrote. One whose class has changed since is refused."""
     file = read_model(path)
     with refusing_damage(path):
         if file.document.get("fields_of") != outline(kind, {}):

@@ -73,6 +73,7 @@ class PartFile:
         check_size(name, _size(self._parts), 0)
 
     def __getitem__(self, name: str) -> bytes:
+        """A part's bytes, checked against their checksum."""
         if name not in self._contents:
             with refusing_damage(self.name):
                 checksum, size, pieces = self._parts[name]
@@ -147,6 +148,7 @@ class PartFile:
         return [checksum, len(content), pieces], new
 
     def _bytes_at(self, place: int, length: int) -> bytes:
+        """Read a piece, which must lie within this commit."""
         if not 0 <= place <= place + length <= self._end:
             raise ValueError("a piece lies outside the file")
         self._file.seek(place)

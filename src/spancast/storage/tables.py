@@ -16,6 +16,8 @@ _ROWS_AT_ONCE = 20_000
 
 
 def text_cell(text: Any) -> str:
+    """Text as a CSV cell: quoted if need be, and with an apostrophe before what looks like a
+    formula."""
     cell = "" if pd.isna(text) else str(text)
     if cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         cell = "'" + cell
@@ -23,6 +25,7 @@ def text_cell(text: Any) -> str:
 
 
 def _iso(stamps: pd.DatetimeIndex) -> list[str]:
+    """Stamps in ISO 8601, with their offsets if they have a zone."""
     wall = stamps.tz_localize(None).to_numpy("datetime64[s]")
     texts = np.datetime_as_string(wall)
     if stamps.tz is not None:
@@ -36,7 +39,7 @@ def _iso(stamps: pd.DatetimeIndex) -> list[str]:
 
 
 def number_cells(values: NDArray[Any]) -> list[str]:
-    """As `repr` gives them, and blank for NaN."""
+    """Numbers as CSV cells: the shortest digits that read back exactly, and blank for NaN."""
     if values.dtype.kind != "f" or not len(values):
         return list(map(repr, values.tolist()))
     values = np.ascontiguousarray(values, np.float64)
@@ -49,6 +52,7 @@ def number_cells(values: NDArray[Any]) -> list[str]:
 
 
 def _cells(column: pd.Series) -> list[str]:
+    """A column as CSV cells. Each distinct stamp or text is spelt once."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return number_cells(column.to_numpy())
     codes, distinct = pd.factorize(column)
@@ -93,5 +97,6 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write a table as CSV, replacing the file only when all of it is written."""
     with replacing(path) as file:
         file.writelines(piece.encode() for piece in csv_text(frame))
