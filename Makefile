@@ -13,7 +13,7 @@ test-slow: .venv/.test
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 # Where the libraries' versions matter most: reading, time zones, model files, frames and HTTP.
-LOWEST_TESTS := tests/readings tests/weather tests/history tests/storage tests/test_databases.py \
+LOWEST_TESTS := tests/readings tests/weather tests/history tests/storage/test_fixtures.py tests/test_databases.py \
 	tests/fleet/test_in_python.py tests/evaluation/test_prices.py tests/service/test_routes.py
 
 test-lowest: .venv/lowest/.installed

@@ -16,7 +16,7 @@ UNITS = {"": 1, " (EUR/MWh)": 1, " [ct/kWh]": 0.1, "_eur_per_kwh": 0.001, " (EUR
 
 def held(prices, step, quarters):
     """Random prices at a step, and the same for each quarter of an hour."""
-    own = prices[:: pd.Timedelta(step) // pd.Timedelta("15min")]
+    own = prices[:: pd.Timedelta(str(step)) // pd.Timedelta("15min")]
     return own, own.reindex(quarters, method="ffill")
 
 

@@ -46,7 +46,7 @@ def calendar_of(place: str, years: range = range(0)) -> Any:
     wanted = ("public", "de_facto", _ALSO_DAYS_OFF.get(whole.country))
     categories = [name for name in whole.supported_categories if name in wanted]
     with warnings.catch_warnings():  # some calendars end before the years that are asked ahead
-        warnings.simplefilter("ignore", UserWarning)
+        warnings.simplefilter("ignore")
         return holidays.country_holidays(
             whole.country, regions.get(region), years, categories=categories
         )

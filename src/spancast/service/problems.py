@@ -53,7 +53,8 @@ def status_and_detail(fault: Exception) -> tuple[int, str]:
         status = fault.status_code
         detail = "There is nothing at this address." if is_unknown else str(fault.detail)
     elif isinstance(fault, InputError):
-        status, detail = _STATUSES.get(type(fault), 422), fault.message
+        special = (code for kind, code in _STATUSES.items() if isinstance(fault, kind))
+        status, detail = next(special, 422), fault.message
     elif isinstance(fault, RequestValidationError):
         status, detail = 422, " ".join(f"{one['loc'][-1]}: {one['msg']}." for one in fault.errors())
     elif isinstance(fault, OSError):
