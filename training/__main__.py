@@ -16,6 +16,9 @@ _BATCHES = ((8, 64), (4, 128), (16, 32), (4, 128), (8, 64), (2, 256))
 """Sites and days. All have 512 days in total, so that the compiled steps keep one shape."""
 _COLUMNS = (0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 5)
 _LEARNING_RATE, _WARM_UP_STEPS, _DECAY_SHARE = 2e-3, 60, 0.85
+_CALM_STEPS, _UPHEAVAL = 6000, 0.13
+"""Lasting changes are too rare to be learned at their natural rate. So once ordinary load has been
+learned, this share of the sites has many."""
 _AVERAGE_STEPS = 150
 """The weights that ship are a moving mean over about this many steps."""
 _SAVE_EVERY = 1000
@@ -67,7 +70,10 @@ def train(folder: Path, out: Path, checkpoint: Path, seed: int, steps: int, fast
     for step in range(saved["step"] + 1 if saved else 1, steps + 1):
         # Each step has its own random stream, so that a stop changes nothing.
         rng = np.random.default_rng([seed, step])
-        batch = draw_batch(rng, pool, *_BATCHES[step % len(_BATCHES)], rng.choice(_COLUMNS))
+        upheaval = _UPHEAVAL if step > _CALM_STEPS else 0
+        batch = draw_batch(
+            rng, pool, *_BATCHES[step % len(_BATCHES)], rng.choice(_COLUMNS), upheaval
+        )
         training_loss(net, batch, rng).backward()
         is_sound = torch.nn.utils.clip_grad_norm_(net.weights.values(), 0.5).isfinite()
         share = min(1, step / _WARM_UP_STEPS, (1.01 - step / steps) / _DECAY_SHARE)

@@ -51,6 +51,27 @@ def with_changes(rng: Random, load: FloatArray, weekday: IntArray) -> FloatArray
     return load
 
 
+def with_lasting_changes(rng: Random, load: FloatArray, weekday: IntArray) -> FloatArray:
+    """The load with an abrupt change about every six weeks, each of which lasts.
+
+    It is a transfer, a charger or shift that starts, or a clock that moves.
+    """
+    days = len(load)
+    hours = np.arange(24 * days).reshape(days, 24)
+    for first in np.sort(rng.integers(24 * days, size=1 + rng.poisson(days / 60))):
+        kind, mean = rng.random(), np.nanmean(np.abs(load))
+        if kind < 0.55:
+            changed = load * np.exp(rng.choice([-1, 1]) * log_uniform(rng, 0.08, 0.9))
+        elif kind < 0.9:
+            block = opening_hours(rng.integers(24), log_uniform(rng, 1, 10) // 1, 0.08)
+            on_days = weekday[:, None] < rng.choice([5, 5, 7])
+            changed = load + log_uniform(rng, 0.1, 3) * mean * block * on_days
+        else:
+            changed = np.roll(load, rng.choice([-1, 1]))
+        load = np.where(hours >= first, changed, load)
+    return load / np.nanmean(np.abs(load))
+
+
 def connection(rng: Random, days: int) -> FloatArray:
     """(days, 1) The share of a plant that is connected: all, or more from some day on."""
     share = np.ones((days, 1))

@@ -105,12 +105,14 @@ def _with_generation(rng: Random, site: Site) -> tuple[FloatArray, bool, bool]:
     return load, bool(has_solar), bool(has_wind)
 
 
-def _draw(rng: Random, pool: Pool, days: int, columns: int) -> list[FloatArray]:
+def _draw(rng: Random, pool: Pool, days: int, columns: int, upheaval: float) -> list[FloatArray]:
     """One site's arguments of `network_inputs`."""
     site = _demand(rng, pool, days)
     weather, calendar = site.weather, site.calendar
     if rng.random() < 0.45:
         site.load = events.with_changes(rng, site.load, calendar.weekday)
+    if upheaval and rng.random() < upheaval:
+        site.load = events.with_lasting_changes(rng, site.load, calendar.weekday)
     load, has_solar, has_wind = _with_generation(rng, site)
 
     error = rng.choice([0, 0.3, rng.uniform(0.3, 1.6)]) * hourly_noise(rng, days, 12)
@@ -141,12 +143,15 @@ def _draw(rng: Random, pool: Pool, days: int, columns: int) -> list[FloatArray]:
     return [load, np.stack(channels, axis=1), has.astype(np.float32), dates]
 
 
-def draw_batch(rng: Random, pool: Pool, sites: int, days: int, columns: int) -> Days:
+def draw_batch(
+    rng: Random, pool: Pool, sites: int, days: int, columns: int, upheaval: float = 0
+) -> Days:
     """Inputs for `sites` new sites: LAGS days with no readings, and then `days` with them.
 
-    Each site has `columns` known-ahead columns besides the weather.
+    Each site has `columns` known-ahead columns besides the weather. The share `upheaval` of them
+    has frequent lasting changes.
     """
-    drawn = (_draw(rng, pool, _BEFORE + days, columns) for _ in range(sites))
+    drawn = (_draw(rng, pool, _BEFORE + days, columns, upheaval) for _ in range(sites))
     return network_inputs(*(np.stack(each) for each in zip(*drawn, strict=True)))
 
 

@@ -1,6 +1,6 @@
 """The load network's operations in PyTorch, so that training runs the code that users run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,13 @@ class TorchLayers(Layers):
 
     def normalise(self, x: Array) -> Array:
         return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + 1e-5)
+
+    def stack(self, parts: Sequence[Array]) -> Array:
+        return torch.stack(list(parts), -1)
+
+    def fading_weights(self, count: int, memory: Array) -> Array:
+        age = torch.arange(count)[:, None] - torch.arange(count, dtype=torch.float32)
+        return torch.exp(-(age / memory).clip(0, 30)) * (age >= 0)
 
     def windows(self, x: Array, length: int) -> Array:
         return x.unfold(1, length, 1).movedim(-1, 2)

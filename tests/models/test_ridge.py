@@ -12,8 +12,8 @@ def cases(count=100):
     return inputs, inputs @ [1, -2, 0.5, 0] + 0.1 * rng.normal(size=(count, 3)), rng
 
 
-def fitted(inputs, targets, weight=None, drift=0 * PRIOR, outlier=np.inf):
-    bank = RidgeBank.initial(inputs.shape[1], PRIOR, drift, 1.0, outlier)
+def fitted(inputs, targets, weight=None, outlier=np.inf):
+    bank = RidgeBank.initial(inputs.shape[1], PRIOR, 1.0, outlier)
     for at in range(len(inputs)):
         bank.learn(inputs[at], targets[at], 1 if weight is None else weight[at])
     return bank
@@ -29,17 +29,6 @@ def test_it_equals_weighted_ridge_regression_on_the_known_targets():
         gram = weighted @ inputs[:, own] + np.diag(1 / PRIOR)
         wanted = np.linalg.solve(gram, weighted @ targets[:, own])
         assert bank.weights[own] == pytest.approx(wanted, abs=1e-4)
-
-
-def test_with_drift_it_equals_a_plain_kalman_filter():
-    inputs, targets, _ = cases(50)
-    drift = np.array([0.3, 0, 0, 0.05])
-    weights, covariance = np.zeros(4), np.diag(PRIOR)
-    for row, target in zip(inputs[:, 0], targets[:, 0], strict=True):
-        gain = covariance @ row / (1 + row @ covariance @ row)
-        weights += gain * (target - row @ weights)
-        covariance = covariance - np.outer(gain, row @ covariance) + np.diag(drift)
-    assert fitted(inputs, targets, drift=drift).weights[0] == pytest.approx(weights, abs=1e-3)
 
 
 def test_one_wild_target_hardly_moves_it():

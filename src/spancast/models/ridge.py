@@ -27,8 +27,6 @@ class RidgeBank:
 
     prior: FloatArray
     """(p,) The variance of each weight before any case."""
-    drift: FloatArray
-    """(p,) The variance of each weight's random walk from one case to the next."""
     forgetting: float
     outlier: float
     """Errors beyond this many times the usual size count for less."""
@@ -40,16 +38,14 @@ class RidgeBank:
     """(f,) The usual size of an error."""
 
     @classmethod
-    def initial(
-        cls, count: int, prior: FloatArray, drift: FloatArray, forgetting: float, outlier: float
-    ) -> Self:
+    def initial(cls, count: int, prior: FloatArray, forgetting: float, outlier: float) -> Self:
         """So many regressions that have seen no case."""
-        prior, drift = prior.astype(np.float32), drift.astype(np.float32)
+        prior = prior.astype(np.float32)
         weights = np.zeros((count, len(prior)), np.float32)
         covariance = np.tile(np.diag(prior), (count, 1, 1))
         noise = np.full(count, _FIRST_NOISE, np.float32)
         waiting = np.zeros((count, 0, len(prior)), np.float32)
-        return cls(prior, drift, forgetting, outlier, weights, covariance, waiting, noise)
+        return cls(prior, forgetting, outlier, weights, covariance, waiting, noise)
 
     def predict(self, inputs: FloatArray) -> FloatArray:
         """Each regression's forecast. Inputs of the shape (..., f, p) give outputs of the shape
@@ -66,7 +62,6 @@ class RidgeBank:
         row = inputs[:, None, :]
         earlier = np.vecdot(self.waiting, row)[:, None, :] @ self.waiting
         gain = (row @ self.covariance - earlier)[:, 0]
-        gain += self.waiting.shape[1] * self.drift * inputs
         variance = np.maximum(np.vecdot(gain, inputs), 0)
         size = np.abs(errors) / np.sqrt(1 + variance)
         noise = np.maximum(size / (self.outlier * self.noise), 1) ** 1.5
@@ -84,7 +79,7 @@ class RidgeBank:
         self.covariance -= self.waiting.transpose(0, 2, 1) @ self.waiting
         self.waiting = self.waiting[:, :0].copy()
         variances = np.einsum("fii->fi", self.covariance)
-        variances += _BLOCK * self.drift + _ROUNDING * np.abs(variances)
+        variances += _ROUNDING * np.abs(variances)
         # A weight that no case informs is not forgotten further, or its variance would explode.
         informed = variances < _MOST_VARIANCE * self.prior
         growth = np.where(informed, self.forgetting ** (-_BLOCK / 2), 1).astype(np.float32)

@@ -8,7 +8,6 @@ from generated import town_load
 import spancast as sc
 from spancast.history.public_holidays import holiday_days, region_hint, worked_days
 from spancast.methods.load.calendar import SUNDAY, find_last_day_off
-from spancast.methods.load.ensemble.calendar_inputs import same_date_before
 
 
 def day(text):
@@ -37,11 +36,6 @@ def test_a_worked_sunday_in_china_is_forecast_as_a_working_day():
         for place in ("CN", None)
     )
     assert worked > 1.07 * off
-
-
-def test_days_that_move_with_easter_are_matched_by_easter():
-    found = same_date_before(np.array([day("2024-04-01"), day("2024-04-05")]), 1).ravel()
-    assert found.tolist() == [day("2023-04-10"), day("2023-04-05")]
 
 
 @pytest.mark.parametrize(("later", "sign", "last_day_off"), [(0, 1, 6), (-1, 1, 5), (0, -1, 6)])

@@ -70,20 +70,12 @@ def test_each_member_of_the_ensemble_keeps_learning():
     model = sc.LoadForecaster(known_ahead="temperature", issue_at="00:00").fit(table[:-96])
 
     def weights():
-        experts = model.site.engine.recipe.ensemble.model.experts
-        filters = [bank.weights.copy() for bank in experts.filters]
-        return [*filters, experts.network.linear_weights().copy()]
+        hourly = model.site.engine.recipe.ensemble.model
+        return [hourly.ridge.weights.copy(), hourly.network.linear_weights().copy()]
 
     before = weights()
     model.update(table)
     assert not any(map(np.allclose, weights(), before))
-
-
-def test_the_experts_are_weighted_by_their_recent_error():
-    experts = town()[1].site.engine.recipe.ensemble.model.experts
-    assert len(experts.losses) == 3
-    assert (np.argsort(experts.shares()) == np.argsort(-experts.losses)).all()
-    assert experts.shares().max() > 1.05 * experts.shares().min()
 
 
 def test_the_fallback_is_rehearsed_before_the_weather_first_fails():

@@ -62,6 +62,8 @@ class NetworkState:
     temperatures: list[float] = field(default_factory=list)
     """The lowest and the highest temperature, in °C, at which load has been read."""
     prepared: _Prepared | None = field(default=None, init=False, repr=False, compare=False)
+    change: str | None = field(default=None, init=False, repr=False, compare=False)
+    """The drafts, and the sentence on any recent change, are made once a day and never saved."""
 
     @classmethod
     def new(cls, channels: list[Channel], calendar: SiteCalendar, days: Days) -> Self:
@@ -138,9 +140,10 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
         at_midnight = _packed(x[:, -1] for x in (*remembered.past, *remembered.own_errors))
         recent = values[:, -1 - DAYS_BEFORE : -1]
         is_unknown = np.isnan(recent).all(axis=(1, 3))[:, None, :, None]
-        last_days = np.where(is_unknown, np.nan, inputs.with_stand_ins(recent)[:, -WARM_UP:])
+        filled = inputs.with_stand_ins(np.where(is_unknown, np.float32(0), recent))
+        last_days = np.where(is_unknown, np.nan, filled[:, -WARM_UP:])
         for at, (site, packed) in enumerate(zip(sites, _packed(sums.values()), strict=True)):
-            site.today, site.prepared = days[at].stop - 1, None
+            site.today, site.prepared, site.change = days[at].stop - 1, None, None
             site.sums, site.at_midnight = packed.copy(), at_midnight[at].copy()
             site.last_days = last_days[at].copy()
             site.last_holidays = holiday[at, -1 - WARM_UP : -1].copy()

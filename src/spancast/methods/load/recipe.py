@@ -201,20 +201,28 @@ class LoadRecipe(Recipe):
             draft.knots[view.issues] = recipe._of_periods(paths, view, history, own)
             draft.source[view.issues] = has_weather[view.target_hours]
             if draft.experts:
-                draft.experts[ENSEMBLE][view.issues] = recipe._of_ensemble(view, history, own)
+                draft.experts[ENSEMBLE][view.issues] = recipe._of_ensemble(
+                    paths, view, history, own
+                )
         return drafts
 
     def _views(self, history: History, issues: Issues) -> list[View]:
+        """The issues' views, with as many closed days as this site's parts read again."""
         days_before = REREAD_DAYS if self.ensemble else 1 if self.within_hour else 0
         network = self.network
         return list(views(history, network.calendar, issues, network.today, days_before))
 
-    def _of_ensemble(self, view: View, history: History, issues: Issues) -> FloatArray | float:
-        """The ensemble's quantiles, with NaN after a long gap and on days of record temperature."""
+    def _of_ensemble(
+        self, of_network: Paths, view: View, history: History, issues: Issues
+    ) -> FloatArray | float:
+        """The ensemble's median with the network's spread around it, for the view's issues.
+
+        It is NaN after a long gap, and on days whose temperature passes all of the history.
+        """
         is_stale = (issues.known_until - issues.latest)[view.issues] > _LONG_GAP
         if self.ensemble is None or is_stale.all():
             return np.nan
-        paths = self.ensemble.paths(view.days, view.hours_known)
+        paths = of_network._replace(median=self.ensemble.medians(view.days, view.hours_known))
         knots = self._of_periods(paths, view, history, issues)
         is_beyond = np.abs(self._beyond_history(view)).max(axis=1) > _FAR_BEYOND
         knots[is_beyond[view.target_hours // 24] | is_stale[:, None]] = np.nan
@@ -240,6 +248,7 @@ class LoadRecipe(Recipe):
         return np.asarray(median[..., None] + spread)
 
     def _frame(self, days: Days) -> Frame:
+        """Where the paths that start today lie among `days`."""
         today = self.network.today
         days = days.between(today - 1, days.stop)
         weekday = self.network.calendar.week.weekdays(np.arange(days.first, days.stop))
@@ -257,8 +266,10 @@ class LoadRecipe(Recipe):
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         network, notes = self.network, []
-        if change := recent_change(network):
-            notes.append(Note("load-shifted", change))
+        if network.change is None:
+            network.change = recent_change(network) or ""
+        if network.change:
+            notes.append(Note("load-shifted", network.change))
         if network.temperatures:
             view = self._views(history, issue)[0]
             beyond = self._beyond_history(view).ravel()[view.target_hours[0]]

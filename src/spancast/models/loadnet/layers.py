@@ -79,6 +79,10 @@ class Layers:
         """Scale the last axis to a root mean square of one (Zhang and Sennrich 2019)."""
         return x / np.sqrt(np.vecdot(x, x)[..., None] / x.shape[-1] + 1e-5)
 
+    def fading_weights(self, count: int, memory: Array) -> Array:
+        """(count, count) The matrix that gives a series' sums, fading over `memory` steps."""
+        return _fading_weights(count, float(memory))
+
     def solve(self, matrices: Array, vectors: Array) -> Array:
         """Solve a batch of linear systems."""
         return self.xp.linalg.solve(matrices, vectors[..., None])[..., 0]
@@ -93,11 +97,17 @@ class Layers:
 
     def stack(self, parts: Sequence[Array]) -> Array:
         """Arrays of one shape, side by side on a new last axis."""
-        return self.xp.stack(list(parts), -1)
+        return np.concatenate([part[..., None] for part in parts], -1)
 
     def zeros(self, *shape: int) -> Array:
         """Single-precision zeros."""
         return self.xp.zeros(shape, dtype=self.xp.float32)
+
+
+@cache
+def _fading_weights(count: int, memory: float) -> Array:
+    age = np.subtract.outer(*[np.arange(count, dtype=np.float32)] * 2)
+    return np.exp(-(age / memory).clip(0, 30)) * (age >= 0)
 
 
 @cache

@@ -57,9 +57,9 @@ class _Sums:
         """Exponentially fading sums of `x` (sites, days, ...), before each day and after all."""
         net, (sites, count, *rest) = self.net, x.shape
         start = self.before[name][:, None] if self.before else net.zeros(sites, 1, *rest)
-        age = net.constant(np.subtract.outer(*[np.arange(count + 1, dtype=np.float32)] * 2))
-        weights = net.xp.exp(-(age / days).clip(0, 30)) * net.number(age >= 0)
-        sums = weights @ net.join([start, x], 1).reshape(sites, count + 1, -1)
+        sums = net.fading_weights(count + 1, days) @ net.join([start, x], 1).reshape(
+            sites, count + 1, -1
+        )
         sums = sums.reshape(sites, count + 1, *rest)
         self.after[name] = sums[:, -1]
         return sums

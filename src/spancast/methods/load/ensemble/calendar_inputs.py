@@ -1,4 +1,4 @@
-"""What a date says about load: the weekday, the season, holidays and the days around them."""
+"""The ensemble's inputs from the date: the weekday, the season, holidays and days near them."""
 
 from functools import cache
 
@@ -8,26 +8,12 @@ from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.models.loadnet.inputs import easter_sundays, month_and_day
 
 _CYCLE = 4 * 365 + 1
+"""The days after which dates repeat."""
 _YEAR, _HARMONICS = 365.25, 6
 _CHRISTMAS_DATES = ((1224, 1231), (1225, 101), (1226, 102))
+"""The eves, the days and the days after of Christmas and New Year, as 100 * month + day."""
 _FROM_EASTER = (-3, 1, 2)
-_MOVABLE = (-3, -2, 1, 39, 50, 60)
-"""Maundy Thursday, Good Friday, Easter Monday, Ascension, Whit Monday and Corpus Christi."""
-
-
-def same_date_before(days: IntArray, years: int) -> IntArray:
-    """(..., years) The day with the same date in each earlier year, or -1 for 29 February.
-
-    For a day that moves with Easter, it is the day as far from that year's Easter.
-    """
-    near = days[..., None, None] - 365 * np.arange(1, years + 1)[:, None] - np.arange(2)
-    same = _dates()[near % _CYCLE] == _dates()[days % _CYCLE][..., None, None]
-    sundays = easter_sundays()
-    year = sundays.searchsorted(days - max(_MOVABLE)).clip(years, len(sundays) - 1)[..., None]
-    offsets = days[..., None] - sundays[year]
-    movable = sundays[year - np.arange(1, years + 1)] + offsets
-    is_movable = (offsets == _MOVABLE).any(axis=-1, keepdims=True)
-    return np.asarray(np.where(is_movable, movable, np.where(same, near, -1).max(axis=-1)))
+"""Maundy Thursday and the two days after Easter, which only some regions take off."""
 
 
 def seasons(days: IntArray) -> FloatArray:
@@ -38,7 +24,10 @@ def seasons(days: IntArray) -> FloatArray:
 def calendar_inputs(
     days: IntArray, weekday: IntArray, holiday: FloatArray
 ) -> dict[str, FloatArray]:
-    """Each is (n, k). `holiday` runs from a week before each day to the day after it."""
+    """The calendar's inputs for `n` days by name, each (n, k).
+
+    `holiday` (n, 9) runs from a week before each day to the day after it.
+    """
     week_ago, two_ago, yesterday, today, tomorrow = holiday.T[[0, 5, 6, 7, 8], :, None]
     is_day = np.eye(7, dtype=np.float32)[weekday]
     monday, tuesday, _, _, friday, saturday, sunday = is_day.T[..., None]
@@ -63,7 +52,7 @@ def calendar_inputs(
 
 @cache
 def _easter_days() -> BoolArray:
-    """(days from 1970, k) Regions differ on these, so a country's list of holidays misses them."""
+    """(days from 1970, k) Which days lie at each distance of _FROM_EASTER."""
     sundays = easter_sundays()
     table = np.zeros((sundays[-1] + 300, len(_FROM_EASTER)), bool)
     table[sundays[:, None] + _FROM_EASTER, np.arange(len(_FROM_EASTER))] = True
@@ -71,14 +60,9 @@ def _easter_days() -> BoolArray:
 
 
 @cache
-def _dates() -> IntArray:
-    """100 * month + day, through the four years in which dates repeat."""
-    return month_and_day(np.arange(_CYCLE))
-
-
-@cache
 def _table() -> FloatArray:
-    angle, dates = 2 * np.pi * np.arange(_CYCLE) / _YEAR, _dates()
+    """For each day of the cycle: the seasons' waves, the Christmas week, and its special days."""
+    angle, dates = 2 * np.pi * np.arange(_CYCLE) / _YEAR, month_and_day(np.arange(_CYCLE))
     waves = [wave((turns + 1) * angle) for turns in range(_HARMONICS) for wave in (np.sin, np.cos)]
     christmas = [(dates >= 1224) | (dates <= 102), *(np.isin(dates, d) for d in _CHRISTMAS_DATES)]
     return np.column_stack([*waves, *christmas]).astype(np.float32)

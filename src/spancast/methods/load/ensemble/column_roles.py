@@ -9,12 +9,18 @@ from spancast.arrays import FloatArray
 from spancast.weather.names import TEMPERATURE, TEMPERATURES, quantity_of
 
 _FEWEST_DAYS = 10
+"""A column must be known for this long to be an input."""
 _LEAST_EXPLAINED, _LEAST_GAIN, _SAME_WEATHER = 0.03, 0.005, 0.8
+"""To pass for the temperature, a column must explain this share of the daily errors. Another joins
+it if that costs less than the second share, and the two correlate this well."""
 
 
 @dataclass
 class ColumnRoles:
-    """Places in `History.ahead_names`. The channels are the temperature, if any, then others."""
+    """Which known-ahead columns the ensemble reads, by their places in `History.ahead_names`.
+
+    Its channels are the temperature, if there is one, and then the others.
+    """
 
     stations: list[int]
     """Their mean is the temperature."""
@@ -26,7 +32,10 @@ class ColumnRoles:
 
     @classmethod
     def of(cls, ahead: FloatArray, holidays: list[int]) -> Self:
-        """From the columns (days, columns, 24), less the `holidays`. None is an input yet."""
+        """The scale and the limits of each column (days, columns, 24), but for the `holidays`.
+
+        No column is an input yet.
+        """
         count = ahead.shape[1]
         columns = cls([], [], np.zeros(count), np.ones(count), np.zeros((2, count)))
         for at, column in enumerate(ahead.swapaxes(0, 1)):
@@ -45,10 +54,14 @@ class ColumnRoles:
 
     @property
     def channels(self) -> int:
+        """The number of channels."""
         return bool(self.stations) + len(self.others)
 
     def with_every_input(self, names: list[str], values: FloatArray, residual: FloatArray) -> Self:
-        """Find the temperature: by name, or else as what best explains the `residual`."""
+        """Make every usable column an input, and find which of them are the temperature.
+
+        They are found by name, or else as what best explains each day's `residual`.
+        """
         named = [at for at in self.usable if quantity_of(names[at]) in TEMPERATURES]
         stations = [at for at in named if quantity_of(names[at]) is TEMPERATURE]
         scaled = (values.swapaxes(1, 2) - self.means) / self.spreads
@@ -89,7 +102,11 @@ class ColumnRoles:
 def _likeliest_stations(
     candidates: list[int], scaled: FloatArray, residual: FloatArray
 ) -> list[int]:
-    """The column whose bends explain most, and those like it that improve their mean."""
+    """The columns that act like a temperature.
+
+    The first is the one whose piecewise linear response best explains the daily `residual`. Those
+    that move with it join it, unless that makes the fit worse.
+    """
 
     def explained(stations: list[int]) -> float:
         daily = scaled[..., stations].mean(axis=(1, 2))

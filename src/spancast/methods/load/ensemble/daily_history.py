@@ -7,20 +7,19 @@ import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.history.local_days import HOURS
-from spancast.methods.load.ensemble.calendar_inputs import same_date_before
 
 PAST_DAYS, PAST_WEATHER_DAYS = 42, 8
-_YEARS_BACK = 3
+"""How many days of load, and of weather, a forecast is made from."""
 _MOST_DAYS = 4 * 366
-_SEEN_ONCE = 0.5
 _LATE = np.exp((HOURS - 23) / 3)
 _WORTH = (0.5 / 24 + 0.5 * _LATE / _LATE.sum()).astype(np.float32)
 """Each hour's share of what a day says about the next. Late hours say most."""
 _STALENESS_LEFT = 0.2
+"""A day that was read whole leaves this share of the staleness of the days before it."""
 
 
 class Window(NamedTuple):
-    """What `n` forecasts of a day are made from. Days run from the oldest."""
+    """What `n` forecasts of a day are made from: the days before it, oldest first."""
 
     day: IntArray
     load: FloatArray
@@ -28,7 +27,7 @@ class Window(NamedTuple):
     read: BoolArray
     """Where `load` is a reading, and no stand-in."""
     holiday: FloatArray
-    """(n, PAST_DAYS + 2), up to the day after. From 0 to 1: a holiday may only be suspected."""
+    """(n, PAST_DAYS + 2) 1 on a holiday, up to the day after."""
     weather: FloatArray
     """(n, PAST_WEATHER_DAYS + 1, channels, 24), up to the day itself."""
 
@@ -41,15 +40,17 @@ class Window(NamedTuple):
 
 @dataclass
 class DailyHistory:
-    """One row a day. Forecasts stand in for missing load, and recent days for missing weather."""
+    """The closed days, one in each row. Forecasts stand in for missing load, and recent days for
+    missing weather.
+    """
 
     first_day: int
     load: FloatArray
     read: BoolArray
     weather: FloatArray
-    days: FloatArray
-    """(days, 3) The holiday flag, how like a holiday the load was (NaN if it could not tell),
-    and whether the weather was missing."""
+    holiday: FloatArray
+    no_weather: FloatArray
+    """(days,) The share of each day for which the temperature was a stand-in."""
 
     @property
     def today(self) -> int:
@@ -57,19 +58,26 @@ class DailyHistory:
         return self.first_day + len(self.load)
 
     def extend(
-        self, load: FloatArray, read: BoolArray, weather: FloatArray, days: FloatArray
+        self,
+        load: FloatArray,
+        read: BoolArray,
+        weather: FloatArray,
+        holiday: FloatArray,
+        no_weather: FloatArray,
     ) -> None:
+        """Add closed days, and drop the oldest beyond four years."""
         dropped = max(len(self.load) + len(load) - _MOST_DAYS, 0)
         self.first_day += dropped
         self.load = np.concatenate([self.load[dropped:], load], dtype=np.float32)
         self.read = np.concatenate([self.read[dropped:], read])
         self.weather = np.concatenate([self.weather[dropped:], weather])
-        self.days = np.concatenate([self.days[dropped:], days], dtype=np.float32)
+        self.holiday = np.concatenate([self.holiday[dropped:], holiday], dtype=np.float32)
+        self.no_weather = np.concatenate([self.no_weather[dropped:], no_weather], dtype=np.float32)
 
     def skip(self) -> None:
-        """Close a day of a long gap: the day a week before stands in for it."""
+        """Close a day of a long gap. The day a week before stands in for it."""
         unread = np.zeros((1, 24), bool)
-        self.extend(self.load[-7:-6], unread, self.weather[-7:-6], np.array([[0, np.nan, 1]]))
+        self.extend(self.load[-7:-6], unread, self.weather[-7:-6], np.zeros(1), np.ones(1))
 
     def amend(self, latest: FloatArray) -> None:
         """Take the last days' readings again, with any that came late or were corrected."""
@@ -78,28 +86,20 @@ class DailyHistory:
         self.load[-len(latest) :][read] = latest[read]
         self.read[-len(latest) :] = read
 
-    def suspected(self, days: IntArray) -> FloatArray:
-        """From 0 to 1: whether load fell like a holiday's on this date in every past year."""
-        rows = same_date_before(days, _YEARS_BACK) - self.first_day
-        inside = (rows >= 0) & (rows < len(self.days))
-        record = np.where(inside, self.days[:, 1].take(rows, mode="clip"), np.nan)
-        years = (~np.isnan(record)).sum(axis=-1)
-        least = np.fmin.reduce(record, axis=-1, initial=1)
-        return np.asarray(least * np.where(years > 1, 1, _SEEN_ONCE * years), np.float32)
-
     def window(self, days: IntArray, weather: FloatArray, holiday: FloatArray) -> Window:
-        """For days up to `today`, given their weather, and (n, 2) holidays then and a day later."""
+        """The windows for `days` up to today, given each one's weather, and its and the next day's
+        holiday (n, 2).
+        """
         rows = (days - self.first_day)[:, None] + np.arange(-PAST_DAYS, 0)
         rows = np.where(rows < 0, rows % 7, rows)  # the first week stands for those before it
-        past = self.days[rows]
-        holiday = np.concatenate([np.fmax(past[..., 0], past[..., 1]), holiday], axis=1)
+        holiday = np.concatenate([self.holiday[rows], holiday], axis=1)
         weather = np.concatenate(
             [self.weather[rows[:, -PAST_WEATHER_DAYS:]], weather[:, None]], axis=1
         )
         return Window(days, self.load[rows], self.read[rows], holiday, weather)
 
     def closed_window(self, days: IntArray) -> Window:
-        """The windows from which days that are now closed were forecast: for training."""
+        """The windows from which days that are now closed were forecast, to train on."""
         rows, both = days - self.first_day, days[:, None] + np.arange(2)
-        flags = self.days[:, 0].take(both - self.first_day, mode="clip") * (both < self.today)
-        return self.window(days, self.weather[rows], np.maximum(flags, self.suspected(both)))
+        flags = self.holiday.take(both - self.first_day, mode="clip") * (both < self.today)
+        return self.window(days, self.weather[rows], flags)

@@ -1,4 +1,4 @@
-"""The ensemble from scratch: two passes through the history, with the reduction between them."""
+"""Training of the ensemble, from scratch and a little every few days. This module imports Numba."""
 
 from dataclasses import replace
 
@@ -10,45 +10,56 @@ from spancast.methods.load.calendar import SiteCalendar, Week
 from spancast.methods.load.days import Days
 from spancast.methods.load.ensemble.column_roles import ColumnRoles
 from spancast.methods.load.ensemble.daily_history import DailyHistory, Window
-from spancast.methods.load.ensemble.hourly_model import HourlyModel, sample_weights
+from spancast.methods.load.ensemble.hourly_model import HourlyModel, network_inputs, sample_weights
 from spancast.methods.load.ensemble.inputs import DayInputs, day_inputs
-from spancast.methods.load.ensemble.members import network_inputs
-from spancast.methods.load.ensemble.model import Ensemble
+from spancast.methods.load.ensemble.model import Ensemble, Scale
 from spancast.methods.load.ensemble.reduction import Reduction
-from spancast.methods.load.ensemble.scale import Scale
 from spancast.models.fuzzynet.gradient import train_network
 from spancast.models.fuzzynet.network import FuzzyNetwork, NetworkInputs
 from spancast.models.loadnet.inputs import with_stand_ins
 from spancast.models.training import falling_rates
 
-_TERMS = 4
+_KNOTS = 4
+"""The temperature's response is straight within each of so many ranges."""
 _REDUCTION_DAYS = 800
+"""Rules are sought in the latest days alone, which bounds the search's cost."""
 _SETTLING_DAYS = 45
-_DAYS_AT_ONCE, _DAYS_PREPARED = 128, 24
-_LEAST_WITHOUT_WEATHER = 0.1
-_NO_KNOTS = np.zeros(0, np.float32)
+"""The filter's first errors say more of the filter than of the weather, and are left out."""
+_DAYS_AT_ONCE = 64
+"""Inputs are made for so many days in one call."""
+
 _FACTORS = 16
-_BATCH = 192
+"""The rank of the fuzzy network's slopes."""
+_BATCH, _RATE = 192, 2e-3
+"""The hours in one step of training, and its learning rate."""
 _FIRST_STEPS, _FIRST_STEPS_A_DAY = 2000, 12
+"""A first training takes so many steps for each day of history, up to a limit."""
 _MORE_STEPS, _SAMPLED_DAYS, _RECENT_DAYS, _RECENT_AGE = 12, 80, 20, 20
-_RATE = 2e-3
-_OUTLIER, _DECAY = 0.05, 0.05
+"""Further training: its steps, its days drawn from all, and its recent days with their mean age."""
+_OUTLIER, _DECAY, _AVERAGING = 0.05, 0.05, 0.015
+"""Where the Huber loss turns linear, the weight decay, and the rate of averaging."""
 _EDGE_WIDTH = 0.7
+"""The first width of a fuzzy term's edge, in standard deviations of its attribute."""
 _FIRST_EFFECT = 0.02
-_AVERAGING = 0.015
+"""A rule's unit starts with this much of the rule's outcome."""
 
 
 def fit_ensemble(
     days: Days, calendar: SiteCalendar, names: list[str], rng: np.random.Generator
 ) -> Ensemble:
-    """The last of the `days` is open. `names` are those of the known-ahead columns."""
+    """Fit the ensemble to a site's `days`, of which the last is still open.
+
+    A first filter learns from past load and the calendar alone. Rough-set reduction of its errors
+    chooses the columns and finds the rules. The final filter and the fuzzy network then learn with
+    those. `names` are those of the known-ahead columns.
+    """
     read_days = days.first + np.flatnonzero(days.read[:-1])
     days = days.between(int(read_days[0]), days.stop)
     scale = Scale.of(days.load[:-1])
     days = days._replace(load=scale.to_log(days.load))
     latest = days.between(int(read_days[-_REDUCTION_DAYS:][0]), days.stop)
     columns = ColumnRoles.of(days.ahead[:-1], calendar.holiday_columns)
-    plain, residual = _run_through(latest, columns, calendar.week, filters=1)
+    plain, residual = _run_through(latest, columns, calendar.week)
     residual[: min(_SETTLING_DAYS, len(residual) // 4)] = np.nan
 
     columns = columns.with_every_input(names, latest.ahead[:-1], residual.mean(axis=1))
@@ -61,68 +72,59 @@ def fit_ensemble(
         attributes, np.where(known, residual, np.nan), columns, names, rng
     ).keeping(columns)
 
-    model, errors = _run_through(days, columns, calendar.week, filters=2)
-    errors = errors[-len(residual) :]
-    both = ~np.isnan(residual + errors)
-    without, with_weather = (
-        np.abs(part[both][-365 * 24 :]).sum() + 1e-9 for part in (residual, errors)
-    )
-    model.error_model.without_weather = max(
-        float(without / with_weather) ** 2 - 1, _LEAST_WITHOUT_WEATHER
-    )
-    add_network(model, reduction, rng)
+    model = _run_through(days, columns, calendar.week)[0]
+    _add_network(model, reduction, rng)
     return Ensemble(scale, columns, reduction, model)
 
 
-def _run_through(
-    days: Days, columns: ColumnRoles, week: Week, filters: int
-) -> tuple[HourlyModel, FloatArray]:
-    """The model after it has learned each closed day in turn, and the errors that it made."""
+def _run_through(days: Days, columns: ColumnRoles, week: Week) -> tuple[HourlyModel, FloatArray]:
+    """Let a new filter learn each closed day in turn. Returns the model and its errors."""
     load, weather, flags = days.load[:-1], columns.read(days.ahead[None, :-1])[0], days.holiday
-    knots = _knots(weather[:, 0]) if columns.stations else _NO_KNOTS
-    model = HourlyModel.from_first_week(days.first, load, weather, flags, week, knots, filters)
+    knots = _knots(weather[:, 0]) if columns.stations else np.zeros(0, np.float32)
+    model = HourlyModel.from_first_week(days.first, load, weather, flags, week, knots)
     errors = np.full(load.shape, np.nan)
     is_whole = ~np.isnan(load).any(axis=1) & ~np.isnan(weather).any(axis=(1, 2))
     prepared: list[tuple[Window, DayInputs]] = []
     for row in progress.track(range(7, len(load)), "Learning the history"):
-        if not prepared and (count := int(is_whole[row : row + _DAYS_PREPARED].cumprod().sum())):
+        if not prepared and (count := int(is_whole[row : row + _DAYS_AT_ONCE].cumprod().sum())):
             rows = slice(row, row + count)
             prepared = _prepared(model, load[rows], weather[rows], flags[row : row + count + 1])
         if prepared:
             day = model.expect(*prepared.pop(0))
         else:
             day = model.expect_today(weather[row], flags[row : row + 2])
-        if day.staleness[0] < 0.5 and not day.no_weather.any():
-            errors[row] = load[row] - day.forecasts.blend[0]
-        model.close(day, load[row], flags[row])
-        if model.daily.days[-1, 1] > 0:  # it fell like a holiday, which changes later days' inputs
-            prepared = []
+        if day.window.staleness()[0] < 0.5 and not day.no_weather.any():
+            errors[row] = load[row] - day.load[0]
+        model.close(day, load[row])
     return model, errors
 
 
 def _prepared(
     model: HourlyModel, load: FloatArray, weather: FloatArray, flags: FloatArray
 ) -> list[tuple[Window, DayInputs]]:
-    """The inputs of the next days, which have no holes. Many days cost little more than one."""
+    """The window and the inputs of each of the next days, which must have no holes.
+
+    Making many days' inputs costs little more than making one day's.
+    """
     daily, count = replace(model.daily), len(load)
     days = daily.today + np.arange(count)
-    daily.extend(load, np.ones(load.shape, bool), weather, np.outer(flags[:-1], [1, 0, 0]))
+    daily.extend(load, np.ones(load.shape, bool), weather, flags[:-1], np.zeros(count))
     both = np.arange(count)[:, None] + np.arange(2)
-    holiday = np.maximum(flags[both], model.daily.suspected(days[0] + both))
-    window = daily.window(days, weather, holiday)
-    inputs = model.experts.inputs(window)
+    window = daily.window(days, weather, flags[both])
+    inputs = model.inputs(window)
     return [
         (Window._make(part[at, None] for part in window), inputs.of_day(at)) for at in range(count)
     ]
 
 
 def _knots(temperature: FloatArray) -> FloatArray:
+    """Evenly spaced temperatures at which the response may bend."""
     low, high = np.nanquantile(temperature, [0.01, 0.99])
-    return np.linspace(low, high, _TERMS, endpoint=False, dtype=np.float32)
+    return np.linspace(low, high, _KNOTS, endpoint=False, dtype=np.float32)
 
 
 def _attributes(daily: DailyHistory, week: Week, columns: ColumnRoles) -> dict[str, FloatArray]:
-    """What rules could read, for each day of the daily history."""
+    """Every attribute that a rule could read, as (days, 24) for the closed days."""
     knots = np.zeros(int(bool(columns.stations)), np.float32)
     parts: list[dict[str, FloatArray]] = []
     for first in range(daily.first_day, daily.today, _DAYS_AT_ONCE):
@@ -132,7 +134,8 @@ def _attributes(daily: DailyHistory, week: Week, columns: ColumnRoles) -> dict[s
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def add_network(model: HourlyModel, reduction: Reduction, rng: np.random.Generator) -> None:
+def _add_network(model: HourlyModel, reduction: Reduction, rng: np.random.Generator) -> None:
+    """Build the fuzzy network with one unit for each rule, and train it on the whole history."""
     days = _days_to_learn_from(model.daily)
     if not len(days):
         return
@@ -148,32 +151,36 @@ def add_network(model: HourlyModel, reduction: Reduction, rng: np.random.Generat
     _train(
         network, cases, targets, sample_weight, falling_rates(steps, 2 * _RATE, 0.8 * _RATE), rng
     )
-    model.experts.add_network(network, reduction.attributes)
+    model.network, model.attributes = network, reduction.attributes
 
 
 def train_further(model: HourlyModel, rng: np.random.Generator) -> None:
-    """A few steps on a sample of all days, and of the latest."""
-    network, days = model.experts.network, _days_to_learn_from(model.daily)
+    """Train the fuzzy network for a few steps, on a sample of days that favours recent ones."""
+    network, days = model.network, _days_to_learn_from(model.daily)
     if network is None or not len(days):
         return
     ages = rng.exponential(_RECENT_AGE, _RECENT_DAYS).astype(np.int64) % len(days)
     sample = np.concatenate([rng.choice(days, _SAMPLED_DAYS), days[-1 - ages]])
-    examples = _examples(model, sample, model.experts.attributes)
+    examples = _examples(model, sample, model.attributes)
     _train(network, *examples, np.full(min(_MORE_STEPS, len(days) // 5 + 1), _RATE), rng)
 
 
 def _days_to_learn_from(daily: DailyHistory) -> IntArray:
+    """The closed days that have readings, after the first week."""
     return daily.first_day + 7 + np.flatnonzero(daily.read[7:].any(axis=1))
 
 
 def _examples(
     model: HourlyModel, days: IntArray, attributes: list[str]
 ) -> tuple[NetworkInputs, FloatArray, FloatArray]:
+    """The network's inputs, its targets and their sample weights, for each hour of these days."""
     daily, rows = model.daily, days - model.daily.first_day
     window = daily.closed_window(days)
-    inputs = model.experts.inputs(window)
-    sample_weight = daily.read[rows] * sample_weights(window.staleness(), daily.days[rows, 2:])
-    targets = daily.load[rows] - inputs.lags.baseline
+    inputs = model.inputs(window)
+    sample_weight = daily.read[rows] * sample_weights(
+        window.staleness(), daily.no_weather[rows, None]
+    )
+    targets = daily.load[rows] - inputs.baseline
     return (
         network_inputs(inputs, attributes),
         targets.ravel(),
@@ -189,7 +196,7 @@ def _train(
     rates: FloatArray,
     rng: np.random.Generator,
 ) -> None:
-    """Systematic sampling: rows are drawn in proportion to their weight."""
+    """Take one step for each of `rates`. Hours are drawn in proportion to their sample weight."""
     totals, count = np.cumsum(sample_weight, dtype=np.float64), len(rates) * _BATCH
     rows = totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))
     batches = rng.permutation(rows).reshape(-1, _BATCH)

@@ -3,6 +3,7 @@
 Nothing is carried from day to day, so a day's inputs are the same however it is reached.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -11,34 +12,35 @@ import numpy as np
 from spancast.arrays import FloatArray
 from spancast.history.local_days import HOURS
 from spancast.methods.load.calendar import SATURDAY, SUNDAY, Week
-from spancast.methods.load.ensemble.blocks import Block, interactions, stacked
 from spancast.methods.load.ensemble.calendar_inputs import calendar_inputs, seasons
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS, Window
-from spancast.methods.load.ensemble.lag_inputs import LagInputs, lag_inputs, like_days
+from spancast.methods.load.ensemble.lag_inputs import Block, lag_inputs, like_days
 from spancast.methods.load.ensemble.weather_inputs import (
     Attributes,
+    interactions,
     other_inputs,
     temperature_inputs,
 )
 
 
 class DayInputs(NamedTuple):
-    """For `n` days. Blocks and attributes of weather channel `c` may be named "c:..."."""
+    """The inputs of `n` days. The name of one from weather channel `c` begins with "c:"."""
 
     blocks: dict[str, Block]
     """The last is "clock", which only the network reads."""
     attributes: Attributes
-    lags: LagInputs
+    baseline: FloatArray
+    """(n, 24) A plain forecast from like days, to which the models add."""
     table: FloatArray
     """(n, 24, columns) Every block's inputs, side by side."""
 
     def of_day(self, at: int) -> "DayInputs":
-        """One day's, without the blocks."""
+        """The inputs of one of the days, without their blocks."""
         attributes = {name: own[at % len(own), None] for name, own in self.attributes.items()}
-        lags = LagInputs({}, {}, *(part[at, None] for part in self.lags[2:]))
-        return DayInputs({}, attributes, lags, self.table[at, None])
+        return DayInputs({}, attributes, self.baseline[at, None], self.table[at, None])
 
     def block_of_each_column(self) -> list[str]:
+        """The name of the block that each column of the table belongs to."""
         return [
             name
             for name, block in self.blocks.items()
@@ -48,7 +50,11 @@ class DayInputs(NamedTuple):
 
 
 def day_inputs(window: Window, week: Week, knots: FloatArray) -> DayInputs:
-    """`knots` are where the response to channel 0, the temperature, may bend; none without it."""
+    """The inputs of the days that the windows lead up to.
+
+    `knots` are the values of channel 0, the temperature, at which the response may bend. There are
+    none for a site without a temperature.
+    """
     weekday = week.weekdays(window.day[:, None] + np.arange(-PAST_DAYS, 1))
     holiday = window.holiday[:, :-1]
     like = like_days(weekday, holiday)
@@ -103,10 +109,22 @@ def day_inputs(window: Window, week: Week, knots: FloatArray) -> DayInputs:
         attributes |= {f"{channel}:{name}": values for name, values in own.items()}
     blocks["clock"] = _clock()
     table = stacked(part for block in blocks.values() for part in block.values())
-    return DayInputs(blocks, attributes, lags, table)
+    return DayInputs(blocks, attributes, lags.baseline, table)
+
+
+def stacked(parts: Iterable[FloatArray]) -> FloatArray:
+    """One table (n, 24, all their columns) from arrays that broadcast to (n, k, 24)."""
+    parts = list(parts)
+    table = np.empty((max(map(len, parts)), sum(part.shape[1] for part in parts), 24), np.float32)
+    start = 0
+    for part in parts:
+        table[:, start : start + part.shape[1]] = part
+        start += part.shape[1]
+    return np.ascontiguousarray(table.transpose(0, 2, 1))
 
 
 @cache
 def _clock() -> Block:
+    """The time of day, as waves and as one flag for each hour."""
     waves = [wave(turns * HOURS * np.pi / 12) for turns in (1, 2, 3) for wave in (np.sin, np.cos)]
     return {"three harmonics": np.array([waves], np.float32), "hour": np.eye(24, dtype="f")[None]}

@@ -8,13 +8,17 @@ import numpy as np
 from spancast.arrays import FloatArray, IntArray
 from spancast.history.local_days import HOURS
 from spancast.methods.load.calendar import FRIDAY, SUNDAY
-from spancast.methods.load.ensemble.blocks import Block
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS
+
+Block = dict[str, FloatArray]
+"""Inputs by name. Each is (n days, k columns, 24), or (n, k, 1) if it holds all day."""
 
 _AGES = np.arange(PAST_DAYS, 0, -1)
 _LAGS = (1, 2, 3, 7, 14)
 _SLOW_FADING = 0.93
+"""In the slow shape, each day weighs this much of the next."""
 _PERSISTENCE = 0.25
+"""The share of yesterday's anomaly that the baseline carries on."""
 NEXT_HOUR = np.minimum(HOURS + 1, 23)
 
 _FADING = np.float32(0.7)
@@ -34,12 +38,13 @@ class LikeDays(NamedTuple):
     """(n, 2, days)"""
     same_weekday: FloatArray
     """(n, 2, days)"""
-    holiday_contrast: FloatArray
-    """(n, 1, days) Sundays less the day's own weekday. These sum to 0."""
 
 
 def like_days(weekday: IntArray, holiday: FloatArray) -> LikeDays:
-    """Both are (n, days + 1), and end with the day itself. `holiday` runs from 0 to 1."""
+    """Weigh the past days by how like the day they are in the calendar.
+
+    Both arrays are (n, days + 1), and end with the day itself.
+    """
     past, ordinary = weekday[:, None, :-1], 1 - holiday[:, None, :-1]
     own, own_holiday = weekday[:, [-1, -2], None], holiday[:, [-1, -2], None]
     sundays = np.maximum(past == SUNDAY, 1 - ordinary).repeat(2, axis=1)
@@ -53,33 +58,30 @@ def like_days(weekday: IntArray, holiday: FloatArray) -> LikeDays:
         last_of_kind=(last_kind + own_holiday * (last_sunday - last_kind))[:, :1],
         same_kind=kind + own_holiday * (sunday - kind),
         same_weekday=same_weekday + own_holiday * (sunday - same_weekday),
-        holiday_contrast=(sunday - same_weekday)[:, :1],
     )
 
 
 def _normalised(weights: FloatArray) -> FloatArray:
-    """With no like day, all days count evenly."""
+    """Weights that sum to one along the last axis. With no like day, all days count evenly."""
     weights = weights + 1e-6
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 class LagInputs(NamedTuple):
+    """What the past load says of `n` days."""
+
     hourly: Block
     """What past days did at the hour."""
     daily: Block
     """What holds for the whole day, such as how yesterday ended."""
-    level: FloatArray
-    """(n, 1) The last week's mean."""
     baseline: FloatArray
-    """(n, 24) The level, the weekday's usual profile, and a part of yesterday's anomaly."""
+    """(n, 24) The last week's mean, the weekday's profile, and part of yesterday's anomaly."""
     anomaly: FloatArray
     """(n, 24) Yesterday, less its own weekday's usual profile."""
-    holiday_drop: FloatArray
-    """(n, 24) What a holiday would add to a day like this."""
 
 
 def lag_inputs(past: FloatArray, like: LikeDays) -> LagInputs:
-    """`past` is (n, PAST_DAYS, 24), and ends with yesterday."""
+    """The inputs from the load `past` (n, PAST_DAYS, 24), which ends with yesterday."""
     level = past[:, -7:].mean(axis=(1, 2))[:, None]
     load = past - level[..., None]
     day_means = load.mean(axis=2, keepdims=True)
@@ -109,12 +111,12 @@ def lag_inputs(past: FloatArray, like: LikeDays) -> LagInputs:
     }
     anomaly = (yesterday - usual_yesterday)[:, 0]
     baseline = level + usual[:, 0] + _PERSISTENCE * anomaly
-    holiday_drop = (like.holiday_contrast @ profiles)[:, 0]
-    return LagInputs(hourly, daily, level, baseline, anomaly, holiday_drop)
+    return LagInputs(hourly, daily, baseline, anomaly)
 
 
 @cache
 def _slow_weights() -> FloatArray:
+    """(1, PAST_DAYS) The weights of a slowly fading mean of the past days."""
     weights = _SLOW_FADING ** _AGES[None]
     return np.asarray(weights / weights.sum(), np.float32)
 

@@ -1,31 +1,68 @@
-"""The ensemble as one expert: its columns, its rules, and the hourly model that they feed."""
+"""The ensemble as one expert: its scale, its columns, its rules and its hourly model.
 
+It forecasts the median alone. The pretrained network says how far the quantiles lie from that.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
-from spancast.calibration.knots import MEDIAN
 from spancast.methods.load.days import Days
 from spancast.methods.load.ensemble.column_roles import ColumnRoles
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS, Window
 from spancast.methods.load.ensemble.hourly_model import DayForecast, HourlyModel
 from spancast.methods.load.ensemble.reduction import Reduction
-from spancast.methods.load.ensemble.scale import Scale
-from spancast.methods.load.periods import Paths
 
 ENSEMBLE = "fuzzy network and filters"
 REREAD_DAYS = 7
 """Each forecast reads this many closed days again, for readings that came late."""
 _DAYS_TO_FORGET = 14
 """Further into a gap than this, days are skipped and not forecast one by one."""
-_TAIL = np.array([0.45, 1.0, 1.575, 2.14, 3.55])
-_ERROR_QUANTILES = np.concatenate([-_TAIL[::-1], [0], _TAIL])
-"""At the knots' levels, for errors whose mean size is 1: close to Student's t with 5 degrees."""
+_KNEE = 0.5
+"""Below this share of the usual lowest load, the scale is straight and no logarithm."""
+_NEAR_ZERO = 0.15
+"""A load whose low is under this share of its high is shifted up before its logarithm is taken."""
+
+
+@dataclass
+class Scale:
+    """Load as a logarithm, in units of its usual swing. Near and below zero it runs straight."""
+
+    shift: float
+    knee: float
+    unit: float
+
+    @classmethod
+    def of(cls, hourly: FloatArray) -> Self:
+        """The scale that suits hourly readings (days, 24), with NaN for those missing."""
+        low, high = np.nanquantile(hourly, [0.01, 0.99]).tolist()
+        high = max(high, low + 1e-6 * abs(low), low + 1e-12)
+        shift = high - 2 * low if low < _NEAR_ZERO * high else 0.0
+        scale = cls(shift, _KNEE * (low + shift), 1.0)
+        weeks = np.array_split(scale.to_log(hourly), max(len(hourly) // 7, 1))
+        variances = [np.nanvar(week) for week in weeks if not np.isnan(week).all()]
+        scale.unit = max(float(np.sqrt(np.mean(variances))), 1e-4)
+        return scale
+
+    def to_log(self, load: FloatArray) -> FloatArray:
+        """From the readings' unit to this scale."""
+        ratio = (load + self.shift) / self.knee
+        logs = np.log(np.maximum(ratio, 1)) + np.minimum(ratio - 1, 0)
+        return np.asarray(logs / self.unit, np.float32)
+
+    def to_load(self, logs: FloatArray) -> FloatArray:
+        """From this scale back to the readings' unit."""
+        logs = logs.astype(np.float64) * self.unit
+        return np.asarray(self.knee * (np.exp(logs.clip(0, 30)) + np.minimum(logs, 0)) - self.shift)
 
 
 @dataclass
 class Ensemble:
+    """All that the ensemble has learned of one site."""
+
     scale: Scale
     columns: ColumnRoles
     reduction: Reduction
@@ -41,65 +78,57 @@ class Ensemble:
             daily.amend(days.between(today - PAST_DAYS, today).load)
             own = days.between(today, today + 2)
             day = self.model.expect_today(self.columns.read(own.ahead[None, :1])[0, 0], own.holiday)
-            self.model.close(day, own.load[0], own.holiday[0])
+            self.model.close(day, own.load[0])
 
-    def paths(self, days: Days, hours_known: IntArray) -> Paths:
-        """Forecast from today to the last but one of `days`, after so many of today's hours."""
-        centre, size = self._scaled_paths(days, hours_known)
-        knots = self.scale.to_load(centre[..., None] + size[..., None] * _ERROR_QUANTILES)
-        return Paths(knots[..., MEDIAN], knots - knots[..., MEDIAN, None])
+    def medians(self, days: Days, hours_known: IntArray) -> FloatArray:
+        """(paths, hours) The load from today to the last but one of `days`, in the readings' unit.
 
-    def _scaled_paths(
-        self, days: Days, hours_known: IntArray, trace: list[DayForecast] | None = None
-    ) -> tuple[FloatArray, FloatArray]:
-        """From the first open day to the last but one of `days`, each forecast feeding the next.
-
-        Each path knows so many hours. `trace` gathers each day's forecast, to explain it.
+        There is a path for each of `hours_known`, which are numbers of today's hours.
         """
-        model, daily = self.model, self.model.daily
-        days = days._replace(load=self.scale.to_log(days.load))
-        ahead = days.between(daily.today, days.stop)
-        weather = self.columns.read(ahead.ahead[None])
-        holiday = np.maximum(ahead.holiday, daily.suspected(np.arange(ahead.first, ahead.stop)))
-        known = np.arange(ahead.load.size).reshape(-1, 24) < hours_known[:, None, None]
-        window = daily.window(np.array([daily.today]), weather[:, 0], holiday[None, :2])
-        latest = days.between(daily.today - REREAD_DAYS, daily.today).load
-        np.copyto(window.load[0, -REREAD_DAYS:], latest, where=~np.isnan(latest))
-        window.read[:, -REREAD_DAYS:] = ~np.isnan(latest)
-        count = len(ahead.load) - 1
-        centres, sizes = np.empty((2, len(known), count, 24))
-        for at in range(count):
-            day = model.expect(window)
-            readings = np.where(known[:, at], ahead.load[at], np.nan)
-            readings = readings[:1] if known[:, at].all() or not known[:, at].any() else readings
-            centre, sizes[:, at] = model.given(day, readings)
-            centres[:, at] = centre
-            if trace is not None:
-                trace.append(day)
-            if at + 1 < count:
-                read = ~np.isnan(readings)
-                window = _next(window, centre, read, weather[:, at + 1], holiday[at + 2])
-        return centres.reshape(len(known), -1), sizes.reshape(len(known), -1)
+        paths = [load for _, load in self._day_by_day(days, hours_known)]
+        whole = np.hstack([np.broadcast_to(load, (len(hours_known), 24)) for load in paths])
+        return self.scale.to_load(whole)
 
     def effect_of_rules(self, days: Days, hours_known: IntArray) -> FloatArray:
-        """(hours) What the network's rule units add to the first path."""
-        trace: list[DayForecast] = []
-        centre = self._scaled_paths(days, hours_known, trace)[0][0]
-        members = self.model.experts
-        if members.network is None:
-            return np.zeros(24 * len(trace))
-        linear = members.network.linear_weights()
-        units = [
-            day.forecasts.each[0, :, -1] - day.forecasts.inputs.table[0] @ linear for day in trace
+        """(hours,) What the fuzzy network's rule units add to the first of those paths."""
+        to_load = self.scale.to_load
+        effects = [
+            to_load(load[0]) - to_load(load[0] - self.model.effect_of_rules(day)[0])
+            for day, load in self._day_by_day(days, hours_known)
         ]
-        without = centre - members.shares()[-1] * np.ravel(units)
-        return self.scale.to_load(centre) - self.scale.to_load(without)
+        return np.concatenate(effects)
+
+    def _day_by_day(
+        self, days: Days, hours_known: IntArray
+    ) -> Iterator[tuple[DayForecast, FloatArray]]:
+        """Each day's forecast, and its load (paths, 24) as read or else expected.
+
+        That load serves as the next day's yesterday.
+        """
+        model, today = self.model, self.model.daily.today
+        ahead = days.between(today, days.stop)
+        weather = self.columns.read(ahead.ahead[None])
+        window = model.daily.window(np.array([today]), weather[:, 0], ahead.holiday[None, :2])
+        recent = self.scale.to_log(days.between(today - REREAD_DAYS, today + 1).load)
+        np.copyto(window.load[0, -REREAD_DAYS:], recent[:-1], where=~np.isnan(recent[:-1]))
+        window.read[:, -REREAD_DAYS:] = ~np.isnan(recent[:-1])
+        readings = np.where(np.arange(24) < hours_known[:, None], recent[-1], np.nan)
+        for at in range(1, len(ahead.load)):
+            day = model.expect(window)
+            load = model.completed(day, readings)
+            yield day, load
+            if at + 1 < len(ahead.load):
+                read, holiday = ~np.isnan(readings), ahead.holiday[at + 1]
+                window = _a_day_later(window, load, read, weather[:, at], holiday)
+                readings = np.full(load.shape, np.nan)
 
 
-def _next(
+def _a_day_later(
     window: Window, load: FloatArray, read: BoolArray, weather: FloatArray, holiday: FloatArray
 ) -> Window:
-    def moved_on(past: FloatArray | BoolArray, new: FloatArray | BoolArray) -> np.ndarray:
+    """The windows moved on by a day, with one for each path of the `load` that they take in."""
+
+    def moved_on(past: np.ndarray, new: np.ndarray) -> np.ndarray:
         moved = np.empty((len(load), *past.shape[1:]), past.dtype)
         moved[:, :-1], moved[:, -1] = past[:, 1:], new
         return moved

@@ -14,15 +14,21 @@ from spancast.weather.names import quantity_of
 _TERMS = {"hour": 5, "off": 2, "off yesterday": 2}
 _TEMPERATURE_TERMS = {"0:now": 5, "0:since yesterday": 5, "0:highest": 4}
 _USUAL_TERMS = 3
+"""The number of ranges into which an attribute is cut, unless a table above gives another."""
 _WEATHER_COST, _UNNAMED_COST = 0.001, 0.004
+"""The dependency that an attribute must add to enter a reduct: see `_hurdles`."""
 _STANDARD_ERRORS = 2.0
 _FEWEST_DAYS = 9
 _SEASONS_NEED_DAYS = 400
+"""With a shorter history, a rule on the season would only memorise dates."""
 
 
 @dataclass
 class Reduction:
-    """Rules and reducts count attributes by their place in `attributes`."""
+    """The reducts and the rules that explain what past load and the calendar leave.
+
+    Both refer to an attribute by its place in `attributes`.
+    """
 
     attributes: list[str]
     """Those of a channel start with its number and a colon."""
@@ -44,7 +50,10 @@ class Reduction:
         column_names: list[str],
         rng: np.random.Generator,
     ) -> Self:
-        """`residual` (days, 24) is what recent load and the calendar leave unexplained, or NaN."""
+        """Search for successive approximate reducts of the `residual`, and take rules from each.
+
+        The residual (days, 24) is what past load and the calendar leave unexplained, or NaN.
+        """
         from spancast.roughsets.approximate import successive_reducts
 
         seen = ~np.isnan(residual)
@@ -69,7 +78,9 @@ class Reduction:
         return cls(names, cuts, ranges, reducts, rules, np.reshape(effects, (-1, 3)))
 
     def keeping(self, columns: ColumnRoles) -> tuple[Self, ColumnRoles]:
-        """Both without the attributes, and the columns, that no reduct holds."""
+        """This reduction and the `columns`, without the attributes and columns that no reduct
+        holds.
+        """
         used = sorted({at for reduct in self.reducts for at in reduct})
         first = int(bool(columns.stations))
         channels = sorted({channel_of(self.attributes[at]) for at in used} - {-1, *range(first)})
@@ -112,11 +123,13 @@ def _hurdles(
 
 
 def _effect(residual: FloatArray, days: IntArray, rule: Rule, codes: IntArray) -> list[float]:
+    """One row of `Reduction.effects`. `codes` are the discretised attributes of each hour."""
     met = rule.matches(codes)
     mean = float(residual[met].mean() - residual.mean())
     return [mean, len(np.unique(days[met])), float(np.mean(residual[met] * mean > 0))]
 
 
 def _is_load_weather(name: str) -> bool:
+    """Whether a column is named like weather that is known to move load."""
     quantity = quantity_of(name)
     return quantity is not None and "load" in quantity.serves

@@ -11,6 +11,7 @@ from spancast.methods.load.ensemble.reduction import channel_of
 from spancast.roughsets.rules import Condition, Rule
 
 _LEAST_CERTAINTY, _LEAST_EFFECT, _FEWEST_DAYS = 0.6, 0.005, 5
+"""A rule is shown if it holds this surely, moves the load by this share, and on so many days."""
 _MOST_RULES = 6
 _CURVE_POINTS = 41
 _SUBJECTS = {
@@ -32,6 +33,8 @@ _PEAK_DAYS = {"season": 0, "half of the year": 91}
 
 @dataclass
 class RuleWording:
+    """Words one site's reducts, rules and fuzzy terms for the explanation."""
+
     ensemble: Ensemble
     names: list[str]
     units: list[str]
@@ -39,11 +42,15 @@ class RuleWording:
     load_unit: str
 
     def reducts(self) -> list[list[str]]:
+        """Each distinct reduct, as the names of its attributes."""
         each = (dict.fromkeys(map(self._subject, own)) for own in self.ensemble.reduction.reducts)
         return [list(reduct) for reduct in dict.fromkeys(map(tuple, each))]
 
     def rules(self) -> list[dict[str, Any]]:
-        """The few that matter and hold, by effect and support. Their premises all differ."""
+        """The few rules that both matter and hold, as sentences with their support and certainty.
+
+        They are ranked by effect and support, and no two have the same premise.
+        """
         reduction, load = self.ensemble.reduction, self.ensemble.model.daily.load
         ranked = np.argsort(
             [-np.sqrt(rule.support) for rule in reduction.rules] * np.abs(reduction.effects[:, 0])
@@ -71,7 +78,7 @@ class RuleWording:
 
     def memberships(self) -> list[dict[str, Any]]:
         """The trained curve of each term that a rule uses, for attributes that are measures."""
-        reduction, network = self.ensemble.reduction, self.ensemble.model.experts.network
+        reduction, network = self.ensemble.reduction, self.ensemble.model.network
         curves = []
         for condition in sorted({part for rule in reduction.rules for part in rule.conditions}):
             attribute = condition[0]
@@ -91,11 +98,15 @@ class RuleWording:
         return curves
 
     def _amount(self, effect: float) -> str:
+        """An effect on the ensemble's scale, as text with its unit."""
         change, unit = self._load_change(np.array(effect))
         return f"{change:.1f}%" if unit == "%" else f"{change:.3g}{unit}"
 
     def _load_change(self, effects: FloatArray) -> tuple[FloatArray, str]:
-        """In percent, unless the load comes near zero, where a share would mean little."""
+        """Effects on the ensemble's scale as changes of a typical load, and their unit.
+
+        They are in percent, unless the load comes near zero, where a share would mean little.
+        """
         typical = self.ensemble.model.daily.load.mean()
         normal, changed = (
             self.ensemble.scale.to_load(np.array(typical)),
@@ -106,6 +117,7 @@ class RuleWording:
         return 100 * (changed / normal - 1), "%"
 
     def _premise(self, rule: Rule) -> str:
+        """The IF part of a rule. Its conditions on the season are joined into ranges of dates."""
         names = self.ensemble.reduction.attributes
         dated = [part for part in rule.conditions if names[part[0]] in _PEAK_DAYS]
         clauses = [
@@ -119,11 +131,13 @@ class RuleWording:
         return " AND ".join(clauses)
 
     def _subject(self, attribute: int) -> str:
+        """What the user would call an attribute."""
         name = self.ensemble.reduction.attributes[attribute]
         channel = channel_of(name)
         return _SUBJECTS[name.split(":")[-1]].format(self.names[channel] if channel >= 0 else "")
 
     def _in_own_unit(self, attribute: int, values: FloatArray) -> tuple[FloatArray, str]:
+        """Standardised values of an attribute in the user's unit, and the text of that unit."""
         name = self.ensemble.reduction.attributes[attribute]
         if name == "yesterday":
             return self._load_change(values)
@@ -135,11 +149,13 @@ class RuleWording:
         return np.asarray(own), f" {self.units[channel]}".rstrip()
 
     def _bounds(self, condition: Condition) -> FloatArray:
+        """The lowest and the highest standardised value that a condition admits."""
         attribute, first, last = condition
         cuts = self.ensemble.reduction.cuts[attribute]
         return np.concatenate([[-np.inf], cuts, [np.inf]])[[first, last + 1]]
 
     def _term(self, condition: Condition) -> str:
+        """A condition's range in words, such as "above 24 °C"."""
         attribute, first, _ = condition
         reduction, (low, high) = self.ensemble.reduction, self._bounds(condition)
         if reduction.attributes[attribute].startswith("off"):
@@ -155,6 +171,7 @@ class RuleWording:
         return f"above {above}" if np.isinf(high) else f"between {above} and {below}"
 
     def _days_of_the_year(self, condition: Condition) -> BoolArray:
+        """(365,) The days on which a condition on the season holds."""
         low, high = self._bounds(condition)
         peak = _PEAK_DAYS[self.ensemble.reduction.attributes[condition[0]]]
         wave = np.cos((np.arange(365) - peak) * 2 * np.pi / 365)

@@ -6,14 +6,19 @@ import numpy as np
 
 from spancast.arrays import FloatArray
 from spancast.history.local_days import HOURS
-from spancast.methods.load.ensemble.blocks import Block, interactions
-from spancast.methods.load.ensemble.lag_inputs import NEXT_HOUR
+from spancast.methods.load.ensemble.lag_inputs import NEXT_HOUR, Block
 
 Attributes = dict[str, FloatArray]
 """What rules may read, by name. Each is (n, 24) or (n, 1)."""
 
 _TRAILING_DAY = (HOURS + 1) + HOURS[:, None]
 """Of the last 48 hours, the 24 (rows) that end with each hour of the day."""
+
+
+def interactions(first: FloatArray, second: FloatArray) -> FloatArray:
+    """The product of each column of `first` with each column of `second`."""
+    products = first[:, :, None] * second[:, None]
+    return products.reshape(len(products), -1, products.shape[-1])
 
 
 def temperature_inputs(
@@ -23,7 +28,11 @@ def temperature_inputs(
     day_off: FloatArray,
     yearly_wave: FloatArray,
 ) -> tuple[dict[str, Block], Attributes]:
-    """`days` is (n, 9, 24), and ends with the day itself. The response may bend at the `knots`."""
+    """The blocks of inputs from the temperature, and what rules may read of it.
+
+    `days` is (n, 9, 24), and ends with the day itself. The response may bend at the `knots`.
+    `last_of_kind` weighs the past days, and `yearly_wave` is the season's sine and cosine.
+    """
     count, today, hourly = len(days), days[:, -1:], days.reshape(len(days), 1, -1)
     smooth = _exponential_means(_with_day_before(days), 0.25)
     trailing = hourly[:, 0, -48:][:, _TRAILING_DAY]
@@ -81,7 +90,10 @@ def temperature_inputs(
 
 
 def other_inputs(days: FloatArray, temperature: FloatArray | None) -> tuple[Block, Attributes]:
-    """From one column's (n, days, 24), and the day's own temperature (n, 1, 24)."""
+    """The inputs from any other column (n, days, 24), and what rules may read of it.
+
+    `temperature` is the day's own (n, 1, 24), with which the column may interact.
+    """
     pairs = _with_day_before(days[:, -3:])
     smooth = _exponential_means(pairs, 0.35)
     yesterday, now = smooth[:, :1], smooth[:, 1:]
@@ -97,7 +109,7 @@ def other_inputs(days: FloatArray, temperature: FloatArray | None) -> tuple[Bloc
 
 
 def _with_day_before(days: FloatArray) -> FloatArray:
-    """(n, days - 1, 48)"""
+    """(n, days - 1, 48) Each day's hours, after those of the day before."""
     return np.concatenate([days[:, :-1], days[:, 1:]], axis=2)
 
 
@@ -108,6 +120,7 @@ def _exponential_means(hours: FloatArray, rate: float) -> FloatArray:
 
 @cache
 def _exponential_weights(hours: int, rate: float) -> FloatArray:
+    """(hours, 24) The matrix that gives `_exponential_means`."""
     age = (hours - 24 + HOURS) - np.arange(hours)[:, None]
     weights = np.where(age >= 0, (1 - rate) ** np.abs(age), 0)
     weights /= weights.sum(axis=0)
