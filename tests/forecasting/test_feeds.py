@@ -131,6 +131,7 @@ def test_issued_now_forecasts_from_this_moment(model):
 
 
 @pytest.mark.parametrize("kind", ["wind", "load"])
+@pytest.mark.slow
 def test_bands_hold_with_a_tenth_of_the_readings_missing(kind):
     series = wind_farm(200, "30min").power if kind == "wind" else town_load(260).load
     rng, per_hour = np.random.default_rng(0), HOUR // (series.index[1] - series.index[0])

@@ -60,3 +60,19 @@ def test_no_setpoint_reaches_a_forecast_from_before_it():
     whole, blind = backtest(), backtest(moment)
     before = whole["issued"] <= moment
     assert CUT[whole.index[before]][moment:].any() and whole[before].equals(blind[before])
+
+
+@pytest.mark.slow
+def test_a_group_adds_up_its_members_possible_power():
+    tomorrow = TABLE[: 41 * 24].copy()
+    tomorrow.loc[tomorrow.index[-24:], ["power", "setpoint"]] = np.nan
+    rows = pd.concat({"cut": tomorrow, "free": tomorrow.assign(power=FARM.power[: 40 * 24])})
+    options = {"kind": "wind", "column": "power", "known_ahead": "u100,v100", "horizon": "24h"}
+    sites, groups = {"cut": {"curtailed": "setpoint"}}, {"book": ["cut", "free"]}
+    fleet = sc.Fleet(id="site", sites=sites, groups=groups, **options)
+    table = fleet.fit(rows.rename_axis(["site", "time"]).reset_index()).predict().to_frame()
+    mean, possible = (
+        table.pivot(index="time", columns="site")[one] for one in ("mean", "possible")
+    )
+    assert (possible["cut"] - mean["cut"]).max() > 0.1
+    assert np.allclose(possible["book"].astype(float), possible["cut"] + mean["free"], atol=1e-3)

@@ -59,6 +59,14 @@ def test_a_cap_holds_for_its_span_at_any_step_in_any_form_and_unit(seed):
     )
 
 
+def test_hourly_costs_in_two_units_hold_through_their_hours_in_one():
+    table = wind_farm(12, "15min")[["power"]]
+    hourly = pd.Series(table.index.hour + 1.0, table.index).where(table.index.minute == 0)
+    costs = {"short (EUR/MWh)": 30 * hourly, "long (ct/kWh)": hourly}
+    site = Site(table.assign(**costs), kind="wind", column="power", imbalance_costs=list(costs))
+    assert np.allclose(site.history.feeds["costs"].values, np.outer(hourly.ffill(), [30, 10]))
+
+
 def test_separate_setpoints_are_not_joined_up():
     table = wind_farm(12, "15min")[["power"]].assign(limit=np.nan)
     site = Site(table, kind="wind", column="power", limit="limit", period="15min")

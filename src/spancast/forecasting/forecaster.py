@@ -354,7 +354,8 @@ def take_data(
         read = None if readings is None else intake.read_any(readings, history, options)
         planned = [] if plans is None else [intake.read_plans(plans, history, options)]
         if isinstance(read, PlanTable):
-            read, planned = None, [read, *planned]
+            planned.insert(0, read)
+            read = None
         frame = model._new_weather(weather, read, issued)
         spans = () if accept is None else ForecastOptions(accept=accept).accept
         start, withdrawn = history.start, 0

@@ -52,11 +52,11 @@ def under_plans(usual: Delivered, history: History, issues: Issues) -> Delivered
         return usual
     caps = np.nan_to_num(np.maximum(limit.readings, 0), nan=np.inf)
     varies = (caps != caps[0]).any(axis=0)
-    quantiles = own.quantiles.copy()
-    quantiles[varies] = np.minimum(quantiles[varies], caps[:, varies, None]).mean(axis=0)
+    capped = own.quantiles.copy()
+    capped[varies] = np.minimum(capped[varies], caps[:, varies, None]).mean(axis=0)
     if band is not None:
         band = np.stack([np.minimum(band[..., 0], caps.min(axis=0)), band[..., 1]], axis=-1)
-    return Delivered(replace(own, quantiles=quantiles), band)
+    return Delivered(replace(own, quantiles=capped), band)
 
 
 def under_curtailment(possible: Delivered, chance: FloatArray, setpoint: FloatArray) -> Delivered:

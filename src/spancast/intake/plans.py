@@ -25,6 +25,7 @@ from spancast.quality.codes import is_sentinel
 from spancast.quality.units import cap_unit
 from spancast.readings.cells.units import WATTS, as_power, canonical, power_factor
 from spancast.readings.plans import PlanTable
+from spancast.readings.prices import per_mwh
 
 _CAPS = (Feed.AVAILABLE, Feed.LIMIT, Feed.CURTAILED)
 """The plans that are an upper bound on power."""
@@ -137,8 +138,19 @@ def plans_beside(history: History, delivery: Delivery, size: PlantSize) -> list[
             starts, lengths, values = _spans_of(delivery, title)
             values = np.where(is_sentinel(values), np.nan, values)
             values *= size.factor(unit, int(lengths[-1]) if len(lengths) else HOUR)
+            if name == Feed.COSTS:
+                values *= _cost_factor(title, history.feeds[name].names)
             found.append(PlanColumn(name, at, starts, lengths, values, name in _CAPS))
     return found
+
+
+def _cost_factor(title: str, titles: list[str]) -> float:
+    """From one imbalance cost's unit to the first's, if both titles state one, such as ct/kWh.
+
+    A bid depends only on the ratio of the two costs.
+    """
+    are_stated = all("wh" in one.lower() for one in titles)
+    return per_mwh(title) / per_mwh(titles[0]) if are_stated else 1
 
 
 def _spans_of(delivery: Delivery, title: str) -> tuple[IntArray, IntArray, FloatArray]:

@@ -34,16 +34,18 @@ def issue_type(periods: int, lead_in: int) -> np.dtype[np.void]:
     the start of the first. `quantiles` is on `GRID`, and starts `lead_in` periods before the
     horizon, for ramps that begin there. `size` is the capacity or the peak, and `costs` are those
     of being short and long. `settled_until` says how much of the site's record was known, and `key`
-    seeds its random draws.
+    seeds its random draws. For a site that `has_possible`, `curtailed` is that less its mean.
     """
     moments = ("issued", "known_until", "settled_until", "first", "count", "key")
     return np.dtype(
         [
             *((name, "<i8") for name in moments),
             ("stale", "?"),
+            ("has_possible", "?"),
             ("size", "<f8"),
             ("lacks_weather", "?", (periods,)),
             ("mean", "<f8", (periods,)),
+            ("curtailed", "<f8", (periods,)),
             ("limits", "<f4", (periods, 2)),
             ("costs", "<f4", (periods, 2)),
             ("quantiles", "<f4", (lead_in + periods, len(GRID))),
@@ -163,6 +165,9 @@ def issues_of(
     distribution = made.distribution
     found["quantiles"][:, lead_in:] = distribution.at(GRID)[cells]
     found["mean"] = rows["mean"][firsts[:, None] + places]
+    if "possible" in rows:
+        found["has_possible"] = True
+        found["curtailed"] = rows["possible"][firsts[:, None] + places] - found["mean"]
     found["limits"] = np.stack([distribution.floor, distribution.ceiling], axis=-1)[cells]
     found["lacks_weather"], found["costs"] = lacks_weather(made)[cells], np.nan
     if options.imbalance_costs:

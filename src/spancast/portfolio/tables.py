@@ -109,6 +109,9 @@ def group_rows(
         bid = cheapest_bid(partial(on_grid_at, quantiles), *costs.too_high_and_low(portfolio, one))
         columns["bid"] = rounded(bid, size)
     columns["mean"] = rounded(forecast.mean, size)
+    if (parts := portfolio.issues[one.parts])["has_possible"].any():
+        curtailed = np.tensordot(one.weights, parts["curtailed"], 1)
+        columns["possible"] = rounded(forecast.mean + curtailed, size)
     columns |= _chances(quantiles, options)
     if risk := one.group.risk:
         # Upward reserve meets more load, or less generation.

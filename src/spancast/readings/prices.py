@@ -111,7 +111,7 @@ class _PriceTable:
         is_coarser = len(rows) < _IN_FEW_ROWS * len(self._frame)
         held = np.fmax(step, stated) if is_coarser else np.where(stated > 0, stated, step)
         held = np.where(gaps <= _CLOCK_CHANGE * held, gaps, held).astype(np.int64)
-        return Price(starts, starts + held, rows[title].to_numpy() * _per_mwh(self.unit(title)))
+        return Price(starts, starts + held, rows[title].to_numpy() * per_mwh(self.unit(title)))
 
 
 def _stated_lengths(timed: Timed) -> "pd.Series[float]":
@@ -124,7 +124,7 @@ def _stated_lengths(timed: Timed) -> "pd.Series[float]":
     return pd.Series(lengths).groupby(table.places).first()
 
 
-def _per_mwh(unit: str) -> float:
+def per_mwh(unit: str) -> float:
     """The factor from a unit such as ct/kWh to whole money for one MWh. It is 1 without a unit."""
     if not (found := _PER_ENERGY.search(unit)):
         return 1

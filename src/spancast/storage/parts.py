@@ -202,7 +202,7 @@ def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
         if text in seen:
             continue
         seen.add(text)
-        index, parts = orjson.loads(text), {}
+        index, parts = orjson.loads(text), dict[str, bytes]()
         check_size(path, _size(index["parts"]), 0)
         for name, (checksum, size, pieces) in index["parts"].items():
             if sum(map(_LENGTH, pieces)) == size:
