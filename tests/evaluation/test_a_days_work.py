@@ -1,6 +1,7 @@
 """What a trader and a grid operator ask of a backtest or an archive, checked against pandas."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ ZONE = "Europe/Berlin"
 
 
 def test_overload_warnings_have_their_precision_and_recall_on_both_sides():
-    load = town_load(45)["load"] - 850
+    load = town_load(45)["load"]
+    load = 200 * (load - load.mean()) / load.std() / 1.3
     limits = {"threshold": 190, "threshold_low": -190}
     result = sc.backtest(
         sc.LoadForecaster(issue_at="00:00", **limits), load, test_from="2024-01-25"
@@ -31,7 +33,7 @@ def test_overload_warnings_have_their_precision_and_recall_on_both_sides():
         days = result.scores["peaks"][side]["warnings"][0]
         assert days["events"] == over.groupby(rows["time"].dt.date).any().sum()
         assert f"{over.mean():.1%} of the periods were {side}" in result.verdict
-        assert f"{days['events']} days {side} the threshold (recall)" in result.verdict
+        assert re.search(f"of {days['events']} days? {side} the threshold .recall", result.verdict)
     assert "Chance of a day below" in result.page().html("")
 
 
@@ -68,7 +70,7 @@ def test_a_live_archive_is_settled_on_its_bids(tmp_path, capsys, monkeypatch):
     assert command("score", "town.archive.csv", "town.csv", "--prices", "prices.csv", "--json") == 0
     found = json.loads(capsys.readouterr().out)["settlement"]
     bids = pd.read_csv("town.archive.csv")["bid"].to_numpy()
-    paid = 50 * bids + 70 * (load["2024-03-30":].to_numpy() - bids)
+    paid = 50 * bids + 70 * (load["2024-03-30":"2024-04-01"].to_numpy() - bids)
     assert (found["count"], found["earned"]["bid"]) == (71, pytest.approx(-paid.sum()))
 
 
