@@ -27,11 +27,12 @@ _ODD_RATIO = 3
 """Forecasts this many times as large or as small as the readings must be in another unit."""
 _SHIFTS = [sign * hours * HOUR for hours in range(1, 13) for sign in (-1, 1)]
 """The errors of stamps that are tried, besides one period: those of a wrong zone."""
-_FAR_BETTER = 0.15
-"""Stamps are doubted if moving them saves over this share of the error."""
+_FAR_BETTER, _FAR_BETTER_IN_A_MONTH = 0.05, 0.15
+"""Stamps are doubted if moving them saves over this share of all the error, or of a month's."""
 _LEADS_IN_A_SHIFT = 6
 """Any forecast resembles the readings just before its issue. So only those that look this many
-times as far ahead as a shift can show that their stamps are late by it."""
+times as far ahead as a shift can show that their stamps are late by it, and the shift must save a
+larger share of the error than it does of the lead."""
 _CHANCE = 0.01
 """The p-value that a shift must reach, which is low since many are tried."""
 _MOST_ROWS_SHIFTED = 20_000
@@ -189,13 +190,15 @@ class Submission:
         shifts = np.array(list(dict.fromkeys([-period, period, *_SHIFTS])))[:, None]
         as_stamped = np.abs(rows["median"] - outcomes.of(times))
         gains = as_stamped - np.abs(rows["median"] - outcomes.of(times + shifts))
-        is_far = times + period - rows["issued"] >= -_LEADS_IN_A_SHIFT * shifts
+        ahead = times + period - rows["issued"]
+        is_far = ahead >= -_LEADS_IN_A_SHIFT * shifts
         months = times.astype("datetime64[s]").astype("datetime64[M]")
         for own in [np.ones(len(times), bool), *(months == month for month in np.unique(months))]:
             best = int(np.nansum((gains * is_far)[:, own], axis=1).argmax())
             tried = own & is_far[best] & ~np.isnan(gains[best])
             gain, error = gains[best, tried], as_stamped[tried].sum()
-            if gain.sum() <= _FAR_BETTER * error:
+            least = _FAR_BETTER if own.all() else _FAR_BETTER_IN_A_MONTH
+            if gain.sum() <= error * max(least, -shifts[best, 0] / np.median(ahead[own])):
                 continue
             days = np.unique(times[tried] // DAY, return_inverse=True)[1]
             test = daily_test(np.bincount(days, gain).astype(float), 1)

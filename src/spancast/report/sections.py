@@ -59,7 +59,9 @@ def _head_to_head(scores: Scores, figures: Figures) -> Section:
         f"{ours['mean_lead_hours']:.1f} h, and that of {theirs['name']} "
         f"{theirs['mean_lead_hours']:.1f} h. Nearer zero is better, except for coverage."
     )
-    blocks: list[Block] = [text, tables.head_to_head(scores), figures["both"], figures["against"]]
+    blocks: list[Block] = [text, tables.head_to_head(scores), figures["both"]]
+    if len(ours["by_lead"]) > 1 and len(theirs["by_lead"]) > 1:
+        blocks.append(figures["against"])
     if found := scores["against"].get("settlement"):
         labels = {"bid": ours["name"], "other": theirs["name"], "perfect": "Perfect foresight"}
         blocks += [worth_sentence(scores["against"]), *money_tables(found, labels)]

@@ -147,7 +147,7 @@ def _not_compared(against: Scores) -> str:
     }
     counts = against["left_out"]
     left = [f"{counted(counts[key], 'period')} {causes[key]}" for key in causes if counts[key]]
-    return f"That leaves out {listed(left)}." if left else "That is all that either forecasts."
+    return f"That leaves out {listed(left)}." if left else "No period is left out."
 
 
 def _head_to_head(scores: Scores) -> tuple[str | None, list[str]]:
