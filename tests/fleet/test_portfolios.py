@@ -94,7 +94,7 @@ def test_a_group_has_a_sites_columns_and_files(first_run):
     assert not table(first_run, "s0", "model.archive.csv").equals(table(first_run, "s0"))
     assert table(first_run, "s2", "model.archive.csv").equals(table(first_run, "s2"))
     assert len(table(first_run, "all", "forecast.peaks.csv")) == 1
-    assert "This group holds station, s2." in (out / "all/forecast.html").read_text()
+    assert 'href="../station/forecast.html"' in (out / "all/forecast.html").read_text()
 
 
 def test_the_sites_paths_add_up_to_the_groups(first_run):
@@ -158,6 +158,7 @@ def test_a_damaged_site_widens_its_groups_and_an_unread_one_is_left_out(fleet, c
     assert set(table(fleet, "station")["source"]) == {"total"}
 
 
+@pytest.mark.slow
 def test_posts_refresh_the_groups_as_a_fleet_run_would(fleet, first_run, tmp_path):
     def post(name):
         body = LOADS[name][FITTED : FITTED + 1].rename("load").to_csv()

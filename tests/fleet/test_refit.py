@@ -35,6 +35,7 @@ def test_a_meter_whose_step_is_not_the_period_keeps_its_readings(tmp_path, step)
     np.testing.assert_allclose(after.values, before.values)
 
 
+@pytest.mark.slow
 def test_posted_plans_directions_and_radiation_in_joules_are_kept(tmp_path):
     farm = wind_farm(17, "1h")
     sun = np.maximum(np.sin((farm.index.hour - 6) * np.pi / 12), 0)

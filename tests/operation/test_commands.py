@@ -32,6 +32,7 @@ def give(model, table, *more):
     return command("update", model, written(model.with_name("new.csv"), table), *more)
 
 
+@pytest.mark.slow
 def test_fit_then_update_gives_what_forecast_gives_from_the_same_state(tmp_path, capsys):
     farm = generated.wind_farm(16, "30min")[["power"]].rename(columns={"power": "Leistung"})
     style = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}

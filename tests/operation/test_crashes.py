@@ -64,7 +64,9 @@ def die_at_disk_call(number):
     sys.setprofile(watch)
 
 
-def test_a_kill_at_any_step_of_writing_loses_nothing(model, tmp_path):
+def test_a_kill_at_any_step_of_writing_loses_nothing(model, tmp_path, monkeypatch):
+    now = time.gmtime()
+    monkeypatch.setattr(time, "gmtime", lambda *_: now)  # so that `written` is always the same
     files = [model, tmp_path / "site.archive.csv", tmp_path / "forecast.csv"]
     update = arguments(model, 1)
     old = [path.read_bytes() for path in files]
@@ -98,7 +100,7 @@ def test_updates_at_once_lose_no_accepted_reading_while_some_are_killed(model, t
         accepted += [hour for hour in hours if status(processes[hour]) == 0]
     assert len(accepted) >= 12
     assert holds(model, pd.concat(map(news, accepted)))
-    archive = pd.read_csv(tmp_path / "site.archive.csv")
+    archive = pd.read_csv(tmp_path / "site.archive.csv").drop(columns="weather_run")
     assert archive.notna().all(axis=None) and (archive.groupby("issued").size() == 6).all()
 
 

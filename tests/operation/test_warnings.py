@@ -31,6 +31,7 @@ def test_from_the_command_and_for_good(path, capsys):
     assert "--accept" not in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_over_http(path):
     with TestClient(create_app(path.parents[1]), "http://127.0.0.1:8000") as client:
         told, accepted = (

@@ -14,6 +14,7 @@ LEVEL = 100 + 20 * np.sin(np.arange(DAYS * 24) / 17).reshape(DAYS, 24)
 
 
 @pytest.mark.parametrize(("method", "shrinkage"), [("mint_cov", 0), ("wls_var", 1)])
+@pytest.mark.slow
 def test_the_shifts_are_hierarchicalforecasts(method, shrinkage):
     from hierarchicalforecast.methods import MinTrace as Peer
 

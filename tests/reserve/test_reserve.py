@@ -93,6 +93,7 @@ def test_solar_is_taken_off_in_the_loads_unit_and_needs_no_reserve_at_night():
 
 
 @pytest.mark.parametrize(("horizon", "width"), [("1h", 375), ("24h", 1100)])
+@pytest.mark.slow
 def test_the_page_gives_the_reserve_for_each_coming_period(tmp_path, horizon, width):
     reserve = sc.size_reserve(
         GRID[: 36 * 24], load="load", wind="power", horizon=horizon, unit="MW"
@@ -150,6 +151,7 @@ def test_each_forecaster_takes_the_options_that_suit_it():
 
 
 @pytest.mark.parametrize("when", [["--test-from", "2024-03-28"], ["--issued", "2024-03-30T10:00"]])
+@pytest.mark.slow
 def test_the_command_writes_a_days_reserve_and_a_page_that_keeps_names_as_text(tmp_path, when):
     GRID[["load", "power"]].set_axis(["<script>", "=1+1"], axis=1).to_csv(tmp_path / "grid.csv")
     GRID[["temperature", "u100", "v100"]].to_csv(tmp_path / "weather.csv")
@@ -172,8 +174,8 @@ def test_the_command_writes_a_days_reserve_and_a_page_that_keeps_names_as_text(t
         ({"risk": "2.5"}, "such as 0.025"),
         ({"risk": "nan"}, "such as 0.025"),
         ({"wind": "load"}, "two columns"),
-        ({"wind": None}, "--wind, --solar or both"),
-        ({"test_from": TEST_FROM, "models": "kept"}, "Leave out --models"),
+        ({"wind": None}, "wind=, solar= or both"),
+        ({"test_from": TEST_FROM, "models": "kept"}, "Leave out models="),
         ({"wind": "farm"}, "farm"),
         ({"known_ahead": "load"}, "cannot be known ahead"),
         ({"coverage": 0.8}, "no option"),

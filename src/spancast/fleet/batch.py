@@ -139,7 +139,7 @@ def issue(sites: Sequence[LiveSite], issued: Any) -> None:
 
 
 def with_common_period(
-    deliveries: Sequence[SiteData],
+    all_data: Sequence[SiteData],
     portfolios: Sequence[Portfolio],
     period_of: Callable[[str], str | None],
 ) -> None:
@@ -148,7 +148,7 @@ def with_common_period(
     By itself a site with a threshold takes its readings' step. Here they take the period of a
     member that has a model, which `period_of` gives, or else the longest of their steps.
     """
-    by_name = {one.site.name: one for one in deliveries}
+    by_name = {one.site.name: one for one in all_data}
     for portfolio in (one for one in portfolios if one.groups):
         own = [by_name[name] for name in portfolio.roles if name in by_name]
         settings = [*(one.site.settings for one in own), *(g.options for g in portfolio.groups)]

@@ -149,10 +149,10 @@ class Fleet:
             issued: Learn only what a forecast issued at this time may know.
             plans: Outages, limits or switching, with the id column; without it, for every site.
         """
-        deliveries = self._deliveries(readings, weather, plans, (), is_whole=True)
-        names = [one.site.name for one in deliveries]
-        batch.with_common_period(deliveries, self._portfolios(names), lambda _: None)
-        work = {one.site.name: (LiveSite(one.site), one) for one in deliveries}
+        all_data = self._data_by_site(readings, weather, plans, (), is_whole=True)
+        names = [one.site.name for one in all_data]
+        batch.with_common_period(all_data, self._portfolios(names), lambda _: None)
+        work = {one.site.name: (LiveSite(one.site), one) for one in all_data}
         sites = {name: site for name, (site, _) in work.items()}
         with runner(self.jobs) as workers:
             for name, site in in_batches(workers, partial(_taken, issued), work):
@@ -179,17 +179,17 @@ class Fleet:
         """
         self._require_sites()
         _check_time(issued, "--issued")
-        deliveries = self._deliveries(
+        all_data = self._data_by_site(
             readings, weather, plans, list(self._sites), False, self._held
         )
         work = [
             (self._sites.get(name) or self._sites.setdefault(name, LiveSite(one.site)), one)
-            for one in deliveries
+            for one in all_data
             for name in [one.site.name]
         ]
         if any(site.model is None for site, _ in work):
             periods = {n: s.model.options.period for n, s in self._sites.items() if s.model}
-            batch.with_common_period(deliveries, self._portfolios(list(self._sites)), periods.get)
+            batch.with_common_period(all_data, self._portfolios(list(self._sites)), periods.get)
         batch.take(work, issued, **more)
         self._issued = issued
         self._tell([site for site, _ in work])
@@ -266,20 +266,18 @@ class Fleet:
         is_whole = readings is None and weather is None and plans is None and not self._loaded_from
         known = self._names_in(out)
         held = partial(self._held_in, out, known)
-        deliveries = self._deliveries(readings, weather, plans, known, is_whole, held)
-        delivered = [one.site.name for one in deliveries]
+        all_data = self._data_by_site(readings, weather, plans, known, is_whole, held)
+        delivered = [one.site.name for one in all_data]
         names = delivered if is_whole else list(dict.fromkeys([*known, *delivered]))
-        run.refuse_outputs_among_inputs(
-            out, [one.site for one in deliveries], listing.group_settings
-        )
+        run.refuse_outputs_among_inputs(out, [one.site for one in all_data], listing.group_settings)
         portfolios = self._portfolios(names)
-        batch.with_common_period(deliveries, portfolios, partial(run.period_in, out))
+        batch.with_common_period(all_data, portfolios, partial(run.period_in, out))
         keeps_pages = bool(self._loaded_from) and not pages
         site_pages = None if keeps_pages else run.pages_for(len(names), pages)
         out.mkdir(parents=True, exist_ok=True)
         with runner(self.jobs, cluster) as workers:
             job = run.Run(out, issued, site_pages, may_refit=not self._loaded_from)
-            done = job.sites(deliveries, portfolios, workers)
+            done = job.sites(all_data, portfolios, workers)
         self._keep_settings(out, names, portfolios)
         touched = portfolios if is_whole else run.touched_by(portfolios, delivered)
         return run.finish(out, done, touched, None if keeps_pages else pages or "full")
@@ -329,15 +327,15 @@ class Fleet:
     ) -> list[Outcome]:
         """Backtest every site and group in the test's folder."""
         _check_time(test.test_from, "--test-from")
-        deliveries = self._deliveries(readings, weather, plans, (), is_whole=True)
-        sites = [one.site for one in deliveries]
+        all_data = self._data_by_site(readings, weather, plans, (), is_whole=True)
+        sites = [one.site for one in all_data]
         run.refuse_outputs_among_inputs(test.out, sites, self._listing.group_settings)
         portfolios = self._portfolios([site.name for site in sites])
-        batch.with_common_period(deliveries, portfolios, lambda _: None)
+        batch.with_common_period(all_data, portfolios, lambda _: None)
         with runner(self.jobs, cluster) as workers:
-            return test.run(deliveries, portfolios, workers)
+            return test.run(all_data, portfolios, workers)
 
-    def _deliveries(
+    def _data_by_site(
         self,
         readings: Any,
         weather: Any,
@@ -350,23 +348,21 @@ class Fleet:
         listing = self._listing
         reads_files = readings is None and weather is None and (plans is None or is_whole)
         if reads_files:
-            deliveries = long_table.from_files(listing, known, held)
+            all_data = long_table.from_files(listing, known, held)
         else:
             named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
-            deliveries = long_table.from_tables(listing, named, readings, weather, is_whole, held)
-        deliveries = long_table.with_plans(
-            listing, deliveries, known, plans, reads_files or is_whole
-        )
+            all_data = long_table.from_tables(listing, named, readings, weather, is_whole, held)
+        all_data = long_table.with_plans(listing, all_data, known, plans, reads_files or is_whole)
         if isinstance(frame := nw.from_native(readings, pass_through=True), nw.DataFrame):
             is_whole_number = frame.schema.get(listing.id or DEFAULT_ID, nw.String).is_integer()
             self._framing = Framing(self._framing.id, frame.head(0).to_native(), is_whole_number)
         if self._loaded_from:
             groups = {g.name: g for one in read_plans(self._loaded_from) for g in one.groups}
-            for one in (one for one in deliveries if one.site.name in groups):
+            for one in (one for one in all_data if one.site.name in groups):
                 one.site = replace(one.site, is_meter=True)
                 if not groups[one.site.name].has_meter:
                     one.fault = InputError("This is a group without a meter: it takes no readings.")
-        return deliveries
+        return all_data
 
     def _held(self) -> dict[str, int]:
         """The time of each fitted site's last reading."""

@@ -114,15 +114,15 @@ def from_tables(
     is_whole: bool,
     held: Held = dict,
 ) -> list[SiteData]:
-    """The deliveries in a long table of readings, and in weather for all sites or by site.
+    """Each site's data, from a long table of readings and from weather for all or by site.
 
-    A new id in the readings is a new site. A `known` site that gets nothing has no delivery,
+    A new id in the readings is a new site. A `known` site that gets nothing is left out,
     unless the table `is_whole`, as at a fit. A site without a model also gets the listed weather.
     """
     rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults), held)
     shared, by_site = _weather_in(weather, listing, [*rows, *known], held)
     served = [name for name in known if is_whole or shared is not None or name in by_site]
-    deliveries = [
+    all_data = [
         SiteData(
             listing.site(name), [rows[name]] if name in rows else None, by_site.get(name, shared)
         )
@@ -130,20 +130,20 @@ def from_tables(
     ]
     old = set(() if is_whole else known)
     _add_listed_weather(
-        listing, [d for d in deliveries if d.weather is None and d.site.name not in old], held
+        listing, [d for d in all_data if d.weather is None and d.site.name not in old], held
     )
-    return deliveries
+    return all_data
 
 
 def from_files(listing: Listing, known: Iterable[str] = (), held: Held = dict) -> list[SiteData]:
-    """The deliveries in the files that the settings name: one for every site, old or new."""
+    """The data of every site, old or new, from the files that the settings name."""
     rows: dict[str, Table] = {}
     everyone = ListedSite("defaults", listing.defaults, listing.path)
     if listing.id and (table := everyone.source("file")) is not None:
         rows = split(table, listing.id, _parsing(listing.defaults), held)
     every_name = dict.fromkeys([*listing.names, *(known if listing.id else ()), *rows])
-    deliveries = [SiteData(listing.site(name), is_own_file=True) for name in every_name]
-    for one in deliveries:
+    all_data = [SiteData(listing.site(name), is_own_file=True) for name in every_name]
+    for one in all_data:
         try:
             one.site.source("weather")
             if not one.site.is_in_table:
@@ -152,9 +152,9 @@ def from_files(listing: Listing, known: Iterable[str] = (), held: Held = dict) -
                 one.readings = [rows[one.site.name]]
         except InputError as fault:
             one.fault = fault
-    _split_shared_files([one for one in deliveries if not (one.fault or one.site.is_in_table)])
-    _add_listed_weather(listing, [one for one in deliveries if not one.fault], held)
-    return deliveries
+    _split_shared_files([one for one in all_data if not (one.fault or one.site.is_in_table)])
+    _add_listed_weather(listing, [one for one in all_data if not one.fault], held)
+    return all_data
 
 
 def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData], held: Held) -> None:
@@ -195,20 +195,20 @@ def _weather_in(
 
 
 def with_plans(
-    listing: Listing, deliveries: list[SiteData], known: Sequence[str], given: Any, is_whole: bool
+    listing: Listing, all_data: list[SiteData], known: Sequence[str], given: Any, is_whole: bool
 ) -> list[SiteData]:
-    """The deliveries with each site's plans: those `given` or, if `is_whole`, else the listed ones.
+    """Add each site's plans to its data: those `given` or, if `is_whole`, else the listed ones.
 
     A table with the id column gives each site its own rows, and one without gives all the same. A
-    `known` site gets a delivery for its plans alone. An id that is no site's is named in a note.
+    `known` site gets a data for its plans alone. An id that is no site's is named in a note.
     """
     default = ListedSite("defaults", listing.defaults, listing.path).source("plans")
-    by_name = {one.site.name: one for one in deliveries}
-    for one in deliveries if is_whole and given is None else ():
+    by_name = {one.site.name: one for one in all_data}
+    for one in all_data if is_whole and given is None else ():
         if one.site.settings.get("plans") is not listing.defaults.get("plans"):
             one.plans = one.site.source("plans")
     if (source := default if given is None and is_whole else given) is None:
-        return deliveries
+        return all_data
     source = queried(source, listing.defaults.get("plans_query"), None, "--plans-query")
     keys = [listing.id] if listing.id else [DEFAULT_ID, "site"]
     table = stack(plan_tables(source, ReadOptions(where=[f"{key}=" for key in keys])))
@@ -226,13 +226,13 @@ def with_plans(
     return list(by_name.values())
 
 
-def _split_shared_files(deliveries: list[SiteData]) -> None:
+def _split_shared_files(all_data: list[SiteData]) -> None:
     """Parse once each file from which several sites choose their rows by `where`.
 
     The reader still applies `where` to what a site gets, and explains a value that no row has.
     """
     wanted: dict[str, tuple[Any, list[str]]] = {}
-    for one in deliveries:
+    for one in all_data:
         try:
             options = ReadOptions.pick(one.site.settings)
         except InputError:  # the site's own fault, which is raised in its turn
@@ -242,7 +242,7 @@ def _split_shared_files(deliveries: list[SiteData]) -> None:
             shared: Any = tuple(map(str, one.readings)), key, _parsing(one.site.settings)
             wanted[one.site.name] = shared, labels
     users, parts = Counter(shared for shared, _ in wanted.values()), dict[Any, dict[str, Table]]()
-    for one in deliveries:
+    for one in all_data:
         shared, labels = wanted.get(one.site.name, (None, []))
         if shared is None or users[shared] < 2 or len(labels) > 1:
             continue

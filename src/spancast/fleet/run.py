@@ -128,13 +128,13 @@ class Run:
         with ExitStack() as locks:
             sites = {}
             # Locks are taken in one order, so two runs cannot each wait for the other.
-            for delivery, _ in sorted(work, key=lambda pair: pair[0].site.name):
-                site = LiveSite(listed := delivery.site)
+            for data, _ in sorted(work, key=lambda pair: pair[0].site.name):
+                site = LiveSite(listed := data.site)
                 with site.guarded():
                     locks.enter_context(locked(SiteFolder.named(self.out, listed.name).model))
                     site = open_site(self.out, listed, self.may_refit)
                 sites[listed.name] = site
-            pairs = [(sites[delivery.site.name], delivery) for delivery, _ in work]
+            pairs = [(sites[data.site.name], data) for data, _ in work]
             batch.take([pair for pair in pairs if not pair[0].fault], self.issued)
             batch.issue(list(sites.values()), self.issued)
             jobs = {
@@ -150,11 +150,11 @@ class Run:
             return fail(self.out, site.listed.name, fault, site.listed.is_meter)
 
     def sites(
-        self, deliveries: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
+        self, all_data: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
     ) -> dict[str, Outcome]:
-        """The outcome of each delivery's site."""
-        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in deliveries])
-        work = {one.site.name: (one, roles.get(one.site.name)) for one in deliveries}
+        """The outcome of each site that has data."""
+        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in all_data])
+        work = {one.site.name: (one, roles.get(one.site.name)) for one in all_data}
         work = {name: work[name] for name in work if name not in done}
         is_untouched = True
         for name, outcome in in_batches(runner, self.batch, work):
@@ -166,7 +166,7 @@ class Run:
         if is_untouched and work:
             raise InputError(done[next(iter(work))].notes[0].sentence)
         atomic.count_commit()  # by the workers
-        return {one.site.name: done[one.site.name] for one in deliveries}
+        return {one.site.name: done[one.site.name] for one in all_data}
 
 
 def period_in(out: Path, name: str) -> str | None:

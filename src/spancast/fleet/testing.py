@@ -68,13 +68,13 @@ class FolderTest:
     prices: Any = None
 
     def run(
-        self, deliveries: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
+        self, all_data: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
     ) -> list[Outcome]:
         """The outcomes of the sites, and then of the groups."""
         portfolios = [one for one in portfolios if one.groups]  # a backtest writes no scenarios
-        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in deliveries])
+        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in all_data])
         work = {
-            d.site.name: (d, roles.get(d.site.name)) for d in deliveries if d.site.name not in done
+            d.site.name: (d, roles.get(d.site.name)) for d in all_data if d.site.name not in done
         }
         for name, outcome in in_batches(runner, self._sites, work):
             done[name] = outcome or self._fail(name, DIED)
@@ -84,7 +84,7 @@ class FolderTest:
         for name, found in runner.run(jobs) if jobs else ():
             own = next(one.groups for one in portfolios if one.groups[0].name == name)
             totals |= found or {group.name: self._fail(group.name, DIED) for group in own}
-        sites = [done[one.site.name] for one in deliveries]
+        sites = [done[one.site.name] for one in all_data]
         meters = [
             replace(o, name=f"{o.name} (meter)") for o in sites if o.failed and o.name in totals
         ]
@@ -111,13 +111,13 @@ class FolderTest:
             for one, role in work
         }
 
-    def _site(self, delivery: SiteData, role: Role | None) -> Outcome:
+    def _site(self, data: SiteData, role: Role | None) -> Outcome:
         """Test one site, unless its receipt shows that this very test is done."""
-        if delivery.fault:
-            raise delivery.fault
-        site, path = delivery.site, SiteFolder.named(self.out, delivery.site.name).path
-        asked = [RELEASE, site.listing(), self.test_from, role and vars(role), delivery.period]
-        inputs = json.dumps([*asked, _fingerprint(delivery)], default=str).encode() + b"\n"
+        if data.fault:
+            raise data.fault
+        site, path = data.site, SiteFolder.named(self.out, data.site.name).path
+        asked = [RELEASE, site.listing(), self.test_from, role and vars(role), data.period]
+        inputs = json.dumps([*asked, _fingerprint(data)], default=str).encode() + b"\n"
         files = [_RECEIPT, FORECASTS, SCORES, *([TESTED, TESTED_ISSUES] if role else [])]
         # A backtest touches no live file, so it need not hold up the live runs.
         with locked(path / FORECASTS):
@@ -129,23 +129,23 @@ class FolderTest:
                     return Outcome.of(site.name, "backtested", found)
             (path / _RECEIPT).unlink(missing_ok=True)
             with collected() as notes:
-                health = self._test_site(delivery, role, path)
+                health = self._test_site(data, role, path)
             status = Status(health=health, notes=tuple(notes))
             write_derived(path / _RECEIPT, inputs + status.to_json())
         return Outcome.of(site.name, "backtested", status)
 
-    def _test_site(self, delivery: SiteData, role: Role | None, path: Path) -> Health:
+    def _test_site(self, data: SiteData, role: Role | None, path: Path) -> Health:
         """It writes no report: at several megabytes a site, a large fleet's would fill the disk."""
-        model = delivery.site.forecaster(delivery.period)
-        if delivery.readings is None:
-            raise InputError(f"{delivery.site.place} has no readings. Check its name and its file.")
+        model = data.site.forecaster(data.period)
+        if data.readings is None:
+            raise InputError(f"{data.site.place} has no readings. Check its name and its file.")
         recorder = Recorder(role.lead_in(model.options)) if role else None
         result = backtest(
             model,
-            unshared(delivery.readings),
+            unshared(data.readings),
             test_from=self.test_from,
-            weather=unshared(delivery.weather),
-            plans=unshared(delivery.plans),
+            weather=unshared(data.weather),
+            plans=unshared(data.plans),
             prices=self.prices,
             on_table=recorder.add if recorder else None,
         )
@@ -246,12 +246,12 @@ def _settled(rows: Columns) -> Columns:
     return select(record | {"band": band}, ~np.isnan(rows["actual"]))
 
 
-def _fingerprint(delivery: SiteData) -> list[Any]:
+def _fingerprint(data: SiteData) -> list[Any]:
     """What changes with a site's data: its rows of a long table, and its files' sizes and times."""
-    sources = [one for one in (delivery.readings, delivery.weather) if isinstance(one, list)]
+    sources = [one for one in (data.readings, data.weather) if isinstance(one, list)]
     tables = [one for source in sources for one in source if isinstance(one, Table)]
     paths = [one for source in sources for one in source if isinstance(one, str)]
-    files = files_among([*paths, *delivery.site.blend])
+    files = files_among([*paths, *data.site.blend])
     ages = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
     return [ages, [zlib.crc32(cells.tobytes()) for table in tables for cells in table.columns]]
 
