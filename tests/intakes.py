@@ -7,6 +7,7 @@ import numpy as np
 from spancast.errors import Interface
 from spancast.forecasting.notes import reading_notes
 from spancast.history.clock import moments_of
+from spancast.intake.grid import refuse_wrong_kind
 from spancast.intake.intake import Intake
 from spancast.options import ForecastOptions, ReadOptions
 
@@ -19,6 +20,7 @@ class Site:
             first = Intake.first(table, weather, self.options, ReadOptions.pick(options))
             self.intake, readings, frame = first
             self.history = self.intake.empty_history(readings, frame, self.options, None)
+            refuse_wrong_kind(self.history, readings, None, self.options.kind)
             self.intake.take(self.history, self.options, readings, frame)
         self.said = " ".join(one.message.args[0].spelled(Interface.COMMAND) for one in caught)
 

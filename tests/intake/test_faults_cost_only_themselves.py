@@ -181,3 +181,8 @@ def test_the_band_is_wider_on_days_when_the_members_disagree():
     widths = (rows["upper"] - rows["lower"]).set_axis(rows["time"])[-30 * 24 :]
     sure, unsure = widths.groupby(doubt).mean()
     assert unsure > 1.4 * sure
+
+
+def test_a_fit_refuses_a_town_as_a_solar_plant():
+    with pytest.raises(sc.InputError, match="give power all night"):
+        sc.SolarForecaster().fit(SERIES["load"](0))

@@ -16,6 +16,7 @@ from spancast.history.history import History
 from spancast.history.public_holidays import region_hint
 from spancast.intake import fetching
 from spancast.intake.delivery import Delivery
+from spancast.intake.grid import refuse_wrong_kind
 from spancast.intake.intake import Intake
 from spancast.intake.plans import PlantSize
 from spancast.intake.refitting import inherit, kept_grid, with_earlier
@@ -113,6 +114,7 @@ def first_history(
     elif frame is not None and open_meteo.FROM_OPEN_METEO in frame.attrs:
         origin = open_meteo.DOWNLOADED
     history = intake.empty_history(known, frame, options, limit, grid)
+    refuse_wrong_kind(history, known, limit, options.site_kind.name)
     planned = [] if given.plans is None else [intake.read_plans(given.plans, history, options)]
     intake.take(history, options, readings, frame, planned=planned)
     take_first_vendors(history, intake, vendors_in(options.blend) + given.vendor_frames)

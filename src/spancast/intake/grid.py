@@ -73,8 +73,6 @@ def first_history(
     history.reading_step = grid.reading_step
     history.accepted = spans_in(options.accept, clock, "--accept")
     apply_options(history, options)
-    if kind and kind.generates:
-        _refuse_wrong_kind(history, past, place, kind.name)
     return history
 
 
@@ -86,8 +84,15 @@ def apply_options(history: History, options: ForecastOptions) -> None:
         history.follows_sun = options.site_kind.follows_sun
 
 
-def _refuse_wrong_kind(history: History, rows: Rows, place: str, kind: str) -> None:
-    """Refuse a plant whose readings are plainly another kind's, unless they were accepted."""
+def refuse_wrong_kind(history: History, delivery: Delivery, until: int | None, kind: str) -> None:
+    """Refuse to fit a plant whose readings up to `until` are plainly another kind's.
+
+    Readings that were accepted are not looked at.
+    """
+    if not history.generates:
+        return
+    rows, place = delivery.rows, f'{delivery.name}: "{delivery.column}"'
+    rows = rows if until is None else rows[rows.ends <= until]
     rows = rows[~history.is_accepted(history.count_by(rows.starts)) & ~is_sentinel(rows.values)]
     values = np.minimum(rows.values, history.envelope[1])
     if len(rows) and (how := wrong_kind(rows.starts, values, history.follows_sun)):
