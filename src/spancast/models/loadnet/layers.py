@@ -34,7 +34,8 @@ class Layers:
 
     def dense(self, name: str, x: Array, size: int, gain: float = 1.0) -> Array:
         """A linear layer from the last axis of `x` to `size` outputs."""
-        out = x.reshape(-1, x.shape[-1]) @ self.weights[name]
+        # One product for each day, since BLAS would round one large product by how many there are.
+        out = (x[:, None] if x.ndim == 2 else x) @ self.weights[name]
         out += self.weights[name + ".bias"]
         return out.reshape(*x.shape[:-1], size)
 
