@@ -119,7 +119,7 @@ def inspect_by_id(args: argparse.Namespace) -> int:
     """Say in one line for each site of a long table what was read, repaired and flagged."""
     options, kind = ReadOptions.pick(vars(args)), ForecastOptions(kind=args.kind).kind
     sites = long_table.split(args.files, key := args.id or DEFAULT_ID, options)
-    flagged, failed = {}, {}
+    flagged, failed = dict[str, pd.DataFrame](), {}
     for name in progress.track(list(sites), "Sites"):
         own = replace(options, where=(f"{key}={name}", *options.where))
         try:

@@ -40,6 +40,7 @@ from spancast.storage.locks import locked
 _RECONCILED = "reconciled"
 """Names the archive of a forecast that is not its model's own: reconciled.archive.csv."""
 _RECORD = ".record"
+"""In a group's folder: its recent bands, which wait to be scored."""
 _HOURS_APART = 5
 """Of a group's older issues, one in five hours is kept for scoring: that goes round the clock."""
 
@@ -148,6 +149,7 @@ def published_archive(folder: SiteFolder) -> Path:
 
 
 def _publish_reconciled(folder: SiteFolder, found: Handover, rows: Columns) -> None:
+    """Put a site's reconciled table in place of its own, unless it has been updated meanwhile."""
     site = found.contribution
     about = site.clock, found.sources, site.options.gate, found.weather_run
     with locked(folder.model):

@@ -27,6 +27,7 @@ from spancast.portfolio.contribution import Contribution, PeriodMeans, issue_typ
 from spancast.portfolio.past_errors import PastErrors
 
 LIVE = ".contribution"
+"""In a site's folder: the handover of its latest forecast."""
 _CHECKSUM_BYTES, _ALIGNMENT = 4, 8
 _OPTIONS = (
     *("kind", "capacity", "delay", "horizon", "period", "issue_at", "coverage", "quantiles"),

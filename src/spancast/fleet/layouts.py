@@ -5,7 +5,7 @@ then does the same to each: it puts the rows in order, and turns the numbers int
 site goes through the reader, and the others take its result with their own numbers.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class _Layout:
     def applied_to(self, table: Table) -> Delivery:
         columns = {name: table.columns[at][self.order] for name, at in self.places.items()}
         values = columns.pop(self.read.column) * self.scale + 0.0
-        return Delivery(**vars(self.read) | {"values": values, "columns": columns})
+        return replace(self.read, values=values, columns=columns)
 
 
 @dataclass

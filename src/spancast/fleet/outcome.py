@@ -15,6 +15,7 @@ from spancast.storage.locks import locked
 LEFT = "left as it was"
 """The action of a site that could not be issued at `--issued`. Its files stay."""
 _MOST_NAMED = 5
+"""So many sites are named in one sentence, and the rest are counted."""
 
 
 @dataclass(frozen=True)

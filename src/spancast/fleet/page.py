@@ -20,6 +20,7 @@ from spancast.report.wording import UNKNOWN, percent
 _MOST_WORDS_OF_STATE = 60
 _SEARCHABLE_FROM_ROWS = 21
 _BARS = "\u2581\u2582\u2583\u2584\u2585\u2586\u2587"
+"""Block characters of rising height, which draw a forecast in a table's cell."""
 
 
 def fleet_page(

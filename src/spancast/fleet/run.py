@@ -54,6 +54,7 @@ FORECASTS, SCORES = "forecasts.csv", "scores.json"
 """A backtest's files in a site's folder."""
 CLASH = InputError("Its name is taken in the folder, where case does not count. Rename it.")
 _WAITING = ".waiting"
+"""In a new site's folder: its rows so far, while they are too few for a fit."""
 _MOST_SITES_WITH_PAGES = 50
 """A page costs many times an update, so a larger fleet draws one only when it is asked for."""
 

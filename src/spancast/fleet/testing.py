@@ -54,7 +54,9 @@ TESTED, TESTED_ISSUES, _OWN_TABLE = ".tested.contribution", ".tested.issues.npy"
 _RECEIPT = "backtest.receipt"
 """Says what was tested, and how it went. It is written last, and so vouches for the other files."""
 _BYTES_AT_ONCE = 2**27
+"""How much of its sites' issues a portfolio's backtest holds in memory."""
 _OF_THE_READINGS = ("readings", "flagged")
+"""The scores that describe a site's readings, which reconciling does not change."""
 
 
 @dataclass(frozen=True)

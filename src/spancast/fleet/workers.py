@@ -25,9 +25,11 @@ Job = Callable[[], Any]
 
 DIED = InputError("The process that ran this died, perhaps for want of memory. Run it alone.")
 _CONNECT_SECONDS, _SECONDS_WITHOUT_WORKERS, _WATCH_SECONDS = 15, 60, 0.2
+"""How long to wait for Dask's scheduler and for a worker, and how often a worker checks on us."""
 _MOST_IN_A_BATCH = 64
 """A batch holds its sites' locks, open files and models until it ends."""
 _COMMITS_AT_ONCE = 8
+"""Threads that wait for the disk. More than these saved no further time."""
 _BATCHES_FOR_A_WORKER = 4
 """With several batches each, the workers finish at about the same time."""
 

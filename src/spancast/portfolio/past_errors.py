@@ -16,6 +16,7 @@ from spancast.methods.schedule import Schedule
 REMEMBERED = 88 * DAY
 """A little less than a site's track record, so that a live run has all that a backtest has."""
 _LEADS_OF_FREQUENT_ISSUES, _LEADS_OF_DAILY_ISSUES = 9, 50
+"""How many leads of each issue are kept, for sites that issue every period and once a day."""
 CELL = 4
 """The numbers that are kept of each outcome."""
 _RECORDED = ("issued", "time", "band", "actual", "score")

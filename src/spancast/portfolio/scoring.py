@@ -27,6 +27,7 @@ from spancast.portfolio.tables import SOURCES, Costs, group_rows, ramp_sizes, su
 from spancast.readings.prices import Prices
 
 _MOST_PATHS_SCORED, _MOST_SITES_COMPARED = 500, 12
+"""These scores cost the square of the paths and of the sites, so samples stand in."""
 
 
 class _PathScores:

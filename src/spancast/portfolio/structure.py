@@ -18,6 +18,7 @@ from spancast.readings.cells.units import WATTS
 SCHEDULE = ("period", "horizon", "issue_at")
 """The options that sites must share to be added."""
 _LEAST_RISK, _MOST_RISK = 0.001, 0.25
+"""A reserve's risk. A smaller one cannot be checked on some months of errors."""
 _OUT_OF_SCALE = 100
 """A member this many times its group's meter is in another unit: kW for MW makes it 1,000."""
 _DOUBTFUL_SCALE = 300

@@ -29,6 +29,7 @@ SOURCES = ["total", "total with a member's fallback", "total without some member
 """What a group's `source` says: all is well, a member lacks its weather, or one is left out."""
 _DIGITS = 7
 _AMOUNTS = ("lower", "median", "upper", "range_lower", "range_upper", "bid")
+"""The columns in the readings' unit, which move with a reconciled forecast."""
 
 
 @dataclass(frozen=True)

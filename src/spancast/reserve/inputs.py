@@ -29,6 +29,7 @@ from spancast.weather.names import suited
 
 _HORIZON = "24h"
 _OF_ONE_PLANT = ("capacity", "available", "limit", "observed")
+"""Options that describe one plant. They go to the wind, or to the solar if there is no wind."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def refuse_one_column_twice(columns: dict[str, str]) -> None:
 
 
 _LONGEST_WARM_UP, _SHORTEST_WARM_UP = 120 * DAY, 3 * DAY
+"""How long the forecasters issue before a reserve is sized, to learn how they err together."""
 
 
 def clock_of(side: Side) -> Clock:

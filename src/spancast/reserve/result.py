@@ -22,6 +22,7 @@ from spancast.report.reserve import reserve_page, reserve_verdict
 from spancast.storage.tables import write_csv
 
 _DAYS_IN_VIEW, _DAYS_BEFORE = 7, 2
+"""The days that a chart of the past opens on, and those shown before the coming reserve."""
 _MOST_SHORTFALLS_LISTED = 10
 _HELD = ("net_load", "up", "down")
 
@@ -33,6 +34,7 @@ def _last_issue_for_each_period(rows: Columns) -> Columns:
 
 @dataclass(repr=False)
 class Reserve:
+    """What `size_reserve` returns: `to_frame`, `scores`, `verdict`, `plot` and `save`."""
     title: str
     unit: str | None
     risk: float
@@ -140,6 +142,7 @@ class Reserve:
         return chosen_plot(self.figures, name or next(iter(self.figures), "band"))
 
     def page(self) -> Page:
+        """The report. That of a live reserve warns once all its periods are past."""
         page = reserve_page(self.title, self.scores, self.figures)
         page = replace(page, notes=self.notes, credits=weather_credits(self.credit))
         if self.is_test:
