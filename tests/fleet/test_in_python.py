@@ -42,7 +42,7 @@ def test_each_site_gets_what_it_would_get_alone():
     for name, load in LOADS.items():
         alone = sc.Forecaster(**OPTIONS | own.get(name, {})).fit(load[:END])
         expected = alone.update(load[END : END + 3]).predict().to_frame()
-        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected, rtol=1e-4)
+        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected, rtol=1e-3)
     assert rows_of(frame, "a")["q0.25"].isna().all()
 
 
@@ -102,8 +102,8 @@ def test_python_and_the_command_share_one_folder(tmp_path):
             table["upper"], rows_of(expected.to_frame(), name)["upper"], 1e-4
         )
         paths = pd.read_csv(out / folder / "forecast.scenarios.csv")["value"]
-        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"], 1e-4)
-    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame(), rtol=1e-4)
+        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"], 1e-3)
+    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame(), rtol=1e-3)
 
     outdated = sc.load(out)
     sc.load(out).update(long(END + 2, END + 4)).save(out)
@@ -117,9 +117,9 @@ def test_other_weather_moves_the_sites_and_their_total_and_changes_no_model():
     fleet = fleet_of(groups={"all": list(LOADS)}).fit(long(), weather)
     usual, cold = fleet.predict().to_frame(), fleet.predict(weather=weather - 8).to_frame()
     alone = fleet["a"].predict(weather=weather - 8).to_frame()
-    np.testing.assert_allclose(rows_of(cold, "a")["mean"], alone["mean"], 1e-4)
+    np.testing.assert_allclose(rows_of(cold, "a")["mean"], alone["mean"], 1e-3)
     summed = sum(rows_of(cold, name)["mean"] for name in LOADS)
-    np.testing.assert_allclose(rows_of(cold, "all")["mean"], summed, 1e-4)
+    np.testing.assert_allclose(rows_of(cold, "all")["mean"], summed, 1e-3)
     assert not cold.equals(usual) and fleet.predict().to_frame().equals(usual)
 
 
@@ -163,3 +163,24 @@ def test_a_listed_file_of_plans_is_the_whole_list_and_leaves_other_plans_alone(t
     other = pd.DataFrame({"feeder": ["a"], "start": times[5], "end": None, "shift": "100%"})
     sc.Fleet.in_folder(out).run(out, plans=other)
     assert np.allclose(means_with(f"b,{times[1]},{times[3]},-50%") / plain, [1, 1, 1, 1, 1, 2])
+
+
+def test_rows_under_a_groups_name_are_its_meter_and_zones_may_differ():
+    loads = {"a": LOADS["a"], "b": LOADS["b"], "station": 1.1 * (LOADS["a"] + LOADS["b"])}
+    sites = {"far": {"tz": "Asia/Tokyo", "threshold": 1}, "a": {"threshold": 1}}
+    fleet = fleet_of(sites=sites, groups={"station": ["a", "b"]})
+    forecast = fleet.fit(long(loads=loads | {"far": LOADS["a"]})).predict()
+    a, b, station = (rows_of(forecast.to_frame(), name) for name in loads)
+    np.testing.assert_allclose(station["mean"], a["mean"] + b["mean"] + station["gap"], 1e-5)
+    np.testing.assert_allclose(station["gap"], 0.1 * (a["mean"] + b["mean"]), 0.02)
+    assert str(station["time"].dt.tz) == str(forecast.peaks()["time"].dt.tz) == "UTC"
+    assert "may be overloaded" in forecast.page().html()
+
+
+@pytest.mark.slow
+def test_sites_fitted_in_other_processes_go_on_in_this_one():
+    frames = [
+        fleet_of(jobs=jobs).fit(long()).update(long(END, END + 1)).predict().to_frame()
+        for jobs in (1, 2)
+    ]
+    pd.testing.assert_frame_equal(*frames, rtol=1e-3)

@@ -35,6 +35,7 @@ def _last_issue_for_each_period(rows: Columns) -> Columns:
 @dataclass(repr=False)
 class Reserve:
     """What `size_reserve` returns: `to_frame`, `scores`, `verdict`, `plot` and `save`."""
+
     title: str
     unit: str | None
     risk: float
