@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from contextlib import contextmanager
 
 import pandas as pd
@@ -39,8 +40,12 @@ def opened(browser, path, width=1100, also=()):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda asked: asked.url in allowed or faults.append(asked.url))
         page.goto(path.as_uri())
+        deadline = time.monotonic() + 120
         if page.locator("figure").count():
-            page.wait_for_selector("body[data-drawn]")
+            while not faults and not page.locator("body[data-drawn]").count():
+                assert time.monotonic() < deadline, "the charts were not drawn"
+                page.wait_for_timeout(100)
+            assert not faults
         for chart in page.locator(".chart").all():
             assert chart.locator(_MARKS).count()
         yield page

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from generated import town_load
+from generated import town_load, wind_farm
 from saved_sites import command
 
 import spancast as sc
@@ -25,6 +25,8 @@ def test_the_money_is_what_pandas_makes_it_at_any_steps_and_units(seed, tmp_path
     rng, zone = np.random.default_rng(seed), [None, "Europe/Berlin"][seed % 2]
     power = town_load(20, "15min", "2024-10-15", zone, seed)["load"].rename("site (kW)")
     quarters, kind = power.index, ["load", "wind"][seed // 2 % 2]
+    if kind == "wind":
+        power[:] = 20 * wind_farm(20, "15min", seed=seed)["power"].to_numpy()
     period = ["1h", "15min", "30min"][seed % 3]
     bids = (power.resample(period).mean() + 20)[24:].rename("median").reset_index()
     bids["bid"] = bids["median"] + rng.normal(0, 30, len(bids))

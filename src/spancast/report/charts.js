@@ -43,7 +43,7 @@ function draw(figure) {
   /* A phone has room for little more than the forecast itself. */
   if (box.clientWidth < 500) {
     if (layout.meta.narrow) layout.xaxis.range = layout.meta.narrow;
-    Object.assign(layout.legend, { xref: "container", font: { size: 10 } });
+    layout.legend.font = { size: 10 };
   }
   if (view && linked.includes(box)) layout.xaxis.range = [...view];
   return Plotly.react(box, data, layout, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "autosize" });
