@@ -31,7 +31,7 @@ def recent_change(site: NetworkState) -> str | None:
     earlier, changes = np.split(plain[7:] - plain[:-7], [LAGS - 14])
     if min(np.count_nonzero(~np.isnan(x)) for x in (earlier, changes)) < 2 * 24:
         return None
-    noise = max(np.nanmean(np.abs(earlier)), 1e-3 * np.nanmean(np.abs(load)))
+    noise = float(max(np.nanmean(np.abs(earlier)), 1e-3 * np.nanmean(np.abs(load))))
     first_day, last_week = site.today - 7, load[-14:-7]
     sentence = (
         _step(changes, last_week, noise, first_day)

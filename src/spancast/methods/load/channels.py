@@ -101,6 +101,7 @@ def find_channels(
 
 
 def _varies(column: FloatArray) -> bool:
+    """Whether a column has enough known values, and they are not all the same."""
     known = column[~np.isnan(column)]
     return len(known) >= _FEWEST_HOURS and bool(known.min() < known.max())
 

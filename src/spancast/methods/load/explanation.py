@@ -106,6 +106,7 @@ class Explainer:
         return np.asarray(hourly[LAGS:].ravel()[self.hours])
 
     def _amount(self, load: float) -> str:
+        """A load as text, with its unit."""
         digits = f"{load:,.0f}" if abs(load) >= 1000 else f"{load:.3g}"
         return f"{digits} {self.units.get('', '')}".rstrip()
 
@@ -141,6 +142,7 @@ class Explainer:
         return {name: values.tolist() for name, values in split.items()}
 
     def _split_lines(self, split: dict[str, list[float]]) -> list[str]:
+        """The generation behind the meter, as lines of text."""
         lines = [
             f"  {name}: {self._amount(float(np.mean(values)))} on average, "
             f"{self._amount(max(values))} at most"
@@ -191,6 +193,7 @@ class Explainer:
         }
 
     def _rule_lines(self, facts: dict[str, Any]) -> list[str]:
+        """The reducts and the rules, as lines of text."""
         lines = [f"  {at}. {'; '.join(reduct)}" for at, reduct in enumerate(facts["reducts"], 1)]
         if lines:
             title = "\nReducts, each the fewest things that explain what the earlier ones leave:"
@@ -204,6 +207,7 @@ class Explainer:
         ]
 
     def _ensemble_parts(self) -> dict[str, dict[str, FloatArray]]:
+        """What the rules add to the ensemble's forecast of each period."""
         if self.ensemble is None:
             return {}
         effect = self.ensemble.effect_of_rules(self.view.days, self.view.hours_known)

@@ -139,7 +139,7 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
 
         at_midnight = _packed(x[:, -1] for x in (*remembered.past, *remembered.own_errors))
         recent = values[:, -1 - DAYS_BEFORE : -1]
-        is_unknown = np.isnan(recent).all(axis=(1, 3))[:, None, :, None]
+        is_unknown = np.isnan(recent).all(axis=(1, 3), keepdims=True)
         filled = inputs.with_stand_ins(np.where(is_unknown, np.float32(0), recent))
         last_days = np.where(is_unknown, np.nan, filled[:, -WARM_UP:])
         for at, (site, packed) in enumerate(zip(sites, _packed(sums.values()), strict=True)):
@@ -284,5 +284,6 @@ def _unpacked(rows: FloatArray, shapes: Iterable[tuple[int, ...]]) -> list[Float
 
 
 def _at_midnight(rows: FloatArray, columns: int) -> tuple[Past, OwnErrors]:
+    """Unpack rows of `NetworkState.at_midnight`, for sites with so many other columns."""
     arrays, count = _unpacked(rows, _shapes(columns).at_midnight), len(Past._fields)
     return Past(*arrays[:count]), OwnErrors(*arrays[count:])

@@ -139,6 +139,7 @@ class WithinHour:
         self._learn_shape(paths, frame, readings[per_hour:])
 
     def _learn_shape(self, paths: Paths, frame: Frame, readings: FloatArray) -> None:
+        """Move the usual shape within each hour towards that of today's readings."""
         starts = frame.midnight + self.step * np.arange(len(readings))
         curve = self._curve(paths, frame, np.array(len(paths.median) - 1), starts, self.step)
         left = (readings - curve).reshape(24, -1)

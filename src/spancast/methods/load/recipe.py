@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.errors import InputError
@@ -262,7 +262,8 @@ class LoadRecipe(Recipe):
             return np.zeros((len(ahead), 24))
         channel = network.channels[TEMPERATURE]
         degrees = channel.in_own_unit(ahead) * channel.factor + channel.offset
-        return np.nan_to_num(degrees - degrees.clip(*network.temperatures))
+        lowest, highest = network.temperatures
+        return np.asarray(np.nan_to_num(degrees - degrees.clip(lowest, highest)))
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
         network, notes = self.network, []
@@ -299,7 +300,7 @@ class LoadRecipe(Recipe):
         return Explainer(network, self.ensemble, names, issue.units, view, median).explanation()
 
 
-def _learn_within_hours(jobs: list[tuple[LoadRecipe, History, int, Days]]) -> None:
+def _learn_within_hours(jobs: Sequence[tuple[LoadRecipe, History, int, Days]]) -> None:
     """Teach each site's `within_hour` the day that has ended, by forecasting it from each hour.
 
     A job's days are that day and its two neighbours.
@@ -318,7 +319,7 @@ def _learn_within_hours(jobs: list[tuple[LoadRecipe, History, int, Days]]) -> No
             )
 
 
-def _last_hour(history: History, known_until: np.ndarray) -> FloatArray:
+def _last_hour(history: History, known_until: IntArray) -> FloatArray:
     """(issues, readings in an hour) The readings before each moment, newest first."""
     places = history.count_by(known_until)[:, None] - np.arange(1, HOUR // history.step + 1)
     first = int(places.min())

@@ -118,6 +118,7 @@ def _smoothing() -> tuple[FloatArray, FloatArray]:
 
 
 def _weather_features(channels: FloatArray) -> FloatArray:
+    """`Days.weather`, from channels without holes that start WARM_UP days earlier."""
     fading, around = _smoothing()
     count = channels.shape[1] - WARM_UP
     lagged = [channels[:, first : first + count, TEMPERATURE] for first in range(WARM_UP + 1)]
@@ -162,17 +163,17 @@ def calendar_features(days: IntArray, weekday: IntArray, holiday: FloatArray) ->
     `days` count from 1970. `weekday` runs from 0 to 6, turned so that the weekend is 5 and 6.
     `holiday` is 1 on a public holiday. The days just outside the span are taken as no holidays.
     """
-    holiday = holiday > 0
-    yesterday, tomorrow = np.zeros((2, *holiday.shape), bool)
-    yesterday[..., 1:], tomorrow[..., :-1] = holiday[..., :-1], holiday[..., 1:]
-    off = holiday | (weekday >= 5)
+    is_holiday = holiday > 0
+    yesterday, tomorrow = np.zeros((2, *is_holiday.shape), bool)
+    yesterday[..., 1:], tomorrow[..., :-1] = is_holiday[..., :-1], is_holiday[..., 1:]
+    off = is_holiday | (weekday >= 5)
     off_yesterday = yesterday | (weekday == 0) | (weekday == 6)
     off_tomorrow = tomorrow | (weekday == 4) | (weekday == 5)
     date, sundays = month_and_day(days), easter_sundays()
     from_easter = days - sundays[sundays.searchsorted(days - 100).clip(max=len(sundays) - 1)]
     bridge, year_end = off_yesterday & off_tomorrow & ~off, (date >= 1224) | (date <= 102)
     features = [weekday == day for day in range(7)]
-    features += [off, holiday | (weekday == 6), holiday, off_yesterday, off_tomorrow]
+    features += [off, is_holiday | (weekday == 6), is_holiday, off_yesterday, off_tomorrow]
     features += [(bridge | year_end) & ~off, bridge, yesterday, tomorrow, year_end]
     features += [(date >= 1221) | (date <= 106), (date == 1224) | (date == 1231)]
     features += [date == 1225, date == 1226, date == 101]
