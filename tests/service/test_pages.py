@@ -121,7 +121,11 @@ def test_an_operator_signs_in_and_follows_an_overload(browser, guarded_grid, wid
         assert "s1 may be overloaded" in page.locator("header").inner_text() and fits(page)
         listed_first, expected = page.locator("section").first, pd.read_csv(root / "overloads.csv")
         cells = listed_first.locator("tbody tr").first.locator("td").all_inner_texts()
-        assert cells[:3] == ["s1", expected["day"][0], f"{expected['chance'][0]:.0%}"]
+        assert cells[:3] == [
+            "s1",
+            f"{pd.Timestamp(expected['day'][0]):%a %d %b}",
+            f"{expected['chance'][0]:.0%}",
+        ]
         listed_first.get_by_role("link", name="s1").first.click()
         assert_shows_the_table(page, root / "s1")  # so the charts' script came with the token too
 
