@@ -112,6 +112,7 @@ def test_the_page_gives_the_reserve_for_each_coming_period(tmp_path, horizon, wi
         [band] = (text for label, text in pointed_at(outlook, time).items() if "band" in label)
         edges = first["net_load"] - first["down"], first["net_load"] + first["up"]
         assert numbers(band) == pytest.approx(edges, abs=0.6)
+        page.get_by_text("Show all").first.click()
         assert "Actual" in pointed_at(outlook, time - pd.Timedelta("6h")) and fits(page)
 
 

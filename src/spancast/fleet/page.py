@@ -12,7 +12,7 @@ from spancast.fleet.outcome import Outcome, named
 from spancast.fleet.summary import WARNING_CHANCE, Row, latest_moment, ranked
 from spancast.notes import Note, without_paths
 from spancast.operation.folder import folder_name
-from spancast.operation.health import CHECKED_DAYS, SCORED_DAYS
+from spancast.operation.health import CHECKED_DAYS
 from spancast.operation.status import Outlook, Overload
 from spancast.report.page import Link, Page, Section, Table, weather_credits
 from spancast.report.wording import UNKNOWN, percent
@@ -53,7 +53,11 @@ def fleet_page(
     overloads.sort(key=lambda pair: (-pair[1].chance, pair[1].day, pair[0].name))
     sections = [_overload_section(overloads, link)] if overloads else []
 
-    span = f"from {test_from} on" if test_from else f"of the last {SCORED_DAYS} days"
+    days = sorted({one.health.days for one in outcomes if one.health and one.health.days}) or [0]
+    lengths = " to ".join(map(str, dict.fromkeys([days[0], days[-1]])))
+    span = (
+        f"from {test_from} on" if test_from else f"of the last {lengths} day{'s' * (days != [1])}"
+    )
     promised = named(
         percent(p, 0) for p in sorted({o.health.promised for o in outcomes if o.health})
     )
