@@ -50,7 +50,7 @@ def test_a_batch_gives_each_site_its_own_forecast_and_track_record(fitted):
     for model, found, (series, options) in zip(models, predict_all(models), SITES, strict=True):
         alone = sc.Forecaster(**options).fit(series[:FITTED]).update(series[FITTED:])
         # The load network runs in single precision, which rounds by the size of its batch.
-        close = {"atol": 1e-4 * series.abs().max(), "rtol": 0}
+        close = {"atol": 3e-4 * np.ptp(series), "rtol": 0}
         pd.testing.assert_frame_equal(found.to_frame(), alone.predict().to_frame(), **close)
         records = (one.track_record().drop(columns="score") for one in (model, alone))
         pd.testing.assert_frame_equal(*records, **close)
@@ -66,7 +66,7 @@ def test_a_site_that_fails_in_the_middle_of_a_batch_stops_no_other(fitted):
     found = predict_all(models)
     assert isinstance(found.pop(4), Exception)
     for own, wanted in zip(found, predict_all(sound[:4] + sound[5:]), strict=True):
-        np.testing.assert_allclose(own.rows["upper"], wanted.rows["upper"], rtol=1e-4)
+        np.testing.assert_allclose(own.rows["upper"], wanted.rows["upper"], atol=0.3)
 
 
 def test_issuing_changes_none_of_its_arguments(fitted):

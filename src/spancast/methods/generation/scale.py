@@ -14,7 +14,7 @@ from spancast.methods.generation.blocks import Blocks
 from spancast.models.transforms import Arcsine, Warp
 from spancast.options import ForecastOptions
 
-_SETTLING = 90 * DAY
+SETTLING = 90 * DAY
 """A plant has shown its full power within this long of its first reading."""
 
 
@@ -107,5 +107,5 @@ def initial_full_power(history: History, options: ForecastOptions, now: int) -> 
     """
     read = np.flatnonzero(np.isfinite(history.values))
     first = history.start + history.step * int(read[0] if len(read) else 0)
-    shown = float(history.highest(min(now, first + _SETTLING)))
+    shown = float(history.highest(min(now, first + SETTLING)))
     return max(shown, options.capacity or 0, history.envelope[1] / 4)

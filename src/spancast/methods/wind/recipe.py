@@ -1,6 +1,6 @@
 """The default wind method: the shared networks, on a farm's full power and its wind inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.history.history import History
 from spancast.methods.generation.recipe import GenerationRecipe
-from spancast.methods.generation.scale import Scale, initial_full_power
+from spancast.methods.generation.scale import SETTLING, Scale, initial_full_power
 from spancast.methods.recipe import Issues
 from spancast.methods.wind.hub_wind import (
     USUAL_CUT_OUT,
@@ -26,8 +26,8 @@ _WARNED_CHANCE = 0.05
 _RATED_SPEED, _RATED_HOURS, _SURE_TO_BLOW = 11, 6, 60 * DAY
 """A farm has shown its full power after so many hours above this hub speed in m/s. With no speed
 in the weather, it has after this long."""
-_NEAR_NAMEPLATE = 0.9
-"""A farm that reaches this share of its nameplate is all built."""
+_NEAR_NAMEPLATE = 0.8
+"""A farm that reaches this share of its nameplate or its later record was all built."""
 
 
 @dataclass
@@ -40,15 +40,21 @@ class FullPower(Scale):
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
         scale = cls(initial_full_power(history, options, now))
-        scale.learn(history, options, now)
+        scale._lower_to_shown(history, options, now)
         return scale
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> bool:
-        """Stop assuming the nameplate, once the farm has had the chance to show what it gives."""
-        shown = initial_full_power(history, replace(options, capacity=None), now)
-        if shown >= _NEAR_NAMEPLATE * self.least_full or not _has_run_flat_out(
-            history, options, now
-        ):
+        return now < history.start + SETTLING and self._lower_to_shown(history, options, now)
+
+    def _lower_to_shown(self, history: History, options: ForecastOptions, now: int) -> bool:
+        """Stop assuming more than the farm gave in its first strong wind, if that was much less.
+
+        It was then still being built. Returns whether the scale changed.
+        """
+        if (moment := _first_flat_out(history, options, now)) is None:
+            return False
+        shown = max(float(history.highest(moment)), history.envelope[1] / 4)
+        if shown >= _NEAR_NAMEPLATE * self.least_full:
             return False
         self.least_full = shown
         return True
@@ -59,15 +65,15 @@ class FullPower(Scale):
         return np.broadcast_to(self.full(history, known_until), starts.shape)
 
 
-def _has_run_flat_out(history: History, options: ForecastOptions, now: int) -> bool:
-    """Whether the farm has been read, with no plan holding it back, in wind for full power."""
-    starts = np.arange(history.start, now - history.period + 1, HOUR)
-    is_free = history.cap(starts, starts) >= (options.capacity or 0)
+def _first_flat_out(history: History, options: ForecastOptions, now: int) -> int | None:
+    """By when the farm had been read in wind for full power, with no plan holding it back."""
+    starts, needed = np.arange(history.start, now - history.period + 1, HOUR), _SURE_TO_BLOW // HOUR
+    is_free = history.cap(starts, starts) >= (options.capacity or history.envelope[1])
     starts = starts[is_free & ~np.isnan(history.periods(starts).mean)]
-    if not (speeds := nearest_hub(history.ahead_names)):
-        return len(starts) * HOUR >= _SURE_TO_BLOW
-    is_strong = speeds[0].speed(history.ahead(starts + history.period // 2, starts)) > _RATED_SPEED
-    return bool(is_strong.sum() >= _RATED_HOURS)
+    if speeds := nearest_hub(history.ahead_names):
+        speed = speeds[0].speed(history.ahead(starts + history.period // 2, starts))
+        starts, needed = starts[speed > _RATED_SPEED], _RATED_HOURS
+    return int(starts[needed - 1]) + history.period if len(starts) >= needed else None
 
 
 @dataclass
@@ -77,7 +83,7 @@ class WindRecipe(GenerationRecipe):
 
     scale_type = FullPower
     inputs_type = WindInputs
-    version = 5
+    version = 6
     calibration = CalibrationSettings(
         memory_days=180, prior_days=120, feedback_days=30, fade_in_days=0.5
     )
