@@ -35,6 +35,7 @@ class Copula:
     """The usual seconds from the last whole period read to the horizon's start."""
 
     def __post_init__(self) -> None:
+        """Lay the record's scores out by issue and lead, and fit their correlation in time."""
         schedule, record, probes = self.schedule, self.record, self.schedule.probes()
         scores, days, self.first_lead = np.zeros((0, len(probes))), 0, schedule.delay
         if record and len(record["time"]):

@@ -115,6 +115,8 @@ class LoadPaperRecipe(Recipe):
         return Draft(median[..., None] + self.spreads[source, places][..., None] * SCORES, source)
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
+        """Give the reduct and the rules, and split each period into the day's votes and its
+        profile."""
         day, places = place_on_clock(history, issue.targets[0])
         days, which = np.unique(day, return_inverse=True)
         weather = daily_weather(history, self.attributes, days, issue.issued)

@@ -54,6 +54,8 @@ class WindPaperRecipe(Recipe):
 
     @classmethod
     def check(cls, options: ForecastOptions) -> None:
+        """Refuse the options that the published network cannot serve, each with its reason."""
+
         def refuse(name: str, reason: str) -> InputError:
             return InputError(
                 f"{flag(name)}: the paper's network {reason}. "
@@ -71,6 +73,8 @@ class WindPaperRecipe(Recipe):
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
+        """Train on the whole history by NSGA-II. Nothing is held back, as there is no
+        calibration."""
         from spancast.models.intervalnet.paper_search import train
 
         inputs, targets = training_pairs(history, options, now)
@@ -92,6 +96,7 @@ class WindPaperRecipe(Recipe):
         return Draft(knots, np.where(known, NETWORK, CLIMATOLOGY), range_band=band)
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
+        """Say which interval the network read, and which point of the Pareto front it is."""
         draft = self.forecast(history, options, issue)
         low, high = _intervals(history, options, issue.targets[0, 0] - history.period)
         coverage, width = self.front.chosen

@@ -89,6 +89,7 @@ class _Measure:
         self.targets = np.array([*ends, (lengths > _FLAT) / lengths.clip(_FLAT)], np.float32)
 
     def __call__(self, layers: FloatArray) -> FloatArray:
+        """The three measures (columns) of each candidate layer (rows)."""
         centre, radius = through_last_layer(layers.astype(np.float32), self.hidden, self.bypassed)
         lower = centre - radius
         upper = np.add(centre, radius, out=centre)
