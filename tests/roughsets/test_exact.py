@@ -211,6 +211,7 @@ def test_bad_input_is_refused(call):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_published_tables():
     for name, expected in json.loads(EXPECTED.read_text()).items():
         frame = pd.read_csv(EXPECTED.with_name(f"{name}.csv"), dtype=str)

@@ -133,7 +133,7 @@ def test_an_operator_signs_in_and_follows_an_overload(browser, guarded_grid, wid
         page.get_by_role("link", name="All sites").click()
         page.get_by_role("link", name="The API").click()
         page.get_by_text("POST /sites/NAME/plans").click()
-        assert page.get_by_text("start,end,limit").is_visible() and fits(page)
+        assert "start,end,limit" in page.locator("details[open]").inner_text() and fits(page)
 
 
 def test_another_sites_form_cannot_post_from_a_browser_that_signed_in(browser, guarded_grid):
