@@ -35,9 +35,12 @@ def backtest(
 def backtest(forecaster: Any, readings: Any = None, *, test_from: Any, **more: Any) -> Any:
     """Fit a copy of a forecaster or a fleet on what was known at `test_from`, and run it on.
 
-    Args: readings: The whole past, as `fit` takes it. test_from: The time of the first forecast
-    that is scored. **more: `weather` and `plans`, as for `fit`, and `prices`: a table of day-ahead
-    and imbalance prices, at which the bids are settled.
+    Args:
+        forecaster: A `Forecaster` or a `Fleet`, whose options are used.
+        readings: The whole past, as `fit` takes it.
+        test_from: The time of the first forecast that is scored.
+        **more: `weather` and `plans`, as for `fit`, and `prices`: a table of day-ahead and
+            imbalance prices, at which the bids are settled.
     """
     if not isinstance(forecaster, Forecaster):
         return forecaster.backtest(readings, test_from=test_from, **more)

@@ -27,7 +27,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
 
 
 def places_of(labels: IntArray) -> dict[int, IntArray]:
-    """Where each label stands, in rising order of the labels."""
+    """The positions at which each label occurs, in rising order of the labels."""
     order = np.argsort(labels, kind="stable")
     distinct, firsts = np.unique(labels[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False))

@@ -62,6 +62,8 @@ def connected(url: str) -> Iterator["Connection"]:
     """A connection with an open transaction, which is rolled back unless the caller commits it.
 
     Whatever goes wrong in the database is raised as a `DatabaseError` that holds no password.
+
+    After a connection has timed out, the same URL fails at once for a minute.
     """
     try:
         import sqlalchemy
@@ -129,7 +131,11 @@ class Query:
     """The time of each site's own last reading."""
 
     def for_sites(self, key: str, held: Mapping[str, int]) -> "Query":
-        """This query for a long table, from the last reading of the slowest site that is alive."""
+        """This query for a table of many sites, whose column `key` names them.
+
+        `held` is the time of each site's last reading. `:since` follows the earliest of those,
+        leaving out sites that are over three days behind the newest.
+        """
         newest = max(held.values(), default=0)
         alive = (moment for moment in held.values() if moment > newest - _SILENT_FOR)
         return replace(self, last_held=min(alive, default=None), key=key, held=held)
@@ -196,7 +202,11 @@ def _untyped(values: Iterable[Any]) -> Any:
 
 
 def queried(source: Any, sql: str | None, last_held: int | None, option: str = "--query") -> Any:
-    """A `Query` if the source is a database's URL, or a list of one. Any other source as it is."""
+    """A `Query` if the source is a database's URL, or a list of one. Any other source as it is.
+
+    `last_held` is the time of the last reading held, in seconds from 1970, which sets `:since`.
+    `option` is the one to ask for if `sql` is missing.
+    """
     given = source if isinstance(source, list | tuple) else [source]
     if not (urls := [one for one in given if is_database(one)]):
         return source

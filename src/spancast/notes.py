@@ -118,7 +118,11 @@ _collectors: ContextVar[tuple[_Collector, ...]] = ContextVar("collectors", defau
 
 
 def tell(*notes: Note) -> None:
-    """Give notes to whoever collects them or, if nobody does, raise them as Python warnings."""
+    """Give notes to the innermost `collected` block or, if there is none, raise them as warnings.
+
+    A block takes each note once, and hands it outwards only if it has `pass_on`. A note whose code
+    any open block refuses raises an `InputError`.
+    """
     collectors = _collectors.get()
     for note in notes:
         if any(note.code in collector.refused for collector in collectors):

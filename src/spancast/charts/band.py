@@ -93,8 +93,8 @@ def band_figure(
 def broken_at(gaps: IntArray, x: NDArray[Any], columns: Series) -> tuple[NDArray[Any], Series]:
     """Insert points that break the lines and pinch the band shut on both sides of each gap.
 
-    Plotly would fill straight across one. `gaps` are the places after which a gap opens. The added
-    points have no median, and so no hover.
+    Plotly would fill straight across one. `gaps` are the indices in `x` after which a gap opens.
+    The added points have no median, and so no hover.
     """
     if not len(gaps):
         return x, columns

@@ -39,9 +39,7 @@ def _column(rows: list[Scores], name: str) -> FloatArray:
 
 
 def _usual_leads(scores: Scores) -> list[Scores]:
-    """The scores by lead, without rare leads such as the 25th hour of a day, which are mostly
-    noise.
-    """
+    """The scores by lead, without rare and noisy leads such as the 25th hour of a day."""
     most = max(row["count"] for row in scores["by_lead"])
     return [row for row in scores["by_lead"] if 10 * row["count"] >= most]
 
@@ -64,6 +62,7 @@ def _hour_title(scores: Scores) -> str:
 
 
 def _error_by_lead(scores: Scores) -> Figure:
+    """Draw the forecast's loss at each lead, beside that of each baseline."""
     loss = main_loss(scores)[0]
     traces = [_curve("Forecast", _usual_leads(scores), "hours", loss)]
     for style, (key, baseline) in enumerate(scores["baselines"].items(), 1):
@@ -74,6 +73,7 @@ def _error_by_lead(scores: Scores) -> Figure:
 
 
 def _error_by_hour(scores: Scores) -> Figure:
+    """Draw the mean absolute error and the bias at each hour of the day."""
     traces = [
         _curve(name, scores["by_hour"], "hour", key, style)
         for style, (key, name) in enumerate([("mae", "Mean absolute error"), ("bias", "Bias")])

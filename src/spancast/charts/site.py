@@ -63,8 +63,9 @@ def outlook_figure(
 ) -> Figure:
     """Draw a forecast after the last days' readings and the forecasts that were made for them.
 
-    The new forecast starts at the place `first_coming`. Before it, the band is that of earlier
-    issues, and may have gaps.
+    `x` has the periods' local times, and the new forecast starts at index `first_coming`. Before
+    it, the band in `columns` is that of earlier issues, and may have gaps. A vertical line marks
+    `issued`.
     """
     traces = []
     earlier = np.flatnonzero(~np.isnan(columns["median"][:first_coming]))
@@ -128,9 +129,9 @@ def weather_figure(
 def parts_figure(
     x: NDArray[Any], parts: dict[str, FloatArray], zone: str | None, unit: str | None
 ) -> Figure:
-    """Draw the parts of a forecast as stacked bars.
+    """Draw the additive terms of a forecast's median, such as each input's effect, as stacked bars.
 
-    The first part is where the forecast starts from. It would dwarf the others, and is not drawn.
+    The first is where the forecast starts from. It would dwarf the others, and is not drawn.
     """
     base, *others = parts
     others.sort(key=lambda name: -np.abs(parts[name]).sum())

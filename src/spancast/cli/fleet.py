@@ -72,6 +72,7 @@ def has_default_id(args: argparse.Namespace) -> bool:
 
 
 def _fleet_from(args: argparse.Namespace) -> Fleet:
+    """A fleet of the sites in a long table, with the command's options for each of them."""
     sources = {name: given for name in SOURCE_KEYS if (given := getattr(args, name, None))}
     return Fleet(id=args.id, jobs=args.jobs, **sources, **given_options(args))
 

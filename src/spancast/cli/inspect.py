@@ -10,6 +10,7 @@ from spancast.storage.tables import write_table
 
 
 def run(args: argparse.Namespace) -> None:
+    """Print how the files were read and what was flagged, and write the flags to any --out."""
     with collected():  # the summary below lists these notes
         readings = as_readings(args.files, ReadOptions.pick(vars(args)), kind=args.kind)
     flagged = summary.flagged_table(readings, ForecastOptions(kind=args.kind).kind)

@@ -44,7 +44,10 @@ def _without_collecting() -> Iterator[None]:
 
 
 def _check_databases(args: argparse.Namespace) -> None:
-    """Refuse a --to that is no URL. If the readings are no database, --query is for one that is."""
+    """Refuse a --to that is no database's URL, and pass a stray --query on to where it fits.
+
+    If the readings come from files, it becomes the query of the weather's or the plans' database.
+    """
     if (to := getattr(args, "to", None)) and not databases.is_database(to):
         raise InputError("--to: give a URL such as sqlite:///grid.db. For a file, pass --out.")
     given = vars(args)

@@ -41,7 +41,10 @@ def is_page(out: str | None) -> bool:
 
 
 def _beside(out: str | None, word: str) -> str | None:
-    """forecast.WORD.csv for forecast.csv or a page. Nothing stands beside a pipe or a device."""
+    """The path of a companion table to --out: forecast.WORD.csv beside forecast.csv or a page.
+
+    It is None if there is no --out, or if that is a pipe or a device.
+    """
     if not out or (Path(out).exists() and not Path(out).is_file()) or out.startswith("/dev/std"):
         return None
     ending = Path(out).suffix

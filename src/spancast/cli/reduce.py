@@ -44,7 +44,12 @@ def _decision_name(names: list[str], asked: str | None) -> str:
 
 
 def _facts(cells: pd.DataFrame, decision: str, every: bool) -> dict[str, Any]:
-    """Discretise the table, and find its core, its shortest reduct or all, and its rules."""
+    """Discretise a table, and find its core, a shortest reduct and the rules for `decision`.
+
+    A reduct is a minimal set of columns that decides as well as all of them, and the core is the
+    columns that every reduct has. With `every`, all reducts are listed too. Rows with no decision
+    and columns that only label the rows are left out.
+    """
     decided = understand(decision, cells[decision]).symbols.notna().to_numpy()
     if not decided.any():
         raise InputError(f'No row has a value under "{decision}". Name another --decision.')

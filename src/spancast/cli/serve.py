@@ -13,6 +13,7 @@ _TOKEN_VARIABLE = "SPANCAST_TOKEN"
 
 
 def run(args: argparse.Namespace) -> None:
+    """Serve a fleet's folder over HTTP until stopped. Any host but loopback needs a token."""
     try:
         import uvicorn
 
@@ -40,7 +41,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _token(file: str | None) -> str | None:
-    """Never an argument, which other users would see in the list of processes."""
+    """The service's token, from a file or else the environment; None if neither gives one.
+
+    It is never an argument, which other users would see in the list of processes.
+    """
     token = Path(file).read_text("utf-8", "replace") if file else os.environ.get(_TOKEN_VARIABLE)
     if not file and not token:
         return None
@@ -50,6 +54,7 @@ def _token(file: str | None) -> str | None:
 
 
 def _listening(host: str, port: int) -> socket.socket:
+    """A socket that listens at this host and port, with Nagle's algorithm off."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

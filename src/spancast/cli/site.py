@@ -68,7 +68,10 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
 
 
 def _site_name(model: Forecaster, args: argparse.Namespace) -> str:
-    """What a page or a database calls the site: its fleet's name for it, or else its file's."""
+    """What a page or a database calls the site: its fleet's name for it, or else its file's.
+
+    A site that is read from a database goes by the values of --where, or else by its column.
+    """
     if "model" in args and (folder := folder_of(model, Path(args.model).absolute())):
         return folder.name
     source = args.model if "model" in args else (args.files or [args.out or "site"])[0]
@@ -133,7 +136,10 @@ def run_forecast(args: argparse.Namespace) -> None:
 
 
 def _without_weather(args: argparse.Namespace, fault: Unavailable) -> Forecaster:
-    """Fit on the readings alone. At gate closure, such a forecast is better than none."""
+    """Fit on the readings alone, after the weather could not be fetched, and note that `fault`.
+
+    At gate closure such a forecast is better than none. If it fails too, `fault` is raised.
+    """
     args.weather = None
     try:
         model = forecaster_from(args).fit(args.files or None, issued=args.issued)

@@ -32,7 +32,11 @@ def town_load(
     seed: int = 0,
     holidays: Container[date] = (),
 ) -> pd.DataFrame:
-    """Load with a daily and weekly shape that rises in the cold and the heat."""
+    """A generated town's load and temperature, for `days` days from `start` in the zone `tz`.
+
+    The load has a daily shape, is lower at weekends and on `holidays`, and rises in the cold and
+    the heat. The constants are made up to look plausible.
+    """
     index = stamps(days, step, start, tz)
     rng, hour = np.random.default_rng(seed), pd.Timedelta("1h") // pd.Timedelta(step)
     clock = (index.hour + index.minute / 60).to_numpy() * np.pi / 12
@@ -59,9 +63,10 @@ def solar_plant(
     capacity: float = 20,
     oversize: float = 1,
 ) -> pd.DataFrame:
-    """Power, an imperfect forecast of `ghi` and `temperature`, and the true `clear_sky` power.
+    """A generated plant's power, an imperfect forecast of `ghi` and `temperature`, and `clear_sky`.
 
-    With no `tilt` the modules track the sun. The inverters clip at `capacity`.
+    The last is its true power under a clear sky. `tilt` is in degrees, and with None the modules
+    track the sun. The inverters clip at `capacity`, and `oversize` is the modules' power over that.
     """
     from pvlib import clearsky, irradiance, solarposition, tracking
 

@@ -36,8 +36,10 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the rules and train the network on features `X` (rows, features) and
-        targets `y`.
+        """Learn the rules and train the network on `X` (rows, features) and the targets `y`.
+
+        Rough-set rules are found for the residuals of a ridge regression, and become the network's
+        units.
         """
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         if self.terms not in range(2, _MOST_TERMS + 1) or self.steps < 1:

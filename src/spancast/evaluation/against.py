@@ -49,7 +49,10 @@ def paired(
 
 
 def left_out(ours: ForecastTable, theirs: ForecastTable, compared: IntArray) -> dict[str, int]:
-    """Count the periods that were not compared: those that one table lacks, and those not read."""
+    """Count the periods that a comparison left out: those in only one table, and those not read.
+
+    `compared` has the start of the period of each pair of forecasts that was compared.
+    """
     own, other = np.unique(ours.rows["time"]), np.unique(theirs.rows["time"])
     shared = len(np.intersect1d(own, other, assume_unique=True))
     unread = shared - len(np.unique(compared))
@@ -57,6 +60,7 @@ def left_out(ours: ForecastTable, theirs: ForecastTable, compared: IntArray) -> 
 
 
 def _is_day_ahead(table: ForecastTable, outcomes: Outcomes) -> bool:
+    """Whether nearly all of a table's rows were issued on the local day before their period."""
     issued, time = (outcomes.clock.local(table.rows[key]) // DAY for key in ("issued", "time"))
     return bool(np.mean(time - issued == 1) >= _DAY_AHEAD_SHARE)
 
@@ -68,6 +72,8 @@ def head_to_head(
 
     The result is `against` in `scores.json`. Its `same_lead` says whether they can be ranked: they
     look about as far ahead, or both are day-ahead forecasts, whatever their hours of issue.
+
+    `names` are what the result calls the two tables.
     """
     levels = [level for level in ours.levels if level in theirs.levels]
     bands = [one.coverage for one in (ours, theirs) if one.coverage]

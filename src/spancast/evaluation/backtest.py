@@ -87,7 +87,11 @@ class Backtest(Scored):
 
 
 def _doubt_weather(result: Backtest) -> None:
-    """Note the known-ahead columns that look measured, and those of which that cannot be told."""
+    """Add notes to a backtest whose weather may have been measured, and not forecast.
+
+    One names the known-ahead columns that look measured. For load, where a measurement does not
+    show, another names the temperatures that came without issue times.
+    """
     history, options = result.outcomes.history, result.model.options
     measured = measured_columns(history, history.end)
     # A generator follows its weather closely enough for a measurement to show. Load does not.
@@ -115,9 +119,10 @@ def _doubt_weather(result: Backtest) -> None:
 
 
 def _doubt_limit(result: Backtest) -> None:
-    """Note that a limit with no issue times was taken as known, and score the rest without it.
+    """Add a note to a backtest whose export limit had no issue times, and so was always known.
 
-    Setpoints often follow the auction, and a backtest that knows them flatters the forecast.
+    Setpoints often follow the auction, and a backtest that knows them flatters the forecast. So the
+    mean absolute error is also given without the forecasts that the limit held down.
     """
     history, rows = result.outcomes.history, result.rows
     if not history.has_plan(Feed.LIMIT):
@@ -157,7 +162,6 @@ def backtest(
     Args:
         forecaster: Gives the options. It need not be fitted, and is not changed.
         readings: A file, a Series or a DataFrame, as for `fit`.
-        plans: Past plans, as for `fit`. Give `issued`, or they count as always known.
         test_from: The time of the first forecast.
         weather: Past weather forecasts, as for `fit`.
         plans: Past plans, as for `fit`. Give `issued`, or they count as always known.

@@ -1,6 +1,6 @@
 """Baselines: simple forecasts to beat. Each sees only the readings that the real forecast could.
 
-Periods are given by their place in the `Outcomes`: `target` is the one that is forecast, and
+Periods are given by their index in the `Outcomes`: `target` is the one that is forecast, and
 `known` is the first that had not been read at the issue. Quantiles have the shape (levels,
 forecasts).
 """
@@ -48,9 +48,7 @@ class DressedPoint(Baseline):
     """A point forecast dressed with the empirical quantiles of its own errors of the last year."""
 
     def _scale(self, target: IntArray, known: IntArray) -> FloatArray | float:
-        """The size by which errors are divided before they are pooled. At zero the point is
-        certain.
-        """
+        """The size by which errors are divided before they are pooled; 0 for a certain point."""
         return 1.0
 
     @abstractmethod
@@ -63,13 +61,22 @@ class DressedPoint(Baseline):
 
     @abstractmethod
     def _examples(self, past: IntArray) -> tuple[IntArray, IntArray]:
-        """Past forecasts within these periods, as `target` and `known`: (groups, examples)."""
+        """Past forecasts from which to learn the errors, within the periods `past`.
+
+        Returns the index of each one's target and of the first period unread at its issue. They
+        broadcast to (groups, examples).
+        """
 
     def point(self, target: IntArray, known: IntArray) -> FloatArray:
         return self._centre(target, np.maximum(known, 0))
 
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
-        """The point, and around it the error quantiles last estimated before the issue."""
+        """The point forecasts, and their quantiles with shape (levels, forecasts).
+
+        `target` is the index of each period that is forecast, and `known` that of the first period
+        unread at its issue. The quantiles are the point plus the error quantiles last estimated
+        before the issue, kept within the range of the readings until then.
+        """
         known = np.maximum(known, 0)
         centre = self._centre(target, known)
         fit = self._refits.searchsorted(known, "right") - 1
@@ -90,7 +97,10 @@ class DressedPoint(Baseline):
 
     @cached_property
     def _refits(self) -> IntArray:
-        """When the error quantiles are estimated anew: daily at first, then ever more seldom."""
+        """The indices of the periods at which the error quantiles are estimated anew.
+
+        The wait is a quarter of the history so far, but from one day to four weeks.
+        """
         period, refits = self.outcomes.period, [int(self.issues[0])]
         while refits[-1] < self.issues[-1]:
             wait = min(max(refits[-1] // 4, DAY // period), _LONGEST_WITHOUT_REFIT // period)
@@ -103,7 +113,12 @@ class DressedPoint(Baseline):
         return np.stack([self._fit(until) for until in self._refits.tolist()], axis=1)
 
     def _fit(self, until: int) -> FloatArray:
-        """The error quantiles (levels, groups) of the year before the place `until`."""
+        """The quantiles (levels, groups) of this baseline's errors in the year before period
+        `until`.
+
+        A group is a lead or an hour of the day, as the baseline chooses. One with too few errors is
+        NaN.
+        """
         first = max(until - _YEAR // self.outcomes.period, 0)
         target, known = self._examples(np.arange(first, max(until, 1)))
         seen = (target >= 0) & (target < until)
@@ -118,7 +133,10 @@ class DressedPoint(Baseline):
 
 
 def at_ranks(ordered: FloatArray, ranks: FloatArray) -> FloatArray:
-    """Read sorted rows at fractional ranks, counted from 0. `ranks` is (levels, rows)."""
+    """Interpolate each sorted row of `ordered` at fractional ranks, which count from 0.
+
+    `ranks` and the result have the shape (levels, rows).
+    """
     rows = np.arange(len(ordered))
     below, above = (ordered[rows, side(ranks).astype(int)] for side in (np.floor, np.ceil))
     return np.asarray(below + (above - below) * (ranks % 1))
@@ -131,7 +149,7 @@ _SEASONS_TRIED = 4
 
 
 def _thinned(places: IntArray) -> IntArray:
-    """An even sample of the places, small enough to keep a long backtest quick."""
+    """An even sample of these indices of periods, small enough to keep a long backtest quick."""
     picks = np.linspace(0, len(places) - 1, min(len(places), _MOST_EXAMPLES))
     return places[picks.astype(np.int64)]
 
@@ -181,6 +199,10 @@ class SeasonalNaive(DressedPoint):
         return np.maximum(outcomes.place(outcomes.clock.moment(outcomes.local - self.season)), -1)
 
     def _centre(self, target: IntArray, known: IntArray) -> FloatArray:
+        """The outcome at the target's local time on the latest day or week read by the issue.
+
+        If that one is missing, a few earlier ones are tried, and then it is NaN.
+        """
         centre = np.full(target.shape, np.nan)
         for _ in range(self.reach * self.outcomes.period // self.season + _SEASONS_TRIED):
             # Place -1 is the unknown one, and leads back to itself.
@@ -223,6 +245,7 @@ class Climatology(DressedPoint):
         return self.outcomes.hour_of_day[target]
 
     def _examples(self, past: IntArray) -> tuple[IntArray, IntArray]:
+        """The periods `past` sorted into a row for each hour of the day, padded with -1."""
         hours = self.outcomes.hour_of_day[past].astype(np.uint8)
         counts = np.bincount(hours, minlength=24)
         target = np.full((24, counts.max()), -1)
@@ -264,6 +287,7 @@ class ClearSkyPersistence(Persistence):
         return self._last_share[known] * self.outcomes.clear_sky[self._stand_in(target, known)]
 
     def _scale(self, target: IntArray, known: IntArray) -> FloatArray:
+        """The target's clear-sky power, to which errors are relative, with a floor in low sun."""
         place = self._stand_in(target, known)
         clear = self.outcomes.clear_sky[place]
         return np.where(clear == 0, 0, np.maximum(clear, self._low_sun[place]))
@@ -276,6 +300,11 @@ class RecentDays(Baseline):
         return self.forecast(target, known)[0]
 
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The median and the quantiles (levels, forecasts) of the last 20 days at that time of day.
+
+        `target` is the index of each period that is forecast, and `known` that of the first period
+        unread at its issue. With too few of those days read, the forecast is NaN.
+        """
         per_day = DAY // self.outcomes.period
         latest, which = np.unique(known + (target - known) % per_day - per_day, return_inverse=True)
         places = latest[:, None] - per_day * np.arange(_RECENT_DAYS)
@@ -301,7 +330,11 @@ BASELINES: dict[str, type[Baseline]] = {
 def baselines_for(
     outcomes: Outcomes, levels: list[float], issues: IntArray, reach: int
 ) -> dict[str, Baseline]:
-    """The baselines that suit the kind of site, by their keys in `scores.json`."""
+    """The baselines that suit the kind of site, by their keys in `scores.json`.
+
+    They give quantiles at `levels`. `issues` has the index of the first unread period at each
+    issue, and `reach` is the most periods from there to the end of a forecast.
+    """
     options = outcomes.options
     names = options.site_kind.baselines if options.kind else USUAL_BASELINES
     return {name: BASELINES[name](outcomes, outcomes.mean, levels, issues, reach) for name in names}

@@ -39,7 +39,10 @@ class Comparison:
         self._leads, self._days = Tally(longest_lead + 1), Tally(int(self._day.max()) + 1)
 
     def add(self, target: IntArray, lead: IntArray, ours: Losses, theirs: Losses) -> None:
-        """Add a batch of forecasts. Those that the rival lacks count for neither side."""
+        """Add both sides' losses for a batch of forecasts. Those that the rival lacks are skipped.
+
+        `target` is the index of each forecast's period in the outcomes, and `lead` is in periods.
+        """
         both = ~np.isnan(theirs["pinball"] + theirs.get("picp", 0))
         if not both.all():
             target, lead = target[both], lead[both]

@@ -50,9 +50,11 @@ def _separate_misses(table: ForecastTable, outcomes: Outcomes) -> BoolArray:
 def band_tests(
     table: ForecastTable, outcomes: Outcomes, days: Tally, overlap: int
 ) -> dict[str, Any]:
-    """Test the band's coverage on daily sums, and its separate misses by Kupiec and Christoffersen.
+    """Test the band's coverage and the independence of its misses.
 
-    `days` has the band's hits by local day. A test is None where the forecasts are too few.
+    Coverage is tested on `days`, the band's hits by local day, whose forecasts `overlap` for that
+    many days. The tests of Kupiec and Christoffersen use only forecasts that do not overlap. A test
+    is None where the forecasts are too few.
     """
     assert table.coverage is not None
     counts = days.sums["band_count"]
@@ -91,6 +93,9 @@ def failing_hours(periods: Tally, outcomes: Outcomes, coverage: float, overlap: 
 
     Each hour has a binomial test at its effective number of days. The procedure of Benjamini and
     Hochberg then allows for there being 24 of them.
+
+    `periods` has the band's hits in each period, `coverage` is what it promised, and `overlap` is
+    the days for which forecasts overlap.
     """
     day = outcomes.local // DAY - outcomes.local.min() // DAY
     cells, size = outcomes.hour_of_day * (day.max() + 1) + day, 24 * (int(day.max()) + 1)

@@ -95,6 +95,11 @@ class PathScores:
         }
 
     def add(self, rows: Columns) -> None:
+        """Draw scenarios for a sample of a batch's issues, and add their scores and the rival's.
+
+        Every daily issue is scored, or else one in five hours. An issue with any outcome missing is
+        skipped.
+        """
         model, outcomes = self._model, self._outcomes
         issues = np.unique(rows["issued"])
         if model.options.issue_at is None:

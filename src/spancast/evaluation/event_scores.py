@@ -33,7 +33,10 @@ class BrierScore:
     def add(
         self, rows: Columns, chance: FloatArray, usual: FloatArray, happened: FloatArray
     ) -> None:
-        """Add our `chance` and climatology's `usual`. `happened` is 1, 0 or NaN if unknown."""
+        """Add the chances that the forecasts in `rows` gave, and climatology's `usual` ones.
+
+        `happened` is 1 where the event came, 0 where it did not, and NaN where that is unknown.
+        """
         losses = ((one - happened) ** 2 for one in (chance, usual))
         self._loss.add(rows["issued"], rows["time"], *losses)
         if (known := ~np.isnan(happened)).any():
@@ -76,10 +79,10 @@ def _beyond(values: FloatArray, side: str, limit: float) -> FloatArray:
 
 
 def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> FloatArray:
-    """Climatology: how often the event came at each hour of the day, shrunk towards the overall
-    rate.
+    """How often an event came at each of the 24 hours of the day, shrunk to its overall rate.
 
-    `happened` and `seen` cover the periods that had been read.
+    This is the climatological chance. `happened` and `seen` run from the first period to the last
+    that had been read, and mark those with the event and those with a known outcome.
     """
     hours = outcomes.hour_of_day[: len(seen)]
     events, periods = (np.bincount(hours[kept], None, 24) for kept in (happened, seen))
@@ -88,7 +91,7 @@ def _hourly_rates(outcomes: Outcomes, happened: BoolArray, seen: BoolArray) -> F
 
 
 def _places(options: ForecastOptions, outcomes: Outcomes, rows: Columns) -> tuple[IntArray, int]:
-    """The place of each row's period in the outcomes, and how many were read at the first issue."""
+    """The index of each row's period in the outcomes, and the periods read by the first issue."""
     target = np.minimum(outcomes.place(rows["time"]), len(outcomes.mean) - 1)
     return target, int(outcomes.place(rows["issued"][0] - seconds(options.delay)))
 
@@ -104,7 +107,11 @@ class RampScores:
         self._briers = {way: BrierScore(outcomes) for way in self._changes}
 
     def add(self, rows: Columns, size: FloatArray | None = None) -> None:
-        """Add a batch. `size` gives the size of a ramp for each row, where the history cannot."""
+        """Score a batch's chances of a rise and of a fall against what happened.
+
+        `size` is the change that counts as a ramp in each row. By default it comes from --ramp and
+        the history at the issue.
+        """
         options, outcomes = self._options, self._outcomes
         if size is None:
             known_until = outcomes.history.floor(rows["issued"] - seconds(options.delay))
@@ -165,13 +172,19 @@ class PeakScores:
         self._peaks[0] = self._lows[0] = np.nan
 
     def add(self, rows: Columns) -> None:
+        """Score the first issue of each local day that a batch of forecasts holds."""
         for issued in np.unique(rows["issued"])[:, None]:
             if (today := int(self._outcomes.clock.local(issued)[0]) // DAY) > self._last_day:
                 self._last_day = today
                 self._add_issue(issued, rows["time"][rows["issued"] == issued])
 
     def _add_issue(self, issued: IntArray, times: IntArray) -> None:
-        """Draw one issue's daily peaks from its scenarios, and score them."""
+        """Forecast the daily peaks from one issue's scenarios, and score those of whole days.
+
+        `issued` is an array of one moment, and `times` are its periods' starts. The peak's size is
+        set against that of the same weekday in the last week read, and the chance of an overload
+        against its share of the last 28 days. An issue that is not yet calibrated is skipped.
+        """
         model, outcomes = self._model, self._outcomes
         known_until = model.site.schedule.known_until(issued)
         made = model.site.engine.forecast(issued, known_until)

@@ -17,7 +17,7 @@ _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
 
 
 def last_for_each_period(times: IntArray) -> IntArray:
-    """The place of each period's last forecast, in order of time, among rows in order of issue."""
+    """The index of each period's last row, in order of time. The rows are in order of issue."""
     return np.asarray(len(times) - 1 - np.unique(times[::-1], return_index=True)[1])
 
 
@@ -37,7 +37,7 @@ class ForecastTable:
 
     @property
     def level_columns(self) -> dict[float, str]:
-        """The column of each level that the forecasts give, in rising order."""
+        """Each quantile level's column name, such as {0.05: "lower"}, by rising level."""
         named = {float(name[1:]): name for name in self.rows if re.fullmatch(r"q[\d.e-]+", name)}
         if self.coverage is not None:
             named |= zip(band_levels(self.coverage), ("lower", "upper"), strict=True)
@@ -63,9 +63,7 @@ class ForecastTable:
         return self.take(kept)
 
     def scored_chunks(self, outcomes: Outcomes) -> Iterator[tuple[IntArray, Self]]:
-        """The rows that have an outcome, with their places, in chunks small enough for a CPU's
-        cache.
-        """
+        """The rows that have an outcome, with their indices, in chunks that fit a CPU's cache."""
         size = max(_VALUES_AT_ONCE // len(self.levels), _FEWEST_ROWS_AT_ONCE)
         for first in range(0, len(self), size):
             chunk = self.take(slice(first, first + size))
@@ -78,5 +76,5 @@ class ForecastTable:
         return np.asarray(1 - (self.rows["issued"] - self.rows["time"]) // period)
 
     def known(self, outcomes: Outcomes) -> IntArray:
-        """For each row, the place in the outcomes of the first period not yet read at its issue."""
+        """For each row, the index in the outcomes of the first period not yet read at its issue."""
         return outcomes.place(self.rows["issued"] - self.delay)

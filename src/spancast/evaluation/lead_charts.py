@@ -20,9 +20,10 @@ _FEWEST_DAYS_IN_VIEW = 2
 def _rows_by_lead(
     table: ForecastTable, outcomes: Outcomes, by_lead: list[Scores]
 ) -> list[IntArray]:
-    """For each range of leads, the rows that give one forecast of each period, in order of time.
+    """For each range of leads, the indices of the rows that forecast each period once, by time.
 
-    A range is as wide as the time between issues: all of tomorrow, from one issue a day.
+    A range is as wide as the time between issues: all of tomorrow, from one issue a day. Of several
+    rows for a period the latest counts. `by_lead` is the scores' table of leads and their counts.
     """
     period, issued = outcomes.period, table.rows["issued"]
     gaps = np.diff(issued[np.append(True, issued[1:] != issued[:-1])])

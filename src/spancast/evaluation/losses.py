@@ -53,7 +53,10 @@ def losses(
     levels: list[float],
     coverage: float | None,
 ) -> Losses:
-    """Each forecast's losses, named as the score that is their mean. `rmse` is still squared."""
+    """Each forecast's losses, named as the score that is their mean. `rmse` is still squared.
+
+    `quantiles` is (levels, forecasts). The band's scores are added if it has a `coverage`.
+    """
     error, shares = point - actual, np.array(levels)
     found = {
         "pinball": pinball(actual, quantiles, shares).mean(axis=0),
@@ -114,7 +117,11 @@ class Tally:
         return merged
 
     def table(self, key: str, labels: Any) -> list[dict[str, Any]]:
-        """The mean scores of each group that has any forecasts, under its label."""
+        """A row of mean scores for each group that has forecasts, with its label under `key`.
+
+        `labels` has one for every group. The root of `rmse` is taken here. The band's scores are
+        means over only the forecasts whose outcome was not certain.
+        """
         used = np.flatnonzero(self.counts)
         means = {name: sums[used] / self.counts[used] for name, sums in self.sums.items()}
         if "rmse" in means:

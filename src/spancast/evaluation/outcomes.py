@@ -20,13 +20,13 @@ _DARK = 0.01
 class Outcomes:
     """The outcome of each period of a history: the mean of its readings, or NaN if any is unsound.
 
-    Each array has a place for each period, and then one more that is always unknown.
+    Each array has an entry for each period, and then one more that is always unknown.
     """
 
     def __init__(
         self, history: History, options: ForecastOptions | None = None, since: int | None = None
     ) -> None:
-        """`since` leaves out the older periods, which saves time."""
+        """Take the outcomes from a history, less any before the moment `since`, in seconds."""
         self.history, self.period, self.clock = history, history.period, history.clock
         self.options = options or ForecastOptions()
         self.start = history.start
@@ -40,11 +40,11 @@ class Outcomes:
         self.hour_of_day = self.local // HOUR % 24
 
     def place(self, moments: IntArray) -> IntArray:
-        """The place of the period in which each moment lies, which may be outside the arrays."""
+        """The index of the period in which each moment lies, which may be outside the arrays."""
         return (moments - self.start) // self.period
 
     def mean_at(self, places: IntArray) -> FloatArray:
-        """The outcome at each place; NaN outside the history."""
+        """The outcome of the period at each index; NaN outside the history."""
         return np.where(places < 0, np.nan, self.mean.take(places, mode="clip"))
 
     def of(self, starts: IntArray) -> FloatArray:
@@ -86,8 +86,10 @@ class Outcomes:
         return np.asarray(self.history.cap(self.starts, self.starts) <= 0)
 
     def certain(self, target: IntArray, lower: FloatArray, upper: FloatArray) -> BoolArray:
-        """Where the outcome was certain, so that a band earns no credit: at night or in a known
-        outage.
+        """Which forecasts had a certain outcome, so that their band earns no credit for holding.
+
+        That is at night at a solar plant, or in a known full outage for which the band has no
+        width. `target` is the index of each forecast's period.
         """
         return np.asarray(self.night[target] | (self._shut_down[target] & (lower == upper)))
 

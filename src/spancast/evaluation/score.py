@@ -40,7 +40,10 @@ def _names(forecasts: Any, against: Any) -> tuple[str, str]:
 
 
 def _period(submissions: list[Submission], readings: Delivery) -> str:
-    """The shortest period that holds a whole number of every table's steps."""
+    """The period to score at: the shortest that holds whole steps of the readings and each table.
+
+    It is from 5 to 60 minutes. A table whose step is over an hour is refused.
+    """
     for one in submissions:
         if one.step and one.step > HOUR:
             raise InputError(
@@ -72,7 +75,11 @@ class _Given(NamedTuple):
     tz: str | None
 
     def read(self, zone: str | None, reading: ReadOptions, coverage: float | None) -> Submission:
-        """`zone` and `reading` are the readings' own, and hold where this table has none."""
+        """Read this table of forecasts, with its own zone and stamps where they were given.
+
+        `zone` and `reading` are the zone and the options of the readings, which otherwise hold,
+        except for --stamps. `coverage` is that of the band to score.
+        """
         if self.tz and not zone:
             raise InputError(f"--{self.prefix}-tz needs the readings' zone too. Pass --tz.")
         with _options_named("--", f"--{self.prefix}-"):
@@ -88,7 +95,7 @@ class _Given(NamedTuple):
 
 
 def _settled(table: ForecastTable, outcomes: Outcomes, market: Prices, unit: str | None) -> Any:
-    """Settle a table's bids, and tell what was assumed for that."""
+    """Settle a table's bids at market prices, with notes on the kind and bid that were assumed."""
     if outcomes.options.kind is None:
         sentence = "The readings were settled as generation, which is sold."
         tell(Note("kind-assumed", sentence, "For what is bought, pass --kind load."))

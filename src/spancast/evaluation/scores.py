@@ -30,6 +30,10 @@ class _Scorer:
     """Sums the losses of a table and of its baselines chunk by chunk, and gives their means."""
 
     def __init__(self, table: ForecastTable, outcomes: Outcomes, flagged: Outcomes | None) -> None:
+        """Find the periods and leads that can be scored, and set up the baselines and empty sums.
+
+        `flagged` has the outcomes of flagged periods, if they are to be added afterwards.
+        """
         self.table, self.outcomes, self.levels = table, outcomes, table.levels
         reach = longest_lead = 1
         issued, forecast = np.zeros((2, len(outcomes.starts)), bool)
@@ -71,6 +75,7 @@ class _Scorer:
         # One tally serves four breakdowns: lead, forecast level, source, and stale or not.
         self.shape = longest_lead + 1, len(self.edges) + 1, max(len(table.sources), 1), 2
         self.by_group, self.by_period = Tally(int(np.prod(self.shape))), Tally(len(outcomes.starts))
+        # For each level: the summed pinball loss, the outcomes below it, and those at or below it.
         self.by_quantile = np.zeros((3, len(self.levels)))
         self.totals = Tally(1)
 
@@ -124,7 +129,10 @@ class _Scorer:
             self.comparisons[name].add(target, lead, ours, with_band_count(theirs, certain))
 
     def _breakdowns(self, days: Tally, dates: Any) -> dict[str, Any]:
-        """The scores by lead, hour, month, level of the forecast, day and source."""
+        """The scores by lead, hour, month, level of the forecast, day and source.
+
+        `days` has the sums for each local day, and `dates` those days.
+        """
         lead, level, *origin = np.indices(self.shape).reshape(4, -1)
         hours = np.arange(self.shape[0]) * self.outcomes.period / HOUR
         months, month = np.unique(dates.astype("datetime64[M]"), return_inverse=True)
@@ -159,8 +167,9 @@ class _Scorer:
         return self.by_group.overall() | {"baselines": baselines, "tests": tests}
 
     def _mean_scores(self, totals: dict[str, Any]) -> dict[str, Any]:
-        """Score the `mean` column. Energy bias is the error of its sum over the outcomes' summed
-        size.
+        """The bias and RMSE of the `mean` column, and the energy bias of the mean and the median.
+
+        Energy bias is the summed error, as a share of the sum of the outcomes' absolute values.
         """
         size = totals["size"] or np.nan
         shares = {"energy_bias": totals["mean"] / size, "of_the_median": totals["median"] / size}
@@ -219,7 +228,10 @@ def all_scores(table: ForecastTable, outcomes: Outcomes) -> dict[str, Any]:
 
 
 def horizon_scores(table: ForecastTable, outcomes: Outcomes, gate: str) -> dict[str, Any]:
-    """Score a table's intraday forecasts and its day-ahead ones apart. Either may be None."""
+    """Score a table's intraday forecasts and its day-ahead ones apart. Either may be None.
+
+    Day-ahead ones are the last issued by `gate`, a local time such as "12:00", on the day before.
+    """
     rows, found = table.rows, dict[str, Any](gate=gate, intraday_hours=_INTRADAY // HOUR)
     horizons = {
         "intraday": rows["time"] + outcomes.period - rows["issued"] <= _INTRADAY,

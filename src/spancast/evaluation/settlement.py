@@ -29,10 +29,11 @@ def revenue(sold: FloatArray, delivered: FloatArray, prices: FloatArray) -> Floa
 def _delivered_and_priced(
     times: IntArray, outcomes: Outcomes, prices: Prices
 ) -> tuple[FloatArray, FloatArray]:
-    """The power and the prices in each settlement period (first axis) of each forecast period.
+    """The power and the prices in each settlement period of the periods that start at `times`.
 
-    A market settles every quarter of an hourly bid by itself, so a shortage in one does not cancel
-    a surplus in the next. That is followed wherever the readings are fine enough to show it.
+    The shapes are (settlement periods, times) and that with a last axis of the three prices. A
+    market settles every quarter of an hourly bid by itself, so a shortage in one does not cancel a
+    surplus in the next. That is followed wherever the readings are fine enough to show it.
     """
     period, step = outcomes.period, prices.step
     if period % step or step % outcomes.history.step:

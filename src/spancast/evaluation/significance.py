@@ -87,7 +87,10 @@ def daily_error(series: FloatArray, span: int) -> float:
 
 
 def diebold_mariano(differences: FloatArray, error: float) -> Test | None:
-    """Whether the mean difference in loss is zero (Diebold and Mariano 1995). None if constant."""
+    """Test whether the mean difference in loss is zero (Diebold and Mariano 1995).
+
+    `error` is the standard error of that mean. The result is None if the differences do not vary.
+    """
     if error <= 1e-12 * np.abs(differences).max():
         return None
     statistic = float(differences.mean()) / error
@@ -111,7 +114,10 @@ def _log_likelihood(misses: int, hits: int, rate: float | None = None) -> float:
 
 
 def _likelihood_ratio(free: float, held: float) -> Test:
-    """The likelihood-ratio test of a `held` model against a `free` one with one more parameter."""
+    """The likelihood-ratio test, from two log-likelihoods, with one degree of freedom.
+
+    `held` is that of the restricted model, and `free` that of the one with one more parameter.
+    """
     statistic = max(2 * (free - held), 0.0)
     return Test(statistic, math.erfc(math.sqrt(statistic / 2)))
 

@@ -36,7 +36,7 @@ _BRIEF = (
 
 
 def _readings(forecast: Forecast) -> Columns:
-    """The outcomes of the two to seven days before the issue, which the chart shows."""
+    """The outcomes that the chart shows before the issue: three horizons, or 2 to 7 days."""
     history, times = forecast.made.history, forecast.rows["time"]
     known_until = int(forecast.made.issues.known_until[0])
     length = 3 * len(times) * history.period
@@ -85,7 +85,10 @@ def track_record_sentences(recent: RecentScores, options: ForecastOptions) -> li
 
 
 def _weather(model: Forecaster, forecast: Forecast) -> dict[str, tuple[FloatArray, str | None]]:
-    """The first known-ahead columns in the middle of each period, as known at the issue."""
+    """The values and unit of up to 24 known-ahead columns, as they were known at the issue.
+
+    Each value is that of the middle of a period that is forecast.
+    """
     history, units = forecast.made.history, model.site.intake.weather_units
     found: dict[str, tuple[FloatArray, str | None]] = {}
     for feed in history.ahead_feeds:

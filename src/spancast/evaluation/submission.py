@@ -39,7 +39,10 @@ _MOST_ROWS_SHIFTED = 20_000
 
 
 def _table(source: Any, options: ReadOptions) -> pd.DataFrame:
-    """Read the table. `--where` may suit the readings alone, if they come from a long table."""
+    """Read a table of forecasts, and try again without --where if that fails.
+
+    The option may have been meant only for the readings, if they come from a table of many sites.
+    """
     try:
         return read_forecast_table(source, options)
     except InputError:
@@ -49,7 +52,11 @@ def _table(source: Any, options: ReadOptions) -> pd.DataFrame:
 
 
 def _without_repeats(rows: Columns, name: str) -> Columns:
-    """Keep the last of the rows that have the same issue time and period."""
+    """Keep the last of the sorted rows that have the same issue time and period.
+
+    A few whose medians differ are noted. Many are refused, as the table called `name` then holds
+    several sites or issues.
+    """
     keys = [rows[key] for key in ("issued", "time") if key in rows]
     repeated = np.logical_and.reduce([key[1:] == key[:-1] for key in keys])
     conflicts = np.count_nonzero(repeated & (rows["median"][1:] != rows["median"][:-1]))
@@ -81,7 +88,11 @@ class Submission:
     def read(
         cls, source: Any, name: str, options: ReadOptions, point: str | None, coverage: float | None
     ) -> Self:
-        """Read a file or a DataFrame. `point` names the point forecast, if its name cannot tell."""
+        """Read a file or a DataFrame of forecasts, leaving out rows with an empty cell.
+
+        `name` is what messages call it. `point` names the column of the point forecast and
+        `coverage` the band to score, where the user gave them. A blank bid becomes the median.
+        """
         table = _table(source, options)
         if options.tz is None and table["time"].dt.tz is not None:
             raise InputError(
@@ -121,7 +132,13 @@ class Submission:
         return int(lengths[counts.argmax()]) if len(lengths) else None
 
     def aligned(self, outcomes: Outcomes, lead: int, delay: int) -> ForecastTable:
-        """The forecasts on the outcomes' periods. `lead` stands in for missing issue times."""
+        """The forecasts on the outcomes' periods, ready to be scored.
+
+        Finer rows are averaged, and lose their quantiles. Rows issued after their period began, or
+        off the periods' grid, are left out. Notes say so, and say if the unit or the stamps look
+        wrong. `lead` stands in for missing issue times and `delay` is how late readings come, both
+        in seconds.
+        """
         rows, coverage, period, step = self.rows, self.coverage, outcomes.period, self.step
         if step and step < period:
             rows, coverage = self._averaged(outcomes, step), None
@@ -181,9 +198,11 @@ class Submission:
         return True
 
     def _doubt_stamps(self, table: ForecastTable, outcomes: Outcomes) -> None:
-        """Tell if the forecasts fit the readings far better some hours, or one period, away.
+        """Tell the user if the forecasts fit the readings far better when shifted in time.
 
-        Each month is tried by itself too, since a wrong zone may be an hour off in summer only.
+        Shifts of one period and of up to 12 hours are tried, and the best must pass a
+        Diebold-Mariano test. Each month is tried by itself too, since a wrong zone may be an hour
+        off in summer only.
         """
         rows = table.take(slice(None, None, len(table) // _MOST_ROWS_SHIFTED + 1)).rows
         period, times = outcomes.period, rows["time"]

@@ -105,7 +105,7 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """The thresholds that were given, by the column of their chance: above and below."""
+        """The thresholds that were given, under the keys "above" and "below"."""
         sides = {"above": self.threshold, "below": self.threshold_low}
         return {side: value for side, value in sides.items() if value is not None}
 

@@ -43,6 +43,7 @@ def as_duration(value: Any) -> str:
 
 
 def as_horizon(value: Any) -> str:
+    """A horizon as "next-day", "through-tomorrow", or a length such as "6h"."""
     name = re.sub("[_ ]", "-", str(value).strip().lower())
     return name if name in MOST_HOURS else as_duration(value)
 

@@ -38,8 +38,10 @@ def assemble(
 
     The steps are: read the stamps, choose the columns, find each row's instant, sort and merge the
     rows, snap them to the grid, difference a running total, and convert the unit and the sign.
-    `step` is the expected step in seconds, for a table too short to show it. The other parameters
-    are those of `reader.as_readings`.
+
+    `like` is the format of the site's earlier files, and None for its first. `step` is the expected
+    step in seconds, for a table too short to show it. `kind`, `needed` and `may_be_empty` are as in
+    `reader.as_readings`.
     """
     timed = with_times(tables, options, like)
     table, times, log = timed.table, timed.times, timed.table.log
@@ -73,9 +75,11 @@ def assemble(
         totals = differenced(ordered, durations, columns, ends or bool(times.length), like, log)
         ordered, durations = totals.rows, totals.durations
     reading = ordered.values[columns.reading]
+    # The row of a last line that had no line end, whose number may have been cut short.
     doubtful = np.flatnonzero(ordered.places == max(columns.unfinished, default=-1))
     written = reading[doubtful]
     blank = np.isnan(reading)
+    # The position of the last reading, counted from the end, so it is never 0.
     latest = None if blank.all() else -1 - int(blank[::-1].argmin())
     if latest is None and like is None and not may_be_empty:
         raise InputError(
@@ -145,7 +149,11 @@ def _from_changes(
     unit: str | None,
     is_total: bool | None,
 ) -> tuple[ordering.TimedRows, bool]:
-    """A log of one sensor's changes as regular rows, and whether it is a meter's running total."""
+    """Resample a log that has a row only where a sensor's value changed to 5-minute rows.
+
+    Returns the rows, and whether the values are a meter's running total. `is_total` is that answer
+    from the site's earlier files, or None if it must be judged from the values.
+    """
     table = timed.table
     sensors = [one for one in table.labels(table.require("entity_id"))[1] if one]
     if len(set(sensors)) > 1:
@@ -161,9 +169,10 @@ def _from_changes(
 
 
 def _names_ends(timed: Timed, options: ReadOptions, like: Habits | None) -> bool:
-    """Whether the stamps name the end of each reading.
+    """Whether the stamps name the end of each reading, and not its start.
 
-    A guess from their span is told to the user.
+    Where no option, publisher or earlier file (`like`) says, stamps that run from one step past
+    midnight to midnight are taken for ends, and the user is told of that guess.
     """
     if conventions.names_ends(timed.times, options, timed.publisher, like, timed.titles):
         return True
@@ -181,7 +190,9 @@ def _names_ends(timed: Timed, options: ReadOptions, like: Habits | None) -> bool
 def _unit(
     timed: Timed, columns: Selection, options: ReadOptions, like: Habits | None
 ) -> str | None:
-    """The readings' unit: from --unit, the site's earlier files, this file, or its publisher."""
+    """The readings' unit: from --unit, the site's earlier files (`like`), this file, or its
+    publisher, in that order. A publisher known to write MWh for MW overrules the file.
+    """
     if options.unit:
         return units.canonical(options.unit)
     if like and columns.stated_unit in (None, like.stated_unit):
@@ -204,7 +215,9 @@ def _turn_sign(
 ) -> tuple[bool, list[str]]:
     """Make generation positive, in place, if it is metered with the sign of a load.
 
-    Returns whether the meter counts it as negative, and the conversions that have now been done.
+    A site's first file decides that from its values, and later files follow it (`like`). `done`
+    names the conversions that the readings have had already, so that the sign is not turned twice.
+    Returns whether the meter counts generation as negative, and `done` brought up to date.
     """
     if like:
         negated = like.negated
@@ -221,7 +234,12 @@ def _turn_sign(
 
 
 def _carried_on(like: Habits, now: Habits) -> Habits:
-    """The site's habits after one more file, which may be too short to show them all."""
+    """The remembered format of a site's files (`like`), updated by the file just read (`now`).
+
+    A short file shows little, so only the step and the time of the last reading move on, and only
+    if the file is newer. The order of dates and the decimal mark are filled in if they were
+    unknown.
+    """
     newer = like.last is None or (now.last is not None and now.last >= like.last)
     return replace(
         like,
@@ -278,10 +296,11 @@ def in_order(
 def _without_stand_ins(
     rows: ordering.TimedRows, firsts: BoolArray, columns: Selection, has_registers: bool
 ) -> ordering.TimedRows:
-    """Blank the readings that are no rival to another row of the same time.
+    """Blank, in place, the readings that only seem to conflict with a row of the same time.
 
-    These are the zero of a meter's idle register, such as the night register by day, and a number
-    that was cut short at the end of a file.
+    One is the zero of a meter's idle register, such as the night register by day; `has_registers`
+    says that --where chose several such series. The other is a number that was cut short at the end
+    of a file. `firsts` marks the first of the sorted rows of each time.
     """
     readings, group = rows.values[columns.reading], np.cumsum(firsts) - 1
     if has_registers:

@@ -1,6 +1,4 @@
-"""The reader of decision tables for `spancast reduce`: rows of text under a header,
-with no times.
-"""
+"""The reader of decision tables for `spancast reduce`: rows of text, with no times."""
 
 import csv
 import io
@@ -133,7 +131,10 @@ def _identity(cell: str) -> object:
 
 
 def _one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Each value in its commonest spelling."""
+    """The column with all spellings of one value, such as "1" and "1.0", made the commonest.
+
+    Letter codes that differ only in case stay apart if each fills over a twentieth of the rows.
+    """
     chosen: dict[object, str] = {}
     mapping, counts = {}, cells.value_counts()
     # Short codes, such as AA, Aa and aa, may use both cases on purpose, if each is common.

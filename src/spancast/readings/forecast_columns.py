@@ -41,11 +41,15 @@ _NOT_FORECASTS = {
 
 
 def band_levels(coverage: float) -> tuple[float, float]:
+    """The quantile levels of a central band: 0.05 and 0.95 for a coverage of 0.9."""
     return round((1 - coverage) / 2, 9), round((1 + coverage) / 2, 9)
 
 
 def _share(figure: str) -> float:
-    """0.1, 10, 97.5 and 975 as shares."""
+    """A quantile's level from the figure in a column's name.
+
+    "0.1" and "10" give 0.1, and "97.5" and "975" give 0.975.
+    """
     value = float(re.sub("[,_]", ".", figure))
     if figure.isdigit() and len(figure) == 3 and value != 100:
         return value / 1000
@@ -53,7 +57,12 @@ def _share(figure: str) -> float:
 
 
 def _sides(titles: list[str], coverage: float) -> dict[str, float]:
-    """The levels of columns such as lower and upper, lo-80 and hi-80, or lower_5 and upper_95."""
+    """The quantile level of each column that is named as one side of a band.
+
+    A figure that both sides share is a coverage: lo-80 and hi-80 are 0.1 and 0.9. Figures that
+    differ are levels, as in lower_5 and upper_95. A pair with no figure gets the band of
+    `coverage`.
+    """
     stated: list[dict[float | None, str]] = [{}, {}]
     for title in titles:
         figure = re.search(rf"(?<![A-Za-z\d]){_FIGURE}\W*$|(?<=er)(\d\d)$", without_unit(title))
@@ -72,6 +81,11 @@ def _sides(titles: list[str], coverage: float) -> dict[str, float]:
 
 
 def _point(titles: list[str], place: str, needed: bool) -> str | None:
+    """The column of the point forecast, by the first word of `_POINTS` that any title has.
+
+    If none has one, it is None or, where a point is `needed`, the only column. Several candidates
+    are refused, and `place` names the table in that message.
+    """
     for word in _POINTS:
         found = [title for title in titles if names.bare_key(title) == word]
         if found := found or [title for title in titles if word in names.words(title)]:
@@ -87,6 +101,11 @@ def _point(titles: list[str], place: str, needed: bool) -> str | None:
 
 
 def _coverage(levels: list[float], asked: float | None, place: str) -> float | None:
+    """The coverage of the band to score, among the symmetric pairs of these quantile levels.
+
+    It is the one `asked` for, which is refused if its pair is missing. Otherwise it is 90% if that
+    pair is there, or else the widest pair, or None. `place` names the table in messages.
+    """
     pairs = [round(1 - 2 * low, 9) for low in levels if low < 0.5 and round(1 - low, 9) in levels]
     if asked is None or not levels[1:]:
         return _USUAL_COVERAGE if _USUAL_COVERAGE in pairs else max(pairs, default=None)
@@ -108,6 +127,10 @@ def _falls(table: pd.DataFrame, levels: dict[str, float], point: str | None) -> 
 
 
 def _by_level(levels: dict[str, float], place: str) -> dict[float, str]:
+    """Invert a mapping of columns to quantile levels, leaving out levels not between 0 and 1.
+
+    Two columns of one level are refused, and `place` names the table in that message.
+    """
     titles: dict[float, str] = {}
     for title, level in levels.items():
         if titles.setdefault(level, title) != title:
@@ -117,6 +140,7 @@ def _by_level(levels: dict[str, float], place: str) -> dict[float, str]:
 
 
 def _middle(quantiles: Quantiles, place: str) -> FloatArray:
+    """The median, interpolated linearly between the nearest quantiles on either side of 0.5."""
     below = max((level for level in quantiles if level < 0.5), default=None)
     above = min((level for level in quantiles if level > 0.5), default=None)
     if below is None or above is None:
@@ -126,6 +150,10 @@ def _middle(quantiles: Quantiles, place: str) -> FloatArray:
 
 
 def _uncrossed(quantiles: Quantiles, place: str) -> Quantiles:
+    """The quantiles in rising order of level, with the values sorted in rows where they cross.
+
+    If nearly all rows cross, the columns are no quantiles, and the table called `place` is refused.
+    """
     rising = sorted(quantiles)
     values = np.stack([quantiles[level] for level in rising])
     crossed = (values[1:] < values[:-1]).any(axis=0) & ~np.isnan(values).any(axis=0)
@@ -144,7 +172,12 @@ def _uncrossed(quantiles: Quantiles, place: str) -> Quantiles:
 def forecast_columns(
     table: pd.DataFrame, place: str, point: str | None, coverage: float | None
 ) -> tuple[dict[str, FloatArray], float | None]:
-    """The table's forecasts under spancast's names, and the coverage of their band, if any."""
+    """Find the forecasts in anyone's table, and name them median, lower, upper and q0.1 and so on.
+
+    `point` and `coverage` are the user's --forecast-column and --coverage, if given, and `place`
+    names the table in messages. Levels whose values fall as they rise are read as chances of
+    exceedance. Returns the columns, and the coverage of their band, or None if there is none.
+    """
     filled = [str(t) for t in table if t not in ("issued", "time") and table[t].notna().any()]
     point = point and filled[names.require(point, filled, place)]
     titles = [t for t in filled if t != point and not _NOT_FORECASTS & set(names.words(t))]
@@ -178,7 +211,11 @@ def forecast_columns(
 
 
 def titles_of(table: pd.DataFrame, forecasts: Collection[FloatArray]) -> list[str]:
-    """The columns that the forecasts came from. Only they can state the unit."""
+    """The titles of the columns that the forecasts came from, since only they can state the unit.
+
+    A column counts if it equals one of the forecasts in over 90% of its rows, which allows for rows
+    whose crossed quantiles were sorted.
+    """
     numbers = table.select_dtypes("number")
     return [
         str(title)
@@ -188,6 +225,6 @@ def titles_of(table: pd.DataFrame, forecasts: Collection[FloatArray]) -> list[st
 
 
 def stated_unit(titles: list[str]) -> str | None:
-    """That of power or energy, if the names state just one."""
+    """The unit of power or energy in these titles, or None unless they state exactly one."""
     units = set(map(electric_unit, titles)) - {None}
     return units.pop() if len(units) == 1 else None

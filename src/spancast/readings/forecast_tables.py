@@ -29,7 +29,12 @@ def read_forecast_table(source: Any, options: ReadOptions) -> pd.DataFrame:
 def forecasts_in(
     timed: Timed, options: ReadOptions, at_instants: bool
 ) -> tuple[pd.DataFrame, str | None]:
-    """A table's numbers with `time` and `issued` in seconds, by line; and their zone."""
+    """A table's columns of numbers, with `time` and any `issued` in seconds, and the stamps' zone.
+
+    The frame is sorted by time and indexed by each row's line in its file. Stamps that name a
+    period's end are moved to its start, unless `at_instants` says that the values are of instants,
+    as weather is. Rows that lie years from the rest are left out.
+    """
     table, times = timed.table, timed.times
     numeric = timed.values.numeric
     if not numeric:
@@ -64,6 +69,10 @@ def forecasts_in(
 def _located(
     timed: Timed, times: Times, options: ReadOptions, lengths: IntArray | None
 ) -> instants.Instants:
+    """The instants of `times`, in the zone that the file, its publisher or --tz gives.
+
+    `lengths` are the seconds to take off stamps that name a period's end.
+    """
     table = timed.table
     clocks, zoned = conventions.candidate_clocks(
         times, options, timed.publisher, None, table.log.name
@@ -73,6 +82,11 @@ def _located(
 
 
 def _issue_times(timed: Timed, options: ReadOptions) -> Times | None:
+    """The issue time of each row as it was written, or None if the table has no such column.
+
+    The column is known by its name. Beside "valid_time", as in weather models' output, a column
+    called "time" is the start of the run. A row without a readable issue time is refused.
+    """
     table = timed.table
     if any(map(names_an_issue, timed.titles)):
         raise InputError(
@@ -98,7 +112,7 @@ def _issue_times(timed: Timed, options: ReadOptions) -> Times | None:
 
 
 def with_stamps(frame: pd.DataFrame, zone: str | None) -> pd.DataFrame:
-    """The frame in order of issue and time, with its seconds as stamps."""
+    """The frame sorted by issue and time, with those columns turned from seconds to stamps."""
     keys = [name for name in ("issued", "time") if name in frame]
     columns: dict[Hashable, Any] = {name: column.to_numpy() for name, column in frame.items()}
     order = np.lexsort([columns[name] for name in reversed(keys)])

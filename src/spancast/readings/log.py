@@ -51,11 +51,15 @@ class Log:
         return f"{self.word}{'s' if len(places) > 1 else ''} {numbers}{more}"
 
     def fault(self, place: int, text: str) -> InputError:
-        """The error for a fault at this place."""
+        """The error for a fault in one row, led by its file and line. `place` encodes those two."""
         return InputError(f"{self.at(place)}: {text}")
 
     def note(self, text: str, places: IntArray | None = None, *, lossy: bool = False) -> None:
-        """Record a finding, unless it is about rows and there are none."""
+        """Record a repair or a doubt about the rows at `places`, or about the whole source if None.
+
+        Nothing is recorded if `places` is empty. `lossy` says that a reading may have gone unused,
+        so that the user is warned.
+        """
         if places is None or len(places):
             self.notes.append(Finding(text, np.zeros(0, int) if places is None else places, lossy))
 

@@ -48,8 +48,11 @@ class PlanTable:
 
 
 def is_kept(name: str) -> bool:
-    """Whether a source with this name in its log is a file or a query, and not a frame or a
-    post."""
+    """Whether a source is a file or a query, judged by the name that messages call it.
+
+    The user keeps those up to date, so each holds the whole list of plans. A frame or posted bytes
+    may hold only some.
+    """
     return name not in ("the data", "the DataFrame")
 
 
@@ -75,7 +78,11 @@ def plan_tables(source: object, options: ReadOptions) -> list[Table]:
 
 
 def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bool:
-    """Whether tables given as readings are plans: spans and a plan's column, with no `column`."""
+    """Whether tables that were given as readings are really plans, such as outages or limits.
+
+    They are if they have columns for a start, an end and a plan's value, and lack the site's
+    `column` of readings. `aliases` gives the site's own names for the columns of values.
+    """
     table = tables[0]
     has_spans = all(_edge(table, words) is not None for words in _EDGES)
     is_unread = column.isdecimal() or table.find(column) is None
@@ -135,7 +142,11 @@ def _value_columns(table: Table, aliases: dict[str, str]) -> dict[str, int]:
 
 
 def _moments(table: Table, columns: Sequence[int], options: ReadOptions) -> FloatArray:
-    """(columns, rows) The times in these columns, in seconds since 1970. NaN in blank cells."""
+    """The times in these columns, in seconds from 1970, with shape (columns, rows).
+
+    Blank cells give NaN. In the hour that autumn repeats, the first column, which is the start,
+    takes the earlier instant and the others the later, so that a plan covers both.
+    """
     found = np.full((len(columns), len(table)), np.nan)
     order = options.date_order
     for moments, at in zip(found, columns, strict=True):
@@ -162,7 +173,11 @@ def _moments(table: Table, columns: Sequence[int], options: ReadOptions) -> Floa
 
 
 def _on_clock(wall: IntArray, zone: str | None, earliest: bool) -> IntArray:
-    """The moments of these wall-clock times. Of a time that was shown twice, the first or last."""
+    """Local times in a zone as seconds from 1970 in UTC. They are unchanged if there is no zone.
+
+    Of a time that daylight saving repeats, `earliest` chooses the first. One that it skips moves
+    forward.
+    """
     if zone is None:
         return wall
     stamps = pd.DatetimeIndex(wall.astype("datetime64[s]"))

@@ -90,7 +90,11 @@ class _PriceTable:
         return f"{title} {self._units[title]}"
 
     def price(self, title: str) -> Price:
-        """A column's prices. Each holds for the column's own step, so that a gap stays a gap."""
+        """A column's prices in money for one MWh, each with the span of time for which it holds.
+
+        A price holds until its row's stated end, or else for the median spacing of the prices near
+        it, so that a gap stays a gap. Of several issues for one time, the latest counts.
+        """
         rows = self._frame.dropna(subset=title)
         if (
             "issued" not in rows
@@ -133,7 +137,10 @@ def per_mwh(unit: str) -> float:
 
 
 def _find(tables: list[_PriceTable], price: str) -> tuple[_PriceTable, str] | None:
-    """The one column, in any of the tables, that is headed like this price."""
+    """The table and title of the one column that holds a price, or None if no column does.
+
+    `price` is "day-ahead", "short", "long" or "imbalance". Two such columns are refused.
+    """
     found = []
     for table in tables:
         for title in table.titles:
@@ -200,6 +207,10 @@ class Prices:
         return min(int((price.ends - price.starts).min()) for price in self.columns)
 
     def over(self, starts: IntArray, period: int) -> FloatArray:
-        """Each price's mean (last axis) in each period. It is NaN if any part has no price."""
+        """The mean of each price over the `period` seconds from each of the `starts`.
+
+        The result has the shape of `starts`, with a last axis for the prices. It is NaN where any
+        part of a period has no price.
+        """
         moments = starts[..., None] + np.arange(0, period, _SAMPLED_EVERY)
         return np.stack([price.at(moments).mean(axis=-1) for price in self.columns], axis=-1)

@@ -35,11 +35,11 @@ def as_readings(
     like: Habits | None = None,
     may_be_empty: bool = False,
 ) -> Readings:
-    """The readings in any source.
+    """Read one site's readings from any source, or reuse `Readings` that already fit the options.
 
-    `needed` columns come back under the names asked for. `kind` helps to find the readings.
-    `like` holds the habits of the site's earlier files. With `may_be_empty`, a first file needs
-    no reading yet.
+    `needed` names other columns that the model uses, which come back under those names. `kind`,
+    such as "wind", helps to find the column of readings. `like` is the format of the site's earlier
+    files, by which a short later file is read. With `may_be_empty`, a first file needs no reading.
     """
     if isinstance(source, Readings):
         if like is None and _serves(source, options, needed):
@@ -71,8 +71,9 @@ def _read_again(
 ) -> Readings:
     """Read a `Readings` object again with another column or zone, or as a site's next file.
 
-    Its stamps and units were converted the first time, so only new options are applied. The habits
-    of the original file are kept, because the site's next file will be written like that one.
+    Its stamps and units were converted the first time, so only new options are applied. The result
+    remembers the format of the original file (its `Habits`), because the site's next file will be
+    written like that one. The other parameters are those of `as_readings`.
     """
     habits = source.habits or Habits(source.column, int(source.durations[-1]))
     table = frames.from_pandas(source.table, source.name)

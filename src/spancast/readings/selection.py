@@ -102,8 +102,10 @@ def select_columns(
 
 
 def unit_of(table: Table, values: NumericColumns, at: int) -> str | None:
-    """The unit that a column's cells, its row of units or its title states. Read the column
-    first."""
+    """The unit that the cells, the row of units or the title of the column at `at` states.
+
+    Units in cells are known only after `values.of(at)` has parsed the column.
+    """
     title, in_cells = table.names[at], values.units.get(at, ())
     if len(in_cells) == 1:
         return next(iter(in_cells))

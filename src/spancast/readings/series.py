@@ -1,4 +1,4 @@
-"""The reader's results: a site's readings, and the habits by which its next file is read."""
+"""The reader's results: a site's readings, and the format by which its next file is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,9 +64,7 @@ class LastReading:
     """From the file's numbers to the readings."""
 
     def could_be_cut_from(self, known: float) -> bool:
-        """Whether this may be the first digits of a reading that is already known,
-        given as power.
-        """
+        """Whether this could be the first digits of the reading `known`, given as power."""
         return could_be_cut_from(self.written, known / self.scale)
 
 
@@ -115,6 +113,6 @@ class Readings:
 
 
 def could_be_cut_from(value: float, whole: float) -> bool:
-    """Whether a number's digits are the first of another's, as 12 is of 1234.5."""
+    """Whether `value` could be `whole` cut off part-way through its digits, as 12 is of 1234.5."""
     short, long = (f"{number + 0.0:.12g}".replace(".", "") for number in (value, whole))
     return len(short) < len(long) and long.startswith(short if value else ("0", "-0"))

@@ -23,7 +23,12 @@ _STEPS_SHOWN = 4
 
 
 def flagged_table(readings: Readings, kind: str | None = None) -> pd.DataFrame:
-    """`time`, `value` and `flag` for each row. A flagged reading keeps its value."""
+    """A table of `time`, `value` and `flag`, which says whether a reading is sound, faulty or
+    missing.
+
+    Each run of rows at one step is checked by itself, and a flagged reading keeps its value.
+    `kind`, such as "solar", adds the checks for that kind of site.
+    """
     values = readings.table[readings.column].to_numpy()
     seconds, flags = ticks_of(readings.table.index), np.zeros(len(values), int)
     generates = KINDS[kind].generates if kind else None
@@ -41,9 +46,7 @@ def flagged_table(readings: Readings, kind: str | None = None) -> pd.DataFrame:
 
 
 def understood(readings: Readings) -> dict[str, str]:
-    """The facts that the reader settled, such as the column, unit, zone and step, by
-    their labels.
-    """
+    """What the reader settled about a file, such as its column, unit, zone and step, as text."""
     habits = readings.habits
     assert habits
     read = readings.table[readings.column].dropna()
@@ -66,8 +69,9 @@ def understood(readings: Readings) -> dict[str, str]:
 
 
 def findings(readings: Readings, flagged: pd.DataFrame) -> list[str]:
-    """A phrase for each repair, and for the gaps and each kind of flagged reading, with
-    its lines.
+    """A phrase for each repair, for the gaps and for each kind of flagged reading, with its lines.
+
+    `flagged` is the result of `flagged_table`.
     """
     log, places = readings.log, readings.places
     assert log and places is not None
@@ -89,7 +93,10 @@ def findings(readings: Readings, flagged: pd.DataFrame) -> list[str]:
 
 
 def _gaps(readings: Readings, read: IntArray, log: Log, places: IntArray) -> list[str]:
-    """A phrase on the gaps between the rows in `read`, or nothing if there are none."""
+    """A list of one phrase on the gaps of half a step or more, or an empty one if there are none.
+
+    `read` is the rows that have a reading, and `places` every row's line in its file.
+    """
     starts, durations = ticks_of(readings.table.index)[read], readings.durations[read]
     missing = np.diff(starts) - durations[:-1]
     gaps = np.flatnonzero(missing * 2 >= durations[:-1])

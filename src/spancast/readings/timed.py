@@ -42,7 +42,11 @@ class Timed:
 
 
 def with_times(tables: list[Table], options: ReadOptions, like: Habits | None = None) -> Timed:
-    """Join the tables, keep the rows that --where asks for, and read each row's stamp."""
+    """Join the tables, keep the rows that --where asks for, and read each row's stamp.
+
+    A table with a column for each period of the day is first melted to a row a period. Rows with no
+    readable time are left out. `like` is the format of the site's earlier files, if it has any.
+    """
     if not any(map(len, tables)):
         raise InputError(f"{tables[0].log.name} has no rows. Give at least one.")
     table = filter_rows(stack(tables), options.where, is_update=like is not None)

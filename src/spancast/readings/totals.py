@@ -29,7 +29,11 @@ _LEAP, _PLAUSIBLE, _ROUNDING = 50, 3, 0.01
 
 
 def is_running_total(totals: FloatArray, durations: IntArray, unit: str | None, name: str) -> bool:
-    """Whether a day or more of values only rises, but for a few falls to far below."""
+    """Whether a column is a meter's running total, and not the energy of each step.
+
+    Its `unit` must be one of energy or, with no unit, its `name` must suggest a total. Over a day
+    or more it must mostly rise, and nearly every fall must be a reset to under half its value.
+    """
     if not (units.is_energy(unit) if unit else _NAMED.search(names.key(name))):
         return False
     known = totals[~np.isnan(totals)]
@@ -59,13 +63,21 @@ def large_step(totals: FloatArray) -> float:
 
 
 def without_dropouts(totals: FloatArray, large: float, step: int) -> FloatArray:
-    """The totals without the zeros that a logger writes while it cannot reach the meter."""
+    """The totals with NaN for the zeros that a logger writes while it cannot reach the meter.
+
+    A zero stays if the total before it was small enough for a counter that is cleared each day.
+    `large` is a large rise in one step, and `step` is in seconds.
+    """
     before = np.maximum.accumulate(np.where(totals > 0, np.arange(len(totals)), 0))
     return np.where((totals == 0) & (totals[before] > _day_of(large, step)), np.nan, totals)
 
 
 def energies(earlier: FloatArray, later: FloatArray, large: float, step: int) -> FloatArray:
-    """The energy between totals one step apart; NaN where a reset or a new meter hides it."""
+    """The energy between totals one step apart; NaN where a reset or a new meter hides it.
+
+    A fall is bridged if it is a register rolling over, or a daily counter starting again. `large`
+    is a large rise in one step, by which those and leaps are judged, and `step` is in seconds.
+    """
     rises = later - earlier
     found = np.where(rises < -_ROUNDING * large, np.nan, rises.clip(0))
     found[found > _LEAP * large] = np.nan
@@ -84,7 +96,7 @@ def energies(earlier: FloatArray, later: FloatArray, large: float, step: int) ->
 
 
 def _day_of(large: float, step: int) -> float:
-    """More than a counter that is cleared each day can reach."""
+    """A bound on one day's energy, given a `large` rise in one step of `step` seconds."""
     return _PLAUSIBLE * large * max(DAY / step, 1)
 
 
@@ -107,9 +119,11 @@ def differenced(
     like: Habits | None,
     log: Log,
 ) -> Differenced:
-    """Each row's total replaced by its period's energy.
+    """Replace a meter's running total by the energy of each row's period.
 
-    A total is of an instant: the row's start, or its end if `at_ends`.
+    A total is of an instant: the row's start, or its end if `at_ends`. A period gets NaN unless the
+    totals at both its ends are known. `like` holds the last total of the site's earlier files, and
+    the result holds the same for the next file.
     """
     reading = columns.reading
     large = like.large_step if like else 0.0

@@ -49,7 +49,10 @@ class Download:
 
 
 def place_numbers(downloads: list[Download]) -> list[int]:
-    """Which downloads are of the same place: a number for each, from 0 in order of appearance."""
+    """Which downloads are of the same location: a number for each, from 0 in order of appearance.
+
+    Each weather model gives its own grid cell, so positions a little apart may be one location.
+    """
     places: list[list[Download]] = []
     numbers = []
     for download in downloads:
@@ -63,7 +66,11 @@ def place_numbers(downloads: list[Download]) -> list[int]:
 
 
 def _distance(new: Download, place: list[Download]) -> float:
-    """Degrees from a download's grid cell to a place's nearest one; infinite if it is elsewhere."""
+    """Degrees from a download's grid cell to the nearest among `place`, one location's downloads.
+
+    It is infinite if the download is of another location: it has another label in the same file, or
+    another elevation, or lies too far off. Without positions, the labels decide.
+    """
     if same_file := [one for one in place if one.file == new.file]:
         return 0 if same_file[0].label == new.label else math.inf
     first = place[0]
@@ -144,7 +151,10 @@ def _places_in(table: Table, options: ReadOptions) -> list[Download]:
 
 
 def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Open-Meteo's `_previous_dayN` columns as runs with issue times. Others are left out."""
+    """Open-Meteo's `_previous_dayN` columns as runs with issue times.
+
+    A variable with no such columns is left out, with a note about the file called `name`.
+    """
     runs = previous_runs.as_runs(frame, int(time.time()) // MINUTE * MINUTE)
     stated = {previous_runs.split_name(one)[0]: unit for one, unit in frame.attrs["units"].items()}
     runs.attrs = {"units": {one: unit for one, unit in stated.items() if one in runs}}
@@ -158,7 +168,11 @@ def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _one_place(table: Table, options: ReadOptions) -> pd.DataFrame:
-    """One place's table as a frame with times in seconds, plain names and speeds in m/s."""
+    """One location's weather as a frame with times in seconds, names without units, and m/s.
+
+    An ensemble with a row for each member is reduced to its mean and spread. Rows that repeat
+    exactly are dropped, and other rows of the same issue and time are refused.
+    """
     frame, zone = forecasts_in(with_times([table], options), options, at_instants=True)
     if zone and not options.tz:
         raise InputError(

@@ -15,7 +15,10 @@ _NOTHING_TO_SCORE = "No forecast had all the readings that this needs."
 
 
 def _loss_table(header: list[str], rival: str, named: dict[str, Scores | None]) -> Table | str:
-    """A row for each named loss: ours, the `rival`'s, the skill and the test of the difference."""
+    """A table with a row for each named loss: ours, a rival's, the skill and a test of the gap.
+
+    `rival` is the key of the rival's loss in each score. If none was scored, it is a sentence.
+    """
     rows = [
         [
             name,
@@ -61,7 +64,10 @@ def _ramps(scores: Scores, figures: dict[str, Figure]) -> Section:
 
 
 def _beyond(scores: Scores, side: str, brier: Scores, what: str) -> str:
-    """Say how often periods or days lay beyond the threshold on one side, beside the chances."""
+    """Say how often the threshold was passed on one `side`, beside the mean chance that was given.
+
+    `what` is "periods" or "days", and `brier` holds the scores of those chances.
+    """
     limit = exact(scores["threshold"][SIDES[side]], scores["unit"])
     return (
         f"{percent(brier['rate'])} of the {what} {'were' if what == 'periods' else 'went'} {side} "
@@ -70,7 +76,10 @@ def _beyond(scores: Scores, side: str, brier: Scores, what: str) -> str:
 
 
 def warning_sentence(warnings: list[Scores], side: str, what: str) -> str:
-    """The precision and recall of warning of an overload wherever it was likelier than not."""
+    """Say the precision and recall of warning of an overload wherever its chance was 50% or more.
+
+    `side` is "above" or "below", and `what` the noun for one case, such as "day".
+    """
     (row,) = (row for row in warnings if row["chance"] == _WARNING_CHANCE)
     start = f"Warning at a chance of {percent(_WARNING_CHANCE, 0)} or more"
     came = f"{counted(row['events'], what)} {side} the threshold"
@@ -169,7 +178,7 @@ def decision_sections(scores: Scores, figures: dict[str, Figure]) -> list[Sectio
 
 
 def decision_sentences(scores: Scores) -> list[str]:
-    """The verdict's sentences on the same."""
+    """The verdict's sentences on scenarios, ramps, thresholds, peaks, bids and money, if scored."""
 
     def compared(part: str, name: str) -> str | None:
         skill = (scores.get(part, {}).get(name) or {}).get("skill")

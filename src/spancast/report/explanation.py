@@ -14,7 +14,12 @@ _MOST_PARTS_LISTED = 14
 
 
 def parts_blocks(facts: dict[str, Any], clock: Clock, unit: str | None) -> list[Block]:
-    """A chart and a table of the parts that add up to the median, each with its meaning."""
+    """A chart and a table of the additive terms of the median, such as the effect of temperature.
+
+    `facts` are those of an explanation, whose first part is the forecast's starting point. The
+    others are listed by size, and the smallest are summed. Net load also gets a chart of demand and
+    generation.
+    """
     if "parts" not in facts:
         return []
     parts = {name: np.array(part) for name, part in facts["parts"].items()}

@@ -118,16 +118,17 @@ _GRACE = 3 * HOUR
 
 
 def _at(view: ForecastView, place: int) -> str:
-    """When the period at this place starts, in words. Within a week, the day's name is enough."""
+    """The start of the forecast's period at index `place`, in words, with a date if need be."""
     times = view.rows["time"]
     within_a_week = times[-1] - view.issued < 6 * DAY
     return view.when(int(times[place]), "%a %H:%M" if within_a_week else "%a %d %b %H:%M")
 
 
 def _earlier(view: ForecastView, first: int) -> IntArray:
-    """Choose one earlier forecast for each past period in the chart, and return their places.
+    """The indices in `view.earlier` of one forecast for each past period from the moment `first`.
 
-    It is the one that looked as far ahead as this forecast's last period, or a day if that is less.
+    It is the one that looked most nearly as far ahead as this forecast's last period, or a day if
+    that is less.
     """
     if not (rows := view.earlier) or not len(rows["time"]):
         return np.zeros(0, np.int64)
@@ -353,6 +354,7 @@ def forecast_page(view: ForecastView) -> Page:
         f"Issued {view.when(view.issued, FULL_DATE)}{f' ({zone})' if zone else ''}, "
         f"up to {view.when(end, '%a %d %b, %H:%M')}."
     )
+    # The page shows these two warnings once the reader's own clock has passed their moments.
     slack = 0 if zone else 12 * HOUR  # a plain clock may be that of any zone
     over, overdue = (end + slack, "This forecast has run out: all its periods are past."), None
     if view.due is not None:

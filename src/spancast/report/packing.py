@@ -29,7 +29,11 @@ class _Packer:
         self._size = 0
 
     def _stored(self, whole: NDArray[Any]) -> list[dict[str, Any]]:
-        """Store each row of whole numbers, and return its offset and length in the bytes."""
+        """Add each row of integers to the page's bytes, and return its offset and length there.
+
+        A row is differenced, zigzag-encoded and split into byte planes, so that it compresses well.
+        An equal row is stored only once.
+        """
         steps = whole.astype("<i4", order="C")
         steps[:, 1:] -= steps[:, :-1].copy()
         zigzag = (steps << 1) ^ (steps >> 31)  # so that a small fall has zeros in its high bytes
@@ -57,7 +61,11 @@ class _Packer:
         return self._stored(codes[None])[0] | {"texts": list(texts)}
 
     def _numbers(self, rows: NDArray[Any], decimals: int | None) -> list[dict[str, Any]]:
-        """Store each row of floats as whole multiples of its last decimal."""
+        """Store each row of floats as integers, and return its offset, length and scale.
+
+        A row keeps `decimals` decimals, or else about six digits, and never over nine, to fit 32
+        bits.
+        """
         known, scales = np.isfinite(rows), []
         for largest in np.abs(rows).max(axis=1, initial=0, where=known).tolist():
             digits = math.floor(math.log10(largest or 1)) + 1
@@ -68,8 +76,9 @@ class _Packer:
 
 
 def packed(charts: list[list[Figure]]) -> str:
-    """The script that holds a page's charts. Each is a list of figures for the reader to choose
-    from.
+    """The JavaScript that holds a page's charts as JSON, with their arrays compressed.
+
+    Each chart is a list of figures, among which the reader may choose.
     """
     packer = _Packer()
 

@@ -152,7 +152,10 @@ class Page:
         )
 
     def write(self, path: str | Path, script: str | None = None) -> None:
-        """Save the page as one file that opens offline."""
+        """Save the page as one file that opens offline.
+
+        With `script`, the address of plotly.js, the page loads that library and does not hold it.
+        """
         content = self.html(script).encode()
         with replacing(path) as file:
             file.write(content)
@@ -227,12 +230,12 @@ def _script_path() -> Path:
 
 
 def script_bytes() -> bytes:
-    """The library that draws the charts."""
+    """The bytes of plotly.js, the library that draws the charts."""
     return _script_path().read_bytes()
 
 
 def write_script(folder: Path) -> None:
-    """Put that library where many pages can share it, unless this version is there."""
+    """Put plotly.js in a folder, for its pages to share, unless a file of its size is there."""
     path = folder / SCRIPT
     if not path.exists() or path.stat().st_size != _script_path().stat().st_size:
         with replacing(path) as file:

@@ -29,7 +29,7 @@ class _Extreme:
 
 
 def _extremes(peaks: Columns) -> Iterator[_Extreme]:
-    """Those that the table of `Forecast.peak_rows` has."""
+    """The daily peak and the daily low, or whichever of them a table of peaks has columns for."""
     both = _Extreme("peak", "", "above"), _Extreme("low", "low_", "below")
     return (one for one in both if f"{one.prefix}time" in peaks)
 

@@ -143,6 +143,7 @@ def _breakdown(title: str, labelled: dict[str, Scores], unit: str | None) -> Tab
 
 
 def _drawn(figures: dict[str, Figure], ending: str) -> list[Figure]:
+    """The figures whose names have this ending."""
     return [figure for name, figure in figures.items() if name.endswith(ending)]
 
 

@@ -59,7 +59,7 @@ def worth_sentence(against: Scores) -> str:
 
 
 def money_tables(found: Scores, labels: dict[str, str]) -> list[Table]:
-    """The totals and the months, of the bids that `labels` names."""
+    """Two tables of what bids earned, in all and by month. `labels` names the bids to show."""
     earned, energy = found["earned"], found["energy_mwh"]
     totals = [
         [

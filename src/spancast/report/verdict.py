@@ -79,7 +79,11 @@ def _skill_claim(scores: Scores) -> str:
 
 
 def band_claim(scores: Scores) -> tuple[str, str]:
-    """Whether the band "holds" or is too narrow or wide, and how the sentence of evidence ends."""
+    """Judge the band's coverage: that it "holds", or is or may be too narrow or too wide.
+
+    It holds if its misses are within a fifth of those promised. Otherwise a test decides between
+    "is" and "may be". The second text ends the sentence that gives the coverage, and may be empty.
+    """
     nominal, coverage = scores["nominal_coverage"], scores["coverage"]
     test = scores["tests"]["coverage"]
     if abs(coverage - nominal) <= _TOLERATED_SHARE_OF_MISSES * min(nominal, 1 - nominal):
@@ -124,7 +128,10 @@ def _failing_hours(scores: Scores) -> list[Scores]:
 
 
 def _band_headline(scores: Scores) -> str:
-    """The headline's clause on the band."""
+    """The headline's clause on the band, such as ", and its 90% band holds".
+
+    It also says if the band fails in some hours, or would be too narrow with the flagged readings.
+    """
     if not _has_band(scores):
         return ""
     claim, together = band_claim(scores)[0], scores | scores.get("with_flagged", {})
@@ -151,7 +158,10 @@ def _not_compared(against: Scores) -> str:
 
 
 def _head_to_head(scores: Scores) -> tuple[str | None, list[str]]:
-    """The evidence of a comparison, and a headline for it if the two cannot be ranked."""
+    """A headline if two forecasters cannot be ranked, else None; and the comparison in sentences.
+
+    They cannot be ranked if their leads differ, unless the one that looked further ahead won.
+    """
     against = scores["against"]
     ours, theirs = (against[side]["name"] for side in ("ours", "theirs"))
     difference = _difference(against, theirs, _loss_name(against))

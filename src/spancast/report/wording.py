@@ -50,7 +50,7 @@ def is_significant(test: dict[str, Any] | None) -> bool:
 
 
 def listed(items: list[str], most: int | None = None) -> str:
-    """Join as in "a, b and c". Of well over `most` items, the rest are only counted."""
+    """Join as in "a, b and c". Two or more items after the first `most` are only counted."""
     if most and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -80,7 +80,7 @@ def local_time(clock: Clock, moment: int, pattern: str) -> str:
 
 
 def lead_range(leads: IntArray) -> str:
-    """Leads in seconds as a range, such as "15 to 38 h". The rarest at each end do not count."""
+    """Leads in seconds as a range, such as "15 to 38 h", without the 3% at each end."""
     rare = len(leads) * 3 // 100
     shortest, longest = np.sort(leads)[[rare, -1 - rare]].tolist()
     size, unit = (HOUR, "h") if longest >= HOUR else (MINUTE, "min")

@@ -41,9 +41,7 @@ _WEATHER = schemas.table_body([{"time": "2024-05-01T12:00", "u100": 4.2, "v100":
 
 
 def _with_plus(text: str) -> str:
-    """A time from a query string, where the + of an offset arrives as a space unless it was
-    escaped.
-    """
+    """Restore the + of a time's offset, which a query string turns into a space unless escaped."""
     return re.sub(r"(\d:\d\d(?:\.\d+)?) (?=\d\d)", r"\1+", text)
 
 

@@ -45,8 +45,9 @@ class Pool:
         self._executor.submit(int)
 
     async def in_turn(self, take: Callable[[Path, Post], Result], path: Path, post: Post) -> Result:
-        """Run a post after the earlier ones for its path, so that a site fills at most
-        one worker.
+        """Run `take(path, post)` in a worker, after the earlier posts for the same path.
+
+        That way one site never fills more than one worker.
         """
         async with self._turns[path]:
             return await self.run(take, path, post)

@@ -98,7 +98,7 @@ def take_for_many(root: Path, post: Post) -> AcceptedForMany:
 
 
 def _unpacked(body: Body) -> bytes | pd.DataFrame:
-    """A body's source, refused here if it unpacks to too much, whatever kind of data it is."""
+    """A body as the reader takes it, after a trial unpacking that refuses one too large."""
     if isinstance(source := body.source(), bytes):
         list(files_of(source))
     return source

@@ -44,9 +44,7 @@ def as_response(request: Request, fault: Exception) -> Response:
 
 
 def status_and_detail(fault: Exception) -> tuple[int, str]:
-    """The HTTP status for a fault, and its cause in words that show none of the
-    server's folders.
-    """
+    """The HTTP status for a fault, and its cause in words that show no folder of the server."""
     status, detail = 500, "The service failed on this request. Its log has the cause."
     if isinstance(fault, HTTPException):
         is_unknown = fault.detail == HTTPStatus.NOT_FOUND.phrase

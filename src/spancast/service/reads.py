@@ -28,7 +28,7 @@ from spancast.storage.locks import BusyError, locked
 
 
 def survey_of(request: Request) -> Survey:
-    """The survey of the folder that this service serves."""
+    """The service's `Survey`: its view of the state of every site in the fleet's folder."""
     survey: Survey = request.app.state.survey
     return survey
 
@@ -75,7 +75,10 @@ def state_of(outcome: Outcome, concerns: list[Note]) -> SiteState:
 
 
 def concerns_at(folder: SiteFolder, survey: Survey) -> Row:
-    """One site's outcome, and what is worth a look about it in its fleet."""
+    """The result of a site's last run, and the notes on it that need a look.
+
+    The rest of the fleet is read too, since a site may be late beside the others.
+    """
     outcome = survey.outcomes(folder)[0]
     return outcome, concerns_of(outcome, latest_moment([outcome, *survey.all(may_be_old=True)]))
 
@@ -192,6 +195,7 @@ def _is_behind_model(folder: SiteFolder) -> bool:
 
 @lru_cache(maxsize=256)
 def _explained(folder: SiteFolder, version: object) -> Explained:
+    """A site's explanation. `version` identifies its model's file, and only keys the cache."""
     site = current(folder.model).site
     found, credit = site.explain_last(), site.weather_credit
     return Explained(site=folder.name, text=found.text, facts=found.facts, weather_credit=credit)
@@ -199,4 +203,5 @@ def _explained(folder: SiteFolder, version: object) -> Explained:
 
 @lru_cache(maxsize=4096)
 def _health(folder: SiteFolder, version: object) -> Health:
+    """A site's recent scores. `version` identifies its model's file, and only keys the cache."""
     return recent_health(current(folder.model))

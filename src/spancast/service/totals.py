@@ -35,9 +35,7 @@ class Totals:
         """The groups and their sites, to which a refresh may give a new table."""
 
     def catch_up(self) -> None:
-        """Schedule a refresh for the posts that an earlier service took and did not
-        live to total.
-        """
+        """At start-up, schedule a refresh for the sites that changed after their last total."""
         self._read_plans()
         for name in self._sites:
             folder = self._root / folder_name(name)
@@ -53,7 +51,11 @@ class Totals:
             self._waiting = asyncio.create_task(self._after_a_lull())
 
     async def before_reading(self, name: str | None = None) -> None:
-        """Let a reader of this site, or of all of them, see every post that was answered before."""
+        """Refresh the groups first, if a read could otherwise miss a post that was answered.
+
+        `name` is the site or group to be read, or None for the whole fleet. A site in no group
+        never waits.
+        """
         is_pending = self._turn.locked() or self._changed & self._sites
         if name in self._derived or (name is None and self._derived and is_pending):
             await self.refresh()
@@ -82,7 +84,7 @@ class Totals:
                     await self._pool.run(run.refresh, self._root, changed)
 
     def _read_plans(self) -> None:
-        """Learn which sites are in groups, if the folder has changed since the last look."""
+        """Read which sites are in which groups, if the folder has changed since the last look."""
         # A new or replaced plan changes the folder's own time, so a post costs one look at that.
         if (version := version_of(self._root)) == self._version:
             return

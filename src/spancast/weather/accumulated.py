@@ -29,9 +29,11 @@ _ROUNDING = 1e-4
 def find_accumulated(
     names: Sequence[str], moments: IntArray, runs: IntArray, values: FloatArray
 ) -> dict[str, int]:
-    """The columns that hold energy, each with the seconds that a value covers, or RUNNING.
+    """The columns of radiation that are in J/m², each with the seconds that a value covers.
 
-    Rows are in order of run, then of time. A few rows cannot tell, so a site's first file decides.
+    That is RUNNING for a total that mostly rises, and either stands still at night or is too large
+    for one step. `values` is (rows, names), in order of run and then of time, and `runs` and
+    `moments` give those for each row. A few rows cannot tell, so a site's first file decides.
     """
     found = {}
     for name, column in zip(names, values.T, strict=True):
@@ -70,8 +72,10 @@ def as_irradiance(
 
 
 def _rates(moments: IntArray, runs: IntArray, totals: FloatArray) -> FloatArray:
-    """Mean irradiance from running totals. It is NaN in a run's first row, which has none before
-    it.
+    """Mean irradiance in W/m² over the step before each row, from running totals in J/m².
+
+    `moments` is each row's time in seconds, and `runs` its weather run. The result is NaN in a
+    run's first row and after a long gap. A total that falls by over 1% has started again from zero.
     """
     lengths, gains = np.diff(moments), np.diff(totals)
     follows = (np.diff(runs) == 0) & (lengths > 0) & (lengths <= _LONGEST_STEP)

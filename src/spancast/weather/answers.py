@@ -111,7 +111,10 @@ FREE_LIMITS = {MINUTE: 600, HOUR: 5_000, DAY: 10_000}
 
 
 def weight_of(variables: int, days: int) -> float:
-    """What one place's request counts for. Each weather model's variables count again."""
+    """How many calls a request for one location counts as, against Open-Meteo's limits.
+
+    One call covers 10 variables for 14 days. Each weather model's variables count again.
+    """
     return max(1, variables / 10 * max(1, days / 14))
 
 

@@ -51,7 +51,7 @@ _EXCEEDED = {"Minutely": MINUTE, "Hourly": HOUR, "Daily": DAY}
 
 
 class _Passing(Exception):
-    """A failure that another try may not meet."""
+    """A transient failure, which is worth a retry after at least `wait` seconds."""
 
     def __init__(self, reason: str, wait: float = 0, status: int | None = None) -> None:
         super().__init__(reason)
@@ -168,7 +168,10 @@ class Service:
 
     @property
     def _patience(self) -> float:
-        """After one wait in vain, a fleet's other sites do not each wait for the stuck program."""
+        """The seconds to wait for a lock. It is 0 for a while after one wait has timed out.
+
+        That way a fleet's other sites do not each wait for the stuck program.
+        """
         return 0 if answers.now() < self.held_up.get(self.folder, 0) else LOCK_PATIENCE
 
     @property
@@ -202,9 +205,10 @@ class Service:
             raise error(str(fault)) from None
 
     def _try(self, host: str, query: dict[str, str], weight: float) -> tuple[bytes, Answer]:
-        """One try, within the rate limits.
+        """Send one request within the rate limits, and return its body and the parsed answer.
 
-        A failure that another try may not meet is a `_Passing`.
+        `weight` is what it counts for against the free limits. A used-up minute is waited out, and
+        a used-up hour or day is not. A failure that is worth a retry is raised as `_Passing`.
         """
         while self.is_free and (window := self._quota.spend(weight, answers.now())):
             if window > MINUTE:

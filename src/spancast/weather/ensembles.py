@@ -53,10 +53,10 @@ def reduced(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def without_member_columns(frame: pd.DataFrame, kept: Collection[str]) -> pd.DataFrame:
-    """The table with its members `reduced`, where each has columns of its own.
+    """The table with ensemble members' columns, such as `_member01`, reduced to mean and spread.
 
-    A model that was fitted on the members' own columns, which are then among `kept`, still gets
-    them.
+    It is unchanged if it has under two members, or if `kept`, the columns that a model was fitted
+    on, names any member's own column.
     """
     keys = [key for key in ("issued", "time") if key in frame]
     members: dict[str, dict[str, str]] = {}

@@ -244,7 +244,10 @@ def wind_directions(names: Sequence[str]) -> list[list[int]]:
 
 
 def suited(names: Iterable[str], kind: str) -> list[str]:
-    """All but the columns that plainly belong to another kind of series."""
+    """The names of the weather columns that may bear on a kind of site, such as "wind".
+
+    A column is left out only if its name plainly belongs to another kind, so unknown ones stay.
+    """
     names = list(names)
     components = {names[at] for vector in wind_vectors(names) for at in vector}
 

@@ -78,7 +78,10 @@ def is_named(weather: object) -> bool:
 
 
 def models_in(columns: Iterable[str], kind: str) -> tuple[str, ...]:
-    """The weather models behind a site's columns; none if one is not of those that are fetched."""
+    """The weather models whose names end a site's columns, as in `cloud_cover_icon_global`.
+
+    It is empty if any column is not a variable that is fetched for this kind of site.
+    """
     pattern = re.compile(f"(?:{'|'.join(VARIABLES[kind])})_([a-z0-9_]+)")
     found = [pattern.fullmatch(name) for name in columns]
     return tuple(dict.fromkeys(one[1] for one in found if one)) if all(found) else ()
@@ -148,16 +151,23 @@ class Order:
         # A row without the kind's main variable, as wind with no hub height, is no forecast.
         main = f"{VARIABLES[self.kind][0]}_{self.models[0]}"
         runs = previous_runs.as_runs(frame).dropna(subset=main)
+        # `last` is the latest issue time whose run lies wholly within the blocks that were fetched.
         beyond, delay = frame["time"].to_numpy()[-1:] + HOUR, previous_runs.delay_of(self.models)
         last = min(known, int(previous_runs.issue_times(beyond, days, delay)[0]) - 1)
         runs = runs[runs["issued"].between(after + 1, last)]
         whole = runs["issued"].value_counts() == days * previous_runs.CYCLE // HOUR
+        # The issue times of the 00 and 12 UTC runs, newest first. Those with holes are fetched
+        # singly.
         due = range(last - (last - previous_runs.ARRIVAL) % _SINGLE_CYCLE, after, -_SINGLE_CYCLE)
         singles = self._single_runs([issued for issued in due if not whole.get(issued, False)])
         return pd.concat([runs, *singles]).drop_duplicates(["issued", "time"], keep="last")
 
     def _single_runs(self, issue_times: list[int]) -> Iterator[pd.DataFrame]:
-        """The whole runs issued at these times, newest first. Each costs a request."""
+        """Fetch the whole ECMWF run for each of these issue times, at one request each.
+
+        The times must be newest first, as the search stops at the archive's start or after several
+        missing runs. Each run stands in for all of the site's weather models.
+        """
         from spancast.weather.client import Service
 
         days = min(math.ceil(self.lead / DAY) + 2, _MOST_DAYS)
@@ -196,7 +206,11 @@ class Order:
         days: int,
         final_from: int | None = None,
     ) -> Answer:
-        """The answer for all the weather models, or for those that work if one fails the rest."""
+        """The answer for all the weather models at once. The parameters are those of `Service.ask`.
+
+        One broken model fails the whole request, so each is then asked alone, and the answers of
+        those that work are joined.
+        """
         try:
             answer = service.ask(host, query, days, final_from)
             return answer if len(self.models) > 1 else _named(answer, self._asked[0])
@@ -231,7 +245,12 @@ class Order:
         }
 
     def _table(self, blocks: list[Answer], suffixes: list[str]) -> pd.DataFrame:
-        """The answers end to end. Where a weather model has no value, another's stands in."""
+        """The answers end to end, with a column for each variable, suffix and weather model.
+
+        `suffixes` are endings such as "_previous_day1". Where a model has no value, that of the
+        first model with one stands in. Rows with mean irradiance are moved to the middle of their
+        hour.
+        """
 
         def column(name: str) -> Any:
             return np.concatenate([answer.column(name) for answer in blocks])

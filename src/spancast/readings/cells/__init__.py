@@ -16,6 +16,7 @@ def kind_of(cell: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _kind(shape: str) -> str:
+    """The kind of a cell, from its shape: its text with every digit turned to 0."""
     if numbers.is_missing(shape):
         return EMPTY
     if numbers.form_of(shape):

@@ -77,10 +77,17 @@ def midnights_of(year: IntArray, month: IntArray, day: IntArray) -> IntArray:
 
 
 def resolve(keys: IntArray, order: str | None, habit: str | None) -> Days:
-    """The dates of packed keys, in the order given, or else in the one that fits them best."""
+    """Turn dates from `pack` into midnights, with one order of day, month and year for them all.
+
+    `order` is the user's --date-order. Without it, `habit`, the order of the site's earlier files,
+    is kept if the dates exist in it, and otherwise the best-fitting order is taken. If two orders
+    fit equally and give different dates, the result's `doubt` names a row that shows it.
+    """
+    # Each distinct date is worked out once. `firsts` and `lengths` are the runs of equal keys.
     firsts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
     lengths = np.diff(firsts, append=len(keys))
     known, codes = np.unique(keys[firsts], return_inverse=True)
+    # Undo `pack`. `fields` is first, middle and last as written, but a year-first date is reversed.
     style, number = known % 4, known.astype(np.int64) // 4
     fields = (number % 100, number // 100 % 100, number // 10_000)
 
@@ -108,7 +115,13 @@ def resolve(keys: IntArray, order: str | None, habit: str | None) -> Days:
 def _best_orders(
     readings: dict[str, IntArray], rows: Any, habit: str | None, numeric: bool
 ) -> list[str]:
-    """The orders in which the dates exist, and in which the most days follow one another."""
+    """The orders of day, month and year that fit a column's dates best; several if they tie.
+
+    `readings` holds the distinct dates as read in each order, and `rows` how many rows have each
+    date. An order must make nearly all the dates exist. Then `habit`, the order of earlier files,
+    wins, and then the order with the most consecutive days. `numeric` says that dates are written
+    as 03/04/2024, the only style for which month-first is as usual as day-first.
+    """
 
     def merit(order: str) -> tuple[bool, bool, int, float, bool]:
         days = readings[order]

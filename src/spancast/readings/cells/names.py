@@ -36,7 +36,11 @@ def bare_key(name: str) -> str:
 
 
 def find(wanted: str, names: Sequence[str], place: str) -> int | None:
-    """The position of a column, by its name with or without its unit, or by its number from 1."""
+    """The position of a column, by its name with or without its unit, or by its number from 1.
+
+    It is None if no column fits. A name that fits several is refused, and `place` names the source
+    in that message.
+    """
     if names.count(wanted) == 1:
         return names.index(wanted)
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
@@ -85,7 +89,7 @@ def quoted(text: str) -> str:
 
 
 def unique(names: Sequence[str]) -> list[str]:
-    """The names, with its position added to each that came before."""
+    """The names made distinct: a repeated one gets its position from 1, as in "power (3)"."""
     seen: dict[str, int] = {}
     return [
         name if seen.setdefault(name, at) == at else f"{name} ({at + 1})"

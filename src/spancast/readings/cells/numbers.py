@@ -60,7 +60,10 @@ class Numbers:
 
 @lru_cache(maxsize=4096)
 def form_of(shape: str) -> Form | None:
-    """How a number of this shape is written, or None if it is no number."""
+    """How a number is written, or None if the text is no number.
+
+    `shape` is a cell with every digit turned to 0, such as "-0.000,00 kW".
+    """
     found = _NUMBER.fullmatch(shape)
     if not found or (found["unit"] and not units.is_unit(found["unit"])):
         return None
@@ -92,8 +95,10 @@ class NumberColumn:
                 self._weigh(group, form)
 
     def _weigh(self, group: Group, form: Form) -> None:
-        """Count a group's cells as votes for a decimal mark, if they make sense with
-        only that one.
+        """Count a group of like-written cells as votes for the point or the comma as decimal mark.
+
+        Cells such as 1.234 make sense either way. They set `unclear`, and vote only if they begin
+        with 0 or have an exponent.
         """
         if len(form.decimals) == 1:
             self.votes[next(iter(form.decimals))] += group.digits.shape[1]

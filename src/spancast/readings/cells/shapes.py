@@ -87,7 +87,10 @@ def distinct(cells: TextColumn) -> tuple[IntArray, list[str]]:
 
 
 def groups(cells: TextColumn) -> Iterator[Group]:
-    """A column's cells in groups of one shape. A long column may give a shape several times."""
+    """A column's cells in groups of one shape, which is their text with every digit turned to 0.
+
+    The column is worked through in chunks, so a long one may give a shape several times.
+    """
     for start in range(0, len(cells), _CHUNK):
         matrix = _matrix(cells[start : start + _CHUNK])
         digits = matrix - np.uint8(_ZERO)
@@ -105,7 +108,12 @@ def groups(cells: TextColumn) -> Iterator[Group]:
 def _group(
     cells: TextColumn, rows: slice | IntArray, shape: NDArray[np.uint8], digits: NDArray[np.uint8]
 ) -> Iterator[Group]:
-    """The group of these rows, which share a shape; several if their digits are not ASCII."""
+    """Make the `Group` of the cells at `rows`, which are written alike but for their digits.
+
+    `shape` is their common bytes with each digit turned to "0", and `digits` (rows, bytes) is each
+    byte less that of "0". Full-width digits escape that step, so cells with them are converted to
+    ASCII and grouped again, which may give several groups.
+    """
     raw = shape.tobytes()
     text = text_of(raw.rstrip(b"\0"))
     if raw.isascii() or sum(map(text.count, "0123456789")) == raw.count(b"0"):
@@ -124,7 +132,10 @@ def _matrix(cells: TextColumn) -> NDArray[np.uint8]:
 
 
 def _codes(matrix: NDArray[np.uint8]) -> IntArray:
-    """Number the distinct rows, by a 64-bit hash of each."""
+    """A code from 0 for each row of bytes, which equal rows share.
+
+    Rows are compared by a 64-bit multiplicative hash, as that is quicker than comparing text.
+    """
     mixed = np.zeros(len(matrix), np.uint64)
     for word in matrix.view(np.uint64).T:
         mixed ^= word

@@ -76,7 +76,11 @@ class Stamps:
 
 @lru_cache(maxsize=4096)
 def form_of(shape: str) -> Form | None:
-    """How a stamp or a range of two of this shape is written, or None if it is neither."""
+    """Where the fields of a stamp, or of a range of two, stand in a cell; None if it is neither.
+
+    `shape` is the cell with every digit turned to 0. One that could end in either an offset or a
+    range's end, as "2024-03-31 04:00-05:00" does, is given with both forms.
+    """
     if not 3 <= len(shape) <= 100 or "0" not in shape:
         return None
     whole = _single(shape, 0, len(shape))
@@ -95,7 +99,11 @@ def form_of(shape: str) -> Form | None:
 
 
 def _single(shape: str, start: int, end: int, bare_hours: bool = False) -> Form | None:
-    """The form of one stamp between two characters of a shape. In a range, "10" may be an hour."""
+    """Where the fields of the one stamp in `shape[start:end]` stand; None if it is no stamp.
+
+    `shape` is a cell with every digit turned to 0. With `bare_hours`, as within a range, a number
+    such as "10" counts as a time of day.
+    """
     found = _STAMP.fullmatch(shape, start, end)
     if not found:
         return None
@@ -123,7 +131,11 @@ def _single(shape: str, start: int, end: int, bare_hours: bool = False) -> Form 
 
 
 def _date(found: re.Match[str]) -> tuple[tuple[Span, Span | int, Span] | None, int]:
-    """The fields of the date and their style, which is negative if they make no date."""
+    """The spans of the three fields of a matched date, and its style, such as `dates.DOTTED`.
+
+    A month that is given by name has its number in place of a span. The spans are None if the stamp
+    has no date, and the style is -1 if its fields can make none.
+    """
     if found["packed"]:
         at = found.start("packed")
         return ((at, at + 4), (at + 4, at + 6), (at + 6, at + 8)), dates.YEAR_FIRST
@@ -181,7 +193,11 @@ def _date_keys(group: Group, form: Form) -> IntArray | int:
 
 
 def _clock(group: Group, form: Form) -> IntArray:
-    """Seconds after midnight, up to 24:00; -1 where there is no such time."""
+    """Each cell's time of day in seconds after midnight, or -1 where there is no such time.
+
+    Times run up to 24:00, or up to 25:00 in a column without dates, which may count the hours of
+    the day when the clocks go back.
+    """
     assert form.clock and form.clock[0]
     hour = group.number(form.clock[0])
     minute, second, tenth = (group.number(span) if span else 0 for span in form.clock[1:])
@@ -193,7 +209,11 @@ def _clock(group: Group, form: Form) -> IntArray:
 
 
 def _add_zone(stamps: Stamps, group: Group, form: Form) -> None:
-    """Record a group's offsets, named zone and mark of a repeated hour in `stamps`."""
+    """Record a group's offsets, named zone and mark of a repeated hour in `stamps`.
+
+    No zone is over 14 hours from UTC, so a cell with a larger offset loses its date, and counts as
+    unreadable.
+    """
     count = len(stamps.clock)
     if form.offset or form.zone in ("Z", "z"):
         if stamps.offsets is None:

@@ -31,7 +31,7 @@ METRES_A_SECOND = {
 
 
 def in_latin(text: str) -> str:
-    """The text with units of other scripts, such as МВт or 兆瓦, and full-width forms as in MW."""
+    """The text with units in other scripts, such as МВт or 兆瓦, respelt in Latin, as MW."""
     if text.isascii():
         return text
     text = re.sub("[\uff01-\uff5e\u3380-\u33df]", lambda wide: normalize("NFKC", wide[0]), text)
@@ -86,7 +86,10 @@ def without_unit(name: str) -> str:
 
 
 def as_power(unit: str | None) -> tuple[str | None, int]:
-    """The unit in which readings are given back, and the factor that leads to it."""
+    """The unit of power that goes with a file's unit, and a factor to it: ("kW", 1) for kWh.
+
+    The factor is 1 except for the Chinese 万kW, which is 10 MW. It does not turn energy into power.
+    """
     if unit is None or not is_electric(unit):
         return unit, 1
     return ("MW", 10) if unit.startswith("万") else (unit.removesuffix("h"), 1)

@@ -70,7 +70,7 @@ def zone_name(zone: tzinfo) -> str:
 
 
 def index_of(seconds: IntArray, zone: str | None) -> pd.DatetimeIndex:
-    """Seconds from 1970 as stamps in a zone, or on a plain clock."""
+    """Seconds from 1970 as stamps in a zone, or as naive stamps if `zone` is None."""
     dtype = pd.DatetimeTZDtype("s", zone_of(zone)) if zone else np.dtype("M8[s]")
     return pd.DatetimeIndex(seconds, dtype=dtype, name="time", copy=False)
 
@@ -113,7 +113,11 @@ def offset_called(name: str, site_zone: str | None) -> int | None:
 
 
 def _offset_in(zone: str | None, abbreviation: str) -> int | None:
-    """The offset in seconds that an abbreviation has in a zone, if that zone uses it."""
+    """The offset in seconds that an abbreviation has in a zone, or None if the zone does not use
+    it.
+
+    January and July are tried, to cover both standard and summer time.
+    """
     for month in (1, 7) if zone else ():
         moment = datetime(2020, month, 1, tzinfo=zone_of(str(zone)))
         if moment.tzname() == abbreviation and (offset := moment.utcoffset()) is not None:
@@ -122,7 +126,11 @@ def _offset_in(zone: str | None, abbreviation: str) -> int | None:
 
 
 def zone_with(instants: IntArray, offsets: IntArray) -> str:
-    """A zone whose clocks stood at these offsets at these instants; UTC if none is known."""
+    """The name of a time zone that had these offsets from UTC at these instants, both in seconds.
+
+    One constant offset gives a fixed zone. Otherwise common regions are tried on about 500 evenly
+    spread rows and on the row after each change. It is "UTC" if none of them fits.
+    """
     changes = np.flatnonzero(offsets[1:] != offsets[:-1])
     if not len(changes):
         return offset_name(offsets[0])
@@ -138,9 +146,10 @@ def zone_with(instants: IntArray, offsets: IntArray) -> str:
 
 
 def parse_moment(moment: object, zone: str | tzinfo | None, option_name: str) -> pd.Timestamp:
-    """A moment that the user gave, on the site's clock.
+    """A moment that the user gave for the option `option_name`, in the site's `zone`.
 
-    On a plain clock an offset is refused, except "Z": plain stamps are often UTC.
+    If the site's stamps have no zone, an offset is refused, except "Z": such stamps are often UTC.
+    A local time that daylight saving skips moves forward, and one that it repeats is refused.
     """
     place = f"{option_name} {str(moment)[:60]}"
     zone = zone_of(zone) if isinstance(zone, str) else zone

@@ -75,14 +75,17 @@ def files_of(source: object) -> Iterator[File]:
 
 
 def packs_of(path: Path) -> list[Path]:
-    """The earlier parts of a model's archive of forecasts, which are packed beside it."""
+    """The gzipped earlier parts of a model's archive of forecasts; none for any other file."""
     if not re.search(r"\.(archive|revisions)(\.\d+)?\.csv$", path.name):
         return []
     return sorted(path.parent.glob(f"{glob.escape(path.stem)}.from-*.csv.gz"))
 
 
 def _paths(pattern: str) -> list[Path]:
-    """The file at a path, or else the files that it matches as a glob, sorted by name."""
+    """The file at a path, or else the files that it matches as a glob, sorted by name.
+
+    A model's archive of forecasts is preceded by its gzipped earlier parts.
+    """
     if "://" in pattern:
         raise InputError(f"{name_of(pattern)} is an address. Download the file first.")
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on an unknown user)
@@ -107,7 +110,11 @@ def _read(path: Path) -> bytes:
 
 
 def _drain(name: str, stream: Any, spent: int, verb: str) -> bytes:
-    """Read to the end, but stop at the limit: a stream does not say how long it is."""
+    """Read a stream to its end, or refuse it once it passes the limit of size.
+
+    `spent` is the bytes that earlier files have used of that limit. `name` and `verb` word the
+    refusal, as in "farm.gz unpacks to".
+    """
     whole = io.BytesIO()
     while block := stream.read(_BLOCK):
         whole.write(block.encode() if isinstance(block, str) else block)

@@ -33,7 +33,10 @@ class TooLarge(InputError):
 
 @contextmanager
 def lowered_to(most_bytes: int) -> Iterator[None]:
-    """Within this block, take only so many bytes after unpacking, and the cells that they hold."""
+    """Within this block, lower the limit of size to `most_bytes` after unpacking.
+
+    The limits on cells and on text in memory are lowered to match.
+    """
     earlier = _lowered_bytes.set(most_bytes)
     try:
         yield

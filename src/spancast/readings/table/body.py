@@ -63,7 +63,10 @@ class Body:
         return [columns[at] for at in range(len(types))]
 
     def _split(self, types: list[str]) -> list[Column] | None:
-        """The same columns, if the rows are plain. pandas takes a millisecond just to start."""
+        """The columns split in plain Python, which for a few rows is quicker than starting pandas.
+
+        It is None unless the rows are unquoted ASCII and every cell fits its column's type.
+        """
         text = self.data[self.start :]
         if b'"' in text or not text.isascii() or self.separator == SPACES:
             return None
@@ -136,7 +139,10 @@ def _dtype(wanted: str) -> np.dtype[Any]:
 
 
 def _copy(found: "pd.Series[Any]", wanted: str, into: Column) -> bool:
-    """Copy a chunk of a column, unless it is not of the type wanted, or its text was cut short."""
+    """Copy a chunk of a column `into` its array, and return whether it fits the type `wanted`.
+
+    Text that fills its whole width may have been cut, so it fits only at the greatest width.
+    """
     if wanted in (STAMPS, UTC_STAMPS):
         zone = str(getattr(found.dtype, "tz", None))
         if found.dtype.kind != "M" or zone != ("UTC" if wanted == UTC_STAMPS else "None"):

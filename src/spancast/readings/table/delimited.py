@@ -33,7 +33,11 @@ _MANY_ROWS = 20_000
 
 
 def as_utf8(file: File, encoding: str | None) -> bytes:
-    """A file's text as UTF-8, with a line feed at the end of every line but the last."""
+    """A file's text as UTF-8, from the `encoding` given or else from a detected one.
+
+    A byte-order mark is dropped, lone carriage returns become line feeds, and quotes that a
+    spreadsheet put round whole lines are removed.
+    """
     data = file.data
     if encoding:
         try:
@@ -93,7 +97,12 @@ def count_lines(data: bytes) -> int:
 
 
 def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = None) -> Table:
-    """The table in UTF-8 text. Of several, the main one, unless a `section` is given."""
+    """Cut delimited UTF-8 text into a table of named columns of cells.
+
+    The separator, header and column types are found from the first and last lines. A footer is
+    dropped, and so is a last line that was cut short. If the text holds several tables, the main
+    one is read, unless `section` gives another's span of bytes.
+    """
     section = section or sections.main_section(data, options.column)
     before, data = data[: section.start], data[section]
     skipped = before.count(b"\n")
@@ -152,7 +161,11 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
 
 
 def _is_data(row: Row, anchor: int) -> bool:
-    """Whether a row has a date or a number in the `anchor` column, or else a time of day."""
+    """Whether a row is data, and not a title or a footer.
+
+    It is if its cell in column `anchor`, which usually holds the dates, is a date or a number. If
+    that cell is blank, as under a merged date, a time of day in any cell will do.
+    """
     cell = row[anchor].strip() if anchor < len(row) else ""
     if not cell:
         return CLOCK in map(kind_of, row)
@@ -160,7 +173,10 @@ def _is_data(row: Row, anchor: int) -> bool:
 
 
 def _last_rows(data: bytes, start: int, separator: str, anchor: int) -> tuple[int, list[Row]]:
-    """Where the data ends and the footer begins, and the rows before that."""
+    """The byte at which the data ends and any footer begins, and the last rows of data.
+
+    The rows begin at byte `start`, and `anchor` is the column by which a row of data is known.
+    """
     lines = data[max(start, len(data) - (1 << 16)) :].rsplit(b"\n", _TAIL_LINES)
     rows = [layout.split(text, separator) for text in decoded(lines)]
     end = len(data)
@@ -174,9 +190,11 @@ def _last_rows(data: bytes, start: int, separator: str, anchor: int) -> tuple[in
 def _cell_types(
     probes: list[Row], width: int, separator: str, many: bool
 ) -> tuple[list[str], str | None]:
-    """Each column's type, and the decimal mark if plain numbers show it.
+    """The type in which pandas is to read each of `width` columns, judged from sample rows.
 
-    pandas reads plain numbers by itself, and ISO stamps where there are enough to gain by it.
+    Plain numbers are read as floats, and ISO stamps as stamps if the file has `many` rows. The rest
+    is read as bytes, a little wider than the longest sample. Also returns the point as the decimal
+    mark, if plain numbers prove it, or else None.
     """
     types, decimal = [], None
     for at in range(width):
@@ -215,9 +233,11 @@ _DECIMALS = re.compile(r"[.,]0*$")
 
 
 def is_cut_short(row: Row, above: list[Row], width: int) -> bool:
-    """Whether a last line with no line end is surely unfinished, judged by the rows above it.
+    """Whether a last line with no line end is surely unfinished, judged by the rows `above` it.
 
-    A file that is read while it is being written may end in the middle of a cell.
+    A file that is read while it is being written may end in the middle of a cell. The signs are
+    fewer cells than those rows and the header's `width`, a shorter stamp, or fewer decimals in a
+    column where all numbers have equally many.
     """
     at = len(row) - 1
     if above and len(row) < min(width, *map(len, above)):

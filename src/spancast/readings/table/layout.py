@@ -48,9 +48,7 @@ class DataRows:
         return whole and (TEXT, NUMBER) not in pairs and (NUMBER, NUMBER) in pairs
 
     def could_name(self, row: Row) -> bool:
-        """Whether the row is no data, and fills at least half of the columns that the
-        data fills.
-        """
+        """Whether a row could be the header: it is no data, and fills half the data's columns."""
         wanted = [at for at, kind in enumerate(self.kinds) if kind != EMPTY and at != self.anchor]
         others = wanted or [at for at in range(len(self.kinds)) if at != self.anchor]
         return not self.is_data(row) and _filled(row, others) * 2 >= max(len(wanted), 1)
@@ -64,7 +62,11 @@ class DataRows:
         return self.has_numbers(row) and any(letter.isdigit() for letter in stamp)
 
     def first_row(self, rows: Sequence[Row]) -> int:
-        """The first row of data. "Exported,2024-03-01" is not, if a header comes after it."""
+        """The position of the first row of data.
+
+        A dated line such as "Exported,2024-03-01" looks like data, so the search starts again
+        whenever a possible header follows, until a typical row of data is met.
+        """
         first = None
         for at, row in enumerate(rows):
             if self.is_data(row):
@@ -88,7 +90,10 @@ def find_header(rows: Sequence[Row], data: DataRows | None = None) -> Header:
 
 
 def _above_the_data(rows: Sequence[Row], data: DataRows) -> Header:
-    """The header of a table of numbers: the nearest row of names above its first row of data."""
+    """The header of a table of numbers: the nearest row of names above its first row of data.
+
+    A row of units between the two is told apart from the names. There may be no header at all.
+    """
     first, width = data.first_row(rows), len(data.kinds)
     above = [at for at in range(first) if any(cell.strip() for cell in rows[at])]
     headers = [at for at in reversed(above[-_HEADER_ROWS:]) if data.could_name(rows[at])]
@@ -179,7 +184,12 @@ def split(line: str, separator: str) -> Row:
 
 
 def separator_of(lines: Sequence[str]) -> str:
-    """The separator that cuts the last lines. The comma comes last: it may be a decimal."""
+    """The separator between cells: the one that an Excel "sep=" line names, or that most lines
+    have.
+
+    The last lines are examined, and dated ones by preference. Spaces are the separator if under
+    half of the lines have any other. The comma loses a tie, since it may be a decimal mark.
+    """
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])) and told[1] in _SEPARATORS:
         return told[1]
     filled = [line for line in lines[-10 * _PROBES :] if line.strip()]
@@ -219,7 +229,11 @@ def locate(rows: Sequence[Row]) -> Layout | None:
 
 
 def _column_kinds(rows: Sequence[Row]) -> list[str]:
-    """The usual kind of each column, in the last rows that look like data."""
+    """The commonest kind of cell in each column, such as date or number, in the last rows of data.
+
+    Rows with a date and a number are preferred as the sample, and only rows of the usual width
+    count.
+    """
     probes: list[list[str]] = []
     for row in reversed(rows):
         kinds = [kind_of(cell) for cell in row]
@@ -252,7 +266,11 @@ def _names(rows: Sequence[Row], header: int, kinds: list[str]) -> list[str]:
 
 
 def _with_groups(names: list[str], groups: list[str], keys: list[str]) -> list[str]:
-    """Names that repeat or are absent, told apart by the row above: "Turbine 2 Power"."""
+    """Column names that repeat or are blank, told apart by the row above: "Turbine 2 Power".
+
+    `groups` is that row, in which a merged cell holds for the blanks to its right. `keys` are the
+    names in the form in which they are compared.
+    """
     joined, group = [], ""
     counts = Counter(keys)
     # pandas writes a header of two levels with the upper one in full, and none over the index.

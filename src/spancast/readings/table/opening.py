@@ -70,7 +70,11 @@ def _tables_in(file: File, options: ReadOptions, every_section: bool) -> Iterato
 def parse_sheets(
     file: File, options: ReadOptions, parse: Callable[[bytes, Log], Parsed]
 ) -> list[Parsed]:
-    """What `parse` makes of each sheet. Sheets of notes, which it refuses, are passed over."""
+    """What `parse` makes of each sheet of a workbook.
+
+    A sheet of up to 100 lines that it refuses is taken for notes and passed over, unless no sheet
+    can be read.
+    """
     found, faults = [], [InputError(f"{file.name} is empty. Export it again.")]
     for name, text in workbooks.sheets(file, options.sheet):
         try:
@@ -85,7 +89,10 @@ def parse_sheets(
 
 
 def _sheets_of_readings(tables: list[Table], options: ReadOptions, name: str) -> list[Table]:
-    """The sheets that hold the series: several only if their headers are the same."""
+    """The sheets that hold the series: by preference those with dates and with --column.
+
+    Several are taken only if their headers are the same. Otherwise --sheet is asked for.
+    """
 
     def is_dated(table: Table) -> bool:
         texts = (sample(column) for column in table.columns if is_text(column))

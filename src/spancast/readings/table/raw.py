@@ -134,9 +134,9 @@ def _keys(table: Table) -> list[str]:
 
 
 def joined(parts: list[Column | None], sizes: list[int]) -> Column:
-    """Parts of a column end to end.
+    """One column from the same column of several tables, which have `sizes` rows.
 
-    An absent part is blank, and parts of mixed types become text.
+    A table that lacks the column (None) gives blanks. If the types differ, all become text.
     """
     kinds = {part.dtype.kind for part in parts if part is not None}
     if len(kinds) > 1:
@@ -177,7 +177,11 @@ def wanted_values(conditions: Sequence[str]) -> dict[str, list[str]]:
 
 
 def filter_rows(table: Table, conditions: Sequence[str], is_update: bool = False) -> Table:
-    """The rows that meet the conditions of --where. An update may lack a key, or some values."""
+    """The rows that meet the KEY=VALUE conditions of --where.
+
+    A value that no row has is refused. With `is_update`, for a site's later file, a key's column
+    may be missing, and one of a key's values is enough.
+    """
     if not conditions:
         return table
     kept = np.ones(len(table), bool)

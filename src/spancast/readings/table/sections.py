@@ -31,7 +31,11 @@ def sections_of(data: bytes) -> list[slice]:
 
 
 def main_section(data: bytes, column: str | None) -> slice:
-    """The longest table of dates and numbers that has the column wanted."""
+    """The span of bytes of the main table, in a file that may hold several.
+
+    Tables with dates and numbers come first, then those whose header has `column`, then the
+    longest. It is the whole file if no table has dates.
+    """
     found = sections_of(data)
     if len(found) == 1:
         return found[0]
@@ -51,7 +55,10 @@ def main_section(data: bytes, column: str | None) -> slice:
 
 
 def within_days(data: bytes) -> list[slice]:
-    """An Open-Meteo file's hourly and finer sections, finest last. Other files have none."""
+    """The spans of bytes of an Open-Meteo file's hourly and finer tables, finest last.
+
+    Its tables of daily and of current values are left out. Any other file gives an empty list.
+    """
     if not (marker := _OPEN_METEO.search(data, 0, _HEAD)):
         return []
     details, *others = (one for one in sections_of(data) if one.stop > marker.start())

@@ -45,7 +45,10 @@ _AFTER_A_NUMBER = re.compile(r"\d\s*[kmg]?w", re.I)
 
 
 def details(table: Table) -> list[dict[str, str]]:
-    """The rows of a small table above the main one that gives places, as Open-Meteo writes it."""
+    """The small table that Open-Meteo writes above its data, as a dict for each location.
+
+    The keys are its titles, such as "latitude" and "utc_offset_seconds". Other files give none.
+    """
     for at, row in enumerate(table.preamble):
         if "utcoffsetseconds" in map(key, row):
             titles = ["_".join(words(cell)) for cell in row]
@@ -72,7 +75,12 @@ def _offset(table: Table, written: str) -> str:
 
 
 def clocks(table: Table, titles: Sequence[str], site_zone: str | None) -> list[str]:
-    """The zones that the names of the time columns, or the lines above them, may mean."""
+    """The time zones that a file may mean for its stamps, likeliest first; none if it states none.
+
+    They come from `titles`, the names of the time columns, or else from the lines above the table.
+    There may be several, as "CET" can be a fixed offset or a region with summer time. The site's
+    own zone helps to read an abbreviation.
+    """
     for title in titles:
         if found := _in_title(f"{title} {table.units.get(title, '')}", site_zone):
             return list(found)
@@ -98,7 +106,10 @@ def _in_title(title: str, site_zone: str | None) -> tuple[str, ...]:
 
 
 def cell_zone(name: str, site_zone: str | None) -> tuple[int | None, str | None]:
-    """The offset that a row's own label gives, and the region that the label belongs to."""
+    """What a zone's label in a row, such as "EDT", "+02:00" or "Europe/Paris", stands for.
+
+    Returns its seconds ahead of UTC and its region, each None where the label does not give it.
+    """
     if (offset := offset_called(name, site_zone)) is not None:
         return offset, ABBREVIATIONS.get(name.upper(), (None, None))[1]
     found = zones_called(f"UTC{name}" if name[:1] in ("+", "-") else name, site_zone)
@@ -124,7 +135,11 @@ def unit_of(table: Table, at: int, keys: Sequence[int] = ()) -> str | None:
 
 
 def _beside(table: Table, at: int, keys: Sequence[int]) -> str | None:
-    """From the nearest column of units, or of labels such as "Active import (kWh)"."""
+    """The unit of column `at`, from the nearest column of units or of labels that hold one.
+
+    Such a label is "Active import (kWh)". `keys` are the columns that --where names. Of two columns
+    equally near, the one to the right wins.
+    """
     for other in sorted(range(len(table.names)), key=lambda one: (abs(one - at - 0.25), one)):
         if other == at or not is_text(cells := table.columns[other]):
             continue

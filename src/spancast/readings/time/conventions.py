@@ -1,4 +1,4 @@
-"""Which clock a file keeps, and which end its stamps name.
+"""Which time zone a file's stamps are in, and whether they name a period's start or its end.
 
 Options come first, then what the file states, then its publisher, then the site's earlier files.
 """
@@ -92,7 +92,12 @@ def recognise(names: tuple[str, ...]) -> Publisher | None:
 def names_ends(
     times: Times, options: ReadOptions, publisher: Publisher, like: Habits | None, titles: list[str]
 ) -> bool:
-    """Whether stamps name the end of a reading. Those like 00:59:59 are moved up to that end."""
+    """Whether the stamps name the end of each reading, and not its start.
+
+    Stamps that all fall a second or a minute short of a round time, as 00:59:59 does, are ends, and
+    are moved up to that time in `times`. Otherwise --stamps, the stamps' own form or the publisher
+    says. The site's earlier files (`like`) count if their time columns had the same `titles`.
+    """
     if times.counted or times.ends is False:
         return False  # numbered periods and ranges leave no doubt
     habit = bool(like and like.stamps == "end" and tuple(titles) == like.time_columns)
@@ -119,7 +124,11 @@ def spans_whole_days(times: Times, titles: list[str]) -> bool:
 def candidate_clocks(
     times: Times, options: ReadOptions, publisher: Publisher, like: Habits | None, name: str
 ) -> tuple[list[str], bool]:
-    """The zones that stamps without an offset may be in, and whether the file gave a zone."""
+    """The time zones that stamps without an offset may be in, and whether the file gave a zone.
+
+    A zone from the file or its publisher comes before --tz. A later file is refused if it has a
+    zone and the site's earlier ones (`like`) had none, or the reverse. `name` is the file's name.
+    """
     stated = times.clocks or ([publisher.clock] if publisher.clock else [])
     zoned = bool(stated) or times.offsets is not None
     if like and like.clock in stated:

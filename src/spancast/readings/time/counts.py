@@ -62,13 +62,20 @@ def _unpacked(digits: IntArray) -> IntArray:
 def within_day(
     numbers: dict[str, IntArray], midnights: IntArray, named_end: bool, step: int | None
 ) -> WithinDay | None:
-    """The time of day from columns of hours, minutes or periods; None if they do not tell."""
+    """The time of day from columns of numbers; None if they leave it in doubt.
+
+    `numbers` holds the columns by their part: "hour", "minute", "period" or "time". They may be
+    written as HHMM, as hours from 0 or 1, or as numbered periods. A period's length is the expected
+    `step` in seconds if that fits, or else follows from the day's highest number. `midnights` is
+    each row's date, and `named_end` says that the column's title speaks of ends, as "Hour Ending".
+    """
     part = next(part for part in ("hour", "period", "time") if part in numbers)
     count = numbers[part]
     given = count >= 0
     if not given.any():
         return WithinDay(count)
     least, most = int(count[given].min()), int(np.quantile(count[given], 0.999, method="higher"))
+    # Times written as HHMM, such as 1030.
     if part != "period" and most >= 100 and (count[given] % 100 < 60).all() and most <= 2400:
         seconds = np.where(given, count // 100 * HOUR + count % 100 * MINUTE, -1)
         return WithinDay(seconds, ends=(most == 2400 and least > 0) or named_end or None)
@@ -81,6 +88,7 @@ def within_day(
     if step and most <= (DAY + HOUR) // step and (days == 1 or most > DAY // step // 2 + 1):
         length = step
     else:
+        # A day on which the clocks change has an hour's periods more or fewer.
         fits = [
             size for size in _PERIODS_A_DAY if size - size // 24 - 1 <= most <= size + size // 24
         ]
@@ -92,8 +100,10 @@ def within_day(
 
 
 def _hours(numbers: dict[str, IntArray], hours: IntArray, from_one: bool) -> WithinDay:
-    """The time of day from hours counted from 0, with any column of minutes or parts of
-    the hour.
+    """The time of day from `hours` counted from 0, and any minutes or numbered parts of the hour.
+
+    `numbers` may hold those as "minute" or "period". `from_one` says that the file itself counted
+    its hours from 1.
     """
     seconds, length = hours * HOUR, HOUR
     if "minute" in numbers:

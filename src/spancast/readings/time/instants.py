@@ -24,9 +24,11 @@ class Folds:
 
 
 def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
-    """Times on a zone's clock as seconds from 1970 in UTC; NO_TIME for one that the clocks skipped.
+    """Local times in a zone as seconds from 1970 in UTC; NO_TIME for one that spring skips.
 
-    A time in the repeated hour is placed by the file's own marks, or else by the order of the rows.
+    A time in the hour that autumn repeats is placed by the file's own marks (`folds`), or else by
+    the order of the rows. If a file opens in that hour, it is taken for the second pass when later
+    rows follow, or when the site has the first pass already.
     """
     if (fixed := zone_of(zone).utcoffset(None)) is not None:
         return wall - int(fixed.total_seconds()) if fixed else wall
@@ -40,6 +42,7 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
     backwards = np.count_nonzero(wall[1:] < wall[:-1]) > np.count_nonzero(wall[1:] > wall[:-1])
     marked = folds.second_pass[rows] if folds.second_pass is not None else np.zeros(len(rows), bool)
     breaks = np.flatnonzero((np.diff(rows) > 1) | (np.abs(np.diff(early)) > DAY)) + 1
+    # Each visit is one run of neighbouring rows within a repeated hour.
     for visit in np.split(np.arange(len(rows)), breaks) if len(rows) else []:
         visit = visit[::-1] if backwards else visit
         second = marked[visit] if marked.any() else _second_by_order(wall[rows[visit]])
@@ -72,10 +75,12 @@ def _second_by_order(wall: IntArray) -> BoolArray:
 def from_midnight(
     wall: IntArray, days: IntArray, zone: str, counted: str, folds: Folds
 ) -> IntArray:
-    """Instants of periods that are numbered through the day.
+    """The starts in UTC of periods that are numbered through the day; NO_TIME for impossible ones.
 
-    Settlement periods count elapsed time, so a day has 46 to 50. Hours may instead follow the
-    clock, and skip or repeat a number. The days on which the clocks change show which it is.
+    `days` is each row's local midnight and `wall` that plus the periods before it, in seconds.
+    `counted` is "hour" or "period". Settlement periods count elapsed time, so a day has 46 to 50.
+    Hours may instead follow the clock, and skip or repeat a number. The days on which the clocks
+    change show which it is.
     """
     known, codes = np.unique(days, return_inverse=True)
     opening, closing = (_midnights(known + shift, zone) for shift in (0, DAY))
@@ -121,10 +126,14 @@ def locate(
     stated_clock: bool,
     expected: int | None = None,
 ) -> Instants:
-    """The instants on the likeliest of the candidate clocks.
+    """The instant at which each row starts, and the time zone that the file suggests for the site.
 
-    `lengths` are taken off stamps that name an end. `stated_clock` is whether the
-    candidates come from the file or its publisher, and not just from --tz.
+    Stamps with an offset are exact. The others are tried in each zone of `candidates`, and the one
+    in which the `values` are most evenly spaced wins. With no candidates they stay naive.
+
+    `lengths` are the seconds to take off stamps that name an end. `stated_clock` says that the
+    candidates come from the file or its publisher, and not just from --tz. `expected` is when the
+    site's next reading is due, which settles a repeated hour.
     """
     stated = None if times.offsets is None else times.offsets != NO_OFFSET
     if times.offsets is not None and stated is not None and stated.all():
@@ -152,7 +161,11 @@ def locate(
 
 
 def lengths_before(times: Times, filled: BoolArray, usual: int | None) -> IntArray | None:
-    """The length of the period that each stamp ends; None if the stamps show no step."""
+    """The length in seconds of the period that each stamp ends; None if the stamps show no step.
+
+    Only the rows that have a reading (`filled`) show the step, if there are over 12. `usual` is the
+    step expected.
+    """
     ends = times.wall
     if times.offsets is not None and (times.offsets != NO_OFFSET).all():
         ends = ends - times.offsets
@@ -185,13 +198,20 @@ def _on_clock(
 
 
 def _faults(seconds: IntArray, filled: BoolArray) -> int:
-    """How badly a clock fits: twice the readings at skipped times, plus the changes of interval."""
+    """A penalty for how badly a time zone fits the rows, given their instants in that zone.
+
+    Each reading at a time that the zone skips counts 2, and each change in the spacing of the
+    readings counts 1. Only the `filled` rows are looked at.
+    """
     real = np.sort(seconds[(seconds != NO_TIME) & filled])
     return 2 * int(np.count_nonzero(filled) - len(real)) + int(np.count_nonzero(np.diff(real, 2)))
 
 
 def _local(times: Times, zone: str) -> str:
-    """The site's zone: that of a column of local times beside stamps in UTC, or else `zone`."""
+    """The site's zone: that of a column of local times beside stamps in UTC, or else `zone`.
+
+    The two columns must differ as zones do: by whole quarter-hours, and by about 14 hours at most.
+    """
     if times.local is None or zone != "UTC" or times.local.min() == NO_TIME:
         return zone
     offsets = times.local - times.wall
@@ -201,7 +221,10 @@ def _local(times: Times, zone: str) -> str:
 
 
 def _refuse_without_zone(table: Table, times: Times, stated: BoolArray | None) -> None:
-    """Refuse stamps that cannot be a plain clock's: some have offsets, or a day has 25 hours."""
+    """Refuse stamps that need a time zone, where none is known.
+
+    They do if only some have an offset (`stated` marks those), or if a day has 25 hours.
+    """
     if stated is not None and stated.any():
         raise table.log.fault(
             table.places[stated.argmin()],
@@ -225,9 +248,11 @@ def _is_padding(wall: IntArray, values: FloatArray, row: int) -> bool:
 def _check_skipped(
     table: Table, times: Times, clock: str, seconds: IntArray, values: FloatArray, sure: bool
 ) -> None:
-    """Note the rows in the hour that spring skips, or refuse them if they show another clock.
+    """Note the rows in the hour that spring skips, or refuse them if they show the zone is wrong.
 
-    `sure` says that the file or its publisher stated the clock, so it is not in doubt.
+    Those rows have NO_TIME in `seconds`. A real, non-zero value there suggests that the stamps
+    ignore daylight saving. It is still only noted if the file also repeats an autumn hour, or if
+    `sure` says that the file or its publisher stated the zone `clock`.
     """
     skipped = seconds == NO_TIME
     used = skipped & (np.abs(values) > 0)

@@ -34,7 +34,12 @@ class TimedRows:
 
 
 def without_strays(rows: TimedRows, log: Log, last: int | None = None) -> TimedRows:
-    """Sorted rows without the few that lie years from the rest, as a reset clock writes them."""
+    """Sorted rows without the few that lie years from the rest, as a reset clock writes them.
+
+    The rows are split at gaps of over a year, and a part with under about 1% of the largest's rows
+    is dropped. What is left is refused if it spans too long, or leaps over three years on from
+    `last`, the time of the site's last reading.
+    """
     seconds = rows.seconds
     if seconds[-1] - seconds[0] > YEAR:
         bounds = np.concatenate(([0], np.flatnonzero(np.diff(seconds) > YEAR) + 1, [len(seconds)]))
@@ -63,9 +68,11 @@ def without_strays(rows: TimedRows, log: Log, last: int | None = None) -> TimedR
 def merged(
     rows: TimedRows, firsts: BoolArray, checked: list[int], keep: str | None
 ) -> tuple[TimedRows, IntArray]:
-    """One row for each run that `firsts` starts, and the rows that contradict an earlier one.
+    """Merge the sorted rows of each time into one. `firsts` marks the first row of each time.
 
-    A blank agrees with any value. Only the `checked` columns can contradict.
+    `keep` is "first", which None also means, "last" or "mean", of the values that are not blank.
+    Also returns the positions of the rows that differ from the value kept in a `checked` column.
+    For a mean, they are compared with the first value.
     """
     starts, group = np.flatnonzero(firsts), np.cumsum(firsts) - 1
     values = np.empty((len(rows.values), len(starts)))
@@ -91,8 +98,11 @@ def merged(
 def conflict(
     table: Table, rows: TimedRows, clashes: IntArray, zone: str | None, times: set[int]
 ) -> InputError:
-    """The error for rows of the same time that differ, with the option that decides
-    between them.
+    """The error for rows of the same time that differ, with the option that would settle it.
+
+    `clashes` are their positions in `rows`, and `times` the positions of the table's time columns.
+    The advice is --where for several series in one table, --tz or --stamps for a repeated autumn
+    hour, --sheet for a workbook, and otherwise --duplicates.
     """
     moment = rows.seconds[clashes[0]]
     same = rows.places[rows.seconds == moment]
@@ -114,7 +124,12 @@ def conflict(
 
 
 def _telling_column(table: Table, places: IntArray, times: set[int], share: float) -> str | None:
-    """KEY=VALUE for a column of labels that tells these rows apart."""
+    """Advice for --where: KEY=VALUE and the choices, for a column that tells several series apart.
+
+    `places` are the lines of rows that share one time. The column must differ among them, have few
+    other labels, and not be among the time columns, `times`. `share` is the share of all rows that
+    conflict: under a tenth, the table is hardly several series, and the answer is None.
+    """
     rows = np.flatnonzero(np.isin(table.places, places))[:2000]
     best: tuple[tuple[int, bool], str] | None = None
     for at, name in enumerate(table.names):
@@ -131,8 +146,9 @@ def _telling_column(table: Table, places: IntArray, times: set[int], share: floa
 
 
 def _in_autumn_nights(seconds: IntArray, zone: str | None) -> bool:
-    """Whether these times look like repeated hours of daylight saving: at night, and
-    once a year.
+    """Whether these times look like the hour that daylight saving repeats.
+
+    That is at night, in the autumn of either hemisphere, and at most two hours in a year.
     """
     local = index_of(seconds, zone)
     night = np.isin(local.hour, (23, 0, 1, 2, 3, 4)) & np.isin(local.month, (2, 3, 4, 9, 10, 11))
@@ -163,10 +179,11 @@ def held_between_changes(rows: TimedRows, at_instants: bool) -> TimedRows:
 def gridded(
     rows: TimedRows, reading: int, log: Log, usual: int | None, anchor: int | None
 ) -> tuple[TimedRows, IntArray]:
-    """The rows moved onto the grid of their step, and each one's step in seconds.
+    """The rows moved onto the regular grid of their step, and each one's step in seconds.
 
-    No value is changed or made up. `reading` is the column of readings, `usual` the step that is
-    expected, and `anchor` a time on its grid.
+    No value is changed or made up. Of several rows at one grid point the nearest reading is kept,
+    and the file is refused if many lie over a quarter of a step off. `reading` is the column of
+    readings, `usual` the step that is expected, and `anchor` a time on its grid.
     """
     filled = ~np.isnan(rows.values[reading])
     count = int(np.count_nonzero(filled))

@@ -180,9 +180,12 @@ def _named_columns(table: Table, time_column: str, kinds: list[str]) -> list[int
 def _parts(
     table: Table, kinds: list[str], allowed: "range | list[int]", told: bool
 ) -> dict[str, int]:
-    """The column for each part of the time.
+    """The position of the column for each part of a time, such as "year", "hour" or "zone".
 
-    If the user has `told` the columns, those with unknown names are taken in the usual order.
+    "clock" is a column of times of day, and "half" one of AM and PM. `kinds` is each column's kind
+    of cell, and `allowed` the columns that may be used. If the user named those (`told`), columns
+    of numbers with unknown names are taken as a date's period, or else as year, month, day and so
+    on.
     """
     parts: dict[str, int] = {}
     clocks = [at for at in allowed if kinds[at] == CLOCK]
@@ -246,7 +249,10 @@ def _probes(table: Table, at: int) -> list[str]:
 
 
 def _only_midnights(table: Table, at: int) -> bool:
-    """Whether a column of stamps is really one of dates, as spreadsheets write them."""
+    """Whether a column of stamps is really one of dates, as spreadsheets write them.
+
+    Five digits are a spreadsheet's serial day, and eight are YYYYMMDD.
+    """
     dates_only = r"\d{5}|\d{8}|.*[ T](0?0:00(:00(\.0+)?)?Z?|12:00(:00)? AM)|[^:]*\D[^:.,]{0,4}"
     probes = _probes(table, at)
     if all(kind_of(text) == NUMBER for text in probes):
@@ -257,7 +263,11 @@ def _only_midnights(table: Table, at: int) -> bool:
 
 
 def _counts_time(table: Table, at: int, told: bool) -> bool:
-    """Whether a column of numbers holds times, by its name or first place, and by their size."""
+    """Whether a column of numbers holds times, such as epoch seconds or spreadsheet serials.
+
+    The numbers must be of a fitting size. The column must also be the first, have a name like a
+    time's, or be one that the user named with --time-column (`told`).
+    """
     named = told or _TIME_NAME.search(names.key(table.names[at]))
     if not named and at:
         return False
@@ -268,8 +278,10 @@ def _counts_time(table: Table, at: int, told: bool) -> bool:
 
 
 def _choose(table: Table, candidates: list[int]) -> int:
-    """The one to use of several columns of stamps: UTC before local time, and starts
-    before ends.
+    """The one to use of several columns of stamps.
+
+    Stamps that vary through the day come first, then those in UTC or with a zone, then starts
+    before ends. A tie goes to the plainest name, and is refused if the columns still differ.
     """
     if len(candidates) == 1:
         return candidates[0]

@@ -97,7 +97,12 @@ def _rounded(intervals: IntArray) -> IntArray:
 
 
 def _main_step(intervals: IntArray, usual: int | None) -> int | None:
-    """The file's main step: the shortest of its common intervals, since longer ones may be gaps."""
+    """The file's main step: the shortest of its common intervals, since longer ones may be gaps.
+
+    An interval is common if it divides a day and occurs a quarter as often as the commonest.
+    `usual`, the step expected, is preferred where a few rows or many gaps would suggest a longer
+    one.
+    """
     if not len(intervals):
         return usual
     lengths, counts = np.unique(intervals[:: 1 + len(intervals) // 100_000], return_counts=True)
@@ -112,16 +117,21 @@ def _main_step(intervals: IntArray, usual: int | None) -> int | None:
 
 
 def _finer_step(stamps: IntArray, step: int, anchor: int) -> int:
-    """The step that a few stamps show.
+    """The step that a few stamps show, given the usual `step` and an `anchor` time on its grid.
 
-    One at a quarter past shows that hours have become quarters.
+    A stamp at a quarter past shows that hours have become quarters. An apparent step under 5
+    minutes is taken for jitter, and `step` stays.
     """
     finer = math.gcd(step, *(int(stamp) - anchor for stamp in stamps))
     return finer if finer >= 5 * MINUTE else step
 
 
 def _changes(intervals: IntArray, main: int) -> list[tuple[int, int]]:
-    """The rows at which a step begins, with that step."""
+    """The row at which each step begins, with that step, from the seconds between stamps.
+
+    The first pair is for row 0. A step other than `main` must last several intervals in a row: more
+    if it is coarser, since gaps look like that, and only two if it is finer and ends the file.
+    """
     firsts = np.flatnonzero(np.diff(intervals, prepend=-1))
     counts, steps = np.diff(firsts, append=len(intervals)), intervals[firsts]
     needed = np.where(steps > main, _TO_COARSEN, _TO_REFINE)
@@ -144,7 +154,11 @@ def _changes(intervals: IntArray, main: int) -> list[tuple[int, int]]:
 
 
 def _phase(stamps: IntArray, step: int, anchor: int | None) -> int:
-    """Where the grid lies within a step: at the full hour, unless most stamps agree on another."""
+    """The seconds by which the stamps' grid lies after whole multiples of `step`.
+
+    It is the commonest remainder of the stamps or, if no remainder has a majority, their circular
+    mean. One within jitter of the grid of `anchor`, a known stamp, or of 0 is taken to be that.
+    """
     phases = stamps[:: 1 + len(stamps) // 1000] % step
     if len(phases) == 1 or phases.min() == phases.max():
         phase = int(phases[0])

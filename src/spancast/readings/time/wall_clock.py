@@ -104,7 +104,11 @@ def read_times(table: Table, roles: Roles, hints: Hints) -> Times:
 
 
 def timed_rows(table: Table, roles: Roles, times: Times) -> BoolArray | None:
-    """The rows that have a time, or None if all have. Many bad stamps are refused, a few noted."""
+    """A mask of the rows whose time could be read, or None if all could.
+
+    The others are dropped silently if they hold no number, as blank lines and titles do. A few with
+    numbers are noted, and many are refused.
+    """
     if times.wall.min() != NO_TIME:
         return None
     timed: BoolArray = times.wall != NO_TIME
@@ -158,9 +162,10 @@ def _column(table: Table, at: int, hints: Hints) -> Times:
 def _add_clock(
     times: Times, parsed: stamps.Stamps, hints: Hints, table: Table, apart: bool = True
 ) -> None:
-    """Add parsed times of day to the dates in `times`.
+    """Add parsed times of day to the dates in `times`, with any offsets and zones that they state.
 
-    `apart` says that they had their own column.
+    Days that run to 24:00 and have no 00:00 show that the stamps name ends, and 25:00 that they
+    count hours. `apart` says that the times had their own column, where 00:00 may mean 24:00.
     """
     clock = parsed.clock
     if apart and not parsed.length:
@@ -195,7 +200,10 @@ def _advance(times: Times, seconds: IntArray) -> None:
 
 
 def _add_numbers(times: Times, table: Table, roles: Roles, hints: Hints) -> None:
-    """Add hours, minutes and periods that stand in columns of numbers."""
+    """Add to the dates in `times` the hours, minutes or periods that stand in columns of numbers.
+
+    Numbers with a fraction are days if none is above 1, as in spreadsheets, and otherwise hours.
+    """
     numbers = {
         part: _whole(table, at)
         for part, at in roles.parts.items()
@@ -225,7 +233,13 @@ def _add_numbers(times: Times, table: Table, roles: Roles, hints: Hints) -> None
 
 
 def _add_zones(times: Times, zones: dict[str, BoolArray], hints: Hints, table: Table) -> None:
-    """Apply the zones that rows name for themselves."""
+    """Record in `times` the time zones that rows name. `zones` has the rows of each name.
+
+    A name with a fixed offset, such as "EDT", sets those rows' offsets. Its region becomes the
+    file's zone only if several names occur, since "EST" alone may mean no summer time. A region's
+    name, such as "Europe/Paris", becomes the zone of every stamp without an offset. Any other name
+    is refused.
+    """
     for name, rows in zones.items():
         offset, region = statements.cell_zone(name, hints.zone)
         if offset is not None:

@@ -25,7 +25,11 @@ _COUNTS = (24, 25, 48, 50, 96, 100, 144, 150, 288, 300)
 
 
 def lengthen(table: Table) -> Table:
-    """The table with one row for each period, if its columns are a day's periods."""
+    """Melt a table with a row a day and a column a period into one with a row a period.
+
+    Blank cells give no row, and numbers to the right of the periods, such as a day's total, are
+    dropped. Any other table comes back as it is.
+    """
     if len(table.names) <= _FEWEST:
         return table
     by_clock = _clock_columns(table.names)
@@ -57,7 +61,11 @@ def lengthen(table: Table) -> Table:
 
 
 def _clock_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
-    """The positions of columns named as times of day, a title for those times, and each as text."""
+    """The columns that are named as times of day, or None if they are too few for a day.
+
+    Returns their positions, a title for the new column of times, and each time as text. A midnight
+    that ends the row becomes 24:00.
+    """
     titles = [without_unit(name).strip(" _") for name in names]
     periods = [at for at, title in enumerate(titles) if kind_of(title) == CLOCK]
     if len(periods) < _FEWEST:
@@ -70,7 +78,10 @@ def _clock_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
 
 
 def _numbered_columns(names: list[str]) -> tuple[list[int], str, Column] | None:
-    """The positions of columns named as "HE1" or "1", a title, and each one's number from 1."""
+    """The columns that number a day's periods, as "HE1" or "1" do; None unless they make a day.
+
+    Returns their positions, a title for the new column, and each one's number counted from 1.
+    """
     matches = {at: _NUMBERED.fullmatch(name) for at, name in enumerate(names)}
     numbers = {
         at: int(found[2])

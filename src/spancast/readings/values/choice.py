@@ -86,7 +86,12 @@ def reading_column(
 def same_column(
     table: Table, values: NumericColumns, wanted: str, like: Habits, taken: Sequence[int]
 ) -> int | None:
-    """The readings in a site's next file; None if it holds only the future's other columns."""
+    """The position of the readings in a site's later file; None if it has only other known columns.
+
+    Such a file may hold just tomorrow's weather. `wanted` is the readings' name, `like` the format
+    of the earlier files, and `taken` the columns that are no candidates. A Series or an unnamed
+    column is taken for the readings. Any other new name in their place is refused.
+    """
     found = table.find(wanted)
     if found is not None and (found in values.numeric or not wanted.isdecimal()):
         return found
@@ -99,8 +104,9 @@ def same_column(
 
 
 def kind_called(name: str, expected: str | None = None) -> str | None:
-    """The kind of site that a column's name plainly says. "Power" suits several, so `expected`
-    wins.
+    """The kind of site that a column's name plainly means, as "Demand" means load; else None.
+
+    A name such as "Power" suits several kinds, and then `expected` wins if it is one of them.
     """
     plain = names.bare_key(name)
     kinds = [kind for kind, pattern in _PLAINLY.items() if pattern.fullmatch(plain)]

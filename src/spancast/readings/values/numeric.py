@@ -37,7 +37,11 @@ class NumericColumns:
         """The units that the cells of a column carry, as in "12 kW"."""
 
     def of(self, at: int, essential: bool = False) -> FloatArray:
-        """A column's numbers. Doubts about an essential column are raised or noted."""
+        """The numbers in the column at `at`, with NaN where a cell holds none.
+
+        An `essential` column is one that the forecast uses. There an unclear decimal mark is
+        refused, and cells that are not numbers are noted, or refused if they are many.
+        """
         table = self.table
         if table.columns[at].dtype.kind == "M":
             raise InputError(
@@ -57,8 +61,11 @@ class NumericColumns:
         return values
 
     def _mark_of(self, column: NumberColumn, at: int, essential: bool) -> str:
-        """A column's decimal mark: as told, its own, the other columns', or the separator's usual
-        one.
+        """A column's decimal mark: from --decimal, its own cells, the rest of the file or the
+        separator.
+
+        If the forecast uses the column (`essential`), mixed marks are refused, and so is a mark
+        that could as well be for thousands.
         """
         table = self.table
         if essential and min(column.votes.values()) > 2:
@@ -82,8 +89,10 @@ class NumericColumns:
         return usual
 
     def _report(self, at: int, junk: IntArray, good: int) -> None:
-        """Note the rows in `junk` as missing, or refuse the column if they are many beside the
-        `good`.
+        """Note that the cells in the rows `junk` are no numbers, or refuse the column if they are
+        many.
+
+        `good` is the count of its cells that are numbers.
         """
         table = self.table
         example, name = quoted(table.text(at, junk[0])), quoted(table.names[at])

@@ -20,7 +20,11 @@ _OWN_USE_KW = 60
 def stated_unit(
     table: Table, at: int, in_cells: frozenset[str], keys: list[int], like: Habits | None
 ) -> str | None:
-    """The unit that the file gives for the readings, which must be that of the site's last file."""
+    """The unit that the file gives for the readings in column `at`, or None.
+
+    `in_cells` are the units written in the cells, and `keys` the columns that --where names. A unit
+    other than that of the site's earlier files (`like`) is refused.
+    """
     name = f"{table.log.name}: {quoted(table.names[at])}"
     if len(in_cells) > 1:
         raise InputError(f"{name} mixes {' and '.join(sorted(in_cells))}. Give it one unit.")
@@ -40,8 +44,9 @@ def stated_unit(
 
 
 def scale_of(unit: str | None, durations: Any, is_total: bool) -> Any:
-    """The factor from a file's numbers to mean power, for readings that last
-    `durations` seconds.
+    """The factor from a file's numbers to mean power, for readings that last `durations` seconds.
+
+    `is_total` says that they are differences of a running total, and so energy whatever the unit.
     """
     factor = units.as_power(unit)[1]
     return factor * HOUR / durations if is_total or units.is_energy(unit) else factor
@@ -65,7 +70,9 @@ def to_power(
 def is_metered_negative(readings: FloatArray, durations: IntArray, unit: str | None) -> bool:
     """Whether these are generation with the sign of a load, and not a turbine that stands idle.
 
-    Generation swings slowly between nothing and its peak. A turbine's own use is small and flits.
+    A day or more of readings must be almost wholly negative. They then count as generation if they
+    are larger than a turbine's own use, or if for three days they swing smoothly between about zero
+    and their peak. Own use is small and flits about.
     """
     if not np.fmin.reduce(readings) < -max(np.fmax.reduce(readings), 0):
         return False
