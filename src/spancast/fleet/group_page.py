@@ -27,7 +27,8 @@ _SHOWN = 2 * DAY
 def reserve_columns(issue: PortfolioIssue, total: Total) -> Columns:
     """What a group with a `risk` records of each forecast, so that its reserve can be judged.
 
-    All are in terms of net load, and are distances from the median in the group's own table.
+    `net_load` is the median as net load. `up` and `down` are the reserve around it, and `added_up`
+    and `added_down` what the sum of the sites' own bounds would have held.
     """
     one, rows = total.sum, total.rows
     if not one.group.risk:

@@ -81,12 +81,16 @@ def issue_portfolios(
 
 
 def _version(folder: SiteFolder, role: Role) -> list[int]:
-    """It changes whenever the model is saved, or something else is asked of the site."""
+    """A site's model file version and its role in its groups, which show a stale handover."""
     return [*(version_of(folder.model) or ()), role.ramp_window, role.is_reconciled]
 
 
 def _member(out: Path, name: str, portfolio: Portfolio) -> Member:
-    """If a site's model cannot be opened, its last handover still has its past."""
+    """A site of a portfolio as its groups see it: its handover, its status and any failure.
+
+    The handover is the summary of its forecast that is kept for the groups. A missing or stale one
+    is made again from the model. If that cannot be opened, the last one still has the site's past.
+    """
     try:
         folder, role = SiteFolder.named(out, name), portfolio.roles[name]
     except InputError as fault:
@@ -178,6 +182,7 @@ def _write_scenarios(out: Path, issues: Sequence[PortfolioIssue]) -> dict[str, F
 
 
 def _scenario_csv(paths: FloatArray, issued: int, times: IntArray, clock: Clock) -> bytes:
+    """Scenarios (periods, paths) as the CSV of `forecast.scenarios.csv`."""
     template = _template(issued, tuple(times.tolist()), paths.shape[1], clock)
     return template % tuple(paths.T.ravel().tolist())
 
@@ -227,7 +232,11 @@ def _link(out: Path, issue: PortfolioIssue, name: str) -> str | None:
 
 
 def _recorded(folder: SiteFolder, one: Sum, rows: Columns, more: Columns) -> Columns:
-    """The group's recent bands with this one and its `more` columns, to be scored later."""
+    """Add this forecast's band and `more` columns to a group's record for scoring, and return it.
+
+    The record keeps 30 days. Of issues over two days old it keeps one in five hours, unless they
+    are daily. It starts afresh if the group's unit, kind or members have changed.
+    """
     issued, members = int(rows["issued"][0]), [one.unit, one.options.kind, *one.group.members]
     about, record = read_arrays(folder.path / _RECORD) or (None, {})
     band = np.column_stack([rows[name] for name in ("lower", "median", "upper")])

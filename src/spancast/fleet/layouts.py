@@ -44,7 +44,10 @@ class Layouts:
     _known: dict[Any, _Layout | None] = field(default_factory=dict)
 
     def read(self, site: Site, source: Any) -> Any:
-        """What the site's own reader makes of its rows, or of any other source."""
+        """Read a site's new rows, by reusing what the reader did for a site with the same stamps.
+
+        Without such a site, they go through the reader. A table of plans is returned unread.
+        """
         is_rows = isinstance(source, list) and len(source) == 1 and isinstance(source[0], Table)
         key = _key(site, source[0]) if is_rows else None
         if key and (layout := self._known.get(key)):
@@ -58,7 +61,11 @@ class Layouts:
 
 
 def _key(site: Site, table: Table) -> Any:
-    """All that the reader's work depends on, but the sizes of the numbers. None if those count."""
+    """A cache key that is equal for sites whose rows the reader would treat alike.
+
+    It holds the site's file format and options, its stamps and text, and which cells are blank. It
+    is None where the numbers themselves matter, as for a running total or a column of plans.
+    """
     habits, options, reading = site.intake.habits, site.options, site.intake.read_options
     has_plans = any(plan_columns(options).values())
     if habits is None or habits.total_at is not None or len(reading.where) != 1 or has_plans:
@@ -82,7 +89,11 @@ def _key(site: Site, table: Table) -> Any:
 
 
 def _layout_of(table: Table, read: Delivery) -> _Layout | None:
-    """None unless the reader kept every row, had no doubts, and did only what a layout does."""
+    """The order and the scale by which the reader turned `table` into `read`, to reuse for others.
+
+    It is None unless the reader kept every row, had no doubts, and these two steps give exactly its
+    result.
+    """
     file = read.file
     if not (file and file.habits and file.log and file.places is not None):
         return None

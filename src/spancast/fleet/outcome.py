@@ -33,7 +33,11 @@ class Outcome(Status):
 
     @classmethod
     def of_failure(cls, name: str, fault: Exception) -> Self:
-        """A slip in `--issued` is no fault of the site's, and must not withdraw its forecast."""
+        """The outcome of a site whose run raised `fault`.
+
+        A slip in `--issued` is no fault of the site's, so it is then left as it was, with its
+        forecast.
+        """
         is_slip = isinstance(fault, InputError) and "--issued " in fault.message
         return cls(name, LEFT if is_slip else "failed", notes=(Note.of_failure(fault),))
 

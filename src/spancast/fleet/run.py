@@ -86,6 +86,9 @@ def commit_site(
     """Put a site's model and forecast in its folder, or else the cause of its failure.
 
     With `keeps_model`, a site that failed still has its model saved, with all that it took before.
+
+    `role` is what its groups ask of it, if it is in any, and `pages` is full, brief or none. A new
+    site that could not be fitted keeps its rows for the next run.
     """
     name, model, forecast = site.listed.name, site.model, site.forecast
     with locked((folder := SiteFolder.named(out, name)).model):
@@ -153,7 +156,11 @@ class Run:
     def sites(
         self, all_data: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
     ) -> dict[str, Outcome]:
-        """The outcome of each site that has data."""
+        """Run every site that has data, in batches on the `runner`, and return the outcomes by
+        name.
+
+        If --issued suits none of them, nothing has changed, and that error is raised.
+        """
         roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in all_data])
         work = {one.site.name: (one, roles.get(one.site.name)) for one in all_data}
         work = {name: work[name] for name in work if name not in done}

@@ -33,7 +33,10 @@ def latest_moment(outcomes: Iterable[Outcome]) -> int:
 
 
 def lateness(site: Outcome, present: int) -> dict[Note, float]:
-    """If the site's readings are behind the fleet's present, a note of that with its weight."""
+    """A note if the site's readings are 3 hours or more behind the fleet's `present`; else nothing.
+
+    It comes with its weight for ranking, which is the lateness in multiples of 3 hours.
+    """
     due = site.moment if site.due is None else site.due
     if due is None or (hours := (present - due) / HOUR) < _BEHIND_HOURS:
         return {}
@@ -43,7 +46,11 @@ def lateness(site: Outcome, present: int) -> dict[Note, float]:
 
 
 def _weighed(site: Outcome, present: int) -> dict[Note, float]:
-    """All that is worth a look about a site, each with a weight of at least one."""
+    """The notes that are worth a look about a site, each with its weight for ranking.
+
+    A weight is the trouble as a multiple of the least that is worth a look, so it is at least 1.
+    `present` is the time of the fleet's newest forecast.
+    """
     troubles: dict[tuple[str, str], float] = {}
     if (health := site.health) and health.is_judged:
         # Chance moves the scores of a short record further, by the root of its length.

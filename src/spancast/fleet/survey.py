@@ -101,7 +101,9 @@ class Survey:
     _last: tuple[float, list[Outcome]] = (0, [])
 
     def outcomes(self, folder: SiteFolder) -> list[Outcome]:
-        """That of the site or group, followed by that of a group's meter if it has failed."""
+        """The state of a folder's site or group, followed by that of a group's meter if it has
+        failed.
+        """
         files = (MODEL, STATUS, FAILURE, METER_FAILURE)
         versions = [version_of(f"{folder.path}/{name}") for name in files]
         known = self._known.get(folder.path)
@@ -146,7 +148,12 @@ class Survey:
         return found
 
     def _damage_in(self, folder: SiteFolder, model: Version, status: Version) -> str | None:
-        """A model is opened only if something has written to it since its last forecast."""
+        """Why a site's model cannot be used, or None. `model` and `status` are those files'
+        versions.
+
+        The model is opened only if it is newer than the status. Damage noted earlier holds until it
+        changes.
+        """
         version, cause = self._damage.get(folder.path, (None, None))
         try:
             if model and not (status and status[1] >= model[1]):

@@ -137,7 +137,11 @@ class FolderTest:
         return Outcome.of(site.name, "backtested", status)
 
     def _test_site(self, data: SiteData, role: Role | None, path: Path) -> Health:
-        """It writes no report: at several megabytes a site, a large fleet's would fill the disk."""
+        """Backtest one site, write its forecasts and scores in `path`, and return its health.
+
+        With a `role` in a group, it also saves what the group's test needs. It writes no report: at
+        several megabytes a site, a large fleet's would fill the disk.
+        """
         model = data.site.forecaster(data.period)
         if data.readings is None:
             raise InputError(f"{data.site.place} has no readings. Check its name and its file.")
@@ -202,7 +206,11 @@ class FolderTest:
         return tests
 
     def _reconcile(self, path: Path, found: Handover, issued: IntArray, shifts: FloatArray) -> None:
-        """Replace a site's table, and the scores of its band. Those of its decisions stay."""
+        """Move a site's tested forecasts so that they add up to a meter's, and score them again.
+
+        `shifts` has the moves, with a row for each of the portfolio's `issued` times. The scores of
+        the site's readings and of its decisions stay.
+        """
         site, options = found.contribution, found.contribution.options
         issues, (_, own_rows) = (
             np.load(path / TESTED_ISSUES),
@@ -261,7 +269,10 @@ def _fingerprint(data: SiteData) -> list[Any]:
 def _forecasts(
     paths: list[Path], structure: Structure, tested: list[Contribution]
 ) -> Iterator[PortfolioForecast]:
-    """A portfolio's forecasts, from so many of its sites' issues at a time as suit the memory."""
+    """A portfolio's forecasts through the test, in spans of issue times that fit in memory.
+
+    `paths` are the folders that hold its sites' issues, and `tested` the rest of what each gave.
+    """
 
     def issues_in(path: Path) -> IssueArray:
         return np.load(path / TESTED_ISSUES, mmap_mode="r")  # type: ignore[no-any-return]

@@ -110,7 +110,12 @@ class PortfolioIssue:
 
     @classmethod
     def of(cls, portfolio: Portfolio, given: Mapping[str, Member], reissue: Reissue) -> Self:
-        """A site that lags is forecast again. One without a model is judged by its own readings."""
+        """Bring a portfolio's sites to the issue time of its most recent one, and forecast it.
+
+        A site that lags is forecast again by `reissue`. One without a model is judged by its own
+        readings, and one that has failed counts as stale, or is left out if it no longer fits the
+        rest.
+        """
         members = dict(given)
         latest = {name: one.handover for name, one in members.items() if one.handover}
         if not (working := [name for name in latest if not members[name].cause]):
@@ -207,7 +212,10 @@ class PortfolioIssue:
 
 
 def _is_for(site: Contribution, template: Contribution) -> bool:
-    """Whether both are for one moment. Sites issued "now" differ by the minutes of the run."""
+    """Whether a site's forecast is for the same periods and about the same issue as `template`.
+
+    Sites issued "now" differ by the minutes of the run, so less than a period is allowed.
+    """
     if not len(site.issues) or site.issues.dtype != template.issues.dtype:
         return False
     own, wanted = site.issues[0], template.issues[0]
@@ -254,7 +262,11 @@ def joint_scenarios(issues: Sequence[PortfolioIssue]) -> Iterator[tuple[int, str
 def _own_paths(
     issue: PortfolioIssue, paths: Iterator[FloatArray], count: int
 ) -> Iterator[tuple[str, FloatArray]]:
-    """Take one portfolio's series from `paths`, for those that asked for so many scenarios."""
+    """Take one portfolio's series from `paths`, and yield scenarios (periods, count) by name.
+
+    Each group's are the weighted sum of its members'. Only the sites and groups that asked for
+    `count` scenarios are yielded.
+    """
     forecast, names = issue.forecast, issue.forecast.structure.names
     sums = [one for one in forecast.structure.sums if one.options.scenarios == count]
     totals, shares = np.zeros((len(sums), int(forecast.cells.sum()), count)), defaultdict(list)

@@ -48,8 +48,10 @@ def plain_name(name: str) -> str:
 
 
 def stored_names(names: Sequence[str]) -> list[str]:
-    """The columns of a feed. A direction has a sine and a cosine: 359 and 1 do not average to
-    180."""
+    """The names under which these columns are stored. Too many columns are refused.
+
+    A wind direction becomes a sine and a cosine, since 359 and 1 do not average to 180.
+    """
     if len(names) > MAX_KNOWN_AHEAD:
         raise InputError(
             f"There are {len(names)} known-ahead columns; the limit is {MAX_KNOWN_AHEAD}."
@@ -59,7 +61,7 @@ def stored_names(names: Sequence[str]) -> list[str]:
 
 
 def _stored_values(names: Sequence[str], values: FloatArray) -> FloatArray:
-    """The values of `stored_names`, without fill values."""
+    """The columns as stored: fill values are NaN, and a direction is a sine and a cosine."""
     columns, values = [], np.where(is_fill_value(values), np.nan, values)
     for name, column in zip(names, values.T, strict=True):
         turns = quantity_of(name) is WIND_DIRECTION
@@ -88,8 +90,10 @@ class AheadRows:
         return np.full(len(self.moments), ALWAYS) if self.issued is None else self.issued
 
     def dated(self, history: History) -> Self:
-        """Date undated rows to the present if the feed has runs, which would otherwise hide
-        them."""
+        """Give rows that have no issue time that of the present, if the feed holds dated runs.
+
+        Otherwise every older run would count as newer, and hide them.
+        """
         if self.issued is None and self.feed.has_runs:
             present = max(newest_run(self.feed), int(history.floor(history.end)))
             self.issued = np.full(len(self.moments), present)
@@ -104,9 +108,12 @@ class AheadRows:
         source: str,
         notes: list[Note],
     ) -> bool:
-        """Check the rows, merge them, and add to `notes`. Returns whether the feed changed.
+        """Check the rows, merge them into their feed, and return whether it changed.
 
-        `coming_from` is where the readings end. The two dicts are the `Intake`'s, and are kept up.
+        Faulty values are left out, and holes are estimated from the other columns. `notes` gains
+        what was found, under the name `source`. `coming_from` is where the readings end.
+        `accumulated` and `other_units` are the site's records of columns in J/m² and in a changed
+        unit, and are updated.
         """
         if not (accumulated or other_units) and (slot := self._slot_if_ordinary()) is not None:
             return self.feed.overlay(slot, self.values)
@@ -143,7 +150,11 @@ class AheadRows:
         return feed.merge(slots, runs, values) | changed
 
     def _slot_if_ordinary(self) -> int | None:
-        """The first row's slot, if the rows carry on an undated feed and are plainly sound."""
+        """The feed's grid index for the first row, if the rows can skip the full checks; else None.
+
+        They can if they continue or overlap a feed without issue times, at its own step, and are
+        plainly sound.
+        """
         feed, count = self.feed, len(self.moments)
         last = feed.undated_until(_FEWEST_ROWS)
         if last is None or self.issued is not None or feed.names != self.names:
@@ -168,7 +179,11 @@ class AheadRows:
         return slot
 
     def undo_accumulation(self, accumulated: dict[str, int]) -> None:
-        """Turn radiation in J/m² into W/m². A feed's first rows add such columns to the dict."""
+        """Turn radiation in J/m² into W/m².
+
+        `accumulated` has such columns, with the seconds that each value covers. A feed's first rows
+        fill it.
+        """
         if len(self.feed.keys) and not accumulated:
             return
         fill = is_fill_value(self.values)
@@ -202,7 +217,11 @@ class AheadRows:
         return faults
 
     def _columns(self, values: FloatArray) -> list[Column]:
-        """The columns as the detectors take them. Undated ones start with the stored day before."""
+        """Each column of `values` as the quality checks take it, with the feed's earlier values.
+
+        Rows without issue times are led by the stored day before them, so that a jump or a frozen
+        run shows across deliveries.
+        """
         feed = self.feed
         stored = feed.values.reshape(-1, len(feed.names))
         stop = int(feed.rows_before(self.moments[0]))
@@ -228,7 +247,7 @@ class AheadRows:
         return columns
 
     def on_grid(self) -> tuple[IntArray, IntArray, FloatArray]:
-        """The slots, runs and values, as the feed stores them."""
+        """The rows interpolated to the feed's grid: their indices there, issue times and values."""
         grid = self.feed.phase, self.feed.step, self.longest_hole
         return interpolated(self.moments, self.runs, _stored_values(self.names, self.values), *grid)
 
@@ -238,8 +257,9 @@ def _with_stand_ins(
 ) -> tuple[FloatArray, BoolArray]:
     """New rows whose holes are estimated from their other columns, and which cells those are.
 
-    Each estimate is a linear regression on the whole rows that came before. A column that the
-    others explain poorly keeps its hole, and so does a cell for which an undated value stands.
+    `slots` are the rows' indices on the feed's grid, and `runs` their issue times. Each estimate is
+    a linear regression on the whole rows that came before. A column that the others explain poorly
+    keeps its hole. In rows without issue times, a value that the feed already has fills it first.
     """
     holes = np.isnan(values)
     rows = np.flatnonzero(holes.any(axis=1) & ~holes.all(axis=1))
@@ -276,7 +296,11 @@ def _with_stand_ins(
 def take_observed(
     feed: Vintages, names: Sequence[str], starts: IntArray, durations: IntArray, values: FloatArray
 ) -> bool:
-    """Take measurements beside the readings. Holes stay: bridging one would use a later value."""
+    """Average measured columns onto their feed's grid, and return whether the feed changed.
+
+    Each value counts as known from the end of its step. Holes stay, since bridging one would use a
+    later value.
+    """
     origin = feed.phase - feed.step // 2
     slots, means = averaged(starts, durations, _stored_values(names, values), origin, feed.step)
     return feed.merge(slots, origin + (slots + 1) * feed.step, means)
@@ -290,7 +314,11 @@ def take_weather(
     other_units: dict[str, Conversion],
     notes: list[Note],
 ) -> bool:
-    """Take a table of weather, and add to `notes`. Says whether anything changed."""
+    """Check a table of weather and merge it into the history. Returns whether anything changed.
+
+    `units` has the columns that the model was fitted on. `accumulated` and `other_units` are the
+    site's records of columns in J/m² and in a changed unit. They and `notes` are added to.
+    """
     feed = history.feeds[Feed.WEATHER]
     rows = weather_rows(feed, units, weather).dated(history)
     given = set(map(plain_name, weather_names(weather)))

@@ -44,8 +44,10 @@ def require_columns(options: ForecastOptions, zone: str | None, used: dict[str, 
 
 
 def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = ()) -> Order:
-    """What to ask Open-Meteo for. A model that has `used` some columns keeps their weather
-    models."""
+    """What to ask Open-Meteo for. A site without a location or a time zone is refused.
+
+    `used` are the weather columns of a fitted model, which keeps the weather models that they name.
+    """
     if options.location is None:
         raise InputError("--weather open-meteo needs the site's place. Pass --location LAT,LON.")
     if zone is None:
@@ -112,7 +114,10 @@ def _issue_after(readings: Delivery | None, options: ForecastOptions) -> int | N
 
 
 def _reach(until: int) -> tuple[int, bool]:
-    """The moment up to which runs are wanted, and whether that is the present."""
+    """The moment up to which weather runs are wanted, and whether that is the present.
+
+    It is the present if `until` is within three days of it or later, and otherwise `until` itself.
+    """
     now = answers.now()
     return (now, True) if until > now - _RECENT else (until, False)
 
@@ -120,7 +125,10 @@ def _reach(until: int) -> tuple[int, bool]:
 def _with_present(
     frames: list[pd.DataFrame], fault: str | None, order: Order, zone: str | None, is_due: bool
 ) -> Fetched:
-    """Join the fetched past runs, and add the present forecast if that `is_due`."""
+    """Join the `frames` of past weather runs, and fetch the present forecast too if that `is_due`.
+
+    `fault` is why an earlier fetch failed, if one did. A failure here takes its place.
+    """
     if is_due:
         try:
             frames.append(order.present_run())

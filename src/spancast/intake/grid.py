@@ -77,7 +77,9 @@ def first_history(
 
 
 def apply_options(history: History, options: ForecastOptions) -> None:
-    """Set the fields of a history that only repeat the site's options, and so are not saved."""
+    """Set a history's fixed limit and kind of site from the options, as those are not saved with
+    it.
+    """
     history.fixed_limit = None if isinstance(options.limit, str) else options.limit
     if options.kind:
         history.generates = options.site_kind.generates
@@ -114,9 +116,11 @@ def regrid_if_unread(history: History, rows: Rows, name: str) -> None:
 
 
 def grid_for(starts: IntArray, durations: IntArray, period: int, clock: Clock, name: str) -> Grid:
-    """A grid at the readings' own step if a period is a whole number of them, else at the period.
+    """The regular grid on which to keep readings with these starts and durations, in seconds.
 
-    Periods follow the local clock, unless the readings themselves do not.
+    Its step is the readings' own if a forecast `period` is a whole number of them. Otherwise it is
+    the period, and `reading_step` records theirs. Periods follow the local clock, unless the
+    readings themselves do not. `name` is the source's, for messages.
     """
     latest = int(durations[-1])
     if latest > LONGEST_STEP:

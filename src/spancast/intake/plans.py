@@ -59,7 +59,10 @@ class PlantSize:
 
     @classmethod
     def of(cls, history: History, options: ForecastOptions, unit: str | None) -> Self:
-        """Before a first fit's readings are taken, the usual highest of them stands in."""
+        """A site's full power and unit. Without a capacity, that is its highest reading.
+
+        Before a first fit's readings are taken, the usual highest of them stands in.
+        """
         highest = max(history.envelope[1], float(history.highest(history.end)))
         return cls(options.capacity or highest, unit)
 
@@ -78,7 +81,11 @@ class PlantSize:
     def refuse_other_unit(
         self, place: str, plan: FloatArray, readings: FloatArray, earlier: FloatArray, feed: str
     ) -> None:
-        """Refuse a cap with no stated unit that is plainly not in the readings'."""
+        """Refuse a cap with no stated unit that is plainly not in the readings' unit.
+
+        `plan` has its values, `readings` those beside them, and `earlier` its values taken before.
+        `feed` is the kind of cap, and `place` names it in the message.
+        """
         if looks := cap_unit(plan, readings, self.full, earlier, feed != Feed.AVAILABLE):
             raise InputError(
                 f"{place} reaches {np.nanmax(plan[~is_sentinel(plan)]):g} where the plant gives "
@@ -101,7 +108,11 @@ class PlanColumn:
     """Whether a blank cell cancels the plan for its time, and does not just say nothing."""
 
     def take(self, history: History, full: float) -> bool:
-        """Put it in its feed. Returns whether that changed."""
+        """Average this column onto its feed's grid, and return whether the feed changed.
+
+        `full` is the plant's full power. A blank cell erases an earlier cap. A --curtailed setpoint
+        counts as known only after its step, and any other plan as always known.
+        """
         feed, given = history.feeds[self.feed], ~np.isnan(self.values)
         origin, is_cap = feed.phase - feed.step // 2, self.feed in _CAPS
         rows = self.starts[given], self.lengths[given], self.values[given]
@@ -179,9 +190,11 @@ def _spans_of(delivery: Delivery, title: str) -> tuple[IntArray, IntArray, Float
 
 
 def _own_lengths(starts: IntArray, lengths: IntArray, longest: int, is_mixed: bool) -> IntArray:
-    """Lengthen the rows that follow each other at a regular step of up to `longest` seconds.
+    """The rows' lengths in seconds, lengthened to their spacing where that is regular and coarser.
 
-    Three rows show a step. Two do if they are all there is, not `is_mixed` with others.
+    So hourly cells in a table of quarter-hours each hold for an hour. A spacing of up to `longest`
+    seconds counts if three rows show it. Two rows within an hour do if they are all there is, which
+    `is_mixed` denies.
     """
     gaps = np.diff(starts)
     is_step = np.append(gaps[1:] == gaps[:-1], False) | np.append(False, gaps[1:] == gaps[:-1])
@@ -223,7 +236,10 @@ def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict
 
 
 def _list_number(table: PlanTable) -> int:
-    """What the rows of a kept list are known by: its file's name. Zero for any other table."""
+    """A number that marks the plans of one file or query that the user keeps up to date.
+
+    It is a checksum of the source's name, and zero for any other table.
+    """
     name = PurePath(table.name).name.encode(errors="replace")
     return zlib.crc32(name) + 1 if table.is_kept else 0
 

@@ -41,10 +41,11 @@ class Placed:
 def place(
     history: History, waiting: FloatArray, new: Rows, issued: int | None, name: str
 ) -> Placed:
-    """Sort new readings and those that were `waiting`, or raise if the delivery cannot be right.
+    """Check new readings and those that were `waiting`, and average them onto the history's grid.
 
-    The history's start moves back if readings come from before it. `issued` is up to when the user
-    expects readings, if they said so, and `name` is what messages call the source.
+    Padding and future readings are left out, lone ones wait, and a changed zone, unit or site is
+    refused. The history's start moves back if readings come from before it. `issued` is up to when
+    the user expects readings, if they said so, and `name` is what messages call the source.
     """
     placing = _Placing(history, name, [])
     rows, alone = placing.without_strays(placing.timely(new, issued), Rows.of(waiting), issued)
@@ -93,7 +94,10 @@ class _Placing:
         return bool(self.history.is_accepted(self.history.count_by(np.array([moment])))[0])
 
     def timely(self, rows: Rows, issued: int | None) -> Rows:
-        """The rows without padding and without those stamped in the future."""
+        """The rows without trailing zeros for times not yet read, or stamps in the future.
+
+        Both are noted. `issued` is up to when the user expects readings, if they said so.
+        """
         history, now = self.history, int(time.time())
         latest, (low, high) = latest_possible(history, now), history.envelope
         if len(rows) and rows.values[-1] == 0 and rows.ends[-1] > history.end:
@@ -153,7 +157,7 @@ class _Placing:
         return rows[:kept], Rows.of(np.concatenate([alone.table, waiting[is_ahead].table]))
 
     def within_memory(self, rows: Rows) -> Rows:
-        """The rows that are recent enough to be kept, or that the grid already has places for.
+        """The rows without those older than the model keeps, unless its grid already reaches them.
 
         A first fit takes all, since a backtest starts from the old ones, and then forgets them.
         """
@@ -171,7 +175,12 @@ class _Placing:
         return rows[~is_old] if len(history.values) else rows
 
     def parts_of_places(self, rows: Rows, filled: IntArray) -> Rows:
-        """The recent rows that fill no place alone, which later rows may need to fill one."""
+        """The last week's rows that cover only part of a grid step, to be kept until the rest
+        comes.
+
+        Older ones are noted if no step that they touch has a value. `filled` are the indices of the
+        steps that this delivery fills.
+        """
         history = self.history
         parts = rows[rows.durations % history.step > 0]
         recent = parts.starts > rows.starts.max(initial=0) - _LONGEST_WAIT
@@ -186,7 +195,12 @@ class _Placing:
     def with_coarse(
         self, places: IntArray, values: FloatArray, coarse: Rows
     ) -> tuple[IntArray, FloatArray]:
-        """Add the readings that are coarser than the grid, in the places that have no other."""
+        """Add readings that are coarser than the grid to the grid indices `places` and their
+        `values`.
+
+        They fill only gaps. Coarse readings after the newest fine one are refused, since the feed
+        itself has then become too coarse.
+        """
         if not len(coarse):
             return places, values
         history = self.history
@@ -246,8 +260,11 @@ class _Placing:
         )
 
     def _count_rewritten(self, places: IntArray, values: FloatArray) -> int:
-        """Readings that repeat a neighbour do not count: they may be a coarser export's
-        stand-ins."""
+        """How many sound readings at these grid indices the new `values` would change by much.
+
+        It is 0 for a day's worth or less. Old readings that repeat a neighbour do not count, since
+        they may have come from a coarser export.
+        """
         history = self.history
         old, apart = history.values[places], max(history.reading_step // history.step, 1)
         sound = history.flags[places] == Flag.OK
@@ -274,7 +291,9 @@ def without_cut_row(
 
 
 def over_capacity(history: History, capacity: float, first: int, name: str) -> list[Note]:
-    """A note if the readings from place `first` on, with the last week's, often pass --capacity."""
+    """A note if the readings from grid index `first` on, with the last week's, often pass
+    --capacity.
+    """
     stop = len(history.values)
     ceiling = history.ceiling(history.end, capacity)
     if not (history.readings(first, stop) > ceiling).any():

@@ -23,7 +23,10 @@ def _rows_in(history: History) -> Rows:
 
 
 def with_earlier(readings: Delivery, earlier: History) -> Delivery:
-    """The readings of both, without other columns: enough to choose a grid and fetch weather."""
+    """New readings joined with those of an earlier model that they do not cover.
+
+    The other columns are dropped: this serves only to choose a grid and to fetch weather.
+    """
     new, old = readings.rows, _rows_in(earlier)
     if not len(old):
         return readings
@@ -36,7 +39,11 @@ def with_earlier(readings: Delivery, earlier: History) -> Delivery:
 
 
 def kept_grid(readings: Delivery, earlier: History, period: int) -> Grid | None:
-    """The earlier grid, if it hides the step of the meter and that meter is still read."""
+    """The earlier model's grid, extended back over the new readings, if it must be kept; else None.
+
+    It must if that model spread its meter's readings over a finer grid, and the period and the
+    meter's step are unchanged. The old values would otherwise pass for finer readings.
+    """
     rows = readings.rows
     is_same_meter = (rows.durations[-1:] == earlier.reading_step).all()
     if not (earlier.reading_step and earlier.period == period and is_same_meter):
@@ -47,8 +54,11 @@ def kept_grid(readings: Delivery, earlier: History, period: int) -> Grid | None:
 
 
 def inherit(history: History, earlier: History, readings: Delivery, size: PlantSize) -> None:
-    """Fill in the earlier readings, feeds, plans and accepted spans, after `readings` were
-    taken."""
+    """Fill a new history's gaps with an `earlier` one's readings, feeds, plans and accepted spans.
+
+    `readings` have been taken already, and win wherever both have a value. Everything is then
+    flagged again.
+    """
     for name, feed in history.feeds.items():
         if name in earlier.feeds and len(earlier.feeds[name].keys):
             _fill(feed, earlier.feeds[name], name in (Feed.OBSERVED, Feed.CURTAILED))
@@ -93,7 +103,7 @@ def _fill(feed: Vintages, old: Vintages, is_observed: bool) -> None:
 
 
 def _with_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, FloatArray]:
-    """An old feed's slots, runs and values, on another feed's grid."""
+    """An old feed's dated runs on another feed's grid: indices, issue times and values."""
     moments, runs = old.instants(slice(None)), old.issue_times(slice(None))
     order = np.lexsort((moments, runs))
     rows = moments[order], runs[order], old.values[order]

@@ -38,8 +38,7 @@ class Vendor(NamedTuple):
 
 
 def blend_entries(given: Any) -> tuple[list[str], list[Vendor]]:
-    """Split what `blend` was given into texts, which the option keeps, and frames, which it
-    cannot."""
+    """Split the values of `blend` into texts, which can be saved as an option, and frames."""
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
@@ -115,7 +114,10 @@ def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
 
 
 def _merge(history: History, name: str, runs: tuple[IntArray, IntArray, FloatArray]) -> bool:
-    """Add what `_runs` gave to a vendor's feed. Returns whether that changed."""
+    """Merge a vendor's period starts, issue times and quantiles into its feed; say if that changed.
+
+    Rows without issue times are dated to the present, if the feed already has dated runs.
+    """
     empty = Vintages(
         [f"q{level:g}" for level in LEVELS],
         history.period,
@@ -136,7 +138,10 @@ def _merge(history: History, name: str, runs: tuple[IntArray, IntArray, FloatArr
 def _runs(
     history: History, intake: Intake, name: str, source: Any
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """The start of each period that a run covers whole, that run's issue time, and its knots."""
+    """Read a vendor's file as the site's periods: their starts, issue times and quantiles.
+
+    The quantiles are (periods, `LEVELS`). Only periods that a run covers whole are kept.
+    """
     place = str(source) if isinstance(source, str) else f"--blend {name}"
     table = VendorTable(source, place, history, intake)
     knots = _knots(table.columns, table.coverage)
@@ -150,9 +155,10 @@ def _runs(
 def _by_period(
     history: History, times: IntArray, issued: IntArray, knots: FloatArray, step: int
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """A vendor's rows as means over the site's periods: their starts, issue times and knots.
+    """A vendor's rows as means over the site's periods: their starts, issue times and quantiles.
 
-    Rows are cut into pieces that fit both their step and the period. Only whole periods are kept.
+    `knots` has each row's quantiles, and `step` is a row's seconds. Rows are cut into pieces that
+    fit both that step and the period. Only whole periods are kept.
     """
     piece = math.gcd(step, history.period)
     pieces = pd.DataFrame(np.repeat(knots, step // piece, axis=0))
@@ -168,10 +174,10 @@ def _by_period(
 
 
 def _knots(columns: dict[str, FloatArray], coverage: float | None) -> FloatArray:
-    """A vendor's quantiles, at whatever levels, as quantiles at ours.
+    """A vendor's quantiles, at whatever levels, as quantiles at ours: shape (rows, `LEVELS`).
 
-    They are joined, and continued, by straight lines in the normal score. A point forecast gives
-    the same value at every level.
+    They are interpolated and extrapolated linearly in the levels' standard normal quantiles. A
+    point forecast, or a row with a quantile missing, gives its median at every level.
     """
     levels = {float(name[1:]): name for name in columns if name.startswith("q")} | {0.5: "median"}
     if coverage:

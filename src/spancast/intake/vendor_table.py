@@ -63,8 +63,9 @@ class VendorTable:
         self._check_sign(self.columns["median"])
 
     def _read(self, files: list[Table], options: ReadOptions) -> pd.DataFrame:
-        """Read the files. Dates that do not tell day from month are read as lies nearest the
-        readings."""
+        """Read the files. If day and month are in doubt, take the order that lies nearest the
+        readings.
+        """
         try:
             return read_forecast_table(files, options)
         except InputError:
@@ -77,8 +78,7 @@ class VendorTable:
         return min(tables, key=lambda one: np.abs(moments_of(one["time"]) - self.history.end).max())
 
     def _check_zone(self, times: pd.Series) -> None:
-        """Refuse stamps with an offset if the readings have no zone. UTC is let through, with a
-        note."""
+        """Refuse stamps with an offset if the readings have no zone. UTC passes, with a note."""
         if self.history.clock.zone is not None or times.dt.tz is None:
             return
         if any(stamp.utcoffset() for stamp in times.iloc[[0, -1]]):

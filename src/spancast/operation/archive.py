@@ -47,7 +47,11 @@ def is_archive(path: Path) -> bool:
 
 
 def keep(model: str | Path, table: bytes, weather_run: str | None = None) -> None:
-    """Add one forecast, as CSV with its header, unless it is there. The caller holds the lock."""
+    """Add one forecast, as CSV with its header, to a model's archive. The caller holds the lock.
+
+    A repeat adds nothing, and rows that a crash left out are completed. A different forecast for an
+    issue time that is already archived goes to the file of revisions.
+    """
     header, *rows = table.splitlines()
     header, stamp = header + _AUDIT_HEADER, _issued(rows[0])
     written = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -87,7 +91,11 @@ def _is_later(stamp: bytes, other: bytes) -> bool:
 
 
 def _file_for(model: str | Path, kind: str, header: bytes, stamp: bytes) -> Path:
-    """The first file that is new, or has these columns and this kind of stamp."""
+    """The first of a model's numbered archive files that is new, or that a forecast fits.
+
+    It fits one with the same `header`, whose issue times are as long as `stamp`: with an offset, or
+    without.
+    """
 
     def suits(path: Path) -> bool:
         try:
@@ -103,7 +111,10 @@ def _file_for(model: str | Path, kind: str, header: bytes, stamp: bytes) -> Path
 
 @contextmanager
 def _content(path: Path) -> Iterator[mmap.mmap | bytes]:
-    """The file's whole rows. One that a crash cut short was never delivered, and is dropped."""
+    """The file's whole rows, mapped in memory; no bytes if it does not exist.
+
+    A last row that a crash cut short was never delivered, and is cut off the file.
+    """
     if not path.exists():
         yield b""
         return
@@ -128,7 +139,11 @@ def _rows_issued_at(content: mmap.mmap | bytes, stamp: bytes, last_bytes: int) -
 
 
 def _append(path: Path, header: bytes, rows: bytes, packs_first: bool) -> None:
-    """Add rows, whole or not at all. Packing can be repeated after a crash, and doubles no row."""
+    """Add rows to an archive's file, whole or not at all.
+
+    With `packs_first`, the file is first gzipped under a name of its own, and a new one starts.
+    That can be repeated after a crash, and doubles no row.
+    """
     if packs_first:
         with path.open("rb") as old:
             _, row = old.readline(), old.readline()

@@ -34,6 +34,8 @@ def keep_day_ahead(
 
     `gate` is a local time such as "11:00". A hidden file holds the earliest issue time that may
     still replace the rows. The caller holds the model's lock.
+
+    `as_csv` turns rows into the file's bytes.
     """
     path = day_ahead_path(model)
     marker, issued = path.with_name(f".{path.name}.from"), int(rows["issued"][0])

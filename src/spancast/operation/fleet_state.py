@@ -69,13 +69,17 @@ class FleetState:
         return replace(readings, values=kept)
 
     def _filed_at(self, history: History, places: IntArray) -> FloatArray:
+        """What the site's file last said at these indices of the history's grid, or NaN."""
         start, step = self.filed_grid
         if step != history.step or (history.start - start) % step:
             return np.full(len(places), np.nan)
         return _at(self.filed, places + (history.start - start) // step)
 
     def _record(self, history: History, places: IntArray, values: FloatArray) -> None:
-        """A row that is dated over a week past the model's readings is left out, as a stray."""
+        """Remember the `values` that the site's file gives at these indices of the history's grid.
+
+        A row that is dated over a week past the model's readings is left out, as a stray.
+        """
         near = (places >= 0) & (places < len(history.values) + 7 * DAY // history.step)
         size = max(len(history.values), int(places[near].max(initial=-1)) + 1)
         self.filed = self._filed_at(history, np.arange(size)).astype(np.float32)

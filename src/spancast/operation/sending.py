@@ -57,7 +57,10 @@ def send_archives(url: str, models: Mapping[str, Path]) -> int:
 
 
 def _unsent(model: Path, issued: datetime | None, written: str) -> Iterable[Row]:
-    """The archived rows that a table may lack, if its newest was issued and written then."""
+    """The rows of a model's archive that the database may lack, with revisions in place of firsts.
+
+    `issued` and `written` are when the site's newest forecast there was issued and archived.
+    """
     first = (row for row in _written_from(model, ARCHIVE, written) if _utc(row["issued"]) != issued)
     issues: dict[tuple[str, str], Row] = {}
     for row in (*first, *_written_from(model, REVISIONS, written)):
@@ -66,7 +69,10 @@ def _unsent(model: Path, issued: datetime | None, written: str) -> Iterable[Row]
 
 
 def _written_from(model: Path, kind: str, written: str) -> Iterator[Row]:
-    """The rows of one kind of archive that were written at or after a time, file by file."""
+    """The rows that were archived at or after `written`, an ISO time in UTC, file by file.
+
+    `kind` is the archive or the revisions. Gzipped earlier parts are read as far back as needed.
+    """
     paths = takewhile(Path.exists, (archive_path(model, kind, number) for number in count(1)))
     for path in paths:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:

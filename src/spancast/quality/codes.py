@@ -20,9 +20,10 @@ def is_sentinel(values: FloatArray) -> BoolArray:
 
 
 def is_fill_value(values: FloatArray) -> BoolArray:
-    """Whether each value of a series (first axis) is a logger's code, or GRIB's or netCDF's.
+    """Whether each value of a series (first axis) stands for "missing", as -9999 or 9.999e20 do.
 
-    A series may pass smoothly through 9999 or 32767 on its way, and that value is then real.
+    Those are loggers' codes, and the fill values of GRIB and netCDF. A series may pass smoothly
+    through 9999 or 32767 on its way, and that value is then real.
     """
     step = np.abs(np.diff(values, axis=0, prepend=np.nan))
     passing = (step > 0) & (step < SMOOTH_STEP * values)

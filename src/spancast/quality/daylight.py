@@ -49,7 +49,11 @@ class Daylight:
 
     @classmethod
     def of(cls, middles: IntArray, power: FloatArray) -> Self:
-        """From readings in order, with the middle of each. Those of the night may be missing."""
+        """Find each day's first and last reading with power. `middles` are the readings' midpoints.
+
+        They are in order, in seconds from 1970, and those of the night may be missing. Days are
+        split at the plant's own midnight, half a day from its power-weighted mean time of day.
+        """
         lit = middles[power > LIT * np.quantile(power, 0.99)]
         days = (lit - round(circular_mean(middles, np.maximum(power, 0))) + DAY // 2) // DAY
         _, first, counts = np.unique(days, return_index=True, return_counts=True)
@@ -74,10 +78,12 @@ class Daylight:
 def power_in_the_dark(
     middles: IntArray, values: FloatArray, first: int, step: int, peak: float
 ) -> BoolArray:
-    """Which of a solar plant's readings, from `first` on, show power while the sun was down.
+    """Which of a solar plant's readings, from index `first` on, show power while the sun was down.
 
     Noon and the day's length come from the plant's own last two weeks, within what the season
-    allows. `middles` has the middle of each reading, and `peak` the plant's usual highest power.
+    allows. At a time of night when it usually gives some power, only much more counts. `middles`
+    has each reading's midpoint and `step` its length, in seconds. `peak` is the usual highest
+    power.
     """
     found = values[first:] > POWER_IN_THE_DARK * peak
     if not found.any():
@@ -102,16 +108,22 @@ def power_in_the_dark(
 
 
 def _longest_half_day(moments: IntArray) -> FloatArray:
-    """Seconds from noon to sunset, in the hemisphere that has summer (Cooper's declination)."""
+    """The most seconds from noon to sunset that any plant can have on these dates.
+
+    That is at `HIGHEST_LATITUDE`, in the hemisphere that has summer, by Cooper's formula for the
+    declination. Day 79 is the March equinox.
+    """
     declination = np.radians(23.45) * np.sin(2 * np.pi * (moments - 79 * DAY) / _YEAR)
     slope = np.tan(np.radians(HIGHEST_LATITUDE)) * np.abs(np.tan(declination))
     return np.asarray(np.arccos(-slope) * (DAY / (2 * np.pi)))
 
 
 def wrong_kind(middles: IntArray, values: FloatArray, is_solar: bool) -> str | None:
-    """Why readings cannot be a solar plant's or, if not `is_solar`, a wind farm's. Else None.
+    """Why readings cannot be a solar plant's or, if not `is_solar`, a wind farm's; else None.
 
-    It compares each hour of the day over all the days. A week of readings is needed.
+    The answer is a phrase such as "give power all night". It comes from the 10%, 50% and 90%
+    quantiles of each hour of the day, as shares of the peak, and needs a week of readings.
+    `middles` are the readings' times in seconds.
     """
     hours = middles % DAY // HOUR
     enough = np.flatnonzero(np.bincount(np.unique(middles // HOUR) % 24) >= DAYS_TO_JUDGE)
@@ -157,10 +169,11 @@ def clock_fault(
     location: tuple[float, float],
     step: int,
 ) -> str | None:
-    """Sentences, if the readings' noon is well off the sun's at `location` for part of a year.
+    """A warning if the readings' noon is well off the sun's at `location`; otherwise None.
 
-    `offsets` has the seconds by which the readings' clock was ahead of UTC on each day. The
-    sentences name the zones that would fit.
+    That must be so in a fifth of the last year's fortnights. The text names the time zones that
+    would fit, or a longitude of the other sign. `offsets` has the seconds by which the stamps were
+    ahead of UTC on each day, `has_zone` says whether they named a zone, and `step` is in seconds.
     """
     recent = np.flatnonzero(daylight.middles > daylight.middles[-1] - _YEAR)
     if len(recent) < DAYS_TO_JUDGE:
@@ -196,7 +209,11 @@ def _lateness(noons: FloatArray, longitude: float) -> float:
 
 
 def _fitting_zones(moments: IntArray, offsets: FloatArray, location: tuple[float, float]) -> str:
-    """The nearest zones, and the fixed offset, that best match these offsets from UTC."""
+    """Up to three time zones, joined by "or", that best match these offsets from UTC.
+
+    `offsets` are in seconds, one at each of the `moments`. The candidates are the zones near
+    `location`, and one fixed offset.
+    """
     solar = location[1] / 360 * DAY
     usual = round(float(solar + np.median(around_zero(offsets - solar))) / HOUR)
     usual = min(max(usual, -12), 14)
@@ -247,4 +264,5 @@ def _midmean(values: FloatArray) -> float:
 
 
 def _scatter(values: FloatArray) -> float:
+    """The sum of the absolute deviations from the median."""
     return float(np.abs(values - np.median(values)).sum())

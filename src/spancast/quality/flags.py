@@ -1,7 +1,8 @@
 """Flag the readings that a meter cannot have meant, or that show a generator held back.
 
 A flag depends on no later reading, so a backtest sees the flags that live operation saw. What
-recurs at the same time of day is the site's own habit, and is no longer flagged.
+recurs at the same time of day is normal for the site, and is no longer flagged. An "envelope" is
+the lowest and the highest reading that the site is known to give.
 """
 
 from dataclasses import dataclass
@@ -84,9 +85,12 @@ class Checks:
     def flags(
         self, values: FloatArray, earlier: IntArray, envelope: Envelope, accepted: BoolArray
     ) -> IntArray:
-        """Flags for the readings after those that `earlier` flags.
+        """The flags of the new readings: those of `values` after the ones that `earlier` has flags
+        for.
 
-        `envelope` is as of that point. `accepted` marks the readings that the user calls real.
+        `envelope` is the lowest and highest believed reading before them. `accepted` marks the
+        readings that the user calls real, which get no flag unless they are a logger's code far out
+        of range.
         """
         first = len(earlier)
         flags = np.zeros(len(values), np.uint8)
@@ -112,9 +116,10 @@ class Checks:
         return new
 
     def are_plainly_sound(self, values: FloatArray, first: int, envelope: Envelope) -> bool:
-        """The quick answer for an ordinary update: the few readings from `first` on get no flag.
+        """A quick test that the few readings from index `first` on need no flag.
 
-        That is so if they lie within the envelope, are off zero, and have moved.
+        They must lie within `envelope`, the range of the readings so far, be clear of zero, and not
+        continue a flat run. False only means that the full checks must decide.
         """
         if not first or len(values) - first >= self._flat_length:
             return False
@@ -138,15 +143,16 @@ class Checks:
 
     @property
     def _flat_length(self) -> int:
-        """How many places in a row make a flat stretch."""
+        """How many equal values in a row on the grid are too many to be chance."""
         fewest = FEWEST_FLAT * max(self.step, self.reading_step) // self.step
         return max(fewest, FLAT_AFTER // self.step + 1)
 
     def _held(self, values: FloatArray, first: int, low: FloatArray, high: FloatArray) -> BoolArray:
-        """Which of a generator's new readings show a stop or a setpoint.
+        """Which of a generator's readings, from index `first` on, show a stop or a setpoint.
 
-        A calm, a night and full power are flat by nature, but not for days. `low` and `high` are
-        the envelope before each new reading.
+        Those are runs of equal or nearly equal values. A calm, a night and full power are flat by
+        nature, and count only after days. `low` and `high` are the lowest and highest believed
+        reading before each new one.
         """
         needed = max(first - LONGEST_REST // self.step - 2 * self._flat_length, 0)
         values, first = values[needed:], first - needed
@@ -163,9 +169,11 @@ class Checks:
     def _stuck(
         self, values: FloatArray, first: int, low: FloatArray, high: FloatArray
     ) -> BoolArray:
-        """Which of a load's new readings show a meter that repeats one value.
+        """Which of a load's readings, from index `first` on, show a meter that repeats one value.
 
-        A load may be flat at its base or its top, and at any level at which it has been before.
+        A load may be flat at its base or its top for up to three days, and at a level at which it
+        has lately been flat at that time of day. `low` and `high` are the lowest and highest
+        believed reading before each new one.
         """
         new, runs, near = values[first:], run_lengths(values), SAME_LEVEL * self._span
         natural = (np.abs(new - self.usual[0]) <= near) | (new >= low + PLATEAU * (high - low))
@@ -178,7 +186,12 @@ class Checks:
         return stuck
 
     def _zeros(self, values: FloatArray, first: int) -> tuple[BoolArray, BoolArray]:
-        """Which of a load's readings are about zero, and which new ones show a dead meter."""
+        """Which of a load's readings are about zero, and which from index `first` on are a dead
+        meter's.
+
+        A meter is dead if the load collapses far below its usual lowest, or stays at zero for long.
+        That does not hold where it has lately been at zero at the same time of day.
+        """
         low, width = self.usual[0], ABOUT_ZERO * self._span
         about_zero = np.abs(values) <= max(width, COLLAPSE * low)
         if not about_zero[first:].any():
@@ -207,10 +220,11 @@ class Checks:
         envelope: Envelope,
         exempt: BoolArray,
     ) -> None:
-        """Flag spikes and lone codes from `position` on, in place.
+        """Flag spikes, and single loggers' codes, in `flags` from index `position` on, in place.
 
-        It walks from one suspect reading to the next, and widens the envelope by each that it
-        believes. Readings that are `exempt` are always believed.
+        A spike lies far outside `envelope`, the lowest and highest believed reading so far. The
+        search walks from one suspect to the next, and widens that range by each that it believes:
+        one that is `exempt`, or that earlier spikes show to be a new level or a recurring peak.
         """
         while position < len(values):
             stretch = slice(position, position + _CHUNK)
@@ -251,7 +265,11 @@ class Checks:
     def _is_real(
         self, values: FloatArray, flags: IntArray, at: int, absurd: bool, giant: bool
     ) -> bool:
-        """Whether earlier spikes show the one `at` this place to be a new level or a habit."""
+        """Whether earlier spikes show the one at index `at` to be a new level or a recurring peak.
+
+        An `absurd` one, several times the site's range away, needs more proof. A `giant` one, large
+        enough to be in another unit, is never a new level.
+        """
         first = max(at - HABIT_DAYS * DAY // self.step, 0)
         spikes = first + np.flatnonzero(flags[first:at] == Flag.SPIKE)
         earlier = Spikes(values[spikes], (at - spikes) * self.step, self.step)
@@ -263,7 +281,11 @@ class Checks:
 
 
 def usual_envelope(values: FloatArray, step: int, generates: bool) -> Envelope:
-    """The range of the readings, without their rarest extremes or a load's rare collapses."""
+    """The site's usual lowest and highest reading: the 0.5% and 99.5% quantiles.
+
+    Loggers' codes are left out, and so are a generator's wrapped registers and a load's rare
+    collapses to zero. `step` is in seconds.
+    """
     plain = values[np.isfinite(values) & ~is_sentinel(values)]
     if not len(plain):
         return 0.0, 0.0
@@ -289,7 +311,11 @@ def looks_like_a_generator(values: FloatArray, step: int) -> bool:
 def flag_readings(
     values: FloatArray, step: int, generates: bool | None = None, sun_from: int | None = None
 ) -> IntArray:
-    """Flags for a whole series. For a solar plant, `sun_from` is when its first reading starts."""
+    """The `Flag` of each reading of a whole series, on a regular grid of `step` seconds.
+
+    If `generates` is None, the readings decide whether they are a generator's. For a solar plant,
+    `sun_from` is when its first reading starts, in seconds from 1970.
+    """
     generates = looks_like_a_generator(values, step) if generates is None else generates
     usual = usual_envelope(values, step, generates)
     none = np.zeros(len(values), bool)
@@ -298,7 +324,7 @@ def flag_readings(
 
 
 def _running_envelope(values: FloatArray, envelope: Envelope) -> tuple[FloatArray, FloatArray]:
-    """The envelope just before each reading."""
+    """The lowest and the highest of the values before each one, starting from `envelope`."""
     low = np.fmin.accumulate(np.concatenate([envelope[:1], values[:-1]]))
     high = np.fmax.accumulate(np.concatenate([envelope[1:], values[:-1]]))
     return low, high
@@ -332,7 +358,11 @@ def _reaches(values: FloatArray, cap: FloatArray) -> BoolArray:
 
 
 def _flag_at_cap(flags: IntArray, at_cap: BoolArray, cap: FloatArray, full: FloatArray) -> None:
-    """Flag by the depth of the cap. A reading at a high one still shows strong weather."""
+    """Flag, in place, the readings `at_cap`, by how far the cap lies below `full` power.
+
+    Under a deep cap they are CAPPED. Under a slight one they still show strong weather, and are
+    only DERATED.
+    """
     real = at_cap & (flags <= Flag.HELD)
     flags[real & (cap < SLIGHT_CAP * full)] = Flag.DERATED
     flags[real & (cap < DEEP_CAP * full)] = Flag.CAPPED

@@ -31,9 +31,11 @@ def is_steady(values: FloatArray, length: int, share: float) -> BoolArray:
 def earlier_episodes(
     values: FloatArray, flat: FloatArray, places: IntArray, step: int, tolerance: float
 ) -> IntArray:
-    """In how many separate stretches the site was at each place's level, at that time of day.
+    """For the readings at the indices `places`, how many earlier flat runs were at the same level.
 
-    `flat` has the readings of flat stretches, and NaN elsewhere. A gap does not part a stretch.
+    Each of the last 15 days is looked at, at the same time of day. `flat` has the readings of flat
+    runs, and NaN elsewhere, and `tolerance` is in their unit. A run counts once, even across a gap,
+    and the reading's own run does not count. `step` is in seconds.
     """
     read = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     stretches = np.cumsum(np.diff(values[read], prepend=np.nan) != 0)
@@ -61,16 +63,20 @@ class Spikes:
         return np.asarray(np.abs(self.values - value) < share * larger)
 
     def make_a_level(self, value: float, patience: int) -> bool:
-        """Whether varying spikes of this size have lasted `patience` seconds: the site has
-        changed."""
+        """Whether spikes of about this value have gone on long enough to be the site's new level.
+
+        They must fill `patience` seconds out of twice as many, and vary, as a stuck logger's would
+        not.
+        """
         alike = self.values[self._near(value, 0.75) & (self.ages <= 2 * patience)]
         return len(alike) >= patience // self.step and len(np.unique(alike)) >= 3
 
     def recur(self, value: float, reading_step: int, strict: bool) -> bool:
-        """Whether peaks like this one came on enough earlier days to be a habit.
+        """Whether peaks of about this value came on enough earlier days to be normal for the site.
 
-        Peaks that last and keep their time of day need the fewest. If `strict`, single readings
-        never do: a logger's daily glitch also keeps its time.
+        Peaks that last an hour and keep their time of day need the fewest days. If `strict`, only
+        those count, since a logger's daily glitch also keeps its time. `reading_step` is the
+        meter's own step in seconds, if it is coarser than the grid's.
         """
         days, off_time = np.divmod(self.ages + DAY // 2, DAY)
         alike = self._near(value, 0.5) & (days > 0)

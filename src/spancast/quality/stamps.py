@@ -34,11 +34,12 @@ def start_of_padding(
     present: int | None,
     ends_the_day: bool,
 ) -> int | None:
-    """The first of the last rows that are zeros for times not yet read, as exports often add.
+    """The index at which an export's trailing zeros for times not yet read begin; else None.
 
-    Zeros are padding if they run on past the `present`. They also are if they come suddenly and
-    `ends_the_day` says that they run to midnight, at a site that is never at zero. `before` is the
-    reading before these rows, and `span` the site's range.
+    Zeros are such padding if they run on past the `present`, though after a gradual fall only from
+    then on. They also are if they come suddenly and `ends_the_day` says that they run to midnight,
+    at a site that is never at zero. `before` is the reading before these rows, and `span` the
+    site's range.
     """
     if not (zeros := int(np.logical_and.accumulate(values[::-1] == 0).sum())):
         return None
@@ -53,7 +54,9 @@ def start_of_padding(
 def clock_shift(known: FloatArray, places: IntArray, values: FloatArray, step: int) -> int:
     """The seconds by which readings that repeat `known` ones have moved; zero if they have not.
 
-    `places` are the new readings' positions in `known`, whose readings are `step` seconds apart.
+    `places` are the indices that the new `values` have in `known`, whose readings are `step`
+    seconds apart. A shift is found if 70% of their distinct values match under it, and at most half
+    without.
     """
     overlap = places < len(known)
     places, values = places[overlap][:_MOST_COMPARED], values[overlap][:_MOST_COMPARED]
@@ -73,10 +76,11 @@ def clock_shift(known: FloatArray, places: IntArray, values: FloatArray, step: i
 def count_rewritten(
     old: FloatArray, new: FloatArray, sound: BoolArray, span: float, step: int
 ) -> int:
-    """How many sound readings would change by much, if that is more than corrections explain.
+    """How many `sound` readings would change by much from `old` to `new`; 0 if a day's worth or
+    less.
 
-    Over a day's worth suggests another site's file. Zeros do not count, since they often stand in
-    for readings that come late.
+    More than that suggests another site's file. `span` is the site's range, and `step` is in
+    seconds. Old zeros do not count, since they often stand in for readings that come late.
     """
     count = np.count_nonzero(sound & (old != 0) & (np.abs(new - old) > REWRITTEN * span))
     return int(count) if count * step > DAY else 0

@@ -48,10 +48,10 @@ def readings_unit_change(
 ) -> str | None:
     """Whether new readings are a thousand times "larger" or "smaller" than the site's; else None.
 
-    They are judged together with the odd readings at the end of `known`, so that a feed of one row
-    at a time is caught too. `places` are their positions in `known`, and `size` is the site's
-    largest reading. `is_dead` says that the last known reading is flagged as a dead meter's: such
-    readings are not followed, so they need no refusal.
+    They are judged together with any tiny or huge readings at the end of `known`, so that a feed of
+    one row at a time is caught too. `places` are their indices in `known`, and `size` is the site's
+    largest reading. `is_dead` says that the last known reading is flagged as a dead meter's: tiny
+    readings after it are not followed, so they need no refusal.
     """
     magnitudes = np.abs(values)
     if magnitudes.max() <= OTHER_UNIT * size and magnitudes.min() > THOUSANDTH * size:
@@ -59,8 +59,10 @@ def readings_unit_change(
     overlap = places < len(known)
     old = known[places[overlap]]
     again, old = (one[np.abs(old) > SAME_LEVEL * size] for one in (values[overlap], old))
+    # Known readings have come again, a thousand times smaller.
     if len(old) and not (again == old).any() and np.isclose(1000 * again, old, rtol=0.01).any():
         return "smaller"
+    # Readings that fill an old gap stay tiny for longer than any calm.
     filling = magnitudes[overlap][np.isnan(known[places[overlap]])]
     outlasts_a_calm = len(filling) * step > 2 * LONGEST_REST and _are_several(filling)
     if outlasts_a_calm and _RUNNING * size < 1000 * filling.max() <= 1000 * THOUSANDTH * size:
@@ -84,7 +86,7 @@ def _are_several(values: FloatArray) -> bool:
 
 
 def _end_of_ordinary(values: FloatArray, size: float) -> int:
-    """The place after the last reading that is zero, or neither tiny nor huge."""
+    """The index after the last reading that is zero, or neither tiny nor huge beside `size`."""
     sizes = np.abs(values)
     ordinary = (sizes == 0) | ((sizes > THOUSANDTH * size) & (sizes <= OTHER_UNIT * size))
     return int(np.flatnonzero(ordinary).max(initial=-1)) + 1
@@ -95,6 +97,8 @@ def _are_thousandths(values: FloatArray, past: FloatArray, size: float, lasted: 
 
     A calm gives tiny readings too, so they must either carry on from the last real reading when
     multiplied, or be unlike every calm in the `past`.
+
+    `size` is the site's largest reading.
     """
     if np.nanmin(past, initial=0) < -_RUNNING * size:  # net load has both signs
         values, past = np.abs(values), np.abs(past)
@@ -176,7 +180,12 @@ def _conversions(quantity: Quantity) -> list[Conversion]:
 def _changed(
     column: Column, lasting: Conversion | None, speed_jump: tuple[int, Conversion] | None
 ) -> tuple[BoolArray, Conversion | None]:
-    """One column's rows in another unit, and their conversion if it lasts beyond the last row."""
+    """Which of a weather column's rows are in another unit, and the conversion if that goes on.
+
+    The change starts where `lasting`, a conversion from the last delivery, takes up, where known
+    values come again converted, or at a jump. `speed_jump` is the row and conversion found for all
+    the speeds together. Blocks of rows are then marked until the old unit fits better.
+    """
     found, values, quantity = np.zeros(len(column.values), bool), column.values, column.quantity
     if quantity is None or quantity not in (*WIND, *TEMPERATURES, DEW_POINT):
         return found, None
@@ -213,9 +222,10 @@ def _changed(
 
 
 def _suits_converted(given: FloatArray, before: FloatArray, conversion: Conversion) -> BoolArray:
-    """Whether each value is nearer, once converted, to the column's mean before its unit changed.
+    """Whether each value is nearer, once converted, to the mean of the recent values `before`.
 
-    Speeds are compared on a logarithmic scale.
+    Those are from before the unit changed. Speeds, whose conversions have no offset, are compared
+    on a logarithmic scale.
     """
     (factor, offset), recent = conversion, before[-30 * _BLOCK :]
     both, level = np.array([factor * given + offset, given]), recent.mean()
@@ -226,7 +236,10 @@ def _suits_converted(given: FloatArray, before: FloatArray, conversion: Conversi
 
 
 def _undoing(new: FloatArray, old: FloatArray, conversions: list[Conversion]) -> Conversion | None:
-    """The conversion that turns revised values back into nearly what they were, if there is one."""
+    """The conversion that turns `new` values back into nearly the `old` ones for the same times.
+
+    It is None if none of the `conversions` does, as for an ordinary revision of a forecast.
+    """
     if len(new) < FEWEST_COMPARED:
         return None
     change = np.abs(new - old).mean()
@@ -244,8 +257,11 @@ def _undoing(new: FloatArray, old: FloatArray, conversions: list[Conversion]) ->
 def _temperature_jump(
     column: Column, conversions: list[Conversion]
 ) -> tuple[int, Conversion] | None:
-    """The first row at which a conversion undoes both a step and the change in the mean around
-    it."""
+    """The first row at which a temperature seems to change its unit, and the conversion back.
+
+    The conversion must undo two thirds of both the step and the change between the means of 24 rows
+    on either side. The result is None if there is no such row.
+    """
     rows = np.flatnonzero(~np.isnan(column.values))
     values, near = column.values[rows], np.abs(np.diff(column.moments[rows])) <= 2 * DAY
     for at in np.flatnonzero((np.abs(np.diff(values)) > TEMPERATURE_JUMP) & near) + 1:
@@ -302,8 +318,10 @@ def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
 
 
 def _outlasts_any_spell(moments: IntArray, speeds: FloatArray, at: int) -> bool:
-    """Whether the mean speed from this row on is well beyond that of every earlier storm or
-    calm."""
+    """Whether the mean speed from row `at` on is 1.3 times beyond that of every earlier week.
+
+    No storm or calm explains that. It needs four weeks before that row, and one after it.
+    """
     if not moments[0] + 4 * LONGEST_STORM < moments[at] < moments[-1] - LONGEST_STORM:
         return False
     known = ~np.isnan(speeds[:at])

@@ -74,7 +74,11 @@ def is_plainly_sound(
 
 
 def impossible(column: Column) -> BoolArray:
-    """The values outside what occurs on Earth, in any unit that suits the column's usual ones."""
+    """Which of a weather column's values lie outside what occurs on Earth.
+
+    Its unit may be unknown, so the range is that of all the units in which its median is possible.
+    Wind far above the column's own usual speeds is impossible too.
+    """
     quantity, values, usual = column.quantity, column.values, column.usual
     if quantity is None or not len(usual):
         return np.zeros(len(values), bool)
@@ -94,9 +98,10 @@ def impossible(column: Column) -> BoolArray:
 
 
 def frozen(columns: list[Column]) -> list[BoolArray]:
-    """For each column, the rows in which its source had frozen or gone blank.
+    """For each weather column, the rows in which its source had frozen or gone blank.
 
     Wind and temperature never stand still for a day, nor several of them together for hours.
+    Irradiance and humidity do not suddenly fall to zero for a day.
     """
     found = [np.zeros(len(column.values), bool) for column in columns]
     restless = [at for at, column in enumerate(columns) if column.quantity in _RESTLESS]
@@ -120,10 +125,10 @@ def frozen(columns: list[Column]) -> list[BoolArray]:
 
 
 def _suddenly_zero(column: Column) -> BoolArray:
-    """The rows of a day at about zero, right after bright ones. A northern winter darkens by
-    degrees.
+    """The rows of a day or more at about zero that follow high values in the last three days.
 
-    This also finds watts that have become kilowatts, and per cent that is now a share.
+    A northern winter darkens by degrees, and so passes. This also finds watts that have become
+    kilowatts, and per cent that is now a share.
     """
     values, top = column.values, np.max(column.usual)
     zeros = np.where(np.abs(values) <= DIM * top, 0, np.nan)[:, None]
@@ -136,9 +141,11 @@ def _suddenly_zero(column: Column) -> BoolArray:
 
 
 def _flat_for(column: Column, values: FloatArray, seconds: int, stepwise: bool = True) -> BoolArray:
-    """The rows of each stretch without change that lasts so long.
+    """Which rows lie in a run of at least `seconds` in which no column of `values` changes.
 
-    If `stepwise`, the column may repeat each value of a coarser source, which is no fault.
+    `values` is (rows, columns), and `column` gives the rows' times and weather runs. If `stepwise`,
+    the source may repeat each value of a coarser one, so a run must be three times its usual
+    length.
     """
     same = (values[1:] == values[:-1]).all(axis=1) & (np.diff(column.runs) == 0)
     if not stepwise:  # two nights, with the day between missing
@@ -172,7 +179,10 @@ def looks_measured(column: FloatArray, readings: FloatArray) -> bool:
 
 
 def _surprises(hourly: FloatArray) -> FloatArray:
-    """How each hour differs from the mean of its neighbours, less what is usual at that hour."""
+    """How each hour differs from its neighbours, less what is usual at that hour of the day.
+
+    That is the second difference, less its mean at the same hour within each block of ten days.
+    """
     bends = np.diff(hourly, 2, prepend=np.nan, append=np.nan).reshape(-1, _PROFILE_DAYS, 24)
     known = np.maximum((~np.isnan(bends)).sum(axis=1, keepdims=True), 1)
     return np.asarray((bends - np.nansum(bends, axis=1, keepdims=True) / known).ravel())
