@@ -160,6 +160,7 @@ class PeakScores:
     """
 
     def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
+        """Find each local day's actual peak and low, and set up the empty sums."""
         self._model, self._outcomes = model, outcomes
         self._error = PairedLoss(outcomes, "last_week")
         self._briers = {side: BrierScore(outcomes) for side in model.options.thresholds}

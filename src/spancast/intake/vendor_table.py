@@ -37,6 +37,11 @@ class VendorTable:
     """
 
     def __init__(self, source: Any, place: str, history: History, intake: Intake) -> None:
+        """Read `source`, which messages call `place`, in the site's time zone and unit.
+
+        The site's --where applies if the file has its column, and weather columns are dropped.
+        Values given as shares, as negative generation or for several sites are refused.
+        """
         self.place, self.history = place, history
         zone = history.clock.zone
         files = tables_of(source, ReadOptions(tz=zone))

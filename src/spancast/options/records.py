@@ -48,6 +48,10 @@ class ForecastOptions(declared.Wind, declared.Load, _Record):
     """What is forecast."""
 
     def __post_init__(self) -> None:
+        """Convert each option, and refuse those that contradict each other or pass a limit.
+
+        A negative `threshold` becomes `threshold_low`, unless that is given too.
+        """
         super().__post_init__()
         period = seconds(self.period)
         if self.ramp and ramp_parts(self.ramp)[2] % period:

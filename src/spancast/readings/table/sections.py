@@ -66,6 +66,7 @@ def within_days(data: bytes) -> list[slice]:
     places = sum(bool(re.search(rb"\d", line)) for line in below)
 
     def is_series(section: slice) -> bool:
+        """Whether a table has several rows for a location, less than a day apart."""
         lines = data[section].strip().split(b"\n", places + 1)[1:]
         if len(lines) <= places:
             return False
