@@ -23,9 +23,11 @@ _FLEET_FLAGS = {"out", "jobs", "issued", "test-from", "pages", "cluster", "to"}
 _QUERY_PARAMETERS = {"accept", "issued", "withdraw"}
 
 # The word after an option is its value if it could not be an ordinary word of the sentence: it has
-# a digit, a capital or a sign in it, or a colon follows it, or it is one of these choices.
+# a digit, a capital or a sign in it, or a colon follows it, or it is one of these choices. A date
+# and its time of day are one value, and so is text in double quotes.
 _CHOICES = "start|end|point|comma|first|last|mean|paper|default|wind|solar|load|full|brief|now"
-_VALUE = rf"""(?!--|["(])(?:[a-z]*[^a-z\s,.:;)]\S*?|[a-z]+\.\w\S*?|[a-z]+(?=:)|{_CHOICES})"""
+_WORD = rf"""(?!--|["(])(?:[a-z]*[^a-z\s,.:;)]\S*?|[a-z]+\.\w\S*?|[a-z]+(?=:)|{_CHOICES})"""
+_VALUE = rf"""[\d-]{{10}} \d\d:\d\d\S*?|"[^"]*"|{_WORD}"""
 _WORD_END = r"(?=[,.:;)]*(?:\s|$))"
 _OPTION = re.compile(
     rf'"[^"]*"|(?<![^\s(])--(?P<name>[a-z][a-z-]*)(?: (?P<value>{_VALUE}))?{_WORD_END}'
@@ -45,7 +47,7 @@ def spelled(message: str, interface: Interface) -> str:
         key = name.replace("-", "_")
         if interface is Interface.HTTP and name in _QUERY_PARAMETERS:
             return f"?{key}={value or ''}"
-        literal = value if not value or re.fullmatch(r"-?[\d.]+", value) else f'"{value}"'
+        literal = value if not value or re.fullmatch(r'-?[\d.]+|".*"', value) else f'"{value}"'
         if interface is Interface.PYTHON:
             return f"{key}={literal or ''}"
         return f"{key} = {literal} in sites.toml" if literal else f"`{key}` in sites.toml"

@@ -124,6 +124,11 @@ def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None
     named = named[indexed:] + [
         (f"{title} (index)" if title in taken else title, cells) for title, cells in named[:indexed]
     ]
+    # Stamps may be held by Arrow or as categories, whose types do not show pandas the zone.
+    named = [
+        (title, pd.DatetimeIndex(cells) if _holds_stamps(cells) else cells)
+        for title, cells in named
+    ]
     zones = {
         title: zone_name(zone)
         for title, cells in named
@@ -150,6 +155,10 @@ def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
     return [(title, cells) for title, (_, cells) in zip(titles, frame.items(), strict=True)]
 
 
+def _holds_stamps(column: Any) -> bool:
+    return bool(getattr(column.dtype, "categories", column).dtype.kind == "M")
+
+
 def _title(label: Hashable, otherwise: str) -> str:
     """A column's label as text. The levels of a MultiIndex are joined by spaces."""
     if isinstance(label, tuple):
@@ -169,10 +178,9 @@ def _cells(column: Any) -> Column:
             return np.asarray(column.to_numpy(), float)
         return np.asarray(column.to_numpy(float, na_value=np.nan))
     if isinstance(column.dtype, pd.PeriodDtype):
-        column, kind = pd.PeriodIndex(column).to_timestamp(), "M"
-    if kind == "M":
-        is_index = isinstance(column, pd.DatetimeIndex)
-        return whole_seconds(column if is_index else pd.DatetimeIndex(column))
+        column = pd.PeriodIndex(column).to_timestamp()
+    if isinstance(column, pd.DatetimeIndex):
+        return whole_seconds(column)
     codes, labels = pd.factorize(
         column if isinstance(column.dtype, pd.CategoricalDtype) else _as_strings(column)
     )

@@ -137,7 +137,8 @@ def _telling_column(table: Table, places: IntArray, times: set[int], share: floa
             continue
         codes, labels = table.labels(at)
         here = [labels[code] for code in dict.fromkeys(codes[rows].tolist())]
-        if len(here) > 1 and len(labels) <= 2 * len(here) + 2:
+        is_measured = table.columns[at].dtype.kind == "f" and "." in "".join(here)
+        if len(here) > 1 and len(labels) <= 2 * len(here) + 2 and not is_measured:
             merit = (len(here), table.columns[at].dtype.kind == "S")
             if best is None or merit > best[0]:
                 option = names.quoted(f"{name}={here[0]}")
