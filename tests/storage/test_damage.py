@@ -1,6 +1,8 @@
 """One bad byte in a model file does not lock away the readings."""
 
 import os
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -84,3 +86,18 @@ def test_damage_that_left_the_files_time_alone_is_mended_by_the_next_update(path
     with collected() as notes, opened(path) as model:
         update(model, path, news(2))
     assert "model-damaged" in [note.code for note in notes] and not load(path)[1]
+
+
+@pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
+@pytest.mark.parametrize("cut", [1, 300])
+def test_a_file_from_before_spares_gives_its_readings_when_its_tail_is_cut(tmp_path, cut):
+    old = Path(__file__).parents[1] / "fixtures" / "v2-load-default.spancast"
+    (path := tmp_path / old.name).write_bytes(old.read_bytes()[:-cut])
+    model, said = load(path)
+    assert "is damaged" in said and ("Nothing was lost" in said or cut > 1)
+    assert model.readings.equals(load(old)[0].readings)
+
+
+def test_a_loaded_model_can_be_pickled_and_then_saved_where_it_came_from(path):
+    model = pickle.loads(pickle.dumps(sc.load(path))).update(news(2)).save(path)
+    assert sc.load(path).predict().to_frame().equals(model.predict().to_frame())

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from spancast.notes import Note, tell
 from spancast.storage import format_1
 from spancast.storage.atomic import copy_file, keep_copy, remove_drafts
-from spancast.storage.codec import Decoder, Encoder, Parts, arrays_in
+from spancast.storage.codec import Parts, arrays_in
 from spancast.storage.damage import DamagedFile, ModelFileError, foreign, refusing_damage, too_new
-from spancast.storage.hints import outline
 from spancast.storage.locks import locked
 from spancast.storage.parts import MAGIC, Changes, PartFile, commits_in, current_header, write_parts
 
@@ -189,24 +188,3 @@ def _emptied(table: Any, parts: dict[str, bytes]) -> bool:
     for name, _, shape, _ in arrays_in(table):
         parts[name], shape[0] = b"", 0
     return True
-
-
-State = TypeVar("State")
-
-
-def write_snapshot(path: Path, state: Any) -> None:
-    """Save any tree of dataclasses in a file like a model's, for a result that can be made
-    again."""
-    encoder, kind = Encoder({}), type(state)
-    document = {"fields_of": outline(kind, {}), "state": encoder.encode(state, kind)}
-    write_model(path, document, encoder.parts)
-
-
-def read_snapshot(path: Path, kind: type[State]) -> State:
-    """Read what `write_snapshot` wrote. One whose class has changed since is refused."""
-    file = read_model(path)
-    with refusing_damage(path):
-        if file.document.get("fields_of") != outline(kind, {}):
-            raise ModelFileError(f"{path}: another release wrote this. Run the command again.")
-        state: State = Decoder({}, file.parts).decode(file.document["state"], kind)
-        return state

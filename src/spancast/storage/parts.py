@@ -11,14 +11,15 @@ even if it is made during a save or after a kill. SQLite needs its journal besid
 If the header or the index is damaged, or the tail is cut off, the spares are found by their magic.
 """
 
+import json
 import os
 import re
 import struct
 import weakref
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import starmap
+from itertools import chain, starmap
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -58,7 +59,7 @@ class PartFile:
     def __init__(self, file: BinaryIO, name: str) -> None:
         """Takes over the open file."""
         self.name, self._file = name, file
-        self._close = weakref.finalize(self, file.close)
+        self._close: Callable[[], object] | None = weakref.finalize(self, file.close)
         self._contents: dict[str, bytes] = {}
         self.header = _header_of(file)
         _, self.version, place, length, checksum = _HEADER.unpack(self.header)
@@ -91,7 +92,13 @@ class PartFile:
         """Check every part now, and let go of the file."""
         for name in self._parts:
             self[name]
-        self._close()
+        if self._close:
+            self._close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle holds every part, and so needs no open file."""
+        self.read_all()
+        return vars(self) | {"_file": None, "_close": None}
 
     def is_as_saved(self) -> bool:
         """Whether nothing but a save has written to the file, by its time of change."""
@@ -187,9 +194,20 @@ def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
     those of its parts that pass their checksums, and whether it was the last one saved."""
     check_size(path, path.stat().st_size // (_MOST_TIMES_LIVE + 1), 0)
     content = path.read_bytes()
+    for version, index, is_last in chain(_checked_indexes(content), _indexes_before_cut(content)):
+        parts = dict[str, bytes]()
+        check_size(path, _size(index["parts"]), 0)
+        for name, (checksum, size, pieces) in index["parts"].items():
+            if sum(map(_LENGTH, pieces)) == size:
+                part = b"".join(content[start : start + length] for start, length in pieces)
+                parts |= {name: part} if zlib.crc32(part) == checksum else {}
+        yield version, index["document"], parts, is_last
+
+
+def _checked_indexes(content: bytes) -> Iterator[tuple[int, Any, bool]]:
+    """The format and index of each commit whose header or spare is sound, and if it is the last."""
     headers = [found.start() for found in re.finditer(re.escape(MAGIC), content)]
     seen, last_checksum = set(), _HEADER.unpack(content[: _HEADER.size].ljust(_HEADER.size))[4]
-    # A file from before spares were written has only its own header, which names the newest index.
     for at in [at for at in headers[:1] if at == 0] + [at for at in headers[::-1] if at]:
         _, version, place, length, checksum = _HEADER.unpack(
             content[at:][: _HEADER.size].ljust(_HEADER.size)
@@ -199,16 +217,29 @@ def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
             continue
         text = zlib.decompressobj().decompress(text, MAX_JSON_BYTES) if at else text
         is_last = content.endswith(text) or zlib.crc32(text, version) == last_checksum
-        if text in seen:
-            continue
-        seen.add(text)
-        index, parts = orjson.loads(text), dict[str, bytes]()
-        check_size(path, _size(index["parts"]), 0)
-        for name, (checksum, size, pieces) in index["parts"].items():
-            if sum(map(_LENGTH, pieces)) == size:
-                part = b"".join(content[start : start + length] for start, length in pieces)
-                parts |= {name: part} if zlib.crc32(part) == checksum else {}
-        yield version, index["document"], parts, is_last
+        if text not in seen:
+            seen.add(text)
+            yield version, orjson.loads(text), is_last
+
+
+def _indexes_before_cut(content: bytes) -> Iterator[tuple[int, Any, bool]]:
+    """The same for a file that has lost its tail, and was saved before spares were written.
+
+    Its indexes are found by how they start. A cut changes no byte before it, so they need no
+    checksum, and the one that it runs through still has its document and its first parts.
+    """
+    _, version, place, length, _ = _HEADER.unpack(content[: _HEADER.size].ljust(_HEADER.size))
+    at = len(content) if len(content) < place + length else 0
+    while (at := content.rfind(b'{"document":', 0, at)) > 0:
+        text = content[at : at + MAX_JSON_BYTES]
+        if at == place:
+            text = text[: max(text.rfind(b"]]]"), text.rfind(b"[]]")) + 3] + b"}}"
+        with suppress(ValueError):
+            yield (
+                version,
+                json.JSONDecoder().raw_decode(text.decode(errors="replace"))[0],
+                at == place,
+            )
 
 
 def current_header(path: Path) -> bytes:
