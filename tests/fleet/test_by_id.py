@@ -33,7 +33,7 @@ def test_a_forecast_has_every_sound_site_and_names_the_other(table, tmp_path, ca
     assert rows.columns[0] == "feeder" and list(rows["feeder"].unique()) == ["007", "7", "'=x"]
     alone = sc.LoadForecaster(horizon="6h").fit(LOADS["7"]).predict().to_frame()
     assert rows["upper"][rows["feeder"] == "7"].tolist() == pytest.approx(
-        alone["upper"].tolist(), 1e-4
+        alone["upper"].tolist(), 1e-12
     )
     assert pd.read_csv(tmp_path / "f.overloads.csv")["chance"].tolist() == [1, 1, 1]
 

@@ -56,7 +56,7 @@ def test_a_cluster_that_loses_a_worker_gives_what_the_local_run_does(tmp_path):
     assert names_in(out) == names_in(local)
     for path in local.glob("*/forecast.csv"):
         tables = (pd.read_csv(one) for one in (path, out / path.relative_to(local)))
-        pd.testing.assert_frame_equal(*tables, rtol=1e-3)
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
 @pytest.mark.slow

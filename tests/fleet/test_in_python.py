@@ -42,7 +42,9 @@ def test_each_site_gets_what_it_would_get_alone():
     for name, load in LOADS.items():
         alone = sc.Forecaster(**OPTIONS | own.get(name, {})).fit(load[:END])
         expected = alone.update(load[END : END + 3]).predict().to_frame()
-        pd.testing.assert_frame_equal(rows_of(frame, name)[list(expected)], expected, rtol=1e-3)
+        pd.testing.assert_frame_equal(
+            rows_of(frame, name)[list(expected)], expected, check_exact=True
+        )
     assert rows_of(frame, "a")["q0.25"].isna().all()
 
 
@@ -99,11 +101,13 @@ def test_python_and_the_command_share_one_folder(tmp_path):
     for name, folder in [("a", "a"), ("c/7", "c%2F7"), ("all", "all")]:
         table = pd.read_csv(out / folder / "forecast.csv")
         np.testing.assert_allclose(
-            table["upper"], rows_of(expected.to_frame(), name)["upper"], 1e-4
+            table["upper"], rows_of(expected.to_frame(), name)["upper"], 1e-12
         )
         paths = pd.read_csv(out / folder / "forecast.scenarios.csv")["value"]
-        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"], 1e-3)
-    pd.testing.assert_frame_equal(sc.load(out).predict().to_frame(), expected.to_frame(), rtol=1e-3)
+        np.testing.assert_allclose(paths, rows_of(expected.scenarios(), name)["value"], 1e-12)
+    pd.testing.assert_frame_equal(
+        sc.load(out).predict().to_frame(), expected.to_frame(), check_exact=True
+    )
 
     outdated = sc.load(out)
     sc.load(out).update(long(END + 2, END + 4)).save(out)
@@ -117,9 +121,9 @@ def test_other_weather_moves_the_sites_and_their_total_and_changes_no_model():
     fleet = fleet_of(groups={"all": list(LOADS)}).fit(long(), weather)
     usual, cold = fleet.predict().to_frame(), fleet.predict(weather=weather - 8).to_frame()
     alone = fleet["a"].predict(weather=weather - 8).to_frame()
-    np.testing.assert_allclose(rows_of(cold, "a")["mean"], alone["mean"], 1e-3)
+    np.testing.assert_allclose(rows_of(cold, "a")["mean"], alone["mean"], 0)
     summed = sum(rows_of(cold, name)["mean"] for name in LOADS)
-    np.testing.assert_allclose(rows_of(cold, "all")["mean"], summed, 1e-3)
+    np.testing.assert_allclose(rows_of(cold, "all")["mean"], summed, 1e-5)
     assert not cold.equals(usual) and fleet.predict().to_frame().equals(usual)
 
 
@@ -183,4 +187,40 @@ def test_sites_fitted_in_other_processes_go_on_in_this_one():
         fleet_of(jobs=jobs).fit(long()).update(long(END, END + 1)).predict().to_frame()
         for jobs in (1, 2)
     ]
-    pd.testing.assert_frame_equal(*frames, rtol=1e-3)
+    pd.testing.assert_frame_equal(*frames, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table.astype({"feeder": "category", "time": "category"}),
+        lambda table: table.astype({"feeder": float}),
+        lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
+        lambda table: table.set_index(["feeder", "time"]),
+    ],
+    ids=["categories", "floats", "arrow", "index"],
+)
+def test_a_frames_types_change_neither_its_stamps_nor_its_ids(convert):
+    table = long(0, 96, {3: LOADS["a"], 12: LOADS["b"]})
+    found, expected = (
+        fleet_of(threshold=500).fit(one).predict() for one in (convert(table), table)
+    )
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+    assert set(found.overloads()["site"]) == {3, 12}
+
+
+def test_a_site_that_joined_without_weather_takes_it_up_when_it_comes():
+    town = generated.town_load(DAYS + 2, seed=0, tz="Europe/Berlin")
+    weather = town.drop(columns="load")
+    fleet = fleet_of().fit(long(loads={"a": town["load"]}), weather)
+    fleet.update(long(loads={"new": town["load"]})).update(weather=weather)
+    frame = fleet.predict().to_frame()
+    assert not fleet.failed and set(frame["source"]) == {"readings+weather"}
+    np.testing.assert_allclose(rows_of(frame, "new")["mean"], rows_of(frame, "a")["mean"], 1e-3)
+
+
+def test_plans_that_name_their_sites_under_another_title_are_not_given_to_all():
+    fleet = fleet_of().fit(long(0, 96))
+    plans = pd.DataFrame({"asset": ["b"], "start": "2024-01-05", "end": "2024-01-06", "shift": 9})
+    with pytest.raises(sc.InputError, match='names sites in "asset"'):
+        fleet.update(plans=plans)

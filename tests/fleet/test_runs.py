@@ -157,6 +157,12 @@ def test_a_backtest_scores_each_site_resumes_and_leaves_the_live_files(fleet, mo
     written(fleet / "s1.csv", feed(1)[["load"]][: FITTED + 1])
     assert run(fleet, "--test-from", "2024-01-27") == 0 and tested == [[str(fleet / "s1.csv")]]
 
+    sites = (fleet / "sites.toml").read_text()
+    (fleet / "sites.toml").write_text(sites.replace("[defaults]", '[defaults]\nplans = "p.csv"'))
+    (fleet / "p.csv").write_text("start,end,shift\n2024-01-28,2024-01-29,5000\n")
+    assert run(fleet, "--test-from", "2024-01-27") == 0
+    assert pd.read_csv(fleet / "out/s0/forecasts.csv")["median"].max() > 5000
+
 
 @pytest.mark.slow
 def test_a_job_that_kills_its_process_stops_no_other():

@@ -101,7 +101,7 @@ def test_a_fleet_keeps_its_bids_and_lists_its_overloads_first(tmp_path):
             periods["median"].agg(extreme), abs=np.ptp(periods["median"]) / 4
         )
     pd.testing.assert_frame_equal(
-        sc.load(tmp_path).predict().overloads(), listed, check_dtype=False, rtol=1e-3
+        sc.load(tmp_path).predict().overloads(), listed, check_dtype=False, rtol=1e-12
     )
     page = (tmp_path / "fleet.html").read_text()
     assert "may be overloaded" in page and page.index("Overloads,") < page.index("Sites, worst")

@@ -39,6 +39,10 @@ def fitted():
     return models
 
 
+LAST_DIGIT = 2e-6
+"""Among unlike sites, single precision can move the last of a value's six or seven digits."""
+
+
 def updated_together(models):
     untils = [take_data(one, site[0][FITTED:]) for one, site in zip(models, SITES, strict=True)]
     return advance_all(models, untils)
@@ -49,11 +53,9 @@ def test_a_batch_gives_each_site_its_own_forecast_and_track_record(fitted):
     assert updated_together(models) == [None] * len(SITES)
     for model, found, (series, options) in zip(models, predict_all(models), SITES, strict=True):
         alone = sc.Forecaster(**options).fit(series[:FITTED]).update(series[FITTED:])
-        # The load network runs in single precision, which rounds by the size of its batch.
-        close = {"atol": 3e-4 * np.ptp(series), "rtol": 0}
-        pd.testing.assert_frame_equal(found.to_frame(), alone.predict().to_frame(), **close)
+        pd.testing.assert_frame_equal(found.to_frame(), alone.predict().to_frame(), rtol=LAST_DIGIT)
         records = (one.track_record().drop(columns="score") for one in (model, alone))
-        pd.testing.assert_frame_equal(*records, **close)
+        pd.testing.assert_frame_equal(*records, rtol=LAST_DIGIT)
 
 
 def test_a_site_that_fails_in_the_middle_of_a_batch_stops_no_other(fitted):
@@ -66,7 +68,7 @@ def test_a_site_that_fails_in_the_middle_of_a_batch_stops_no_other(fitted):
     found = predict_all(models)
     assert isinstance(found.pop(4), Exception)
     for own, wanted in zip(found, predict_all(sound[:4] + sound[5:]), strict=True):
-        np.testing.assert_allclose(own.rows["upper"], wanted.rows["upper"], atol=0.3)
+        np.testing.assert_allclose(own.rows["upper"], wanted.rows["upper"], LAST_DIGIT)
 
 
 def test_issuing_changes_none_of_its_arguments(fitted):

@@ -164,3 +164,34 @@ def test_a_switched_load_is_forecast_as_if_it_had_not_been_and_then_moved(shift,
     assert np.array_equal(result.model.readings["load"], switched)
     record = result.model.track_record()
     assert np.allclose(record["actual"], switched[record["time"]])
+
+
+SWITCHED = town_load(16).load
+SWITCHED.iloc[12 * 24 :] += 400
+TRANSFER = pd.DataFrame({"start": SWITCHED.index[[12 * 24]], "end": "2024-02-01", "shift": 400})
+
+
+@pytest.mark.parametrize("told", [{}, {"issued": "2024-01-14 09:20"}], ids=["undated", "dated"])
+def test_switching_that_is_told_afterwards_is_taken_out_of_the_earlier_readings(told):
+    readings, late = SWITCHED[: 14 * 24], TRANSFER.assign(**told)
+    expected = sc.LoadForecaster().fit(readings, plans=TRANSFER).predict().to_frame()["median"]
+    fitted = sc.LoadForecaster().fit(readings, plans=late)
+    updated = sc.LoadForecaster().fit(readings[:-6]).update(readings[-6:], plans=late)
+    for model in (fitted, updated):
+        assert np.allclose(model.predict().to_frame()["median"], expected, rtol=0.005)
+
+
+def test_a_backtest_learns_of_late_switching_when_a_live_model_does():
+    late, first = TRANSFER.assign(issued="2024-01-14 09:20"), 13 * 24 + 6
+    readings, model = SWITCHED[: first + 22], sc.LoadForecaster(horizon="3h")
+    tested, blind = (
+        sc.backtest(model, readings, test_from=readings.index[first], plans=plans).forecasts
+        for plans in (late, None)
+    )
+    before = tested["issued"] < "2024-01-14 09:20"
+    assert before.sum() == 12 and np.allclose(tested["median"][before], blind["median"][before])
+    model.fit(readings[:first], plans=late)
+    for hour in range(first, first + 21):
+        live = model.update(readings[hour : hour + 1]).predict().to_frame()
+        own = tested[tested["issued"] == live["issued"][0]]
+        assert np.array_equal(own[["lower", "upper"]], live[["lower", "upper"]])

@@ -58,28 +58,23 @@ def test_every_reading_is_held_in_whatever_order_it_came(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_arrays_and_frames_leave_the_same_history_row_by_row_or_at_once(seed):
-    from spancast.intake.delivery import Delivery
-
+def test_the_quick_way_for_ordinary_rows_leaves_the_same_history_as_the_full_checks(seed):
     rng = np.random.default_rng(seed)
     table = town_load(25, tz=rng.choice([None, "Asia/Tokyo"]), seed=seed)
     odd = rng.integers(500, 570, 6)
     table.iloc[odd[:3], 0] *= rng.choice([0, 5, 1.3, np.nan], 3)
     table.iloc[odd[3:], 1] = rng.choice([-9999, 500, 3.5], 3)
     options = {"kind": "load", "column": "load", "known_ahead": "temperature"}
-    by_frames, by_arrays = Site(table[:480], **options), Site(table[:480], **options)
-    by_frames.intake._append_ordinary = lambda *_: False
+    checked, quick = Site(table[:480], **options), Site(table[:480], **options)
+    checked.intake._append_ordinary = lambda *_: False
     for at in range(480, 570):
         rows = table[at - 1 : at + 6].assign(load=table.load[: at + 1])
-        starts = rows.index.to_numpy("datetime64[s]").astype(np.int64)
-        columns, zone = {"temperature": rows.temperature.to_numpy()}, by_arrays.history.clock.zone
-        arrays = Delivery(starts, np.full(7, 3600), rows.load.to_numpy(), columns, zone)
-        by_frames.take(rows), by_arrays.take(arrays)
-    one, other = by_frames.history, by_arrays.history
+        checked.take(rows), quick.take(rows)
+    one, other = checked.history, quick.history
     assert np.array_equal(one.values, other.values, equal_nan=True)
     assert np.array_equal(one.flags, other.flags) and one.highest(2**40) == other.highest(2**40)
-    assert np.array_equal(*(site.ahead(table.index) for site in (by_frames, by_arrays)), True)
-    assert by_frames.intake.habits.last == by_arrays.intake.habits.last
+    assert np.array_equal(*(site.ahead(table.index) for site in (checked, quick)), True)
+    assert checked.intake.habits.last == quick.intake.habits.last
 
 
 def test_a_coarser_export_fills_a_gap_until_the_finer_readings_come():

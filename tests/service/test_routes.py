@@ -276,6 +276,20 @@ def test_one_post_serves_many_sites_and_a_bad_one_stops_no_other(tmp_path):
         assert nameless.status_code == 422 and "tell the sites apart" in nameless.text
 
 
+def test_one_post_gives_each_site_its_own_plans(tmp_path):
+    assert command("fleet", listed(tmp_path, 2), "--out", tmp_path / "out", "--jobs", 1) == 0
+    start, _, end = news(0, 3).index.astype(str)
+    with TestClient(create_app(tmp_path / "out"), HERE) as client:
+        before = pd.read_csv(io.StringIO(client.get("/forecasts.csv").text))
+        answer = client.post("/plans", content=f"site,start,end,shift\ns1,{start},{end},250\n")
+        assert list(answer.json()["sites"]) == ["s1"]
+        misnamed = client.post("/plans", content=f"asset,start,end,shift\ns1,{start},{end},9\n")
+        assert misnamed.status_code == 422 and "names sites" in misnamed.text
+        after = pd.read_csv(io.StringIO(client.get("/forecasts.csv").text))
+    moved = (after["median"] - before["median"]).round().groupby(after["site"]).agg(list)
+    assert not any(moved["s0"]) and moved["s1"][:2] == [250, 250] and not any(moved["s1"][2:])
+
+
 def test_json_answers_credit_open_meteos_data(client, site):
     url, model = site
     details = "latitude,longitude,elevation,utc_offset_seconds\n50,8,120,0\n\n"

@@ -189,8 +189,10 @@ def _take_news(
         state.attach_to(model)
     if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
+    # A site that joined by its readings alone has had no chance to be fitted with weather.
+    weather, plans = unshared(data.weather), unshared(data.plans)
     return take_data(
-        model, readings, unshared(data.weather), issued=issued, plans=unshared(data.plans), **more
+        model, readings, weather, issued=issued, plans=plans, may_add_weather=True, **more
     )
 
 
@@ -215,11 +217,13 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
         return None
     try:
         return model, take_first_data(model, unshared(source), weather, issued=issued, plans=plans)
-    except InputError:
+    except InputError as fault:
         with suppress(InputError, OSError), collected():
             if source is not None:
                 readings = _first_readings(model, source)
                 site.handover = Handover(unfitted_contribution(model.options, readings))
+        if plans is not None and not data.is_own_file:
+            raise InputError(f"{fault.message} Its plans were not kept: give them again.") from None
         raise
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import narwhals as nw
 import pandas as pd
 
 from spancast.errors import InputError
@@ -17,7 +16,7 @@ from spancast.evaluation.scored import name_of
 from spancast.fleet import batch, long_table, run
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import published_archive
-from spancast.fleet.listing import DEFAULT_ID, Listing, read_listing, saved_options
+from spancast.fleet.listing import Listing, read_listing, saved_options
 from spancast.fleet.long_table import SiteData, unshared
 from spancast.fleet.outcome import Outcome, digest
 from spancast.fleet.plan import Portfolio, portfolios_of, roles_in
@@ -170,7 +169,9 @@ class Fleet:
         *,
         issued: Any = None,
         plans: Any = None,
-        **more: Any,
+        accept: Any = None,
+        blend: Any = None,
+        withdraw: Any = None,
     ) -> Self:
         """Take new, late or corrected rows of any of the sites. A new id is a new site.
 
@@ -190,7 +191,8 @@ class Fleet:
         if any(site.model is None for site, _ in work):
             periods = {n: s.model.options.period for n, s in self._sites.items() if s.model}
             batch.with_common_period(all_data, self._portfolios(list(self._sites)), periods.get)
-        batch.take(work, issued, **more)
+        more = {"accept": accept, "blend": blend, "withdraw": withdraw}
+        batch.take(work, issued, **{key: one for key, one in more.items() if one is not None})
         self._issued = issued
         self._tell([site for site, _ in work])
         return self
@@ -353,9 +355,7 @@ class Fleet:
             named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
             all_data = long_table.from_tables(listing, named, readings, weather, is_whole, held)
         all_data = long_table.with_plans(listing, all_data, known, plans, reads_files or is_whole)
-        if isinstance(frame := nw.from_native(readings, pass_through=True), nw.DataFrame):
-            is_whole_number = frame.schema.get(listing.id or DEFAULT_ID, nw.String).is_integer()
-            self._framing = Framing(self._framing.id, frame.head(0).to_native(), is_whole_number)
+        self._framing = self._framing.as_in(readings)
         if self._loaded_from:
             groups = {g.name: g for one in read_plans(self._loaded_from) for g in one.groups}
             for one in (one for one in all_data if one.site.name in groups):

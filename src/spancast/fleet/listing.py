@@ -205,7 +205,7 @@ class Listing:
         settings = applicable(self.defaults, own.get("kind", self.defaults.get("kind"))) | own
         if is_in_table := bool(self.id) and "file" not in own:
             settings["where"] = (f"{self.id}={name}", *as_conditions(settings.get("where") or ()))
-        ids = (self.id,) if self.id else (DEFAULT_ID, "site")
+        ids = id_columns(self.id)
         return ListedSite(name, settings, self.path, group is not None, is_in_table, ids)
 
     def groups(self, names: Collection[str]) -> list[Group]:
@@ -228,6 +228,11 @@ class Listing:
             stated = self.group_settings[group.name].get("kind")
             kinds[group.name] = str(stated or kind_of(known or [LOAD.name], group))
         return kinds
+
+
+def id_columns(key: str | None) -> tuple[str, ...]:
+    """The names that a long table's column of ids may have, in a fleet with this `id` or none."""
+    return (key,) if key else (DEFAULT_ID, "site")
 
 
 def read_listing(path: str | Path) -> Listing:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from spancast.databases import Query, is_database, queried
 from spancast.errors import InputError
-from spancast.fleet.listing import DEFAULT_ID, ListedSite, Listing
+from spancast.fleet.listing import ListedSite, Listing, id_columns
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names
@@ -22,6 +23,8 @@ from spancast.weather import open_meteo
 
 _PARSING = ("column", "sheet", "encoding", "decimal", "query")
 """The options that act before a table's rows are chosen."""
+_LONGEST_NUMBER = 5
+"""An id of more digits than this does not equal a plan's or the weather's value by chance."""
 
 Held = Callable[[], Mapping[str, int]]
 """Gives the time of each site's last reading. Only a database needs it, to send just the news."""
@@ -51,19 +54,44 @@ def split(
 
     `key` is the column that names the sites. Without one, "unique_id" or "site" does.
     """
-    keys = [key] if key else [DEFAULT_ID, "site"]
+    keys = id_columns(key)
     if isinstance(source := queried(source, options.query, None), Query):
         source = source.for_sites(keys[0], held())
-    # `where` keeps the column as text, so that "007" and an 18-digit meter number stay whole.
-    table = stack(tables_of(source, replace(options, where=[f"{one}=" for one in keys])))
+    table = stack(tables_of(source, _with_ids_as_text(options, key)))
     if not len(table):
         raise InputError(f"{table.log.name} has no rows. Give at least one.")
-    if (found := next((at for at in map(table.find, keys) if at is not None), None)) is None:
+    if (found := _id_column(table, key)) is None:
         raise InputError(
             f"{table.log.name} has no column {names.quoted(keys[0])} to tell the sites apart. "
             f"Name one of {names.listed(table.names)} with --id."
         )
     return _by_label(table, found)
+
+
+def _with_ids_as_text(options: ReadOptions, key: str | None) -> ReadOptions:
+    """A column in `where` is kept as text, so "007" and an 18-digit meter number stay whole."""
+    return replace(options, where=[f"{one}=" for one in id_columns(key)])
+
+
+def _id_column(table: Table, key: str | None, sites: AbstractSet[str] = frozenset()) -> int | None:
+    """The position of the column that names each row's site, if the table has one.
+
+    A table without one is for every site. So one that names `sites` under another title is refused.
+    """
+    keys = id_columns(key)
+    if (found := next((at for at in map(table.find, keys) if at is not None), None)) is not None:
+        return found
+    for at, title in enumerate(table.names if sites and len(table) else ()):
+        first = table.text(at, 0)
+        may_be_a_value = first.lstrip("-").isdecimal() and len(first) <= _LONGEST_NUMBER
+        if first in sites and not (
+            may_be_a_value and {"id", "site"}.isdisjoint(names.words(title))
+        ):
+            raise InputError(
+                f"{table.log.name} names sites in {names.quoted(title)}, so its rows cannot be for "
+                f"all of them. Call that column {names.quoted(keys[0])}."
+            )
+    return None
 
 
 def _by_label(table: Table, column: int) -> dict[str, Table]:
@@ -178,14 +206,13 @@ def _weather_in(
     """The weather that all sites share or, if it has the id column, that of each."""
     if source is None or open_meteo.is_named(source):
         return source, {}
-    key = listing.id
     if any(map(is_database, source if isinstance(source, list) else [source])):
         last, sql = held(), listing.defaults.get("weather_query")
         since = min((last.get(name, 0) for name in sites), default=0)  # a new site needs it all
         source = queried(source, sql, since or None, "--weather-query")
-    options = ReadOptions(where=[f"{key or DEFAULT_ID}="])
+    options = _with_ids_as_text(ReadOptions(), listing.id)
     tables, by_site = tables_of(source, options, every_section=True), dict[str, list[Table]]()
-    columns = [table.find(key or DEFAULT_ID) for table in tables]
+    columns = [_id_column(table, listing.id, set(sites)) for table in tables]
     for table, column in zip(tables, columns, strict=True):
         if column is None or not len(table):
             return tables, {}
@@ -210,9 +237,10 @@ def with_plans(
     if (source := default if given is None and is_whole else given) is None:
         return all_data
     source = queried(source, listing.defaults.get("plans_query"), None, "--plans-query")
-    keys = [listing.id] if listing.id else [DEFAULT_ID, "site"]
-    table = stack(plan_tables(source, ReadOptions(where=[f"{key}=" for key in keys])))
-    column = next((at for at in map(table.find, keys) if at is not None), None)
+    table = stack(plan_tables(source, _with_ids_as_text(ReadOptions(), listing.id)))
+    # A site with a `where` of its own picks its rows by that.
+    picking = [name for name, own in listing.own.items() if own.get("where")]
+    column = _id_column(table, listing.id, {*by_name, *known}.difference(picking))
     rows = {} if column is None or not len(table) else _by_label(table, column)
     if unknown := [name for name in rows if name not in by_name and name not in known]:
         sentence = f"{table.log.name} has plans for {names.listed(unknown)}, which is no site."

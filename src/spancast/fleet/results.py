@@ -4,9 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
+import narwhals
 import numpy as np
 import pandas as pd
 
@@ -35,6 +37,8 @@ from spancast.report.page import Page
 
 SiteTable = tuple[Columns, Clock, Sequence[str]]
 """One site's rows, the clock of their stamps, and the names behind the codes in `source`."""
+_IDS_LOOKED_AT = 100
+"""So many rows show of what type a frame's ids are."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,21 @@ class Framing:
     """A frame of the library that the readings came in. By default pandas."""
     has_whole_ids: bool = False
     """Whether the ids came as whole numbers."""
+
+    def as_in(self, readings: Any) -> Self:
+        """The framing that answers these readings in kind, if they are a frame."""
+        if not frames.is_frame(readings):
+            return self
+        frame = narwhals.from_native(readings, allow_series=True).head(_IDS_LOOKED_AT)
+        if isinstance(frame, narwhals.LazyFrame):
+            frame = frame.collect()
+        table = frames.as_pandas(frame.to_native())
+        ids = table[self.id] if self.id in getattr(table, "columns", ()) else None
+        if ids is None and self.id in table.index.names:
+            ids = table.index.get_level_values(self.id)
+        numbers = [] if ids is None else ids.dropna().tolist()
+        is_whole = bool(numbers) and all(isinstance(one, Real) and one % 1 == 0 for one in numbers)
+        return replace(self, like=frame.head(0).to_native(), has_whole_ids=is_whole)
 
     def ids(self, names: Sequence[str], counts: Sequence[int]) -> Any:
         """Each name so many times. Whole numbers stay so, unless a group's name is none."""
@@ -169,7 +188,9 @@ class FleetForecast:
     def overloads(self) -> Any:
         """The days that may pass a threshold, likeliest first, as in a folder's overloads.csv."""
         found = {name: _overloads_of(part) for name, part in self.parts.items()}
-        return self.framing.out(overloads_frame(found))
+        table = overloads_frame(found)
+        ids = dict(zip(found, self.framing.ids(list(found), [1] * len(found)), strict=True))
+        return self.framing.out(table.assign(site=table["site"].map(ids)))
 
     def peaks(self) -> Any:
         """Each site's daily peaks, as `Forecast.peaks` gives them, in one table."""

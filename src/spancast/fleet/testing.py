@@ -258,7 +258,7 @@ def _settled(rows: Columns) -> Columns:
 
 def _fingerprint(data: SiteData) -> list[Any]:
     """What changes with a site's data: its rows of a long table, and its files' sizes and times."""
-    sources = [one for one in (data.readings, data.weather) if isinstance(one, list)]
+    sources = [one for one in (data.readings, data.weather, data.plans) if isinstance(one, list)]
     tables = [one for source in sources for one in source if isinstance(one, Table)]
     paths = [one for source in sources for one in source if isinstance(one, str)]
     files = files_among([*paths, *data.site.blend])

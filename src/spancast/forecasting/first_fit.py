@@ -124,6 +124,9 @@ def first_history(
     if options.holidays and (hint := region_hint(options.holidays, history.end // DAY)):
         tell(Note("holidays-region", hint))
     now = read_until(history, None if limit is None else int(history.known_by(limit)))
+    if late := history.late_switching(moment or now + seconds(options.delay)):
+        history.switching_known_at = late[-1]
+        history.reflag()
     check_enough(
         history,
         options,

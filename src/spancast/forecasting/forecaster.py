@@ -23,6 +23,7 @@ from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
 from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
+from spancast.history.vintages import ALWAYS
 from spancast.intake import fetching
 from spancast.intake.delivery import Delivery
 from spancast.intake.vendor_files import (
@@ -33,7 +34,7 @@ from spancast.intake.vendor_files import (
 )
 from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, recipe_for
-from spancast.notes import collected, tell
+from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
 from spancast.options.values import items_of
 from spancast.quality.flags import Flag
@@ -257,6 +258,9 @@ def replay_of(
             f"--test-from {test_from} leaves nothing to test: the readings end at "
             f"{history.clock.text(end)}. Pass an earlier time."
         )
+    for now, told in _late_switching(engine, int(times[-1])):
+        yield from engine.backtest(now, first)
+        engine = model.site.engine = _learned_again(engine, history, engine.now, told)
     yield from engine.backtest(last, first)
     engine.advance(end)
 
@@ -339,14 +343,18 @@ def take_data(
     accept: Any = None,
     plans: Any = None,
     withdraw: Any = None,
+    may_add_weather: bool = False,
 ) -> int:
     """The first half of `update`, which takes one site's data. `advance_all` does the rest.
 
-    Returns the moment up to which the site may now run.
+    Returns the moment up to which the site may now run. With `may_add_weather`, a site that was
+    fitted without weather takes this weather up and learns again; otherwise it refuses it.
     """
     site, options = model.site, model.options
     intake, engine, history = site.intake, site.engine, site.history
-    limit = None if issued is None else int(issue_moments(engine, issued)[1][0])
+    moment, limit = (
+        (None, None) if issued is None else map(int, np.ravel(issue_moments(engine, issued)))
+    )
     entries, frames = blend_entries(blend)
     if any(map(chronos_source, entries)) and not chronos_experts(options):
         raise InputError("--blend chronos-2: this model was fitted without it. Fit again.")
@@ -356,20 +364,36 @@ def take_data(
         if isinstance(read, PlanTable):
             planned.insert(0, read)
             read = None
-        frame = model._new_weather(weather, read, issued)
-        spans = () if accept is None else ForecastOptions(accept=accept).accept
-        start, withdrawn = history.start, 0
-        if withdraw is not None:
+        adds_weather = may_add_weather and weather is not None and not intake.weather_units
+        adds_weather = adds_weather and not open_meteo.is_named(weather)
+        if withdraw is not None or adds_weather:
             # Should the new data be refused, the site must stay as it was.
             intake, history = copy(intake), deepcopy(history)
-            withdrawn = intake.withdraw(history, map(str, items_of(withdraw)))
+        frame = (
+            intake.first_weather(weather, history)
+            if adds_weather
+            else model._new_weather(weather, read, issued)
+        )
+        spans = () if accept is None else ForecastOptions(accept=accept).accept
+        start, earlier = (
+            history.start,
+            replace(history, plans=dict(history.plans)) if planned else None,
+        )
+        withdrawn = withdraw is not None and intake.withdraw(history, map(str, items_of(withdraw)))
         outlook_changed = intake.take(history, options, read, frame, limit, spans, planned)
         outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
         until = read_until(history, limit)
-        if withdrawn or _has_much_older(history, start):
-            check_enough(history, options, type(engine.recipe), until, "After --withdraw")
+        is_switched = earlier and _has_other_switching(history, earlier, engine.learned_until)
+        if withdrawn or adds_weather or is_switched or _has_much_older(history, start):
+            place = "After --withdraw" if withdrawn else "After this update"
+            check_enough(history, options, type(engine.recipe), until, place)
             engine = _learned_again(engine, history, min(until, engine.now))
         site.intake, site.engine, engine.history = intake, engine, history
+        for now, told in _late_switching(engine, moment or until + seconds(options.delay)):
+            engine.advance(now)
+            engine = site.engine = _learned_again(engine, history, engine.now, told)
+        if adds_weather:
+            tell(Note("weather-added", "This site had no weather, and has learned again with it."))
     if until == engine.now and outlook_changed:
         engine.reissue()
     return until
@@ -384,8 +408,32 @@ def _has_much_older(history: History, start: int) -> bool:
     return bool(older >= _WORTH_LEARNING * np.count_nonzero(is_read))
 
 
-def _learned_again(engine: Engine, history: History, now: int) -> Engine:
-    """An engine that is trained afresh on this history, with the forecasts issued by `now`."""
+def _has_other_switching(history: History, earlier: History, learned_until: int) -> bool:
+    """Whether new plans have changed the switching on days that the model has already learned."""
+    if not history.is_shifted:
+        return False
+    now = replace(earlier, plans=history.plans)
+    days = 0, int(earlier.count_by(learned_until))
+    return not np.array_equal(now.switching(*days), earlier.switching(*days))
+
+
+def _late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
+    """Each announcement, by this moment, of switching that had already begun.
+
+    Gives the end of the readings of the last issue before it, and its own time. There the site
+    must learn again, live and in a backtest alike, since it took the switching for real load.
+    """
+    history, delay = engine.history, seconds(engine.options.delay)
+    for told in history.late_switching(by):
+        yield read_until(history, told - delay - 1), told
+
+
+def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAYS) -> Engine:
+    """An engine that is trained afresh on this history, with the forecasts issued by `now`.
+
+    It knows of the switching that was announced by the moment `told`.
+    """
+    history.switching_known_at = max(history.switching_known_at, told)
     last = now + seconds(engine.options.delay)
     pending, settled = engine.track.pending, engine.track.settled
     if pending:

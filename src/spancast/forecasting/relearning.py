@@ -6,7 +6,7 @@ from spancast.arrays import Columns, IntArray, join, select
 from spancast.forecasting.engine import Engine
 from spancast.history.history import History
 from spancast.intake.grid import apply_options
-from spancast.options import ForecastOptions
+from spancast.options import ForecastOptions, seconds
 
 _AS_ISSUED = ("band", "mean")
 """The columns of a pending forecast that users saw, and that so must not change."""
@@ -20,6 +20,7 @@ def relearned_engine(
     `pending` and `settled` are the old track record's. All else is as a first fit would leave it.
     """
     apply_options(history, options)
+    history.switching_known_at = max(history.switching_known_at, now + seconds(options.delay))
     history.reflag()
     engine = Engine.start(options, history, now)
     engine.advance(now)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
-from spancast.history.plans import Plan
+from spancast.history.plans import ISSUED, START, Plan
 from spancast.history.regrid import Periods
-from spancast.history.vintages import Feed, Vintages
+from spancast.history.vintages import ALWAYS, Feed, Vintages
 from spancast.quality.flags import (
     LOOKBACK,
     WORST_FLAG,
@@ -87,6 +87,8 @@ class History:
     """The spans, as [from, to), whose readings the user has declared real."""
     reading_step: int = 0
     """The readings' own step, where a period is not a whole number of them; otherwise 0."""
+    switching_known_at: int = ALWAYS
+    """Switching that was announced by this moment is also taken out of the earlier readings."""
     cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
     """For what is derived from the history. Emptied when that changes, and never saved."""
 
@@ -270,6 +272,19 @@ class History:
         """Whether the plans switch any load on or off."""
         return Feed.SHIFT in self.plans or Feed.SHIFT_SHARE in self.plans
 
+    def switching(self, first: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        """The `shift` that is taken out of the readings from place `first` to `stop`."""
+        starts = self.start + self.step * np.arange(first, stop)
+        known = np.maximum(starts + self.step, self.switching_known_at)
+        return self.shift(starts, self.step, known)
+
+    def late_switching(self, by: int) -> list[int]:
+        """When, after `switching_known_at` and by this moment, plans changed past switching."""
+        plans = [self.plans[name].rows for name in Feed.SHIFTS if name in self.plans]
+        late = (rows[rows[:, ISSUED] > rows[:, START] + self.step, ISSUED] for rows in plans)
+        told = {int(moment) for moments in late for moment in moments}
+        return sorted(moment for moment in told if self.switching_known_at < moment <= by)
+
     @property
     def usual(self) -> "History":
         """This history as experts see it: as it would have been without planned switching."""
@@ -287,8 +302,7 @@ class History:
         """
         if not self.is_shifted:
             return self.values[first:]
-        starts = self.start + self.step * np.arange(first, len(self.values))
-        factor, amount = self.shift(starts, self.step, starts + self.step)
+        factor, amount = self.switching(first, len(self.values))
         return (self.values[first:] - amount) / np.where(factor > _LEAST_FACTOR, factor, np.nan)
 
     def put(self, places: IntArray, values: FloatArray, recheck_from: int | None = None) -> None:

@@ -1,7 +1,7 @@
 """One batch of a site's readings as plain arrays, whether it came from a file or a long table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -43,10 +43,10 @@ class Rows:
 
 @dataclass(frozen=True)
 class Delivery:
-    """The rows of one site's table. `fit` and `update` take one in place of a file or a frame.
+    """The rows of one site's table, as the reader gave them or with other values put in.
 
-    Nothing is parsed or converted, so a fleet can read a long table once and hand each site its
-    slice. The readings are checked as any others are.
+    `update` takes one in place of a file or a frame, so a fleet can read one site's rows and hand
+    the others the result with their own numbers. The readings are checked as any others are.
     """
 
     starts: IntArray
@@ -55,17 +55,17 @@ class Delivery:
     """Each row's length in seconds."""
     values: FloatArray
     """The readings as power, with generation positive. NaN in a row that has none."""
-    columns: Mapping[str, FloatArray] = field(default_factory=dict)
+    columns: Mapping[str, FloatArray]
     """The other columns that the site's options name. One that is left out says nothing."""
-    zone: str | None = None
+    zone: str | None
     """The site's time zone; None for a plain clock."""
-    column: str = "y"
+    column: str
     """What the readings are called."""
-    unit: str | None = None
+    unit: str | None
     name: str = "readings"
     """What messages call the source."""
     file: Readings | None = None
-    """What the reader made of the source, if it went through the reader."""
+    """What the reader made of the source; None for a new plant that has no source."""
 
     @classmethod
     def of(cls, readings: Readings) -> Self:

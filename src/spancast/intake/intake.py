@@ -68,11 +68,7 @@ class Intake:
         elsewhere = set(map(feeds.plain_name, [*names, *caps]))
         known = [name for name in options.known_ahead if feeds.plain_name(name) not in elsewhere]
         needed = _columns_to_read(options, known)
-        if isinstance(source, Delivery) and source.file is None:
-            delivery = source
-            if lacking := [name for name in needed if name not in source.columns]:
-                raise InputError(f'{source.name} has no column "{lacking[0]}". Add it.')
-        elif source is None:
+        if source is None:
             delivery = _no_readings(weather, options, read_options, needed)
         else:
             is_new = bool(options.capacity and (known or frame is not None or options.location))
@@ -83,7 +79,8 @@ class Intake:
             raise InputError(
                 f'"{delivery.column}" is what is forecast, so it cannot be an input too.'
             )
-        chosen = delivery.file.options if delivery.file else read_options
+        file = delivery.file
+        chosen, habits = (file.options, file.habits) if file else (read_options, None)
         in_utc = (delivery.zone, chosen.tz) == ("UTC", None)
         if in_utc and options.kind and options.site_kind.follows_local_clock:
             sentence = f"{delivery.name}: the stamps are in UTC, so days and holidays will be too."
@@ -91,9 +88,8 @@ class Intake:
             tell(Note("clock-utc", sentence, remedy))
         if weather is not None and delivery.zone != (read_options.tz or "UTC"):
             frame = read_weather(weather, delivery.zone)
-        stated = {} if frame is None else frame.attrs.get("units", {})
-        units = {name: stated.get(name) or "" for name in names}
-        intake = cls(chosen, _habits_of(delivery), delivery.column, delivery.unit, known, units)
+        units = {} if frame is None else _units_in(frame)
+        intake = cls(chosen, habits, delivery.column, delivery.unit, known, units)
         return intake, delivery, frame
 
     def read(self, source: Any, options: ForecastOptions) -> Delivery:
@@ -138,6 +134,16 @@ class Intake:
             text = "THE NEW WEATHER WAS NOT USED, only what had come before."
             tell(Note("weather-unusable", f"{text} {Note.of_failure(fault).sentence}"))
             return None
+        return frame
+
+    def first_weather(self, source: Any, history: History) -> pd.DataFrame:
+        """Read weather for a site that has had none, and give its history an empty feed for it."""
+        source = databases.queried(source, self.read_options.weather_query, None, "--weather-query")
+        frame = read_weather(source, history.clock.zone)
+        self.weather_units, history.feeds[Feed.WEATHER] = (
+            _units_in(frame),
+            feeds.empty_weather(frame),
+        )
         return frame
 
     def empty_history(
@@ -332,14 +338,11 @@ class Intake:
 
     def _learn_habits(self, delivery: Delivery, read_until: int) -> None:
         """Remember how the latest source was written, and where its readings ended."""
+        file = delivery.file
+        assert file  # every delivery with rows has come through the reader
         if self.habits is None:
-            self.read_options = delivery.file.options if delivery.file else self.read_options
-            self.column, self.unit = delivery.column, delivery.unit
-            self.habits = _habits_of(delivery)
-        elif delivery.file:
-            self.habits = delivery.file.habits or self.habits
-        elif self.habits.last is None or self.habits.last < read_until - self.habits.step:
-            self.habits = replace(self.habits, last=read_until - self.habits.step)
+            self.read_options, self.column, self.unit = file.options, file.column, file.unit
+        self.habits = file.habits or self.habits
         self._note_latest(read_until)
 
     def _note_latest(self, read_until: int) -> None:
@@ -357,14 +360,10 @@ def _read(source: Any, options: ReadOptions, **more: Any) -> Delivery:
     return Delivery.of(as_readings(source, options, **more))
 
 
-def _habits_of(delivery: Delivery) -> Habits | None:
-    """What a first delivery shows of the site's files, which for bare arrays is little."""
-    if delivery.file:
-        return delivery.file.habits
-    if not len(rows := delivery.rows):
-        return None
-    step, last = int(rows.durations[-1]), int(rows.starts[-1])
-    return Habits(delivery.column, step, last, delivery.zone, unit=delivery.unit)
+def _units_in(weather: pd.DataFrame) -> dict[str, str]:
+    """Each column of weather with the unit that it states, or else ""."""
+    stated = weather.attrs.get("units", {})
+    return {name: stated.get(name) or "" for name in feeds.weather_names(weather)}
 
 
 def _columns_to_read(options: ForecastOptions, known_ahead: list[str]) -> list[str]:
