@@ -53,7 +53,11 @@ class Schedule:
         return times[(after < known) & (known <= until)]
 
     def is_recorded(self, issued: IntArray, least_interval: int = HOUR) -> BoolArray:
-        """Whether each scheduled issue enters the track record. Every daily one does."""
+        """Whether each scheduled issue enters the track record. Every daily one does.
+
+        Of frequent ones, one an hour does, or one in five hours for a long horizon, and never more
+        than one in `least_interval` seconds.
+        """
         if self.options.issue_at is not None:
             return np.ones(len(issued), bool)
         usual = HOUR if self.options.longest_horizon <= _SHORT_HORIZON else _SPARSE_RECORD
@@ -78,7 +82,11 @@ class Schedule:
         return -(-self.options.longest_horizon // self.history.period)
 
     def probes(self) -> IntArray:
-        """The places in the horizon that the track record keeps. They are denser at short leads."""
+        """The indices of the horizon's periods whose forecasts are kept to be scored and learned
+        from.
+
+        A long horizon is sampled, more densely at short leads.
+        """
         most = _PROBES_AN_HOUR if self.options.issue_at is None else _PROBES_A_DAY
         if self.most_periods <= most:
             return np.arange(self.most_periods)

@@ -55,7 +55,11 @@ class RidgeBank:
     def learn(
         self, inputs: FloatArray, targets: FloatArray, sample_weight: FloatArray | float = 1
     ) -> None:
-        """Take one Kalman step for each regression, from one case each. A NaN target is skipped."""
+        """Take one Kalman step for each regression, from one case each. A NaN target is skipped.
+
+        An outlier is given a larger noise variance, so that it moves the weights less. The
+        covariance's update waits until a block of them can be applied together.
+        """
         errors = targets - self.predict(inputs)
         sample_weight = np.where(np.isnan(errors), 0, sample_weight).astype(np.float32)
         errors = np.where(sample_weight > 0, errors, 0).astype(np.float32)

@@ -47,12 +47,19 @@ class Availability:
         return float(_CLIPPINGS[np.argmin(self.losses + _DECISIVE * (_CLIPPINGS > 0))])
 
     def share(self, declared: FloatArray, full: FloatArray) -> FloatArray:
-        """The share of the plant that is in service, from the declared capacity. A blank means
-        all."""
+        """The share of the plant that is in service, from 0 to 1.
+
+        It is the `declared` capacity over the nameplate, or over `full` power if that is larger. A
+        blank (NaN) means that the whole plant is in service.
+        """
         return np.fmin(np.maximum(declared, 0) / np.maximum(full, self.nameplate), 1)
 
     def find_nameplate(self, history: History, full: float, now: int) -> None:
-        """Take the column's usual high value as the whole plant's capacity."""
+        """Set the nameplate to the 90% quantile of the capacity that was declared in service up to
+        `now`.
+
+        Values far above `full` power are codes for "no outage", and are left out.
+        """
         starts = np.arange(history.start, now, max(history.period, HOUR))
         if plan := history.in_service(starts, now):
             declared = plan.mean[plan.mean < _IMPLAUSIBLE * full]  # 9999 means "no outage"
@@ -66,8 +73,12 @@ class Availability:
         share: FloatArray,
         power: FloatArray,
     ) -> FloatArray:
-        """Turn a whole plant's quantiles and range band (last axis) into those of the `share` of it
-        that is in service, by the mix of scaling and clipping that has been learned."""
+        """Reduce a whole plant's forecast `power` to that of the `share` of it that is in service.
+
+        The result is the learned mix of scaling by that share and clipping at the declared
+        capacity. The last axis has the quantiles, and then the two ends of the band for single
+        readings. Each is clipped at its own quantile of the output that was seen at past caps.
+        """
         scaled, plan = power * share[..., None], history.in_service(starts, issued)
         assert plan is not None
         shares = np.quantile(self.plateau, [*LEVELS, LEVELS[1], LEVELS[-2]])
@@ -83,9 +94,11 @@ class Availability:
         now: int,
         possible_at: Callable[[IntArray], FloatArray],
     ) -> None:
-        """Score each mix on the outages since the last call.
+        """Learn whether outages scale the power or clip it, from those since the last call.
 
-        `possible_at` gives the whole plant's knots for the periods that start at some moments.
+        Each mix of the two adds its pinball loss to a fading sum, and the output seen at a cap is
+        kept. `possible_at` gives the whole plant's quantiles for the periods that start at some
+        moments.
         """
         if not history.has_plan(Feed.AVAILABLE):
             return
@@ -98,6 +111,8 @@ class Availability:
             history.periods(starts, Flag.CAPPED).mean,
             self.share(plan.mean, np.array(full)),
         )
+        # Only a partial outage whose plan was kept, with no lower export limit, tells the two
+        # apart.
         out = (
             (_OUTAGE[0] < share)
             & (share < _OUTAGE[1])

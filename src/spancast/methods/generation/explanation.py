@@ -82,7 +82,10 @@ def explanation(
 def restriction_notes(
     history: History, issue: Issues, restricted: Restrictions | None
 ) -> list[Note]:
-    """A note if the plant was last read at a standstill, at a setpoint or under snow."""
+    """A note if the plant was stopped, held at a setpoint or under snow when it was last read.
+
+    It says for how long, and that the forecast allows for this to go on.
+    """
     if restricted is None:
         return []
     seconds, power = int(restricted.seconds[0]), float(restricted.power[0])
@@ -105,7 +108,10 @@ def restriction_notes(
 def novelty_notes(
     history: History, issue: Issues, predictors: WeatherInputs, novelty: FloatArray | None
 ) -> list[Note]:
-    """A note if the weather of some periods lies beyond all that the model has learned from."""
+    """A note if the weather of some periods lies beyond all that the model has learned from.
+
+    `novelty` says how far beyond, for each period, in standard deviations.
+    """
     if novelty is None or not (times := issue.targets[0, novelty > _WARNED_NOVELTY]).size:
         return []
     span = history.clock.text(times[0]), history.clock.text(times[-1])

@@ -45,12 +45,17 @@ class Leads:
 
     @classmethod
     def of(cls, history: History, issues: Issues) -> Self:
+        """Find each forecast period's lead, and whether the last reading is recent enough to inform
+        it.
+        """
         seconds = issues.targets + (history.period - issues.latest[:, None])
         seen = (issues.latest > history.start)[:, None]
         return cls(issues, seconds, seen & (seconds <= _READINGS_REACH))
 
     def targets(self, cells: BoolArray) -> Targets:
-        """The chosen cells, one by one, as the weather model takes them."""
+        """The issue-and-period pairs that the mask `cells` selects, as flat arrays for the weather
+        model.
+        """
         issues, rows = self.issues, np.nonzero(cells)[0]
         latest, lead = issues.latest[rows], self.seconds[cells]
         return Targets(issues.targets[cells], issues.issued[rows], latest, lead)
@@ -73,9 +78,13 @@ class WeatherGaps:
         has_weather: Callable[[IntArray], BoolArray],
         is_telling: Callable[[IntArray], BoolArray],
     ) -> Self | None:
-        """None if no cell lies in a gap and near its edge.
+        """For each forecast period without weather, find the nearest ones with it, before and
+        after.
 
-        The two functions judge each issue's (rows) periods. Only a telling one can be an edge.
+        Their correlation with the period falls to zero over `_WEATHER_LASTS`. Both functions take
+        period starts (issues, periods). `is_telling` is false for a period that says little of
+        others, as at dusk, and such a one is passed over. Returns None if no period is near enough
+        to use one.
         """
         targets, period = issues.targets, history.period
         if not (missing := ~has_weather(targets)).any():
@@ -94,15 +103,22 @@ class WeatherGaps:
 
 
 def with_range_band(knots: FloatArray, history: History, coverage: float) -> FloatArray:
-    """Add a guess at the range band's two ends to knots, for a site that has shown no readings."""
+    """Append a guess at the two ends of the band for single readings to the quantiles `knots`.
+
+    It serves where no network gives that band. It is the central band of the period's mean, widened
+    by a typical factor if a period has several readings.
+    """
     edge = band_score(coverage) * (_RANGE_OVER_MEAN if history.per_period > 1 else 1)
     band = value_at(knots, np.broadcast_to([-edge, edge], (*knots.shape[:-1], 2)))
     return np.concatenate([knots, band], axis=-1)
 
 
 def random_walk(latest: FloatArray, lead: IntArray) -> FloatArray:
-    """Warped knots of a random walk from the latest readings, until there are enough to train
-    on."""
+    """Quantiles (issues, periods, LEVELS) of a Gaussian random walk from the `latest` readings.
+
+    Values are arcsine-transformed shares of full or clear-sky power, and `lead` is in seconds. It
+    stands in for the networks until there are enough readings to train them.
+    """
     return np.asarray(
         latest[:, None, None] + _HOURLY_CHANGE * np.sqrt(lead / HOUR)[..., None] * SCORES
     )

@@ -39,8 +39,11 @@ class ObservedInputs:
 
     @classmethod
     def fit(cls, signals: Signals, places: IntArray) -> Self | None:
-        """Learn each column's quantiles at these places of the readings. None if the site has no
-        such columns."""
+        """Fit a quantile mapping from each `--observed` column to the site's own transformed power.
+
+        `places` are the indices of the readings to fit on. Wind directions and empty columns are
+        not mapped. Returns None if the site has no such columns.
+        """
         if (feed := signals.history.feeds.get(Feed.OBSERVED)) is None:
             return None
         directions, columns = wind_directions(feed.names), signals.observed[places].T
@@ -52,10 +55,12 @@ class ObservedInputs:
         return cls(directions, plain, quantiles, np.quantile(signals.warped[places], _LEVELS))
 
     def blocks(self, signals: Signals, places: IntArray, roughness: FloatArray) -> Blocks:
-        """A block of inputs for each column: its level, its changes and its lead over the site's
-        power.
+        """The networks' inputs from each `--observed` column, at the readings with the indices
+        `places`.
 
-        A column that is missing gives NaN, which the networks have been trained to bear.
+        A plain column is mapped to the scale of the site's power, and gives its level, its changes
+        over `roughness` (the recent size of the power's changes) and its excess over that power. A
+        wind direction gives two harmonics and its recent turns. A missing value gives NaN.
         """
         lags = np.maximum(_CHANGE_HOURS * signals.per_hour, 1).astype(np.int64)
         widths, level = _MEAN_HOURS * signals.per_hour, signals.warped[places]

@@ -38,7 +38,7 @@ def spacing(history: History) -> int:
 
 
 def hourly_starts(history: History, first: int, until: int) -> IntArray:
-    """The learned periods that start from `first` on, and before `until`."""
+    """The starts of the periods to train on, one an hour, from `first` up to `until`."""
     every = spacing(history)
     return np.arange(first + (history.start % history.period - first) % every, until, every)
 
@@ -46,9 +46,11 @@ def hourly_starts(history: History, first: int, until: int) -> IntArray:
 def past_periods(
     history: History, scale: Scale, starts: IntArray, lead: int, worst: Flag = Flag.OK
 ) -> PastPeriods:
-    """Those of these periods that have both weather and readings no worse than `worst`.
+    """Training examples for the power curve: each period's weather, transformed power and weight.
 
-    The weather is taken as it was forecast `lead` seconds ahead, or else as known at their start.
+    A period is dropped if it has no weather, a reading flagged above `worst`, or no possible power,
+    as at night. Its weather is the forecast from `lead` seconds before it, or else the one known at
+    its start.
     """
     power = history.periods(starts, worst).mean
     starts, power = starts[~np.isnan(power)], power[~np.isnan(power)]
@@ -65,9 +67,10 @@ def past_periods(
 def in_long_stop(
     history: History, scale: Scale, expected: Expected, starts: IntArray, hindsight: bool
 ) -> BoolArray:
-    """Whether each period, given in order, ended in a long stop that the weather cannot explain.
+    """Whether each period ended during a long standstill in weather that should have given power.
 
-    With `hindsight` that holds from the stop's first hour, and otherwise once it has grown long.
+    `starts` must rise. With `hindsight` a stop counts from its first hour. Without, it counts only
+    once it has lost `LONG_STOP` hours of full output, as live operation would see it.
     """
     if not len(starts):
         return np.zeros(0, bool)

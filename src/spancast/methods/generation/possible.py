@@ -66,16 +66,22 @@ class PossiblePower(Recipe):
     """Whether it began with too little history, and still leans on the prior."""
 
     def prior(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-        """The knots of a typical plant's power, for a kind whose `has_prior` can be true.
+        """Quantiles of a typical plant's power, in the readings' unit, for a site with little
+        history.
 
-        They are finite everywhere: where there is no weather, they are a wide guess.
+        A kind whose `has_prior` can be true supplies it. Where there is no weather they are a wide
+        guess, and never NaN.
         """
         raise NotImplementedError
 
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
-        """Train on all but the last days, or start as a new site if the history is too short for
-        that."""
+        """Train on all but the last days, and return the method with the moment at which training
+        ended.
+
+        The days held back are replayed to start the calibration. If the history is too short and a
+        typical plant can stand in, nothing is trained and the whole history is replayed.
+        """
         recipe = cls(cls.scale_type.fit(history, options, now))
         starts = np.arange(history.start, now, history.period)
         whole = starts[~np.isnan(history.periods(starts).low)]
@@ -108,7 +114,11 @@ class PossiblePower(Recipe):
     def _learn_networks(
         self, history: History, options: ForecastOptions, now: int, is_first: bool = False
     ) -> None:
-        """Train the model of the readings, and then that of the weather, as far as each is due."""
+        """Train the model of the readings, and then that of the weather, as far as each is due.
+
+        The nameplate is found again first, when that is due. `is_first` marks the first fit, which
+        trains on the readings however few they are.
+        """
         if self.retrain_at is None or now >= self.searched_at + _SEARCH_EVERY:
             full = float(self.scale.full(history, now))
             self.scale.availability.find_nameplate(history, full, now)
@@ -123,7 +133,9 @@ class PossiblePower(Recipe):
         """Train the model of the latest readings: afresh when that is due, and otherwise a few
         steps.
 
-        Nothing is done with fewer than `shortest` seconds of readings.
+        After a fresh training, and every `_SEARCH_EVERY`, the climatology is renewed and a model
+        that has trained has its band for single readings refined by NSGA-II. Nothing is done with
+        fewer than `shortest` seconds of readings.
         """
         from spancast.methods.generation.recent_training import RecentTrainer
 
@@ -143,7 +155,10 @@ class PossiblePower(Recipe):
             self.climatology, self.searched_at = climatology(signals, options.coverage, now), now
 
     def _learn_weather(self, history: History, options: ForecastOptions, now: int) -> None:
-        """Train the weather model afresh when that is due, and give its curve the newest hours."""
+        """Train the weather model afresh when that is due, and give its curve the newest hours.
+
+        A new site stops leaning on the typical plant once its own model has all the weight.
+        """
         from spancast.methods.generation.weather_training import WeatherTrainer
 
         if self.weather is None or now >= self.weather.refit_at:
@@ -163,8 +178,11 @@ class PossiblePower(Recipe):
             self.weather.curve.partial_fit(history, self.scale, self.weather_inputs, until)
 
     def close_day(self, history: History, options: ForecastOptions, now: int) -> None:
-        """Score the day's outage hours, and keep the curve's errors up to date through a long
-        outage."""
+        """At midnight, learn whether the day's outages scaled the power or clipped it.
+
+        `learn` is not called during a long outage, so the power curve's running errors are then
+        brought up to date here.
+        """
         self._learn_outages(history, now)
         # Through a long outage no reading is fit to train on, yet the curve's errors go on.
         read = int(history.latest(np.array([now]))[0])
@@ -202,7 +220,12 @@ class PossiblePower(Recipe):
         return float(np.interp(self.weather.span if self.weather else 0, _TAKEOVER, [0, 1]) ** 0.5)
 
     def promised(self, history: History, options: ForecastOptions, moments: IntArray) -> FloatArray:
-        """The share of its scale that the weather suggested at past moments; NaN without any."""
+        """The output that the weather suggested at past moments, as a share of full or clear-sky
+        power.
+
+        A new site takes a typical plant's 35% quantile, to be cautious, until its own model has
+        over half the weight. Any other site gives NaN where it has no weather.
+        """
         if self.weather_inputs and self.own_weight > 0.5:
             return self.weather_inputs.promised(history, self.scale, moments)
         if not self.is_new:
@@ -215,7 +238,10 @@ class PossiblePower(Recipe):
         return typical / np.where(scales, scales, np.nan)
 
     def weather_gaps(self, history: History, issues: Issues) -> WeatherGaps | None:
-        """Where the weather that the model uses ends or has a gap, within reach of these issues."""
+        """Find the forecast periods that lack weather, with the nearest periods that have it.
+
+        Returns None if the model uses no weather, or if no such period is near one that has it.
+        """
         predictors, issued, known = self.weather_inputs, issues.issued[:, None], issues.known_until
         if not issues.with_weather or not (predictors or (self.is_new and history.ahead_names)):
             return None
@@ -258,7 +284,12 @@ class PossiblePower(Recipe):
     def _by_lead(
         self, history: History, options: ForecastOptions, issues: Issues
     ) -> tuple[FloatArray, list[str], IntArray]:
-        """As `possible`, from the latest readings at short leads and the weather at long ones."""
+        """Blend the forecast from the latest readings with that from the weather, by lead.
+
+        The readings weigh most at short leads. Where there is no weather they have all the weight
+        while they are fresh. Returns what `possible` does: the transformed forecasts, the names of
+        the further experts, and each period's index in `SOURCES`.
+        """
         scales = self.scale.at(history, issues.targets, history.period, issues.known_until[:, None])
         leads = Leads.of(history, issues)
         warped, experts, informed = self._from_weather(history, options, leads, scales)
@@ -277,7 +308,12 @@ class PossiblePower(Recipe):
     def _from_readings(
         self, history: History, options: ForecastOptions, latest: IntArray, lead: IntArray
     ) -> FloatArray:
-        """Warped knots and range bands from the readings that end at `latest`, for these leads."""
+        """Forecast from the readings that end at `latest`: by the networks, or else by a random
+        walk.
+
+        `lead` is (issues, periods), in seconds. The result's last axis has the quantiles and then
+        the two ends of the band for single readings, as arcsine-transformed shares.
+        """
         if self.recent:
             return self.recent.forecast(Signals.around(history, self.scale, latest), latest, lead)
         level = self.scale.warp.forward(shares_at(history, self.scale, latest))
@@ -286,10 +322,12 @@ class PossiblePower(Recipe):
     def _from_weather(
         self, history: History, options: ForecastOptions, leads: Leads, scales: FloatArray
     ) -> tuple[FloatArray, list[str], BoolArray]:
-        """Warped knots and range bands from the weather, or from the fallback where there is none.
+        """Forecast from the weather, or from the climatology or a typical plant where there is
+        none.
 
-        The first two results are those of `possible`. The third says which cells are better
-        informed than by the climatology.
+        Returns the arcsine-transformed forecasts (1 + experts, issues, periods, LEVELS + 2), the
+        experts' names, and which periods had more than the climatology to go by. The last two
+        columns are the band for single readings. `scales` is each period's full or clear-sky power.
         """
         issues, predictors = leads.issues, self.weather_inputs
         informed = np.full(scales.shape, self.is_new)

@@ -98,9 +98,11 @@ class PowerCurve:
         until: int,
         rng: np.random.Generator,
     ) -> tuple[Self, CurveErrors, Blocks]:
-        """Fit a curve to past periods, which start before `until`.
+        """Fit a sparse Gaussian process to what the rough baseline leaves of the power in `past`.
 
-        Returns it with its errors on those periods, and their blocks of inputs.
+        Inducing points are drawn from those periods by their weights. The periods start before
+        `until`, and their weather was forecast `lead` seconds ahead. Returns the curve, its running
+        errors on them, and their inputs.
         """
         blocks = _blocks(history, scale, predictors, past.starts, past.issued)
         standardiser, baseline = standardiser_of(blocks), blocks["baseline"].values
@@ -131,8 +133,11 @@ class PowerCurve:
     def partial_fit(
         self, history: History, scale: Scale, predictors: WeatherInputs, until: int
     ) -> None:
-        """Learn the new periods that start before `until`. Those in an outage add only to the
-        errors."""
+        """Update the curve and its running errors with the periods that start before `until` and
+        are new.
+
+        A period in a partial outage moves the running errors, but not the curve.
+        """
         if until <= self.learned_until:
             return
         past = learnable(
@@ -166,8 +171,11 @@ class PowerCurve:
         issued: IntArray,
         latest: int,
     ) -> tuple[CurveValues, CurveErrors]:
-        """As `weather`; and the errors of the hours not yet learned, up to the reading at
-        `latest`."""
+        """The curve's values for the periods at `starts`, and its running errors up to `latest`.
+
+        The weather is as known at `issued`. `latest` is the end of the last reading: the errors are
+        carried on to it over the hours not yet learned, without changing the curve.
+        """
         until = latest - history.period + 1
         past = learnable(
             history,
@@ -191,8 +199,11 @@ class PowerCurve:
         return both.take(rows[: len(starts)]), errors
 
     def _sizes(self, baseline: FloatArray) -> FloatArray:
-        """How far the plant may differ from each baseline, against the usual. A calm leaves little
-        room."""
+        """A factor, up to 1, on how far the power may differ from each value of the rough baseline.
+
+        It is 1 from the mean baseline upwards, and falls towards the lowest, as a calm leaves
+        little room for error.
+        """
         room = np.maximum(baseline - self.lowest, 0) + _LEAST_SIZE
         return np.asarray(np.minimum(room / (self.usual - self.lowest + _LEAST_SIZE), 1))
 
@@ -244,10 +255,11 @@ def learnable(
     in_outages: bool = False,
     hindsight: bool = True,
 ) -> PastPeriods:
-    """The periods between two starts in which the plant ran freely and the weather is usable.
+    """The training examples from `first` to `until`: periods of free running with usable weather.
 
-    `in_outages` adds those in which part of it ran, and was not expected to reach a cap.
-    Without `hindsight`, no period's place depends on later readings.
+    The weather is as forecast `lead` seconds ahead, and long unexplained stops are left out.
+    `in_outages` adds periods of partial outage in which the power was not expected to reach the
+    cap. Without `hindsight`, a stop is left out only from the moment that it has grown long.
     """
     in_outages &= history.has_plan(Feed.AVAILABLE)
     starts = hourly_starts(history, first, until)

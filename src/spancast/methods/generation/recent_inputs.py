@@ -40,10 +40,11 @@ class RecentInputs:
 def recent_inputs(
     signals: Signals, places: IntArray, usual_change: float, observed: ObservedInputs | None = None
 ) -> RecentInputs:
-    """The inputs of forecasts that are made from the readings at these places, which must be sound.
+    """The networks' inputs for forecasts made from the sound readings with the indices `places`.
 
-    Changes are divided by the recent roughness, so that calm and gusty spells look alike to the
-    networks. `usual_change` is the site's mean warped change from one reading to the next.
+    Roughness is the recent mean size of the change from one reading to the next, in arcsine-
+    transformed power, and `usual_change` is its long-run value. Changes are divided by it, so that
+    calm and gusty spells look alike.
     """
     per_hour = signals.per_hour
 
@@ -52,6 +53,7 @@ def recent_inputs(
 
     level, share = signals.warped[places], signals.share[places]
     rough = signals.roughness.fading_mean(places, readings_in(_ROUGHNESS_HOURS), usual_change)
+    # The mean over 1.5, 4.5 and 36 hours, plus a floor that keeps a calm from dividing by zero.
     roughness = (rough[0] + rough[1] + rough[3]) / 3 + 0.8 * usual_change
     rough += 0.1 * usual_change
 
@@ -70,6 +72,7 @@ def recent_inputs(
     )
     changes = signals.change[places - np.arange(6)[:, None]]
     ends = signals.ends[places]
+    # Each is 1 at zero or at full power, and fades within a few percent of it.
     on_limits = [np.exp(-np.maximum(share, 0) / 0.02), np.exp(-np.maximum(1 - share, 0) / 0.03)]
     on_the_hour = ends % HOUR == signals.history.start % HOUR
     blocks = {
@@ -93,12 +96,16 @@ def recent_inputs(
 
 
 def _daily_cycle(signals: Signals, places: IntArray) -> FloatArray:
-    """How power has moved, on average over recent days, from this time of day to several later
-    ones, and over the two hours before it."""
+    """The mean change of power over recent days, from this time of day to five later ones.
+
+    The result is (6, forecasts), and its last row is the change from 2.5 hours to half an hour
+    before this time of day. `places` are the indices of the latest readings.
+    """
     per_day = 24 * signals.per_hour
     yesterday = (
         places - per_day + np.ceil(_CYCLE_HOURS * signals.per_hour).astype(np.int64)[:, None]
     )
     walk = signals.daily_walk[yesterday] - signals.daily_walk[yesterday - PROFILE_DAYS * per_day]
     walk /= PROFILE_DAYS
+    # The rows of `walk` are those of _CYCLE_HOURS, so row 2 is the present time of day.
     return np.vstack([walk[3:] - walk[2], walk[1] - walk[0]])

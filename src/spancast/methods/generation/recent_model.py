@@ -26,7 +26,11 @@ def tabled_leads(period: int) -> IntArray:
 
 
 def as_intervals(inputs: FloatArray, recent: RecentInputs) -> tuple[FloatArray, FloatArray]:
-    """Standardised inputs as centres, with each window's low and high as one interval."""
+    """Turn standardised inputs into the centres and radii that the interval network takes.
+
+    The first columns, each window's lowest and highest reading, are replaced by one interval for
+    each window. The other inputs are points, and have no radius.
+    """
     lows, highs = recent.blocks["lows"].values, recent.blocks["highs"].values
     points = inputs[:, lows.shape[1] + highs.shape[1] :]
     return np.hstack([(lows + highs) / 2, points]), (highs - lows) / 2
@@ -54,10 +58,11 @@ class RecentModel:
         return self.typical * roughness_by_lead(recent, self.leads, self.usual_change)
 
     def forecast(self, signals: Signals, latest: IntArray, lead: IntArray) -> FloatArray:
-        """Forecast from the readings that end at `latest`, for leads of the shape (issues,
-        periods).
+        """Forecast from the readings that end at `latest`, for leads (issues, periods) in seconds.
 
-        The last axis of the result has the warped knots, and then the range band's two ends.
+        The networks give fixed leads, between which the result is interpolated. Its last axis has
+        the quantiles of the period's mean and then the two ends of the band for single readings,
+        all as arcsine-transformed shares.
         """
         recent = recent_inputs(signals, signals.places(latest), self.usual_change, self.observed)
         inputs = self.standardiser(stack(recent.blocks))
@@ -84,8 +89,11 @@ def roughness_by_lead(recent: RecentInputs, leads: IntArray, usual_change: float
 
 
 def climatology(signals: Signals, coverage: float, now: int) -> FloatArray:
-    """The last fallback: the warped knots of the last year's periods, then the band of its
-    readings."""
+    """The forecast of last resort: the quantiles of the last year's period means.
+
+    After them come the two ends of the band that held `coverage` of its single readings. All are
+    arcsine-transformed shares of full or clear-sky power.
+    """
     period, origins = signals.history.period, signals.origins
     past = origins[signals.ends[origins] + period <= now][-365 * DAY // signals.history.step :]
     tail = (1 - coverage) / 2

@@ -46,9 +46,10 @@ def draw_origins(
     rng: np.random.Generator,
     recent_share: float = _RECENT_SHARE,
 ) -> IntArray:
-    """Draw places from which training forecasts start, with the recent ones favoured.
+    """Draw `size` forecast origins to train on, with replacement, and return them in order.
 
-    The `origins` are about `step` seconds apart.
+    `recent_share` of them have exponentially distributed ages, with a mean of a month, and the rest
+    are uniform. `origins` are indices of readings, about `step` seconds apart.
     """
     ages = rng.exponential(_RECENT_SPAN / step, int(size * recent_share)).astype(np.int64)
     evenly = rng.integers(len(origins), size=size - len(ages))
@@ -76,6 +77,9 @@ class RecentTrainer:
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
+        """Keep the forecast origins whose next period had ended by `now`, and size the training to
+        them.
+        """
         history, origins = self.signals.history, self.signals.origins
         last = self.signals.places(np.asarray(self.now - history.period))
         self.origins = origins[: origins.searchsorted(last, "right")]
@@ -120,7 +124,11 @@ class RecentTrainer:
         self._train(model, pool, *rates)
 
     def search(self, model: RecentModel) -> Search:
-        """Let NSGA-II trade the range band's coverage against its width."""
+        """Refine the band for single readings by NSGA-II, which trades its coverage against its
+        width.
+
+        The interval network is changed in place, at its first lead only. Returns the Pareto front.
+        """
         pool = self._pool(
             model.leads,
             model.usual_change,
@@ -148,9 +156,12 @@ class RecentTrainer:
         size: int,
         recent_share: float = _RECENT_SHARE,
     ) -> _Pool:
-        """Draw so many past origins, with their inputs and their outcomes at each lead.
+        """Draw `size` past forecast origins, with their inputs and the change that followed at each
+        lead.
 
-        An outcome that was not known by `now` is NaN.
+        `recent_share` of them come from the last month or so. An outcome that was not known by
+        `now` is NaN. Some `--observed` inputs are blanked, so that the networks learn to do without
+        them.
         """
         signals, history = self.signals, self.signals.history
         places = draw_origins(self.origins, size, history.step, self.rng, recent_share)

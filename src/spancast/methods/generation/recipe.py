@@ -72,10 +72,12 @@ class GenerationRecipe(PossiblePower):
     def _draft(
         self, history: History, options: ForecastOptions, issues: Issues
     ) -> tuple[Draft, dict[str, FloatArray]]:
-        """The raw forecast of delivered power, and its median after each step from possible power.
+        """The uncalibrated forecast of delivered power, and its median after each step, by name.
 
-        A stop of uncertain length, or a storm, makes it a mixture of that stop and of running
-        freely.
+        Possible power is reduced for planned outages, and then mixed with the chance of a storm
+        stop and with the chance that a present stop or setpoint goes on. At night it is the idle
+        power for certain. The chance of curtailment is only attached, since it is applied after
+        calibration.
         """
         known_until, issued = issues.known_until[:, None], issues.issued[:, None]
         restricted = self.restrictions(history, options, issues)
@@ -92,6 +94,8 @@ class GenerationRecipe(PossiblePower):
             history, options, replace(issues, latest=latest), gaps
         )
         power: FloatArray = scale[..., None] * self.scale.warp.inverse(warped)
+        # `power` is (forecasts, issues, periods, LEVELS + 2). Forecast 0 is the main one, and the
+        # last two columns are the band for single readings.
         steps, possible = {"possible": power[0, ..., MEDIAN]}, power[0, ..., :-2]
 
         ceiling = self.scale.ceiling(history, options, known_until, scale)
@@ -133,6 +137,8 @@ class GenerationRecipe(PossiblePower):
         limits = np.where(certain, idle, floor), np.where(certain, idle, ceiling)
         knots, experts = power[0, ..., :-2], dict(zip(names, power[1:, ..., :-2], strict=True))
         draft = Draft(knots, source, *limits, power[0, ..., -2:], at_limit, experts)
+        # Say where much is lost, so that the blend can drop an outside expert that does not know
+        # it.
         if len(steps) > 1:
             cap = history.cap(issues.targets, issued)[..., None]
             lost = (np.minimum(possible, cap) - np.minimum(knots, cap)).mean(axis=-1)
@@ -197,6 +203,11 @@ class GenerationRecipe(PossiblePower):
         return notes
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
+        """Explain one issue, with its median split into parts and the long stops of the last 30
+        days.
+
+        The weather's part is found by forecasting again without it.
+        """
         steps = self._draft(history, options, issue)[1]
         blind = self._draft(history, options, replace(issue, with_weather=False))[1]["possible"]
         until = int(issue.latest[0])

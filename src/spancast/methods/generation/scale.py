@@ -58,7 +58,11 @@ class Scale(ABC):
     def in_service_at(
         self, history: History, starts: IntArray, length: int, known_until: IntArray
     ) -> FloatArray:
-        """The scale of the part that was in service, for readings and periods of the past."""
+        """Full or clear-sky power over `length` seconds from each past start, reduced for outages.
+
+        It is reduced only as far as this site's outages scale its power. Where they merely clip it,
+        it stays that of the whole plant.
+        """
         scales = self.at(history, starts, length, known_until)
         if not history.has_plan(Feed.AVAILABLE):
             return scales
@@ -100,10 +104,10 @@ class Scale(ABC):
 
 
 def initial_full_power(history: History, options: ForecastOptions, now: int) -> float:
-    """The least that full power is taken to be: the capacity, or the most given in the first
-    months.
+    """A lower bound on the plant's full power, so that its first calm days are not taken for it.
 
-    Without it, the first calm days would be learned as if they were at full power.
+    It is the largest of the stated capacity, the highest reading of the first `SETTLING` seconds,
+    and a quarter of the usual highest reading.
     """
     read = np.flatnonzero(np.isfinite(history.values))
     first = history.start + history.step * int(read[0] if len(read) else 0)

@@ -21,15 +21,19 @@ _SHORT_LOOKBACK = 4 * DAY
 
 
 def reading_scales(history: History, scale: Scale, ends: IntArray) -> FloatArray:
-    """The scale of the readings that end at these moments. NaN where it is too small to divide
-    by."""
+    """Full or clear-sky power in service, for the readings that end at these moments.
+
+    It is NaN where it is too small to divide by, as at dusk and at night.
+    """
     scales = scale.in_service_at(history, ends - history.step, history.step, ends)
     return np.where(scales > scale.faint * scale.full(history, ends), scales, np.nan)
 
 
 def shares_at(history: History, scale: Scale, latest: IntArray) -> FloatArray:
-    """The readings that end at these moments, as shares of their scale. NaN at the history's
-    start."""
+    """The readings that end at these moments, as shares of full or clear-sky power.
+
+    A share is NaN before the first reading, and at dusk and at night.
+    """
     last = history.count_by(latest) - 1
     if not len(history.values):
         return np.full(last.shape, np.nan)
@@ -78,13 +82,21 @@ class RunningSums:
         return self.once.cumsum()
 
     def mean(self, places: IntArray, widths: IntArray) -> FloatArray:
-        """The mean over each width (rows) up to each place (columns). An empty window gives NaN."""
+        """The mean of the known values in each trailing window, in the shape (widths, places).
+
+        A window has `widths` values and ends at an index in `places`. An empty one gives NaN.
+        """
         places = places - self.first
         total = self.once[places] - self.once[places - widths[:, None]]
         return np.asarray(total.real / np.where(total.imag, total.imag, np.nan))
 
     def fading_mean(self, places: IntArray, widths: IntArray, usual: float) -> FloatArray:
-        """As `mean`, with weights that fall in a line with age. An empty window gives `usual`."""
+        """The linearly weighted moving average of each trailing window, in the shape (widths,
+        places).
+
+        The newest value weighs most. `usual` is a prior with a weight of 0.1, which is all that an
+        empty window gives. The values must not be negative.
+        """
         places = places - self.first
         earlier = self.twice[places - 1] - self.twice[places - 1 - widths[:, None]]
         total = widths[:, None] * self.once[places] - earlier
@@ -99,6 +111,7 @@ class Signals:
     """
 
     def __init__(self, history: History, scale: Scale, first: int, stop: int) -> None:
+        """Transform the readings from index `first` to `stop`, and build their running sums."""
         self.history, self.scale, self.first, self.stop = history, scale, first, stop
         self.per_hour = HOUR // history.step
         self.ends = history.start + history.step * np.arange(first + 1, stop + 1)
@@ -129,8 +142,10 @@ class Signals:
 
     @classmethod
     def around(cls, history: History, scale: Scale, moments: IntArray) -> Self:
-        """Those that a forecast from the readings that end at these moments needs, and perhaps
-        more."""
+        """The signals that forecasts from the readings that end at these moments need.
+
+        Cached ones are used if they span those readings and the `LOOKBACK` before them.
+        """
         first = int(history.count_by(moments.min() - LOOKBACK))
         stop = int(history.count_by(moments.max()))
         signals: Self | None = history.cache.get("signals") or history.cache.get("recent signals")
@@ -149,7 +164,10 @@ class Signals:
         return self.history.count_by(moments) - 1 - self.first
 
     def _daily_walk(self) -> FloatArray:
-        """The running sum of the changes, added up over the same time of every earlier day."""
+        """The cumulative change of power, summed over the same time of this and every earlier day.
+
+        Differences of it give the mean daily cycle over any run of days. A gap counts as no change.
+        """
         per_day = 24 * self.per_hour
         walk = np.zeros(-(-len(self.change) // per_day) * per_day)
         np.cumsum(np.where(np.isnan(self.change), 0, self.change), out=walk[: len(self.change)])

@@ -36,11 +36,11 @@ def running_total(inside: BoolArray, amounts: FloatArray) -> FloatArray:
 def standstill(
     history: History, scale: Scale, expected: Expected, first: int, stop: int
 ) -> tuple[FloatArray, FloatArray]:
-    """At each place of the grid: the seconds for which the plant has stood, and the output lost.
+    """For each reading from index `first` to `stop`: the seconds stood so far, and the output lost.
 
-    Lost output is in hours at full power. It is the share that the weather promised, less a usual
-    forecast error, summed over the stop, so a calm adds none. A gap neither ends a stop nor adds to
-    it, and no place depends on a later one.
+    Lost output is in hours at full power. It is the share that the weather promised (`expected`),
+    less a usual forecast error, summed over the stop, so a calm adds none. A gap neither ends a
+    stop nor adds to it, and no value depends on a later reading.
     """
     ends = history.start + history.step * np.arange(first + 1, stop + 1)
     power, full = history.readings(first, stop), scale.full(history, ends)
@@ -82,7 +82,9 @@ def restrictions_at(
 ) -> Restrictions | None:
     """Find the stops and setpoints that were in force at the readings that end at `latest`.
 
-    None if the plant ran freely at all of them.
+    None if the plant ran freely at all of them. A reading counts if it is flagged as held, or if
+    the plant stands still and has lost `_FOLLOWED` hours of full output by what the weather
+    promised (`expected`). A setpoint has lasted for as long as the readings have been steady.
     """
     last = history.count_by(latest) - 1
     if last.max() < 0:
@@ -111,7 +113,11 @@ def restrictions_at(
 def long_stops(
     history: History, scale: Scale, expected: Expected, first: int, until: int
 ) -> list[list[int]]:
-    """The start and end of each stop between two moments that is worth a report."""
+    """The start and end, in seconds since 1970, of each long stop between `first` and `until`.
+
+    A stop is long if it lasted `_REPORTED` seconds and lost twice `LONG_STOP` hours of full output,
+    by what the weather promised (`expected`).
+    """
     begin, stop = max(int(history.count_by(first)), 0), int(history.count_by(until))
     if stop <= begin:
         return []
@@ -125,9 +131,11 @@ def long_stops(
 
 
 def capped_by_chance(power: FloatArray, cap: FloatArray, chance: FloatArray) -> FloatArray:
-    """The mixture of free power and, with this chance, of that power cut off at `cap`.
+    """Quantiles of a mixture: the forecast `power`, or with this `chance` that power cut off at
+    `cap`.
 
-    The last axis has the knots, and then the range band's two ends.
+    The last axis has the quantiles, and then the two ends of the band for single readings. Those
+    ends keep their distance from the 5% and 95% quantiles, unless such a quantile is at the cap.
     """
     knots, band = power[..., :-2], power[..., -2:]
     cap, chance = cap[..., None], chance[..., None]

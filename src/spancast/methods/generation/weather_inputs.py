@@ -67,17 +67,24 @@ class WeatherInputs(ABC):
     def expected(
         self, history: History, scale: Scale, moments: IntArray, issued: int | IntArray
     ) -> FloatArray:
-        """A rough warped share at each moment, of any shape. NaN means that there is no weather."""
+        """A rough point forecast from the weather known at `issued`, for moments of any shape.
+
+        It is an arcsine-transformed share of full or clear-sky power, and NaN where there is no
+        weather.
+        """
 
     @abstractmethod
     def blocks(self, history: History, scale: Scale, middles: IntArray, issued: IntArray) -> Blocks:
-        """The inputs of the periods with these middles, one row each.
+        """The named groups of inputs for the periods with these midpoints, one row for each period.
 
-        The power curve starts from the block "baseline", a warped share, or else from `expected`.
+        The power curve corrects the group "baseline", which is a rough forecast of transformed
+        power. If there is no such group, it corrects `expected`.
         """
 
     def experts(self, history: History, scale: Scale, targets: Targets) -> dict[str, FloatArray]:
-        """Other forecasts from the weather, by name, as warped quantiles (targets, LEVELS)."""
+        """Further forecasts for the blend, by name: quantiles (targets, LEVELS) of transformed
+        power.
+        """
         return {}
 
     @abstractmethod

@@ -49,8 +49,12 @@ class TargetInputs:
         weather: CurveValues,
         errors: CurveErrors,
     ) -> "TargetInputs":
-        """Gather it from the curve's values for the targets, and its errors up to their latest
-        readings."""
+        """Gather the latest reading and the power curve's recent errors, for each period to
+        forecast.
+
+        `weather` holds the curve's values for those periods. Each error fades exponentially with
+        the lead.
+        """
         latest = scale.warp.forward(shares_at(history, scale, targets.latest))
         hour = errors.places(targets.latest)
         levels = errors.levels[hour] * weather.sizes[:, None]
@@ -64,7 +68,11 @@ class TargetInputs:
         return np.hstack([self.weather.inputs, stack(self.guides(centre))])
 
     def guides(self, centre: FloatArray) -> Blocks:
-        """The networks' inputs beside the weather. All are of about unit size."""
+        """The networks' inputs other than the weather: the level, the leads and the recent errors.
+
+        `centre` is the point forecast, in transformed power. The constants only bring each input to
+        about unit size.
+        """
         targets = self.targets
         freshness = np.exp(-targets.lead[:, None] / _READINGS_FADE_IN)
         return {
@@ -118,7 +126,12 @@ class WeatherModel:
     def forecast(
         self, history: History, scale: Scale, predictors: WeatherInputs, targets: Targets
     ) -> FloatArray:
-        """For each target, the warped knots and then the range band's two ends."""
+        """Forecast each target period from its weather, in arcsine-transformed power.
+
+        The power curve and its recent errors give a centre, around which the error's quantiles are
+        laid. They widen for weather beyond the history. Each row has those quantiles, and then the
+        two ends of the band for single readings.
+        """
         distinct, repeats = same_weather(history, targets.start, targets.issued)
         asked = targets.start[distinct], targets.issued[distinct], int(targets.latest.max())
         weather, errors = self.curve.weather_and_errors(history, scale, predictors, *asked)
@@ -137,9 +150,10 @@ class WeatherModel:
 def error_quantiles(
     net: QuantileNet, table: ErrorTable, inputs: FloatArray, centre: FloatArray, lead: IntArray
 ) -> FloatArray:
-    """The knots of the error around each centre: the networks', averaged with the table's.
+    """Quantiles of the error around each point forecast `centre`, from the networks and a table.
 
-    The table is steadier on a short history, but knows nothing of short leads, so it fades in.
+    The table of past errors is steadier on a short history but knows nothing of the lead, so its
+    weight rises from zero at short leads to a half.
     """
     from_net = SIZE * net.quantiles(inputs)[:, 0]
     weight = (1 - np.exp(-lead[:, None] / _TABLE_FROM)) / 2
@@ -159,8 +173,11 @@ def same_weather(history: History, starts: IntArray, issued: IntArray) -> tuple[
 
 
 def band_inputs(quantiles: FloatArray, lead: IntArray) -> tuple[FloatArray, FloatArray]:
-    """The centres and radii from which the interval network widens the band of a period's mean into
-    one for its single readings."""
+    """The interval network's inputs, as centres and radii, from the quantiles of a period's mean.
+
+    The first is an interval: the 5% to 95% band around the median. The others are points: that
+    band's width, the median and the freshness of the readings.
+    """
     median = quantiles[:, MEDIAN] / SIZE
     lower, upper = quantiles[:, 1] / SIZE - median, quantiles[:, -2] / SIZE - median
     freshness = np.exp(-lead / _READINGS_FADE_IN[0])

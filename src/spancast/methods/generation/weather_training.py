@@ -101,9 +101,10 @@ class WeatherTrainer:
     def _pool(
         self, predictors: WeatherInputs, curve: PowerCurve, errors: CurveErrors, past: PastPeriods
     ) -> tuple[TargetInputs, IntArray]:
-        """Draw past periods at random, each as some issue within the horizon would have seen it.
+        """Draw past periods to train on, each as a forecast at a random lead would have seen it.
 
-        Returns their inputs, and their rows in `past`.
+        Short leads are favoured, half the examples have the readings' delay, and some get a lead of
+        30 days, at which readings say nothing. Returns their inputs, and their rows in `past`.
         """
         history, scale, rng = self.history, self.scale, self.rng
         period, size = history.period, self.effort.rows
@@ -175,6 +176,7 @@ class WeatherTrainer:
         model = WeatherModel(
             curve, persistence, table, net, band, span / curve.hours, refit_at, self.handover
         )
+        # Choose the lead at which to hand over from the readings, on the examples at short leads.
         latest = known.targets.latest
         near = np.flatnonzero((lead <= 3 * self.handover) & (latest > history.start))
         if self.recent and len(near) and not is_day_ahead(self.options):
@@ -194,10 +196,11 @@ class WeatherTrainer:
         high: FloatArray,
         weights: FloatArray,
     ) -> IntervalNet:
-        """Train the interval network that turns a period's knots into a band for its single
-        readings.
+        """Train the interval network that gives a band for single readings from a period's
+        `quantiles`.
 
-        `low` and `high` are the warped extremes that were read in each period.
+        `low` and `high` are the ends of the interval that was read in each period. All three are in
+        arcsine-transformed power.
         """
         f32, coverage = np.float32, self.options.coverage
         centres, radii = (part.astype(f32) for part in band_inputs(quantiles, lead))
@@ -212,7 +215,10 @@ class WeatherTrainer:
 
 
 def _span(history: History, past: PastPeriods) -> int:
-    """The seconds that these periods stand for: a night belongs to the hours beside it."""
+    """The seconds of history that these periods stand for.
+
+    A gap of under a day, such as a night, counts in full, and a longer one as a single step.
+    """
     gaps = np.diff(past.starts)
     return int(np.where(gaps < DAY, gaps, spacing(history)).sum())
 
@@ -220,9 +226,11 @@ def _span(history: History, past: PastPeriods) -> int:
 def _persistence(
     errors: FloatArray, later: FloatArray, weights: FloatArray, span: int
 ) -> FloatArray:
-    """How much of each recent error carries on into a later one, from 0 to 1.
+    """How much of each recent error (columns of `errors`) carries on into the `later` one, from 0
+    to 1.
 
-    It is a ridge regression, shrunk towards the usual values by as much as `span` is short.
+    It is a weighted ridge regression, shrunk towards the usual values: the more so, the shorter the
+    `span` of history in seconds.
     """
     gram, moments = (errors.T * weights) @ errors, (errors.T * weights) @ later
     prior = np.diag(gram) * _PERSISTENCE_PRIOR / span + 1e-9

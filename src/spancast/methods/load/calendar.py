@@ -58,7 +58,11 @@ class SiteCalendar:
         names: list[str],
         ahead: FloatArray,
     ) -> Self:
-        """Find it from the days' `load` (days, 24) and known-ahead columns (days, columns, 24)."""
+        """Find a site's weekend and holidays, from the region `place` and from its own data.
+
+        `days` count from 1970, and `load` is (days, 24). `ahead` (days, columns, 24) has the known-
+        ahead columns called `names`, of which any may be a holiday flag.
+        """
         span = int(days[0]), int(days[-1])
         week = Week(find_last_day_off(days, load), worked_days(place, *span))
         columns = [
@@ -68,7 +72,11 @@ class SiteCalendar:
         return cls(week, listed, columns, bool(len(listed) or (ahead[:, columns] > 0).any()))
 
     def holidays(self, first_day: int, ahead: FloatArray) -> FloatArray:
-        """(days,) 1 on a holiday, given the known-ahead columns (days, columns, 24)."""
+        """1 for each holiday among the days from `first_day` on, and otherwise 0.
+
+        A day counts if it is a public holiday, or if a holiday column of `ahead` (days, columns,
+        24) marks most of its known hours.
+        """
         holiday = np.zeros(len(ahead), np.float32)
         for column in self.holiday_columns:
             flags = ahead[:, column]
@@ -91,6 +99,7 @@ def find_last_day_off(days: IntArray, load: FloatArray) -> int:
         return SUNDAY
     weeks = np.nan_to_num(weeks - np.nanmean(weeks, axis=1, keepdims=True))
     is_off = np.array([np.isin(Week().weekdays(days[:7]), weekend) for weekend in _WEEKENDS])
+    # For each week and candidate weekend: the mean of its two days less that of the other five.
     contrasts = (is_off / 2 - ~is_off / 5) @ weeks
     sizes = (contrasts.mean(axis=0) ** 2).mean(axis=1)
     by_chance = contrasts.var(axis=0, ddof=1).mean(axis=1) / len(weeks)
@@ -100,7 +109,12 @@ def find_last_day_off(days: IntArray, load: FloatArray) -> int:
 
 
 def _is_holiday_flag(name: str, column: FloatArray, load: FloatArray) -> bool:
-    """Whether a column marks holidays: by its name, or as a rare flag on days when load falls."""
+    """Whether a known-ahead column (days, 24) marks public holidays.
+
+    One that is named so counts, unless it is about schools or marks too many days. Any other must
+    be a rare 0/1 flag on whole days, on most of which the daytime load was lower than a week
+    before.
+    """
     if _HOLIDAY.search(name):
         # A new site's first few days may well be holidays.
         most = 2 * _MOST_HOLIDAYS * max(column.size, 21 * 24)

@@ -47,7 +47,11 @@ def _explains(fitted: FloatArray, changes: FloatArray) -> bool:
 
 
 def _step(changes: FloatArray, before: FloatArray, noise: float, first_day: int) -> str | None:
-    """The least-squares step in the hourly `changes`, if it is large and still holds."""
+    """A sentence on a step in the load's level, if it is large and still holds; otherwise None.
+
+    `changes` (7, 24) is the week from `first_day` less the week before, whose load is `before`.
+    `noise` is the usual size of such a change. The step is the least-squares change point.
+    """
     hours = np.flatnonzero(~np.isnan(changes))
     known = changes.ravel()[hours]
     counts = np.arange(len(known), 0, -1)
@@ -70,7 +74,11 @@ def _step(changes: FloatArray, before: FloatArray, noise: float, first_day: int)
 def _clock_change(
     changes: FloatArray, before: FloatArray, noise: float, first_day: int
 ) -> str | None:
-    """Whether the last two days or more are the week before's, moved by an hour."""
+    """A sentence if the last two to six days repeat the week before, an hour earlier or later.
+
+    `changes` (7, 24) is the week from `first_day` less the week before, whose load is `before`.
+    `noise` is the usual size of such a change, which the move must pass by far.
+    """
     for hours, way in ((1, "later"), (-1, "earlier")):
         moved = np.roll(before, hours, axis=1) - before
         fits = [_explains(own, change) for own, change in zip(moved, changes, strict=True)]
@@ -84,7 +92,11 @@ def _clock_change(
 def _new_pattern(
     changes: FloatArray, is_off: FloatArray, noise: float, first_day: int
 ) -> str | None:
-    """A change in some hours that the last two or more days of one kind have in common."""
+    """A sentence if the last two or more working days, or days off, share a large change in shape.
+
+    `changes` (7, 24) is the week from `first_day` less the week before, and `noise` the usual size
+    of such a change. The hours named are those around its peak that have 30% of it or more.
+    """
     for off, kind in ((False, "working days"), (True, "days off")):
         days = np.flatnonzero((is_off == off) & ~np.isnan(changes).any(axis=1))
         latest = changes[days[-1:]].ravel()

@@ -32,7 +32,12 @@ class Channel:
     """A temperature's unit, as judged from its values."""
 
     def in_own_unit(self, ahead: FloatArray) -> FloatArray:
-        """(days, 24) The channel before it is scaled, from the columns (days, columns, 24)."""
+        """This input's values (days, 24) in the user's unit, from the columns `ahead` (days,
+        columns, 24).
+
+        They are one column, the length of a wind vector, or the mean of those columns that are
+        known.
+        """
         if len(self.columns) == 1:
             return ahead[:, self.columns[0]]
         own = ahead[:, self.columns]
@@ -49,7 +54,11 @@ class Channel:
 
 
 def channel_values(channels: list[Channel], ahead: FloatArray) -> FloatArray:
-    """(days, places, 24) The channels on the network's scale. NaN for one that the site lacks."""
+    """The load network's inputs (days, inputs, 24), from the columns `ahead` (days, columns, 24).
+
+    The first three are temperature, irradiance and wind, with NaN for one that the site lacks. Each
+    is scaled as the network expects.
+    """
     count = WEATHER_CHANNELS + sum(channel.place >= WEATHER_CHANNELS for channel in channels)
     values = np.full((len(ahead), count, 24), np.nan, np.float32)
     for channel in channels:
@@ -60,10 +69,11 @@ def channel_values(channels: list[Channel], ahead: FloatArray) -> FloatArray:
 def find_channels(
     names: list[str], days: Days, holidays: list[int], stations: list[int]
 ) -> list[Channel]:
-    """Sort the columns into temperature, irradiance, wind and others, by name or else by shape.
+    """Decide which known-ahead columns give the load network its temperature, sun and wind.
 
-    `holidays` are the columns to leave out. `stations` are those that the ensemble takes for the
-    temperature, which serve if no column is named like one.
+    They are found by name, and the sun also by its daily shape. Of the rest, the `_MOST_OTHERS`
+    that go most with the load become further inputs. `holidays` are the indices of columns to leave
+    out, and `stations` of those to use if none is named like a temperature.
     """
     ahead = days.ahead
     free = [at for at in range(len(names)) if at not in holidays and _varies(ahead[:, at])]
@@ -114,9 +124,10 @@ def _association(column: FloatArray, load: FloatArray) -> float:
 
 
 def _follows_the_sun(column: FloatArray) -> bool:
-    """Whether a column is lit at one hour of every day, and dark for a few hours.
+    """Whether a column (days, 24) looks like sunlight, on any clock.
 
-    On a UTC clock these may be any hours.
+    It must be above zero at its brightest hour on nine days in ten, and near zero at four hours of
+    the day or more.
     """
     hourly = np.nansum(np.abs(column), axis=0)
     noons = column[:, hourly.argmax()]
@@ -125,9 +136,10 @@ def _follows_the_sun(column: FloatArray) -> bool:
 
 
 def _temperature(channel: Channel, ahead: FloatArray) -> Channel:
-    """Scale a channel to °C, judging from its values whether it is in kelvin, °F or °C.
+    """Set the factor and offset that turn a temperature input into °C, and return that input.
 
-    Values that fit none of the three are mapped to a mild climate.
+    Its mean and spread say whether it is in kelvin, °F or °C. Values that fit none of those are
+    mapped to a mild climate, with a mean of 15 °C and a standard deviation of 6.
     """
     values = channel.in_own_unit(ahead)
     mean, spread, highest = (float(of(values)) for of in (np.nanmean, np.nanstd, np.nanmax))

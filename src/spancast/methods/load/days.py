@@ -75,7 +75,13 @@ def read_days(
 def views(
     history: History, calendar: SiteCalendar, issues: Issues, today: int, days_before: int
 ) -> Iterator[View]:
-    """Split the issues by the weather that they saw. The days start `days_before` today."""
+    """Split a batch of issues into runs that saw the same weather forecast, and yield each one's
+    data.
+
+    `today` is the first local day that has not been learned. The data starts `days_before` it, and
+    has load up to today only. If the issues are to be made without weather, that is blanked from
+    today on.
+    """
     first = today - days_before
     target_hours = local_seconds(history, issues.targets) // HOUR - 24 * today
     hours = Hours.of(history, first, today + int(target_hours.max()) // 24 + 2)

@@ -80,9 +80,11 @@ class Explainer:
         return Explanation("\n".join(lines), facts, self._ensemble_parts(), details)
 
     def _weather_effect(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The regression's effect of some channel values (days, 24), and the days' calendar.
+        """The weather's effect on the load (days, 24) by the site's regression, and the days'
+        calendar.
 
-        Both run from LAGS days before today to the last day that is forecast.
+        `values` are the network's scaled weather inputs. Both results run from LAGS days before
+        today to the last day that is forecast.
         """
         days = self.view.days
         arrays = days.load[None], values[None], days.holiday[None]
@@ -91,13 +93,15 @@ class Explainer:
         return self.network.unit * effect.astype(np.float64), given.calendar[0]
 
     def _gain(self, channel: Channel, values: FloatArray | float) -> FloatArray:
-        """(days, 24) What the load would gain, had one channel these values."""
+        """How much the load (days, 24) would rise if one weather input had these `values`."""
         changed = self.values.copy()
         changed[:, channel.place] = values
         return np.asarray(self._weather_effect(changed)[0] - self.effect)
 
     def _effect_of(self, channel: Channel) -> FloatArray:
-        """(days, 24) What a channel adds to the load by differing from its recent daily course."""
+        """What one weather input adds to the load (days, 24) by differing from its recent mean at
+        each hour.
+        """
         recent = np.ma.masked_invalid(self.values[:DAYS_BEFORE, channel.place])
         return -self._gain(channel, recent.mean(axis=0).filled(np.nan))
 
@@ -124,7 +128,11 @@ class Explainer:
         ]
 
     def _behind_the_meter(self, channels: list[Channel]) -> dict[str, list[float]]:
-        """Split net load into generation, which it would gain with no sun or wind, and demand."""
+        """Split the forecast net load into solar or wind generation behind the meter, and demand.
+
+        Generation is what the load would gain with no sun or no wind, raised where the site exports
+        more than that. The result is empty if there is too little of either.
+        """
         size, split = self.network.unit * np.abs(self.past.usual_load).mean(), {}
         for channel in channels:
             if channel.place in _GENERATION:
@@ -154,9 +162,12 @@ class Explainer:
         return [title, *lines] if lines else []
 
     def _parts(self, effects: dict[str, FloatArray]) -> dict[str, list[float]]:
-        """The network's median as a sum: like days, each column's effect, and its corrections.
+        """Split the network's median into named terms that sum to it, each with a value for every
+        period.
 
-        A column's part is its effect on the day, less its effect on the like days.
+        They are the weighted mean of similar recent days, each column's effect, and the network's
+        corrections for the calendar and for the latest readings. A column's term is its effect on
+        the day (from `effects`), less its effect on those similar days.
         """
         net, past, unit = shipped(), self.past, self.network.unit
         targets = self.calendar[LAGS:]

@@ -72,7 +72,7 @@ class NetworkState:
 
     @property
     def columns(self) -> int:
-        """The number of channels that are not weather."""
+        """The number of known-ahead inputs other than temperature, sun and wind."""
         return sum(channel.place >= WEATHER_CHANNELS for channel in self.channels)
 
     def past(self) -> Past:
@@ -80,7 +80,12 @@ class NetworkState:
         return _at_midnight(self.at_midnight[None], self.columns)[0]
 
     def from_today(self, days: Days) -> tuple[FloatArray, FloatArray]:
-        """The channels and holidays of the last closed days, and then of `days` from today on."""
+        """The scaled weather inputs and the holiday flags, from WARM_UP days ago to the end of
+        `days`.
+
+        The days before today come from the saved state. An input that was unknown for weeks stays
+        NaN.
+        """
         ahead = days.between(self.today, days.stop)
         values = channel_values(self.channels, ahead.ahead)
         # Weather that comes back after weeks has no recent days to be compared with.
@@ -97,12 +102,15 @@ def network_days(
     channels: FloatArray,
     holiday: FloatArray,
 ) -> inputs.Days:
-    """The network's inputs for the days from `firsts` on, but the first WARM_UP and the last.
+    """The load network's inputs for several sites, from arrays of the shape (sites, days, ...).
 
-    The arrays are (sites, days, ...). The last day only says whether its eve is a holiday's.
+    `firsts` is each site's first day, and `channels` its scaled weather and other columns. The
+    result lacks the first WARM_UP days, which only start the smoothed temperatures, and the last,
+    which only says whether a holiday follows.
     """
     dates = np.add.outer(np.array(list(firsts)), np.arange(load.shape[1]))
     weekdays = [site.calendar.week.weekdays(own) for site, own in zip(sites, dates, strict=True)]
+    # Whether each site has a temperature, sun, wind and known holidays.
     has = np.zeros((len(sites), 4), np.float32)
     for row, site in zip(has, sites, strict=True):
         row[[one.place for one in site.channels if one.place < WEATHER_CHANNELS]] = 1
@@ -113,9 +121,10 @@ def network_days(
 
 
 def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
-    """Add days to each site's state.
+    """Add finished days to each site's fading sums, and store what the next day is forecast from.
 
-    A site's days run from DAYS_BEFORE its first open day, to the day that is to be open next.
+    Sites of one shape go through the pretrained network together, and are changed in place. A
+    site's days run from DAYS_BEFORE its first unlearned day to the day that becomes its `today`.
     """
     for (columns, count), batch in _batches(jobs, lambda job: (job[0].columns, len(job[1].load))):
         sites, days = zip(*batch, strict=True)
@@ -153,12 +162,17 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
 
 
 def drafts_of(site: NetworkState, view: View) -> Draft:
-    """The drafts of the view's days, from today on."""
+    """The network's forecasts of the view's days from today on, made before any of today's
+    readings.
+    """
     return Draft(*_unpacked(_prepared([(site, view)])[0].drafts, _shapes(site.columns).draft))
 
 
 def _prepared(jobs: Sequence[tuple[NetworkState, View]]) -> list[_Prepared]:
-    """The drafts of each view's days. Those that the site has already are not made again."""
+    """Each site's forecasts from midnight for the days in its view, before any of today's readings.
+
+    They are cached on the site, and made again only when the weather or the holidays differ.
+    """
     found, wanted = {}, []
     for at, (site, view) in enumerate(jobs):
         ahead = view.days.between(site.today, view.days.stop)
@@ -187,9 +201,10 @@ def _prepared(jobs: Sequence[tuple[NetworkState, View]]) -> list[_Prepared]:
 
 
 def hourly_paths(jobs: Sequence[tuple[NetworkState, View, int]]) -> list[tuple[Paths, BoolArray]]:
-    """Each view's hourly forecasts, and which of their hours had weather.
+    """The network's hourly quantiles for each job, and which of those hours had weather.
 
-    A job's number is the first day that is wanted, counted from today. Earlier ones are left zero.
+    A job is a site, its data, and the first day that is wanted, counted from today; earlier days
+    are left zero. There is one forecast for each number of today's hours that had been read.
     """
     prepared = _prepared([job[:2] for job in jobs])
     rows = [
@@ -211,7 +226,11 @@ def hourly_paths(jobs: Sequence[tuple[NetworkState, View, int]]) -> list[tuple[P
 
 
 def _quantiles(rows: list[tuple[NetworkState, View, FloatArray, int, int]]) -> FloatArray:
-    """(rows, 24, LEVELS) Each row names a site, its view and drafts, its hours read and a lead."""
+    """Run the network's intraday step, for quantiles (rows, 24, LEVELS) in each site's scaled load.
+
+    A row has a site, its data, its packed forecasts from midnight, the number of today's hours that
+    were read, and the day to forecast, counted from today.
+    """
     found: dict[int, FloatArray] = {}
     for (columns, _), batch in _batches(list(enumerate(rows)), lambda row: (row[1][0].columns, 1)):
         places, chosen = zip(*batch, strict=True)
@@ -235,7 +254,10 @@ def _quantiles(rows: list[tuple[NetworkState, View, FloatArray, int, int]]) -> F
 def _batches(
     jobs: Sequence[_Job], shape: Callable[[_Job], tuple[int, int]]
 ) -> Iterator[tuple[tuple[int, int], list[_Job]]]:
-    """The jobs in batches of one `shape`, which is a number of columns and a number of days."""
+    """The jobs in batches of one `shape`, which is a number of columns and a number of days.
+
+    Each batch is yielded with its shape, and is small enough for the processor's cache.
+    """
     alike: dict[tuple[int, int], list[_Job]] = defaultdict(list)
     for job in jobs:
         alike[shape(job)].append(job)

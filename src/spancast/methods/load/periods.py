@@ -93,10 +93,12 @@ class WithinHour:
         latest: FloatArray,
         starts: IntArray,
     ) -> tuple[FloatArray, FloatArray]:
-        """The median of each period (issues, periods), and a factor for its spread.
+        """Turn hourly forecasts into each shorter period's median, and a factor for its spread.
 
-        `origins` (issues,) are the moments up to which each issue had readings, `latest` the
-        readings of the hour before them, newest first, and `starts` the periods' starts.
+        The smooth curve is corrected by how far the `latest` readings lay from it, less so at long
+        leads. `latest` has the hour before each issue's origin, newest first, and `rows` says which
+        hourly forecast each issue uses. `origins` and `starts` (issues, periods) are in local
+        seconds.
         """
         residuals = self._residuals(paths, frame, rows, origins, latest)
         leads, phase = starts - origins[:, None], (origins % HOUR // self.period)[:, None]
@@ -108,9 +110,12 @@ class WithinHour:
         return self._curve(paths, frame, rows[:, None], starts, self.period) + shift, factor
 
     def learn(self, paths: Paths, frame: Frame, readings: FloatArray) -> None:
-        """Learn from the readings of today, which has ended, and of the hour before it.
+        """Update the ridge regression, its error sizes and the usual shape from a day that has
+        ended.
 
-        Path `h` knows today's first `h` hours, and the last knows all 24.
+        The day is forecast again from each of its periods. `readings` are those of the day and of
+        the hour before it. Row `h` of `paths` knows the day's first `h` hours, and the last knows
+        all 24.
         """
         per_hour, offsets = HOUR // self.step, np.arange(0, DAY, self.period)
         rows, periods = offsets // HOUR, readings[per_hour:].reshape(len(offsets), -1).mean(axis=1)
@@ -151,7 +156,11 @@ class WithinHour:
     def _curve(
         self, paths: Paths, frame: Frame, rows: IntArray, starts: IntArray, length: int
     ) -> FloatArray:
-        """The mean of a path over `length` seconds from each start."""
+        """Interpolate hourly forecasts to the mean over `length` seconds from each local start.
+
+        Each hour gets the parabola that keeps its own mean and those of its two neighbours, plus
+        the usual shape within that hour. `rows` says which of the hourly forecasts to read.
+        """
         yesterday = np.where(np.isnan(frame.yesterday), paths.median[:, :24], frame.yesterday)
         hourly = np.hstack([yesterday, paths.median])
         hour, into = np.divmod(starts - (frame.midnight - DAY), HOUR)

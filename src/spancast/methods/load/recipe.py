@@ -83,6 +83,10 @@ class LoadRecipe(Recipe):
     def fit_many(
         cls, histories: Sequence[History], options: Sequence[ForecastOptions], nows: Sequence[int]
     ) -> list[tuple[Self, int]]:
+        """Fit each site on all but its last days, which are left for the blend and the calibration.
+
+        Returns each one's method, and the moment at which its training ended.
+        """
         fitted, jobs = [], []
         for history, own, now in zip(histories, options, nows, strict=True):
             starts = np.arange(history.start, now, history.period)
@@ -105,7 +109,12 @@ class LoadRecipe(Recipe):
     def _started(
         cls, history: History, options: ForecastOptions, now: int
     ) -> tuple[Self, Days] | None:
-        """A new recipe and the days that its network has yet to close, or None with too few."""
+        """Set up the method afresh from the history up to `now`: the calendar, the inputs and the
+        experts.
+
+        The ensemble is trained here, if there are enough days. The network is not: the days that it
+        must still take in are returned with the method. Returns None if under 12 hours were read.
+        """
         today, names = day_of(history, now), history.ahead_names
         first = day_of(history, history.start)
         days = read_days(history, None, first - DAYS_BEFORE, today + 1, now)
@@ -140,6 +149,11 @@ class LoadRecipe(Recipe):
         options: Sequence[ForecastOptions],
         nows: Sequence[int],
     ) -> None:
+        """Let each site's network, ensemble and within-hour model learn the days that ended by its
+        `now`.
+
+        A site that has already learned them is passed over.
+        """
         jobs, finer = [], []
         for recipe, history, now in zip(recipes, histories, nows, strict=True):
             network, tomorrow = recipe.network, day_of(history, now)
@@ -157,6 +171,9 @@ class LoadRecipe(Recipe):
         close_days(jobs)
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:
+        """Fit both experts afresh when that is due, or else train the fuzzy network on every third
+        day.
+        """
         today = self.network.today
         if today >= self.refit_on and (started := self._started(history, options, now)):
             fresh, days = started
@@ -183,6 +200,11 @@ class LoadRecipe(Recipe):
         options: Sequence[ForecastOptions],
         issues: Sequence[Issues],
     ) -> list[Draft]:
+        """Each site's uncalibrated quantiles from the network, with the ensemble's as a further
+        expert.
+
+        The issues of all the sites go through the network together.
+        """
         drafts, wanted = [], []
         for recipe, history, own in zip(recipes, histories, issues, strict=True):
             shape, experts = own.targets.shape, {}
@@ -207,7 +229,9 @@ class LoadRecipe(Recipe):
         return drafts
 
     def _views(self, history: History, issues: Issues) -> list[View]:
-        """The issues' views, with as many closed days as this site's parts read again."""
+        """Split the issues by the weather that they saw, with the past days that this site's models
+        read.
+        """
         days_before = REREAD_DAYS if self.ensemble else 1 if self.within_hour else 0
         network = self.network
         return list(views(history, network.calendar, issues, network.today, days_before))
@@ -229,7 +253,11 @@ class LoadRecipe(Recipe):
         return knots
 
     def _of_periods(self, paths: Paths, view: View, history: History, issues: Issues) -> FloatArray:
-        """(the view's issues, periods, LEVELS) The quantiles that an expert's paths give."""
+        """Turn an expert's hourly forecasts into quantiles (issues, periods, LEVELS) for the view's
+        issues.
+
+        A period takes the forecast of its hour, refined within the hour if the readings are finer.
+        """
         days, at = view.days, (view.rows[:, None], view.target_hours)
         if self.within_hour or view.target_hours.min() < view.hours_known[-1]:
             paths = paths.with_readings(
@@ -248,7 +276,9 @@ class LoadRecipe(Recipe):
         return np.asarray(median[..., None] + spread)
 
     def _frame(self, days: Days) -> Frame:
-        """Where the paths that start today lie among `days`."""
+        """What the within-hour model needs of `days`: today's start, yesterday's load and the days
+        off.
+        """
         today = self.network.today
         days = days.between(today - 1, days.stop)
         weekday = self.network.calendar.week.weekdays(np.arange(days.first, days.stop))
@@ -266,6 +296,9 @@ class LoadRecipe(Recipe):
         return np.asarray(np.nan_to_num(degrees - degrees.clip(lowest, highest)))
 
     def notes(self, history: History, options: ForecastOptions, issue: Issues) -> list[Note]:
+        """Notes on a recent lasting change in the load, and on a temperature beyond all of the
+        history.
+        """
         network, notes = self.network, []
         if network.change is None:
             network.change = recent_change(network) or ""

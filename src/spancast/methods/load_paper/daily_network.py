@@ -44,7 +44,12 @@ class DailyNetwork:
     def from_days(
         cls, weather: FloatArray, terms: list[int], loads: FloatArray, rng: np.random.Generator
     ) -> Self:
-        """Reduce the table of days, induce its rules, and wire an untrained network from them."""
+        """Find a rough-set reduct of the daily weather, induce its rules, and wire a network from
+        them.
+
+        `weather` is (days, attributes), and `terms` says into how many ranges each attribute is
+        cut. The daily `loads` are cut into classes by k-means. The network is not yet trained.
+        """
         from spancast.roughsets import DecisionTable, decision_rules, genetic_reduct
 
         codes, cuts = discretise(weather, terms)

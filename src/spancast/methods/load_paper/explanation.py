@@ -49,7 +49,10 @@ def explained(
 def daily_parts(
     model: DailyNetwork, weather: FloatArray, recent: FloatArray
 ) -> dict[str, FloatArray]:
-    """Parts that sum to each day's load. A day with no weather takes its `recent` load."""
+    """Split each day's forecast load into the training mean and the pull of each leading rule.
+
+    The terms sum to the forecast. A day with no weather has its `recent` load as its only term.
+    """
     loads = model.predict(weather)
     blind = np.isnan(loads)
     pulls = np.array([model.shares(day) for day in weather]) * (model.unit_loads() - model.centre)

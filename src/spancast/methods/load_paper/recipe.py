@@ -133,7 +133,11 @@ class LoadPaperRecipe(Recipe):
 def _known_weather(
     history: History, days: IntArray, has_load: BoolArray, now: int
 ) -> tuple[list[Attribute], FloatArray]:
-    """The paper's attributes that the past holds, and their values on each day."""
+    """The paper's daily weather attributes that the site has, and their values (days, attributes).
+
+    One that is known on under half as many days with load as the best is dropped. A site with no
+    weather column is refused.
+    """
     attributes = paper_attributes(history.ahead_names)
     if not attributes:
         raise InputError(

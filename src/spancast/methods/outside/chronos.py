@@ -66,7 +66,11 @@ class Chronos:
     source: str
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-        """Its knots for these issues. They are NaN if it is skipped today or cannot be loaded."""
+        """Chronos-2's quantiles (issues, periods, LEVELS). Neighbouring issues share one run of it.
+
+        They are NaN where the run does not reach, and everywhere if it is skipped or cannot be
+        loaded.
+        """
         found = np.full((*issues.targets.shape, len(LEVELS)), np.nan)
         if CHRONOS in issues.skipped:
             return found
@@ -87,7 +91,12 @@ class Chronos:
         return np.full(starts.shape, np.nan)
 
     def _run(self, schedule: Schedule, issued: int, origin: int) -> FloatArray:
-        """The knots of each period from `origin` on, from what was known then."""
+        """Run Chronos-2 on the readings before `origin`, for the quantiles of each period from then
+        on.
+
+        It also reads the most useful known-ahead columns, as known at `issued`. It reaches far
+        enough for all the issues that share it, and has no rows if there are too few readings.
+        """
         history = schedule.history
         first, count = schedule.spans(np.array([issued]))
         steps = int((first[0] - origin + _stride(schedule)) // history.period + count[0])
@@ -133,7 +142,10 @@ def _runs(schedule: Schedule, issues: Issues) -> tuple[IntArray, IntArray]:
 
 
 def _likeliest(columns: FloatArray, readings: FloatArray) -> list[int]:
-    """The places of the known-ahead columns that go most with the readings, the closest first."""
+    """The indices of the few known-ahead columns that correlate most with the readings, best first.
+
+    `columns` runs on past the readings, and a column that is blank there is left out.
+    """
     strengths = np.zeros(len(columns))
     for at, column in enumerate(columns):
         both = ~np.isnan(column[: len(readings)] + readings)

@@ -68,9 +68,12 @@ class Correction:
         return Usual(*self.sums / max(self.days, 1e-12))
 
     def corrected(self, raw: FloatArray, inputs: FloatArray, main: FloatArray) -> FloatArray:
-        """The expert's knots, moved by its expected error and sized by the errors that are left.
+        """An outside expert's quantiles `raw`, corrected for its bias and resized by its past
+        errors.
 
-        `inputs` are from `error_inputs`. A point forecast borrows the shape of the `main` one.
+        The median moves by the regression on `inputs`, from `error_inputs`. The spread becomes that
+        of the `main` forecast on average, times the ratio of their errors. A point forecast borrows
+        the main one's shape.
         """
         usual = self.usual
         is_point = spread_of(raw)[..., None] <= 0
@@ -123,6 +126,8 @@ def error_inputs(
     starts, issued, latest = periods
     last = history.floor(latest) - history.period
     same_time = starts - DAY * -((last - starts) // DAY)
+    # Rows 0 to 7 of `past` are this time of day on the last eight days. Rows 8 to 15 are the last
+    # period read and those before it, three hours apart.
     shifts = np.arange(8).reshape(-1, *[1] * starts.ndim)
     past = np.concatenate([same_time - DAY * shifts, last - 3 * HOUR * shifts])
     points = factor * expert.points(history, past, issued)

@@ -60,7 +60,9 @@ class ClearSky(Scale):
     def fit(cls, history: History, options: ForecastOptions, now: int) -> Self:
         """Find the sun's course and the plant's clear-sky table from its readings.
 
-        A new plant, with a capacity but few readings, gets the table of a usual mounting.
+        A new plant, with a capacity but few readings, gets the table of a usual mounting. If the
+        readings disagree with the clock or with --location, a sentence on that is kept in `fault`.
+        A long history with hardly any power is refused.
         """
         from spancast.methods.solar.clear_sky_fit import fit_clear_sky, typical_clear_sky
         from spancast.methods.solar.geometry import find_sun
@@ -96,8 +98,10 @@ class ClearSky(Scale):
         return scale
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> bool:
-        """Follow the plant's size and its draw at night, and fit the table again when that is
-        due."""
+        """Follow the plant's size and its draw at night, and fit the table again when that is due.
+
+        Returns whether the clear-sky power changed.
+        """
         past = SoundReadings.before(history, now, _SIZE_MEMORY)
         if past.lit_days < _FEWEST_DAYS:
             return False
@@ -144,7 +148,7 @@ class ClearSky(Scale):
         """The capacity or the highest reading, and not much more than a clear sky gives then.
 
         Without a capacity it is at least clear-sky power, since in its first spring a plant passes
-        its highest reading on every clear day.
+        its highest reading on every clear day. `scale` is each period's clear-sky power.
         """
         ceiling = history.ceiling(known_until, options.capacity)
         ceiling = ceiling if options.capacity else np.maximum(ceiling, scale)

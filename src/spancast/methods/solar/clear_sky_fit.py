@@ -51,8 +51,11 @@ class ClearSkyFit:
 
 
 def fit_clear_sky(past: SoundReadings, sun: Sun) -> ClearSkyFit:
-    """Fit the mix of mountings and the plant's size in turn, then correct the table cell by
-    cell."""
+    """Fit a plant's clear-sky power as a table over the season and the time of day, with its size.
+
+    A mix of standard mountings and the size are fitted in turn, twice, under any inverter limit. A
+    local quantile of the readings over that mix then corrects the table, as for shading.
+    """
     skies, places = clear_skies(sun.latitude), sun.places(past.middles)
     planes = np.array([interpolate(one, past.length, *places) for one in skies.planes])
     table = skies.planes[_USUAL_PLANE]
@@ -120,9 +123,12 @@ def _mix(planes: FloatArray, share: FloatArray, cap: FloatArray) -> FloatArray:
 def _local_quantile(
     values: FloatArray, season: FloatArray, slot: FloatArray, length: int
 ) -> FloatArray:
-    """A table of the values' high quantile near each season and time of day.
+    """A table (SEASONS, SLOTS) of the 90% quantile of the `values` near each season and time of
+    day.
 
-    Nearness is a Gaussian kernel. The result is drawn to zero where the values are few.
+    `values` are log ratios, at the table's fractional rows `season` and columns `slot`, from
+    readings of `length` seconds. Their histogram is smoothed by a Gaussian kernel, which also takes
+    in the date across the solstice. The result shrinks to zero where the values are few.
     """
     bins = len(_LOG_RATIOS) - 1
     cells = (

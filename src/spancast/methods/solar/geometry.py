@@ -97,9 +97,10 @@ def _likeliest_latitude(daylight: Daylight) -> float:
 
 
 def find_sun(daylight: Daylight, location: tuple[float, float] | None) -> tuple[Sun, str | None]:
-    """The sun, and a sentence if the location's latitude cannot be the plant's.
+    """The sun's course over the plant, and a warning if the latitude of `location` cannot be right.
 
-    Noon always comes from the readings, so that a wrong clock does not spoil the forecast.
+    The latitude is then, or with no location, estimated from the lengths of the plant's days. Noon
+    always comes from the readings, so that a wrong clock does not spoil the forecast.
     """
     found = _likeliest_latitude(daylight)
     if location is None:

@@ -31,8 +31,11 @@ class Light:
 
     @classmethod
     def fit(cls, column: int, values: FloatArray, ground: FloatArray, plant: FloatArray) -> Self:
-        """Find which clear sky a column follows, level ground's or the plant's, and its scale
-        against it."""
+        """Find which clear-sky curve a sunlight column follows, and its scale against that.
+
+        `ground` is the clear-sky irradiance on level ground, and `plant` the plant's clear-sky
+        power. The scale is the 90% quantile of the ratio, over the brighter half of the moments.
+        """
         tilted = correlation(values, plant) > correlation(values, ground)
         known = ~np.isnan(values)
         values, clear = values[known], (plant if tilted else ground)[known]
@@ -65,10 +68,12 @@ def is_sunlight(values: FloatArray, ground: FloatArray) -> bool:
 
 
 def stamp_shift(history: History, column: int, starts: IntArray, noon: float) -> int:
-    """How much later a column is best read: 30 min for a mean over the hour before its stamp.
+    """The seconds by which a sunlight column's stamps are late: 1800 for the mean of the hour
+    before.
 
-    Its own sunrises and sunsets tell. The best correlation with power would not, since reading
-    between two stamps averages away noise.
+    It is the column's own solar noon, from its sunrises and sunsets, less the plant's `noon`, to a
+    quarter of an hour. The best correlation with power would mislead, since reading between two
+    stamps averages away noise.
     """
     first = max(int(starts[0]), int(starts[-1]) - 365 * DAY)
     moments = np.arange(first // HOUR * HOUR, int(starts[-1]), _FINE)

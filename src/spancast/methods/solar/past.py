@@ -39,7 +39,9 @@ class SoundReadings:
 
     @classmethod
     def before(cls, history: History, now: int, span: int) -> Self:
-        """Those of the `span` seconds before `now`."""
+        """The unflagged readings of the `span` seconds before `now`, with finer ones averaged to
+        half hours.
+        """
         count = max(_FINEST // history.step, 1)
         first, stop = (int(history.count_by(at)) // count * count for at in (now - span, now))
         first, length = max(first, 0), count * history.step
@@ -65,7 +67,11 @@ class SoundReadings:
 def daily_ratios(
     past: SoundReadings, clear: FloatArray, noon: float
 ) -> tuple[IntArray, FloatArray]:
-    """The end of each day on which the plant ran, and its best ratio to `clear` in high sun."""
+    """The end of each day on which the plant ran, and that day's best ratio of power to `clear`.
+
+    `clear` is the clear-sky power at each reading, and only readings in high sun count. Days run
+    between solar midnights, half a day from `noon`. The ratios show the plant's size.
+    """
     midnight = round(noon) - DAY // 2
     days, first, of_row = np.unique((past.middles - midnight) // DAY, True, True)
     if not len(days):
@@ -81,10 +87,11 @@ def daily_ratios(
 
 
 def trailing_sizes(ratios: FloatArray, last: int) -> FloatArray:
-    """The plant's size after each of the `last` days, from that day's ratio and those before it.
+    """The plant's size as known after each of the `last` days, from its daily ratios to clear-sky
+    power.
 
-    It is a high quantile of the year's days, which a cloudy month does not move. It gives way when
-    three recent days stand well above it, or when no recent day comes near it.
+    It is a high quantile of the last year's ratios, which a cloudy month does not move. It gives
+    way when three recent days stand well above it, or when no recent day comes near it.
     """
     padded = np.concatenate([np.full(_YEAR_DAYS - 1, -np.inf), ratios])
     years = sliding_window_view(padded, _YEAR_DAYS)[-last:]

@@ -29,9 +29,11 @@ _ANY_SKY = np.array([0, 0.05, 0.1, 0.22, 0.45, 0.67, 0.85, 1, 1.1, 1.2, 1.4])
 
 
 def typical_power(history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-    """The knots of a typical plant's power, in the readings' unit, for each cell of these issues.
+    """Quantiles (issues, periods, LEVELS) of a typical solar plant's power, in the readings' unit.
 
-    It needs a location, or else a forecast of irradiance.
+    The forecast irradiance is converted to power, with errors for the sky and for the plant's true
+    rating. Where there is none, a wide range of shares of clear-sky power stands in. It needs a
+    location, or else a forecast of irradiance.
     """
     middles = issues.targets + history.period // 2
     columns = history.ahead(middles, issues.issued[:, None]).reshape(middles.size, -1)
@@ -68,7 +70,12 @@ def _on_modules(
     light: FloatArray,
     air: FloatArray,
 ) -> tuple[FloatArray, FloatArray]:
-    """The share of capacity under this global irradiance, and under a clear sky."""
+    """A typical plant's share of capacity under the global irradiance `light`, and under a clear
+    sky.
+
+    The modules face the equator, tilted by three quarters of the latitude, up to 35°. `light` is in
+    W/m², and `air` is the temperature in °C.
+    """
     times = history.clock.stamps(moments)
     sun = solarposition.get_solarposition(times, *location)
     zenith, azimuth = sun["apparent_zenith"].to_numpy(), sun["azimuth"].to_numpy()
@@ -90,4 +97,5 @@ def _on_modules(
 def _converted(light: FloatArray, air: FloatArray) -> FloatArray:
     """The share of capacity that modules give under this irradiance in W/m² and this air in °C."""
     cells = temperature.faiman(light, air)
+    # Power falls by 0.37% for each °C of the cells' temperature.
     return np.asarray(pvsystem.pvwatts_dc(light, cells, _MODULES_OVER_CAPACITY, -0.0037))

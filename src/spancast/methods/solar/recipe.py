@@ -57,6 +57,12 @@ class SolarRecipe(GenerationRecipe):
         return recipe, until
 
     def promised(self, history: History, options: ForecastOptions, moments: IntArray) -> FloatArray:
+        """The share of clear-sky power that the weather suggested at past moments, for finding
+        stops.
+
+        It is at least `_LEAST_PROMISE`, even with no weather, since no cloud takes away all the
+        power.
+        """
         return np.fmax(super().promised(history, options, moments), _LEAST_PROMISE)
 
     def restrictions(

@@ -42,8 +42,12 @@ class Likeness:
 
     @classmethod
     def fit(cls, blocks: Blocks, shares: FloatArray, weights: FloatArray) -> Self:
-        """Learn the map from past hours' inputs, their shares of clear-sky power and their
-        weights."""
+        """Learn the coordinates in which an analog ensemble measures the distance between two
+        hours.
+
+        They are a ridge regression's forecast of `shares` (of clear-sky power), some inputs with
+        fixed weights, and the first principal components of the other weather columns.
+        """
         standardiser = standardiser_of(blocks)
         inputs = np.clip(standardiser(stack(blocks)), -_FARTHEST, _FARTHEST)
         inputs -= np.average(inputs, 0, weights)
@@ -87,7 +91,11 @@ class SimilarHours:
         self.analogs.add(_cases(self.likeness, starts, blocks, shares))
 
     def quantiles(self, blocks: Blocks) -> FloatArray:
-        """The knots for hours with these inputs, as shares of clear-sky power."""
+        """The analog ensemble's quantiles for hours with these inputs, as shares of clear-sky
+        power.
+
+        They are those of the nearest past hours' residuals, added to the regression's part.
+        """
         coordinates, explained = self.likeness(blocks)
         return explained[:, None] + self.analogs.quantiles(coordinates)
 

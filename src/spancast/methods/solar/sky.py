@@ -60,8 +60,13 @@ class Sky:
 
     @classmethod
     def fit(cls, history: History, scale: ClearSky, past: PastPeriods) -> Self | None:
-        """Find the sunlight columns and their stamps' offset, and rank all columns by how they
-        follow the plant's share of clear-sky power. None if no column does."""
+        """Choose a solar plant's weather inputs from past periods. None if no column follows its
+        power.
+
+        It finds the sunlight columns and how late their stamps are, and ranks all columns by their
+        correlation with the share of clear-sky power. A straight line on the best gives a first
+        forecast.
+        """
         some = slice(None, None, len(past.starts) // _MOST_SAMPLES + 1)
         starts, warped, weights = past.starts[some], past.warped[some], past.weights[some]
         middles, power = starts + history.period // 2, scale.warp.inverse(warped) * weights
@@ -106,7 +111,12 @@ class Sky:
     def expected(
         self, history: History, scale: ClearSky, moments: IntArray, issued: int | IntArray
     ) -> FloatArray:
-        """The warped share that the leading column suggests."""
+        """A rough forecast of the transformed share of clear-sky power, from the weather known at
+        `issued`.
+
+        It is a straight line on the best sunlight column's clear-sky index, or else on the best
+        other column.
+        """
         columns = history.ahead(moments + self.shift, issued)
         if self.lights:
             clear = _clear_skies(scale, moments)[self.lights[0].tilted]
@@ -153,7 +163,10 @@ class Sky:
         return blocks | self._light_blocks(light[today], ground[today], plant[today])
 
     def _light(self, columns: FloatArray) -> FloatArray:
-        """Each light over its clear-sky peak. The first gives way to the mean of its like."""
+        """The sunlight columns (last axis), each over its own clear-sky peak, with the best first.
+
+        The best is replaced by its mean with any other good forecasts of the same quantity.
+        """
         light = columns[..., [one.column for one in self.lights]]
         light /= [one.clear for one in self.lights]
         if len(self.alike) > 1:

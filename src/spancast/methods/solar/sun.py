@@ -32,7 +32,9 @@ class Sun:
     """A zone whose summer time a plain clock follows. `noon` is then that of its winter."""
 
     def places(self, moments: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Each moment's row and column in a table, with their fractions."""
+        """Each moment's season and true solar time, as a fractional row and column of a clear-sky
+        table.
+        """
         moments = without_summer_time(moments, self.summer_time)
         season = season_of(moments)
         ahead = np.interp(season, _ROWS, self.equation_of_time[_ROWS % SEASONS])
@@ -73,7 +75,11 @@ def _averaged(table: bytes, length: int) -> FloatArray:
 
 
 def interpolate(table: FloatArray, length: int, season: FloatArray, slot: FloatArray) -> FloatArray:
-    """A table's mean over `length` seconds: bilinear, around the year and around the day."""
+    """Read a table over the year and the solar day, as its mean over `length` seconds.
+
+    `season` and `slot` are fractional rows and columns. The interpolation is bilinear, and wraps
+    around both.
+    """
     flat = _averaged(table.astype(np.float32, copy=False).tobytes(), length)
     row, column = season.astype(np.int64), slot.astype(np.int64)
     at, across = row * (SLOTS + 2) + column, slot - column

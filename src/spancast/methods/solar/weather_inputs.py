@@ -69,7 +69,11 @@ class SolarInputs(WeatherInputs):
         return cls(sky, int(np.median(past.starts - past.issued)))
 
     def learn(self, history: History, scale: Scale, now: int) -> None:
-        """Add the latest hours to the similar ones, and now and then judge likeness afresh."""
+        """Add the latest hours to the analog ensemble's library, or build it afresh when that is
+        due.
+
+        A fresh one also learns its measure of distance again, and lasts for a sixth of its history.
+        """
         similar = self.similar if now < self.refit_at else None
         first = int(similar.analogs.moments[-1]) + 1 if similar else now - _LIBRARY_SPAN
         first, until = max(first, history.start), self.learned_until(now)

@@ -67,7 +67,12 @@ def nearest_hub(names: Sequence[str]) -> list[Anemometer]:
 
 
 def typical_shares(speeds: FloatArray) -> FloatArray:
-    """Quantiles of a typical farm's share of capacity, from forecast speeds on the first axis."""
+    """Quantiles of a typical farm's share of capacity, from forecast hub speeds in m/s.
+
+    The speeds on the first axis are averaged, given a normal error, and passed through a logistic
+    power curve. Where none is known, a Rayleigh distribution stands in. The low quantiles are
+    lowered for turbines that may be out, and for their own draw.
+    """
     known = ~np.isnan(speeds)
     count = known.sum(axis=0)[..., None]
     speed = np.where(known, speeds, 0).sum(axis=0)[..., None] / np.maximum(count, 1)

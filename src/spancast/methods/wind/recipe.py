@@ -47,9 +47,10 @@ class FullPower(Scale):
         return now < history.start + SETTLING and self._lower_to_shown(history, options, now)
 
     def _lower_to_shown(self, history: History, options: ForecastOptions, now: int) -> bool:
-        """Stop assuming more than the farm gave in its first strong wind, if that was much less.
+        """Lower the assumed full power to what the farm gave in its first strong wind, if that was
+        much less.
 
-        It was then still being built. Returns whether the scale changed.
+        Such a farm was still being built. Returns whether the full power changed.
         """
         if (moment := _first_flat_out(history, options, now)) is None:
             return False
@@ -66,7 +67,12 @@ class FullPower(Scale):
 
 
 def _first_flat_out(history: History, options: ForecastOptions, now: int) -> int | None:
-    """By when the farm had been read in wind for full power, with no plan holding it back."""
+    """The moment by which the farm should have shown its full power, or None if that is still to
+    come.
+
+    That takes `_RATED_HOURS` of readings in wind above the rated speed, or 60 days of readings if
+    no speed is forecast. Hours under a planned cap do not count.
+    """
     starts, needed = np.arange(history.start, now - history.period + 1, HOUR), _SURE_TO_BLOW // HOUR
     is_free = history.cap(starts, starts) >= (options.capacity or history.envelope[1])
     starts = starts[is_free & ~np.isnan(history.periods(starts).mean)]

@@ -90,8 +90,13 @@ class WindInputs(WeatherInputs):
 
     @classmethod
     def fit(cls, history: History, scale: Scale, past: PastPeriods) -> Self | None:
-        """Rank the channels by their correlation with power, and fit each one's curve and their
-        mix."""
+        """Choose a wind farm's weather inputs from past periods. None if no column follows its
+        power.
+
+        The candidates, called channels, are each wind vector's speed and each plain column. They
+        are ranked by their correlation with power. The best get a piecewise linear power curve
+        each, and a ridge regression mixes those curves.
+        """
         names, columns, power = history.ahead_names, past.columns, past.warped
         vectors = wind_vectors(names)
         directions = wind_directions(names)
@@ -127,7 +132,11 @@ class WindInputs(WeatherInputs):
     def expected(
         self, history: History, scale: Scale, moments: IntArray, issued: int | IntArray
     ) -> FloatArray:
-        """The warped power that the best channel suggests. Where it is NaN, there is no weather."""
+        """A rough forecast of transformed power: the best weather input, read off its own power
+        curve.
+
+        It is NaN where there is no weather.
+        """
         return np.asarray(np.interp(self._best(history, moments, issued), *self.curves[0]))
 
     def novelty(self, history: History, middles: IntArray, issued: IntArray) -> FloatArray:
@@ -141,7 +150,7 @@ class WindInputs(WeatherInputs):
         return np.asarray(np.fmax((best - highest if rises else lowest - best) / spread, 0))
 
     def _best(self, history: History, moments: IntArray, issued: int | IntArray) -> FloatArray:
-        """The best channel's value at each moment, as known at `issued`."""
+        """The weather input that correlates best with power, as known at `issued`."""
         channels = _channels(history.ahead(moments, issued), self.vectors, self.plain)
         return channels[..., self.ranked[0]]
 
@@ -187,6 +196,8 @@ def _direction_blocks(components: FloatArray, baseline: FloatArray) -> Blocks:
     """
     means = _smoothed(components)
     units = means[..., :2] / (np.hypot(means[..., :1], means[..., 1:2]) + 0.1)
+    # A von Mises bump for each of twelve directions. It fades towards a calm, where the baseline is
+    # about -0.7.
     sectors = np.exp(5 * (units[0] @ _SECTORS - 1)) * np.minimum(baseline[:, None] + 0.7, 0.7)
     blocks = {
         "direction": Block(np.sqrt(2) * units[0], standardise=False),
@@ -223,16 +234,20 @@ def _smoothed(hours: FloatArray) -> FloatArray:
 
 
 def _through(curves: FloatArray, channels: FloatArray) -> FloatArray:
-    """Pass each channel (last axis) through its power curve. The best stands in for a missing
-    one."""
+    """Read each weather input (last axis) off its own power curve.
+
+    Where one is missing, it takes the power of the first, which is the best.
+    """
     powers = np.stack([np.interp(channels[..., at], *curve) for at, curve in enumerate(curves)], -1)
     return np.where(np.isnan(powers), powers[..., :1], powers)
 
 
 def _mix(powers: FloatArray, actual: FloatArray) -> FloatArray:
-    """The weights, which sum to one, with which the channels' curves best give the actual power.
+    """The weights, which sum to one, with which the columns of `powers` best give the `actual`
+    power.
 
-    They come from a ridge regression that leans on the first channel.
+    Each column is one weather input's power curve. A ridge penalty draws all the weight towards the
+    first.
     """
     known = ~np.isnan(powers[:, 0])
     gaps, errors = powers[known, 1:] - powers[known, :1], actual[known] - powers[known, 0]
@@ -242,11 +257,12 @@ def _mix(powers: FloatArray, actual: FloatArray) -> FloatArray:
 
 
 def _hub(names: list[str], columns: FloatArray, shares: FloatArray) -> tuple[int, float]:
-    """Which hub speed follows the power best, and a speed under which the farm cannot have a
-    cut-out.
+    """The index of the hub-height speed that follows the power best, and a lower bound on the cut-
+    out.
 
-    The second is found from the speeds at which it ran, so that a column in another unit than m/s
-    stops nothing by mistake.
+    The bound is a little above the sixth highest speed at which the farm gave over half its power.
+    It is raised for a column whose median is too high for m/s, so that another unit stops nothing
+    by mistake.
     """
     speeds = [one.speed(columns) for one in nearest_hub(names)]
     if not speeds:
@@ -266,9 +282,11 @@ def _channels(columns: FloatArray, vectors: list[list[int]], plain: list[int]) -
 
 
 def _power_curve(channel: FloatArray, power: FloatArray) -> FloatArray:
-    """Fit a broken line for power against one channel, by least squares with a penalty on bends.
+    """Fit a piecewise linear power curve to one weather input, `channel`, with a penalty on its
+    bends.
 
-    Returns the channel's values at the bends, and the power there.
+    Returns two rows: the input's values at the bends, and the power there. An input that never
+    varies gets a flat curve.
     """
     known = ~np.isnan(channel)
     channel, power = channel[known], power[known]
@@ -284,7 +302,7 @@ def _power_curve(channel: FloatArray, power: FloatArray) -> FloatArray:
 
 
 def _correlation(channel: FloatArray, power: FloatArray) -> float:
-    """The size of a channel's correlation with power, scaled down by how often it is missing."""
+    """A weather input's absolute correlation with power, times the share of it that is known."""
     known = ~np.isnan(channel)
     if known.sum() < 2 or np.ptp(channel[known]) == 0 or np.ptp(power[known]) == 0:
         return 0

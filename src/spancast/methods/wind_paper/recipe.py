@@ -86,8 +86,11 @@ class WindPaperRecipe(Recipe):
         return cls(net, search, band), now
 
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
-        """The network's band. Its knots only spread evenly over that band, as the paper has no
-        more."""
+        """The paper's band for the next period, or the usual band if the period before was not read
+        whole.
+
+        The paper gives no distribution, so the quantiles are those of a uniform one over that band.
+        """
         low, high = _intervals(history, options, issues.targets - history.period)
         known = ~np.isnan(low) & (issues.targets <= issues.known_until[:, None])
         band = np.tile(self.climatology, (*known.shape, 1))
@@ -127,7 +130,12 @@ def _intervals(history: History, options: ForecastOptions, starts: IntArray) -> 
 def training_pairs(
     history: History, options: ForecastOptions, now: int
 ) -> tuple[FloatArray, FloatArray]:
-    """The intervals of all whole periods that follow one another: inputs and targets."""
+    """The paper's training data: each whole period's interval of power, and that of the next
+    period.
+
+    Both are (2, pairs), lows and then highs. A site with weather, with one reading a period or with
+    too few pairs is refused.
+    """
     place = "--method paper: the paper's network"
     if history.per_period < 2:
         raise InputError(

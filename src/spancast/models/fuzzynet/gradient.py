@@ -40,7 +40,11 @@ def fill_gradient(
     weights: list[FloatArray],
     slopes: list[FloatArray],
 ) -> None:
-    """The gradient of the mean Huber loss, divided by `outlier`, written into `slopes`."""
+    """Backpropagate the mean Huber loss of one batch through the fuzzy network.
+
+    The loss turns linear at an error of `outlier`, and is divided by it. `slopes` receives one
+    gradient for each of `weights`: projection, offset, mixing, gating, steepness and shift.
+    """
     seen = network.run(cases, weights)
     error = (((seen.output - targets) / outlier).clip(-1, 1) / len(targets))[:, None]
     gated, on_rules = error * seen.gains, error * seen.factors[:, :-1]

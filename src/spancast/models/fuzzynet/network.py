@@ -87,10 +87,12 @@ class FuzzyNetwork:
         normalised: bool,
         factors: int = 0,
     ) -> Self:
-        """One unit for each rule, starting at its constant, and linked to its own terms only.
+        """Build an untrained Takagi-Sugeno network, with one unit for each rule and a default unit.
 
-        `cuts` and `widths` have an entry for each attribute; an edge starts by rising from 0.27 to
-        0.73 over two widths. `cases` gives only the numbers of columns. Centre the targets on 0.
+        A rule's output starts at its entry of `constants`, so centre the targets on 0. Each bound
+        of a condition becomes a sigmoid at its attribute's cut, which rises from 0.27 to 0.73 over
+        two `widths`. `cases` gives only the numbers of columns. With `normalised` the rules vote,
+        and otherwise their effects add. `factors` is the rank of their slopes on the inputs.
         """
         linked = [[e for part in rule.conditions for e in _edges(part, cuts)] for rule in rules]
         edges = sorted({edge for own in linked for edge in own})
@@ -136,7 +138,11 @@ class FuzzyNetwork:
         return np.asarray(degrees[:, own].prod(axis=1))
 
     def run(self, cases: NetworkInputs, weights: list[FloatArray]) -> Pass:
-        """One forward pass with these weights, keeping what training and explanations need."""
+        """One forward pass with these weights, keeping what training and explanations need.
+
+        A rule's strength is its certainty times the product of its memberships. The output is a
+        linear part, plus each rule's constant and low-rank slopes, weighted by its strength.
+        """
         projection, offset, mixing, gating, steepness, shift = weights
         reach, degrees = self._degrees(cases.attributes, steepness, shift)
         strengths = np.exp(np.maximum(np.log(degrees) @ self.links, _FAINTEST))
@@ -153,7 +159,12 @@ class FuzzyNetwork:
     def _degrees(
         self, attributes: FloatArray, steepness: FloatArray, shift: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """How far inside each edge each case lies, and its degree of membership from 0 to 1."""
+        """Each case's signed distance from each sigmoid's cut, and its degree of membership from 0
+        to 1.
+
+        Both are (cases, sigmoids). `steepness` and `shift` are the sigmoids' trained weights. A
+        missing attribute counts as lying on the cut.
+        """
         reach = (attributes.take(self.attribute, axis=1) - self.cut) * self.slope
         reach[np.isnan(reach)] = 0
         reach = reach.clip(-_SATURATED, _SATURATED) * np.exp(steepness)
@@ -161,7 +172,10 @@ class FuzzyNetwork:
 
 
 def _edges(condition: Condition, cuts: Sequence[FloatArray]) -> list[tuple[int, float, int]]:
-    """The attribute, cut and side of the one or two edges that bound a run of terms."""
+    """The one or two sigmoids that bound a rule's condition, each as its attribute, cut and side.
+
+    The side is 1 for a lower bound and -1 for an upper one. An open end has none.
+    """
     attribute, first, last = condition
     sides = [(first - 1, 1), (last, -1)]
     own = cuts[attribute]

@@ -51,6 +51,7 @@ class Backward:
     """
 
     def __init__(self, net: IntervalNet, examples: Examples, coverage: float) -> None:
+        """Keep the examples in single precision, and allocate the arrays that every step reuses."""
         self.centres, self.radii, *self.targets = (
             np.ascontiguousarray(part, np.float32)
             for part in (
@@ -168,7 +169,10 @@ def _back_through(
 
 @kernel
 def _targets(rows: IntArray, low: FloatArray, high: FloatArray, weights: FloatArray) -> FloatArray:
-    """Gather a batch's observed intervals and their weights, with no weight on an unknown one."""
+    """A batch's observed intervals, as (3, outputs, rows): midpoints, inverse widths and weights.
+
+    An unknown interval has no weight, and the shortest lead has extra.
+    """
     targets = np.empty((3, low.shape[1], len(rows)), np.float32)
     for i in range(len(rows)):
         for output in range(low.shape[1]):
@@ -186,8 +190,12 @@ def _targets(rows: IntArray, low: FloatArray, high: FloatArray, weights: FloatAr
 def _winkler_slopes(
     outputs: FloatArray, bias: FloatArray, bias_slopes: FloatArray, targets: FloatArray, tail: float
 ) -> None:
-    """Replace the outputs' centres and radii by the slopes of the Winkler score with respect to
-    them."""
+    """Replace the output bands' centres and radii by the gradient of the Winkler score, in place.
+
+    The outcome is taken as uniform over its observed interval, from `_targets`. Each end's gradient
+    is the share of that interval below it, less its level: `tail` or 1 - `tail`. The sums over the
+    batch go into `bias_slopes`.
+    """
     half, asked = np.float32(0.5), np.float32(0.5 - tail)
     for member in range(outputs.shape[1]):
         for output in range(outputs.shape[2]):

@@ -54,9 +54,11 @@ class IntervalNet:
         return cls(Weights.starting_at(arrays), np.zeros(2 + MEMBERS * HIDDEN_UNITS[-1]))
 
     def band(self, centres: FloatArray, radii: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Lower and upper ends, (rows, outputs). The first inputs have radii; the rest are points.
+        """The lower and upper ends of the forecast band, each (rows, outputs), by interval
+        arithmetic.
 
-        Double precision keeps a row's band the same, to 1e-12, in a batch of any size.
+        The inputs are given as `centres`. The first of them also have `radii`, and the rest are
+        points. Double precision keeps a row's band the same, to 1e-12, in a batch of any size.
         """
         hidden, bypassed = self.before_last_layer(centres.astype(float), radii.astype(float))
         layer = self.last_layer()
@@ -73,7 +75,11 @@ class IntervalNet:
     def before_last_layer(
         self, centres: FloatArray, radii: FloatArray
     ) -> tuple[Intervals, Intervals]:
-        """All members' last hidden units (units, rows), and their mean bypass (outputs, rows)."""
+        """Run the inputs through the two hidden layers, and through the linear skip connection.
+
+        Returns all the members' last hidden units (units, rows), and the members' mean skip
+        connection (outputs, rows). Each is a pair of centres and radii.
+        """
         first, first_bias, second, second_bias, _, _, bypass = self.weights.averaged()
         hidden = np.empty((2, MEMBERS * HIDDEN_UNITS[-1], len(centres)), centres.dtype)
         for start in range(0, len(centres), _ROWS_AT_ONCE):
@@ -86,8 +92,11 @@ class IntervalNet:
 
 
 def through_last_layer(layer: FloatArray, hidden: Intervals, bypassed: Intervals) -> Intervals:
-    """Apply a last layer to the hidden units, and add the bypass. Each of its rows gives one
-    output."""
+    """The output intervals, as centres and radii, from the hidden units and the skip connection.
+
+    Each row of `layer` gives one output. It holds the bias's centre, the bias's radius and the
+    weights.
+    """
     centre, radius = _multiply(layer[:, 2:], hidden)
     centre += bypassed[0]
     centre += layer[:, :1]

@@ -41,6 +41,11 @@ class PaperObjectives:
     """1 - PICP and NMPIW of each row of genes. `inputs` and `targets` are scaled (2, hours)."""
 
     def __init__(self, inputs: FloatArray, targets: FloatArray) -> None:
+        """Lay the hours out for the kernel, in blocks that fit the processor's cache.
+
+        Each hour has the powers of its input interval, its target's two ends and their inverse
+        distance.
+        """
         self.hours = inputs.shape[1]
         self.target_range = float(np.ptp(targets)) or 2 * _HALF_SPAN
         blocks = math.ceil(self.hours / _HOURS_IN_CACHE)
@@ -90,9 +95,11 @@ def _tanh(x: np.float32) -> np.float32:
 
 @fast_kernel
 def _polynomials(genes: FloatArray) -> FloatArray:
-    """Each network's two polynomials: half of (rising + falling), and half of (rising - falling).
+    """Approximate each network, given as a row of `genes`, by two polynomials in its one input.
 
-    Their coefficients have the shape (2, powers, networks and padding).
+    One is half the sum of its hidden units' terms, and gives the band's centre. The other has the
+    falling terms negated, and gives the radius. Both interpolate at Chebyshev nodes. The
+    coefficients have the shape (2, powers, networks and padding).
     """
     count = len(genes) + -len(genes) % _LANES
     columns = np.zeros((genes.shape[1], count), np.float32)
@@ -166,8 +173,9 @@ def train(
     rng: np.random.Generator,
     threads: int | None = None,
 ) -> tuple[PaperNet, Search]:
-    """The narrowest network that reaches `coverage`, or else the one that covers most.
+    """Train the paper's interval network by several runs of NSGA-II, and pick one from their front.
 
+    It is the narrowest that reaches `coverage`, or else the one that covers most, with a warning.
     `inputs` and `targets` hold lows and highs, (2, periods), with no gap and not all alike.
     """
     least, most = float(np.min([inputs, targets])), float(np.max([inputs, targets]))

@@ -33,10 +33,11 @@ def refine(
     coverage: float,
     rng: np.random.Generator,
 ) -> Search:
-    """Trade output 0's coverage against its width, and keep the point at `coverage` in `net`.
+    """Tune the last layer of the network's first output by NSGA-II, trading coverage against width.
 
-    Widths are in shares of capacity, or without `shares` in the output's own units. Coverage
-    ignores how far a miss falls, so no candidate may miss by more than a seed of its width does.
+    The point of the Pareto front at `coverage` is kept in `net`. Widths are in shares of capacity,
+    or without `shares` in the output's units. Coverage ignores how far a miss falls, so no
+    candidate may miss by more than the trained layer does when simply resized to the same width.
     """
     measure = _Measure(net, examples, shares)
     seeds = _seeds(measure, coverage)
@@ -73,6 +74,7 @@ class _Measure:
     distance of a miss."""
 
     def __init__(self, net: IntervalNet, examples: Examples, shares: ShareScale | None) -> None:
+        """Run the examples with a known outcome up to the last layer, once for all candidates."""
         known = np.flatnonzero(np.isfinite(examples.low[:, 0] + examples.high[:, 0]))
         rows = known[np.linspace(0, len(known) - 1, min(len(known), _MOST_ROWS)).astype(int)]
         inputs = (np.asarray(part[rows], np.float32) for part in (examples.centres, examples.radii))
@@ -89,7 +91,7 @@ class _Measure:
         self.targets = np.array([*ends, (lengths > _FLAT) / lengths.clip(_FLAT)], np.float32)
 
     def __call__(self, layers: FloatArray) -> FloatArray:
-        """The three measures (columns) of each candidate layer (rows)."""
+        """For each candidate last layer (rows): the share missed, mean width and mean miss."""
         centre, radius = through_last_layer(layers.astype(np.float32), self.hidden, self.bypassed)
         lower = centre - radius
         upper = np.add(centre, radius, out=centre)
@@ -100,7 +102,10 @@ class _Measure:
 
 def _seeds(measure: _Measure, coverage: float) -> FloatArray:
     """The first candidates: the trained layer at several widths, narrowest first, on both sides of
-    the asked coverage."""
+    the asked coverage.
+
+    Their range is doubled, up to five times, until it does span that coverage.
+    """
     trained = measure.trained
     radius = through_last_layer(trained[None], measure.hidden, measure.bypassed)[1].mean()
     for widest in 2.0 ** np.arange(6):
@@ -120,9 +125,10 @@ def _seeds(measure: _Measure, coverage: float) -> FloatArray:
 
 @fast_kernel
 def _score(lower: FloatArray, upper: FloatArray, targets: FloatArray) -> FloatArray:
-    """The three measures of `_Measure` for each candidate's bands (rows).
+    """For each candidate's bands (rows): the share missed, the mean width and the mean miss.
 
-    `targets` has the observed intervals' lows, their highs, and one over their lengths.
+    An outcome is uniform over its observed interval, and a miss is its distance outside the band.
+    `targets` has the intervals' lows, their highs, and one over their lengths, or 0 for a point.
     """
     candidates, count = lower.shape
     scores = np.empty((candidates, 3))

@@ -122,9 +122,10 @@ def moved_later(net: Layers, days: Array, count: int) -> Array:
 
 
 def draft_day(net: Layers, past: Past, target: Days, terms: Array, lead: Array) -> Draft:
-    """Draft the `target` days, whose regression `terms` are given, `lead` (rows,) days ahead.
+    """Forecast the `target` days from what was known at a midnight, before any later reading.
 
-    A lead of 0 is the day that begins at the midnight. The target's load is not read.
+    `lead` (rows,) is in days, and 0 is the day that begins at that midnight. `terms` are the
+    target's weather regressors, which give the weather's effect and how unfamiliar that weather is.
     """
     effects = past.slopes @ terms.mT
     novelty = net.detach(((terms - past.usual_terms) ** 2 / past.precision[:, None]).sum(-1))
@@ -134,10 +135,12 @@ def draft_day(net: Layers, past: Past, target: Days, terms: Array, lead: Array) 
 def _draft(
     net: Layers, past: Past, target: Days, effects: Array, novelty: Array, lead: Array
 ) -> Draft:
-    """The rest of `draft_day`, whose shapes do not depend on the number of columns.
+    """Forecast a day as a weighted mean of similar recent days, plus learned corrections.
 
-    `effects` (rows, 2, 24) is the weather's effect by each memory. `novelty` (rows, 24) is how far
-    the weather lies from what the regression has seen.
+    Residual layers weigh candidate corrections, such as yesterday's departure or the usual error on
+    this kind of day, and size the error. `effects` (rows, 2, 24) is the weather's effect by the
+    short and the long regression, and `novelty` (rows, 24) how far the weather is from what they
+    saw.
     """
     xp, seen, scale = net.xp, past.seen, past.scale
     lead = lead.clip(0, _FARTHEST_LEAD)[:, None]
@@ -180,6 +183,7 @@ def _draft(
     hidden = net.dense("draft.hours", by_hour, WIDTH)
     hidden = hidden + net.dense("draft.days", by_day, WIDTH)[:, None]
     hidden = residual_block(net, "draft.2", residual_block(net, "draft.1", hidden))
+    # Output 0 is a shift, 1 and 2 size the error, and the rest weigh the corrections.
     out = net.dense("draft.out", hidden, 3 + corrections.shape[-1], 0.03)
     middle = out[..., 0] + (out[..., 3:] * corrections).sum(-1) + means.mean(1) / 2
     size = 0.8 * xp.exp(3 * xp.tanh(out[..., 1] / 3))
@@ -198,10 +202,13 @@ def _attend(
     apart: Array,
     moves: Array,
 ) -> tuple[Array, Array, Array]:
-    """Attention over recent days: each head's mean and spread (rows, heads, 24), and `likeness`.
+    """Multi-head attention over the recent days, to find those that are most like the target day.
 
-    A day's eve is to that day what yesterday is to the target. A head may add to each day how far
-    yesterday lay from that day's eve, which is how a shift in the load is followed.
+    Returns each head's mean and spread (rows, heads, 24), and each day's hidden features. `apart`
+    is each day's scaled distance from the mean of like days, `moves` the weather's effect on the
+    target less that on the day, and `log_weights` and `pairs` come from `like_days`. To follow a
+    shift in the load, a head may add to a day how far yesterday lay from the day before that one
+    (two days before, for a target after today).
     """
     seen, is_today = past.seen, net.number(lead == 0)[..., None]
 

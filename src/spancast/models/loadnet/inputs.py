@@ -54,11 +54,12 @@ class Days(NamedTuple):
 
 
 def network_inputs(load: FloatArray, channels: FloatArray, has: FloatArray, dates: Array) -> Days:
-    """The inputs for all but the first WARM_UP days.
+    """Scale the weather, fill its gaps and build the load network's inputs, for all but WARM_UP
+    days.
 
-    `load` is (sites, days, 24) and `channels` (sites, days, channels, 24), with NaN for what is
-    missing. `has` (sites, 4) says which sites have temperature, irradiance, wind and holidays.
-    `dates` is (sites, days, features), from `calendar_features`.
+    `load` is (sites, days, 24). `channels` (sites, days, inputs, 24) has temperature, irradiance,
+    wind and any other columns. NaN is missing. `has` (sites, 4) says which sites have the first
+    three, and holidays. `dates` is (sites, days, features), from `calendar_features`.
     """
     absent = np.zeros(channels.shape[:1] + channels.shape[2:3], bool)
     absent[:, :WEATHER_CHANNELS] = has[:, :WEATHER_CHANNELS] == 0
@@ -86,9 +87,9 @@ def network_inputs(load: FloatArray, channels: FloatArray, has: FloatArray, date
 
 
 def with_stand_ins(channels: FloatArray) -> FloatArray:
-    """Fill the holes in (sites, days, channels, 24) from the days before.
+    """Fill the gaps in weather inputs (sites, days, inputs, 24) from the days before.
 
-    A stand-in starts from the last known value and fades to what was usual at its hour, so that a
+    A filled value starts from the last known one and fades to what was usual at its hour, so that a
     forecast shows no step where the weather ends. The first day has no days before it, and takes
     the first known value of each hour.
     """
@@ -118,7 +119,11 @@ def _smoothing() -> tuple[FloatArray, FloatArray]:
 
 
 def _weather_features(channels: FloatArray) -> FloatArray:
-    """`Days.weather`, from channels without holes that start WARM_UP days earlier."""
+    """Each hour's seven weather features, from inputs without gaps that start WARM_UP days earlier.
+
+    They are the temperature, its fading means over hours and over days, its daily high, the
+    irradiance, the wind and the wind's moving mean.
+    """
     fading, around = _smoothing()
     count = channels.shape[1] - WARM_UP
     lagged = [channels[:, first : first + count, TEMPERATURE] for first in range(WARM_UP + 1)]
@@ -169,6 +174,7 @@ def calendar_features(days: IntArray, weekday: IntArray, holiday: FloatArray) ->
     off = is_holiday | (weekday >= 5)
     off_yesterday = yesterday | (weekday == 0) | (weekday == 6)
     off_tomorrow = tomorrow | (weekday == 4) | (weekday == 5)
+    # A date is 100 * month + day, so 1224 is 24 December. A bridge day lies between two days off.
     date, sundays = month_and_day(days), easter_sundays()
     from_easter = days - sundays[sundays.searchsorted(days - 100).clip(max=len(sundays) - 1)]
     bridge, year_end = off_yesterday & off_tomorrow & ~off, (date >= 1224) | (date <= 102)

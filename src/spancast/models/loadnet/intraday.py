@@ -52,7 +52,12 @@ class Today(NamedTuple):
 def quantiles(
     net: Layers, past: Past, own: OwnErrors, today: Today, draft: Draft, lead: Array
 ) -> Array:
-    """(rows, 24, QUANTILE_LEVELS) The load on the day of `draft`, `lead` days after today."""
+    """The load's quantiles (rows, 24, QUANTILE_LEVELS) on the day that is `lead` days after today.
+
+    `draft` is that day's forecast from midnight. It is corrected by today's errors so far and by
+    the site's `own` past errors. A residual layer weighs those corrections, and gives the spread
+    and the gaps between the quantiles, which so never cross.
+    """
     xp, seen, scale, hours = net.xp, today.seen, past.scale, net.constant(_HOURS)
     is_today = net.number(lead == 0)[:, None]
     expected = today.draft.base / scale + today.draft.middle
@@ -62,6 +67,8 @@ def quantiles(
     age = (last_hour - hours).clip(0, 24)
     fading = xp.exp(-(age[:, None] / net.constant(_FADING_HOURS)).clip(0, 30)) * seen[:, None]
     fading = fading / (fading.sum(-1)[..., None] + 1e-6)
+    # (rows, memories, 4): fading means of today's error, its standardised size and value, and the
+    # forecast.
     lately = fading @ net.stack([errors, abs(errors) / sizes, errors / sizes, net.detach(expected)])
 
     # Each correction is one way to carry today's errors to the target hour, at full size.
@@ -88,6 +95,8 @@ def quantiles(
     hidden = hidden + net.dense("issue.days", by_day, WIDTH)[:, None]
     hidden = residual_block(net, "issue.block", hidden)
 
+    # Output 0 is a shift and 1 to 3 size the error. Then come the gaps, and the corrections'
+    # weights.
     out = net.dense("issue.out", hidden, 4 + len(_GAPS) + corrections.shape[-1], 0.03)
     gaps, gates = out[..., 4 : 4 + len(_GAPS)], out[..., 4 + len(_GAPS) :]
     correction = (gates * corrections).sum(-1)

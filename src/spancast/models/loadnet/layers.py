@@ -113,7 +113,10 @@ def _fading_weights(count: int, memory: float) -> Array:
 
 @cache
 def shipped() -> Layers:
-    """The weights that come with the package. `docs/load-network.md` says how they were made."""
+    """The pretrained load network, from the weights file in this package. It is loaded once.
+
+    `docs/load-network.md` says how it was trained.
+    """
     with (files(__package__) / "weights.npz").open("rb") as file:
         return Layers(dict(np.load(file)))
 

@@ -94,7 +94,12 @@ def merged(arrays: Arrays) -> Arrays:
 
 
 def remember(net: Layers, before: dict[str, Array], days: Days) -> Remembered:
-    """Add all but the first LAGS of `days` to the memories `before`, which are empty at first."""
+    """Add finished days to some sites' fading sums, and derive what is known at each midnight.
+
+    `before` holds the sums so far, and is empty for new sites. The first LAGS of `days` are only
+    context. Each new day updates the regression on the weather and the errors of like days, and is
+    forecast from its own midnight so that the network's errors can be remembered too.
+    """
     sums, new = _Sums(net, before), pick(days, np.s_[:, LAGS:])
     sites, count = new.load.shape[:2]
 
@@ -156,7 +161,12 @@ def _effects_on_recent_days(net: Layers, terms: Array, slopes: Array) -> Array:
 def _weather_response(
     sums: _Sums, new: Days, terms: Array, weights: Array, recent_load: Array, comparable: Array
 ) -> tuple[Array, Array]:
-    """Regress the load's departures from like days on the weather's, with both memories."""
+    """Ridge-regress the load's departures from like days on the weather's departures from them.
+
+    Returns the slopes and their precisions, for a short and a long memory, at each midnight.
+    `weights` picks the like days from `recent_load`, and `comparable` is 1 for the hours that were
+    read and have such days.
+    """
     net = sums.net
     of_days = weights.sum(-1)
     of_days = _banded(net, of_days / (of_days.sum(-1)[..., None] + 1e-6))
@@ -184,7 +194,12 @@ def _weather_response(
 
 
 def _profiles(sums: _Sums, new: Days, terms: Array, slopes: Array) -> Array:
-    """`Past.profiles`. The terms are summed beside the load, as their slopes change every day."""
+    """The fading mean load of working days, Saturdays and Sundays, less the effect of their
+    weather.
+
+    The last axis has that mean, and the evidence for it from 0 to 1. The weather's `terms` are
+    summed beside the load, so that the latest `slopes` can be applied to all the past days.
+    """
     net = sums.net
     each = net.join([terms, net.stack([new.load, new.seen])]) * new.seen[..., None]
     kinds = broad_kinds(net, new.calendar)[..., None, None]
@@ -197,7 +212,13 @@ def _profiles(sums: _Sums, new: Days, terms: Array, slopes: Array) -> Array:
 
 
 def _like_day_errors(sums: _Sums, new: Days, errors: Array, comparable: Array) -> tuple[Array, ...]:
-    """The last five fields of `Past`, from the errors (sites, days, 24) of like days."""
+    """Running statistics of the `errors` (sites, days, 24) of forecasting by like days, at each
+    midnight.
+
+    They are the last five fields of `Past`: the usual load by hour, the errors' recent size,
+    features of the recent errors by hour, their long-run mean and size by kind of day (`habits`),
+    and a summary of the site. `comparable` is 1 where an error is known.
+    """
     net, xp, share = sums.net, sums.net.xp, comparable.mean(-1)
     profile = sums.fading("profile", net.stack([new.load, new.seen]), 45.0)
     level = profile[..., 0].sum(-1) / (profile[..., 1].sum(-1) + 1e-20)
@@ -235,7 +256,12 @@ def _like_day_errors(sums: _Sums, new: Days, errors: Array, comparable: Array) -
 
 
 def _own_errors(sums: _Sums, scores: Array, seen: Array, terms: Array) -> OwnErrors:
-    """The memory of the drafts' standardised errors `scores` (sites, days, 24)."""
+    """Running statistics of the network's standardised day-ahead errors, `scores` (sites, days,
+    24).
+
+    They are a ridge regression on its features `terms`, the covariance between hours, and the
+    errors' recent means, sizes and autocorrelations. `seen` is 1 where an error is known.
+    """
     net = sums.net
     memory = net.xp.exp(net.weight("memories", _LEARNED_MEMORIES))[2]
     both = net.join([terms * seen[..., None], scores[..., None]])

@@ -32,9 +32,10 @@ class ColumnRoles:
 
     @classmethod
     def of(cls, ahead: FloatArray, holidays: list[int]) -> Self:
-        """The scale and the limits of each column (days, columns, 24), but for the `holidays`.
+        """Find the mean, the standard deviation and the clipping limits of each known-ahead column.
 
-        No column is an input yet.
+        `ahead` is (days, columns, 24). The limits are the 0.2% and 99.8% quantiles. The `holidays`
+        columns and those with too few values are passed over. No column is yet chosen as an input.
         """
         count = ahead.shape[1]
         columns = cls([], [], np.zeros(count), np.ones(count), np.zeros((2, count)))
@@ -71,7 +72,9 @@ class ColumnRoles:
         )
 
     def unit(self) -> tuple[FloatArray, FloatArray]:
-        """The mean and the spread of each channel, in the user's unit."""
+        """The mean and standard deviation of each input, in the user's unit, with the temperature
+        first.
+        """
         groups = [self.stations] * bool(self.stations) + [[at] for at in self.others]
         means, spreads = (
             np.array([part[g].mean() for g in groups]) for part in (self.means, self.spreads)
@@ -79,13 +82,21 @@ class ColumnRoles:
         return means, spreads
 
     def names(self, names: list[str]) -> list[str]:
-        """What the user calls each channel."""
+        """The user's name for each input, with the temperature first, from the `names` of all
+        columns.
+        """
         own = [names[at] for at in self.stations]
         temperature = own if len(own) < 2 else [f"the mean of {', '.join(own)}"]
         return temperature + [names[at] for at in self.others]
 
     def read(self, values: FloatArray) -> FloatArray:
-        """Standardised channels (n, days, channels, 24) from the columns, shaped alike."""
+        """Standardise the known-ahead columns (n, days, columns, 24) into inputs (n, days, inputs,
+        24).
+
+        The temperature comes first, as the mean of the stations that are known. It may pass the
+        range of the history, up to 8 standard deviations. The other columns are clipped to that
+        range.
+        """
         low, high = self.limits[:, self.others, None]
         channels = values[:, :, self.others].clip(low, high)
         channels = (channels - self.means[self.others, None]) / self.spreads[self.others, None]

@@ -32,7 +32,12 @@ class Window(NamedTuple):
     """(n, PAST_WEATHER_DAYS + 1, channels, 24), up to the day itself."""
 
     def staleness(self) -> FloatArray:
-        """(n,) The age of the readings in days: 0 if yesterday was read whole."""
+        """How out of date each forecast's readings are, in about days: 0 if yesterday was read
+        whole.
+
+        It sums the unread share of each past day, in which late hours count most. A day that was
+        read discounts the gaps before it.
+        """
         missing = ~self.read[:, ::-1] @ _WORTH
         left = np.cumprod(_STALENESS_LEFT + (1 - _STALENESS_LEFT) * missing, axis=1)
         return np.asarray(missing[:, 0] + np.vecdot(missing[:, 1:], left[:, :-1]))
@@ -87,8 +92,10 @@ class DailyHistory:
         self.read[-len(latest) :] = read
 
     def window(self, days: IntArray, weather: FloatArray, holiday: FloatArray) -> Window:
-        """The windows for `days` up to today, given each one's weather, and its and the next day's
-        holiday (n, 2).
+        """The days of load, weather and holidays before each of `days`, from which it is forecast.
+
+        `days` may reach up to today. `weather` is each one's own, and `holiday` (n, 2) flags it and
+        the day after.
         """
         rows = (days - self.first_day)[:, None] + np.arange(-PAST_DAYS, 0)
         rows = np.where(rows < 0, rows % 7, rows)  # the first week stands for those before it

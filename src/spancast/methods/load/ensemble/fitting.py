@@ -78,7 +78,11 @@ def fit_ensemble(
 
 
 def _run_through(days: Days, columns: ColumnRoles, week: Week) -> tuple[HourlyModel, FloatArray]:
-    """Let a new filter learn each closed day in turn. Returns the model and its errors."""
+    """Train a new recursive ridge regression on all but the last of `days`, one day at a time.
+
+    Returns the model and its day-ahead errors (days, 24). Those are NaN in the first week, and on
+    days with stale readings or no temperature.
+    """
     load, weather, flags = days.load[:-1], columns.read(days.ahead[None, :-1])[0], days.holiday
     knots = _knots(weather[:, 0]) if columns.stations else np.zeros(0, np.float32)
     model = HourlyModel.from_first_week(days.first, load, weather, flags, week, knots)
@@ -124,7 +128,7 @@ def _knots(temperature: FloatArray) -> FloatArray:
 
 
 def _attributes(daily: DailyHistory, week: Week, columns: ColumnRoles) -> dict[str, FloatArray]:
-    """Every attribute that a rule could read, as (days, 24) for the closed days."""
+    """Every variable that a rough-set rule could test, by name, as (past days, 24)."""
     knots = np.zeros(int(bool(columns.stations)), np.float32)
     parts: list[dict[str, FloatArray]] = []
     for first in range(daily.first_day, daily.today, _DAYS_AT_ONCE):
@@ -135,7 +139,11 @@ def _attributes(daily: DailyHistory, week: Week, columns: ColumnRoles) -> dict[s
 
 
 def _add_network(model: HourlyModel, reduction: Reduction, rng: np.random.Generator) -> None:
-    """Build the fuzzy network with one unit for each rule, and train it on the whole history."""
+    """Build the fuzzy network with one unit for each rough-set rule, and train it on the whole
+    history.
+
+    It is stored in `model`. Nothing is done if no day after the first week has readings.
+    """
     days = _days_to_learn_from(model.daily)
     if not len(days):
         return
@@ -196,7 +204,11 @@ def _train(
     rates: FloatArray,
     rng: np.random.Generator,
 ) -> None:
-    """Take one step for each of `rates`. Hours are drawn in proportion to their sample weight."""
+    """Train the fuzzy network in place, with one step at each of the learning `rates`.
+
+    Hours are drawn in proportion to their sample weight, by systematic sampling, and then shuffled
+    into batches.
+    """
     totals, count = np.cumsum(sample_weight, dtype=np.float64), len(rates) * _BATCH
     rows = totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))
     batches = rng.permutation(rows).reshape(-1, _BATCH)

@@ -109,7 +109,12 @@ class HourlyModel:
         return day_inputs(window, self.week, self.knots)
 
     def expect(self, window: Window, inputs: DayInputs | None = None) -> DayForecast:
-        """Forecast the windows' days. Holes in their weather are filled in place."""
+        """Forecast the day after each window of past days, before any of its readings.
+
+        It is a baseline from like days, plus the mean of the ridge regression's and the fuzzy
+        network's corrections. Holes in the window's weather are filled in place. `inputs` saves
+        making them again.
+        """
         holes = np.isnan(window.weather[:, -1])
         if holes.any():
             window.weather[:] = with_stand_ins(window.weather)
@@ -127,7 +132,10 @@ class HourlyModel:
         return self.expect(self.daily.window(days, weather[None], holiday[None]))
 
     def effect_of_rules(self, day: DayForecast) -> FloatArray:
-        """(n, 24) What the network's rule units add to a forecast."""
+        """What the fuzzy rules add to a forecast (n, 24), beyond the network's linear part.
+
+        It is halved, since the network is one of two models that are averaged.
+        """
         if self.network is None:
             return np.zeros(day.load.shape)
         whole = self.network.predict(network_inputs(day.inputs, self.attributes)).reshape(-1, 24)
@@ -162,7 +170,10 @@ class HourlyModel:
         self.daily.extend(filled, read[None], weather, holiday, day.no_weather.mean(axis=1))
 
     def _learn_covariance(self, errors: FloatArray) -> None:
-        """Add a day's errors. They are scaled first, so that one wild day does not rule."""
+        """Add one day's 24 errors to the running covariance between hours, and to their usual size.
+
+        They are scaled to about one size first, so that a wild day does not dominate.
+        """
         size = float(np.sqrt((errors @ errors / 24 + self.usual_error**2) / 2)) + 1e-6
         rate = 1 / min(len(self.daily.load) + _PRIOR_DAYS, _COVARIANCE_DAYS)
         products = np.outer(errors, errors) / size**2 + 1e-4 * _FIRST_CORRELATION

@@ -50,10 +50,11 @@ class DayInputs(NamedTuple):
 
 
 def day_inputs(window: Window, week: Week, knots: FloatArray) -> DayInputs:
-    """The inputs of the days that the windows lead up to.
+    """The regression's and the rules' inputs for the day after each window of past days.
 
-    `knots` are the values of channel 0, the temperature, at which the response may bend. There are
-    none for a site without a temperature.
+    They come from past load, the calendar and the weather. `knots` are the temperatures at which
+    the response may bend, and are empty for a site with no temperature. A name that begins with
+    "0:", "1:" and so on comes from the weather input of that number.
     """
     weekday = week.weekdays(window.day[:, None] + np.arange(-PAST_DAYS, 1))
     holiday = window.holiday[:, :-1]

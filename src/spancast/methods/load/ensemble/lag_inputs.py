@@ -41,13 +41,16 @@ class LikeDays(NamedTuple):
 
 
 def like_days(weekday: IntArray, holiday: FloatArray) -> LikeDays:
-    """Weigh the past days by how like the day they are in the calendar.
+    """Weights on the past days, for means over those that are like the forecast day in the
+    calendar.
 
-    Both arrays are (n, days + 1), and end with the day itself.
+    Each matching day weighs `_FADING` times the next one, and a holiday counts as a Sunday. The
+    same is done for yesterday. Both arguments are (n, days + 1), and end with the forecast day.
     """
     past, ordinary = weekday[:, None, :-1], 1 - holiday[:, None, :-1]
     own, own_holiday = weekday[:, [-1, -2], None], holiday[:, [-1, -2], None]
     sundays = np.maximum(past == SUNDAY, 1 - ordinary).repeat(2, axis=1)
+    # Axis 0 is the test: the same kind of day, then the same weekday. Sundays are added as a third.
     same = np.stack([np.maximum(past, FRIDAY) == np.maximum(own, FRIDAY), past == own])
     matches = np.concatenate([np.where(own == SUNDAY, sundays, same * ordinary), sundays[None]])
     matches[:, :, 1, -1] = 0  # yesterday is compared with the days before it
@@ -81,7 +84,11 @@ class LagInputs(NamedTuple):
 
 
 def lag_inputs(past: FloatArray, like: LikeDays) -> LagInputs:
-    """The inputs from the load `past` (n, PAST_DAYS, 24), which ends with yesterday."""
+    """The lagged-load inputs and a baseline forecast, from the load `past` (n, PAST_DAYS, 24).
+
+    `past` ends with yesterday, and `like` weighs its days by the calendar. A shape is a day less
+    its own mean, and a profile is a day less the mean of the week that ends with it.
+    """
     level = past[:, -7:].mean(axis=(1, 2))[:, None]
     load = past - level[..., None]
     day_means = load.mean(axis=2, keepdims=True)
@@ -130,6 +137,9 @@ def _trailing_week() -> FloatArray:
 
 @cache
 def _parts_of_a_day() -> FloatArray:
-    """Weights on the hours: the evening's, the morning, the afternoon, and every other hour."""
+    """Weights (parts, 24) that average a day's hours into inputs for the next day.
+
+    The parts are the hours 23, 22, 21 and 19, the morning, the afternoon, and each even hour to 20.
+    """
     parts = [[23], [22], [21], [19], range(6, 10), range(12, 18), *HOURS[:21:2, None]]
     return np.array([np.isin(HOURS, part) / len(part) for part in parts], np.float32)

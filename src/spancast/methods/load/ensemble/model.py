@@ -37,7 +37,11 @@ class Scale:
 
     @classmethod
     def of(cls, hourly: FloatArray) -> Self:
-        """The scale that suits hourly readings (days, 24), with NaN for those missing."""
+        """Fit the log transform to hourly load (days, 24), which has NaN where it is missing.
+
+        A load that comes near zero or goes below it is shifted up first. The unit is the standard
+        deviation of the log within a week.
+        """
         low, high = np.nanquantile(hourly, [0.01, 0.99]).tolist()
         high = max(high, low + 1e-6 * abs(low), low + 1e-12)
         shift = high - 2 * low if low < _NEAR_ZERO * high else 0.0
@@ -69,7 +73,11 @@ class Ensemble:
     model: HourlyModel
 
     def close(self, days: Days, until: int) -> None:
-        """Learn from each open day before `until`. `days` start PAST_DAYS before the first."""
+        """Learn from each day that has not yet been learned, up to the day `until`.
+
+        Late or corrected readings of earlier days are taken in too, so `days` start PAST_DAYS
+        before the first. Deep in a gap, the day a week before is copied and nothing is learned.
+        """
         daily, days = self.model.daily, days._replace(load=self.scale.to_log(days.load))
         while (today := daily.today) < until:
             if not days.between(today - _DAYS_TO_FORGET, today + 1).read.any():
@@ -81,16 +89,20 @@ class Ensemble:
             self.model.close(day, own.load[0])
 
     def medians(self, days: Days, hours_known: IntArray) -> FloatArray:
-        """(paths, hours) The load from today to the last but one of `days`, in the readings' unit.
+        """The median hourly load from today to the last but one of `days`, in the readings' unit.
 
-        There is a path for each of `hours_known`, which are numbers of today's hours.
+        There is one row for each entry of `hours_known`, which says how many of today's hours were
+        read.
         """
         paths = [load for _, load in self._day_by_day(days, hours_known)]
         whole = np.hstack([np.broadcast_to(load, (len(hours_known), 24)) for load in paths])
         return self.scale.to_load(whole)
 
     def effect_of_rules(self, days: Days, hours_known: IntArray) -> FloatArray:
-        """(hours,) What the fuzzy network's rule units add to the first of those paths."""
+        """What the fuzzy rules add to each hour's load from today on, in the readings' unit.
+
+        It is for the first entry of `hours_known`, which says how many of today's hours were read.
+        """
         to_load = self.scale.to_load
         effects = [
             to_load(load[0]) - to_load(load[0] - self.model.effect_of_rules(day)[0])
@@ -101,9 +113,11 @@ class Ensemble:
     def _day_by_day(
         self, days: Days, hours_known: IntArray
     ) -> Iterator[tuple[DayForecast, FloatArray]]:
-        """Each day's forecast, and its load (paths, 24) as read or else expected.
+        """Forecast recursively from today on, with each day's result serving as the next one's
+        yesterday.
 
-        That load serves as the next day's yesterday.
+        It yields each day's forecast, and its log load as read or else expected. That has a row for
+        each entry of `hours_known`, the number of today's hours that were read.
         """
         model, today = self.model, self.model.daily.today
         ahead = days.between(today, days.stop)
@@ -126,7 +140,11 @@ class Ensemble:
 def _a_day_later(
     window: Window, load: FloatArray, read: BoolArray, weather: FloatArray, holiday: FloatArray
 ) -> Window:
-    """The windows moved on by a day, with one for each path of the `load` that they take in."""
+    """Move a window of past days on by one day, which has this `load`.
+
+    The result has one window for each row of `load`. `weather` is that of the new day to forecast,
+    and `holiday` flags the day after it.
+    """
 
     def moved_on(past: np.ndarray, new: np.ndarray) -> np.ndarray:
         moved = np.empty((len(load), *past.shape[1:]), past.dtype)

@@ -50,9 +50,12 @@ class Reduction:
         column_names: list[str],
         rng: np.random.Generator,
     ) -> Self:
-        """Search for successive approximate reducts of the `residual`, and take rules from each.
+        """Find the rough-set reducts and rules that explain the `residual` (days, 24) of a plain
+        model.
 
-        The residual (days, 24) is what past load and the calendar leave unexplained, or NaN.
+        A reduct is a small set of `attributes` that predicts it. The attributes are cut into
+        ranges, and the residual is scaled by hour and clipped first. With too few days the result
+        is empty.
         """
         from spancast.roughsets.approximate import successive_reducts
 
@@ -78,8 +81,9 @@ class Reduction:
         return cls(names, cuts, ranges, reducts, rules, np.reshape(effects, (-1, 3)))
 
     def keeping(self, columns: ColumnRoles) -> tuple[Self, ColumnRoles]:
-        """This reduction and the `columns`, without the attributes and columns that no reduct
-        holds.
+        """Drop the attributes and known-ahead columns that no reduct uses, and renumber the rest.
+
+        The temperature is always kept. Returns the new reduction and the new `columns`.
         """
         used = sorted({at for reduct in self.reducts for at in reduct})
         first = int(bool(columns.stations))
@@ -102,7 +106,7 @@ class Reduction:
 
 
 def channel_of(name: str) -> int:
-    """The channel that an attribute or a block of inputs comes from, or -1."""
+    """The number of the weather input that a name such as "2:now" comes from, or -1 for none."""
     head, colon, _ = name.partition(":")
     return int(head) if colon else -1
 
@@ -110,9 +114,12 @@ def channel_of(name: str) -> int:
 def _hurdles(
     attributes: list[str], columns: ColumnRoles, column_names: list[str], hours: int
 ) -> tuple[FloatArray, FloatArray]:
-    """The dependency that each attribute must add, and by how many standard errors.
+    """What each attribute must add to enter a reduct: its gain in skill, and that in standard
+    errors.
 
-    Weather is likely to matter a little, and a column of unknown meaning is likely to be noise.
+    A column that is not named like weather is likely to be noise, so it must add more, and it alone
+    faces the second test. With under 600 days of `hours`, all columns but the temperature must add
+    more, since chance then finds more.
     """
     others = np.array([channel_of(name) for name in attributes]) - bool(columns.stations)
     named = [_is_load_weather(column_names[at]) for at in columns.others]
@@ -123,7 +130,11 @@ def _hurdles(
 
 
 def _effect(residual: FloatArray, days: IntArray, rule: Rule, codes: IntArray) -> list[float]:
-    """One row of `Reduction.effects`. `codes` are the discretised attributes of each hour."""
+    """Where a rule holds: the mean residual less the overall one, the number of days, and the share
+    of hours whose residual has that sign.
+
+    Each argument but the rule has a row for each hour. `codes` are the discretised attributes.
+    """
     met = rule.matches(codes)
     mean = float(residual[met].mean() - residual.mean())
     return [mean, len(np.unique(days[met])), float(np.mean(residual[met] * mean > 0))]

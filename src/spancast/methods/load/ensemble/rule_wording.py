@@ -77,7 +77,11 @@ class RuleWording:
         return list(found.values())[:_MOST_RULES]
 
     def memberships(self) -> list[dict[str, Any]]:
-        """The trained curve of each term that a rule uses, for attributes that are measures."""
+        """The trained fuzzy membership function of each condition in the rules, as points for a
+        chart.
+
+        Conditions on days off and on the season are left out.
+        """
         reduction, network = self.ensemble.reduction, self.ensemble.model.network
         curves = []
         for condition in sorted({part for rule in reduction.rules for part in rule.conditions}):

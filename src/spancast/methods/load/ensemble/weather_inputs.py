@@ -128,7 +128,11 @@ def _exponential_weights(hours: int, rate: float) -> FloatArray:
 
 
 def _linear_spline(values: FloatArray, knots: FloatArray) -> FloatArray:
-    """(..., knots, hours): the part of each value in each range. The outer ranges have no end."""
+    """A piecewise linear basis (..., knots, hours): how much of each value lies in each range.
+
+    The ranges meet at every knot but the first, and the outer two have no end. Each part is
+    measured from zero, so the parts sum to the value.
+    """
     edges = np.array([-np.inf, *knots[1:], np.inf], np.float32)[:, None]
     low, high = edges[:-1], edges[1:]
     inside = np.minimum(np.maximum(values[..., None, :], low, dtype=np.float32), high)
