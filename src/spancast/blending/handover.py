@@ -25,7 +25,11 @@ def early_weight(lead: IntArray, handover: float) -> FloatArray:
 def best_handover(
     usual: int, lead: IntArray, early: FloatArray, late: FloatArray, outcomes: FloatArray
 ) -> float:
-    """The handover, in seconds, at which a mix of two sources' past knots has the least loss."""
+    """The lead, in seconds, at which to hand over from one source of forecasts to another.
+
+    `early` and `late` are past quantiles from the sources that are best at short and at long leads.
+    Of a few multiples of the `usual` lead, it is the one whose mix has the least pinball loss.
+    """
     losses = []
     for handover in usual * _HANDOVERS:
         mixed = late + early_weight(lead, handover)[:, None] * (early - late)

@@ -61,9 +61,10 @@ class BlendWeights:
     """The days of evidence in those sums."""
 
     def at(self, lead: IntArray, priors: dict[str, float]) -> FloatArray:
-        """Each cell's weights (last axis) for the experts named in `priors`, before absences.
+        """The experts' weights at each lead, with the experts of `priors` on a new last axis.
 
-        An expert that has not yet been judged gets its prior weight.
+        One that has not yet been judged gets its prior weight. The weights do not yet allow for
+        experts that have no forecast: `shares_of` does that.
         """
         known = by_lead(self.table[None], 0, lead)
         return np.stack(
@@ -83,7 +84,11 @@ class BlendWeights:
         return frozenset(compress(self.names, self.table.max(axis=0) < _LEAST_WEIGHT))
 
     def enrol(self, name: str, prior: float) -> None:
-        """Add an expert, as if it had so far said what the blend did."""
+        """Add an expert with this `prior` weight, as if its past forecasts had equalled the
+        blend's.
+
+        So it starts with neither credit nor blame in the sums of past losses.
+        """
         count = len(self.names)
         extend = np.concatenate(
             [np.broadcast_to(np.eye(count), (TABLED_LEADS, count, count)), self.table[:, None]], 1
@@ -96,10 +101,11 @@ class BlendWeights:
         self.names, self.prior = [*self.names, name], np.append(self.prior, prior)
 
     def learn(self, lead: IntArray, quantiles: FloatArray, actual: FloatArray) -> None:
-        """Add one day's outcomes to the sums of losses, and find the best weights again.
+        """Add one day's pinball losses to the fading sums, and find the best weights again.
 
-        `quantiles` has the shape (outcomes, JUDGED, experts), and is NaN where an expert was
-        absent.
+        The loss is replaced by a quadratic in the weights that bounds it (an MM step). `quantiles`
+        is (outcomes, JUDGED, experts). An absent expert has NaN, and counts as having agreed with
+        the blend.
         """
         present = ~np.isnan(quantiles)
         shares = shares_of(by_lead(self.table[None], 0, lead), present[:, 0])
@@ -122,8 +128,11 @@ class BlendWeights:
         self._solve()
 
     def _solve(self) -> None:
-        """Find the weights with the least loss, drawn towards the prior, for each memory and
-        lead."""
+        """Set the weights that minimise the past loss, shrunk towards the prior, at each lead.
+
+        They are found on the simplex for a short memory and a long one, and averaged. An outside
+        expert whose own loss is poor must help by more than chance could.
+        """
         count = len(self.names)
         losses, days = np.einsum("mlkk->mlk", self.curvature), np.maximum(self.days, 1e-12)
         best = losses.min(axis=-1)
@@ -142,7 +151,10 @@ class BlendWeights:
 
 
 def shares_of(weights: FloatArray, present: BoolArray) -> FloatArray:
-    """The weights (last axis) shared out among the experts that are present."""
+    """Rescale the weights (last axis) to sum to one over the experts that are `present`.
+
+    The first is the main forecast, which always keeps a little weight.
+    """
     weights = weights * present
     weights[..., 0] = np.maximum(weights[..., 0], _LEAST_OWN_WEIGHT)
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

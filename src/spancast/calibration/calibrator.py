@@ -72,7 +72,13 @@ class CoverageControl:
         coverage: float,
         settings: CalibrationSettings,
     ) -> None:
-        """Move the factor, from the share of each of one day's outcomes that its band held."""
+        """One step of adaptive conformal inference: widen after too many misses, and narrow after
+        too few.
+
+        `covered` is the share of each of one day's outcomes that its band held, and `coverage` the
+        target. Only the factors of this `group` of forecasts move, each by the outcomes near its
+        lead.
+        """
         weights = shared_lead_weights(lead)
         self.days[group] += weights.sum(axis=1)
         edge = band_score(coverage)
@@ -102,18 +108,22 @@ class Calibrator:
 
     @classmethod
     def joined(cls, sites: Sequence[Self]) -> Self:
-        """Several sites' groups in turn, to be read in one call. It cannot learn."""
+        """Stack several sites' tables, so that one call can calibrate them all. The result cannot
+        learn.
+        """
         logs = np.concatenate([site.control.logs for site in sites])
         shape = np.concatenate([site.shape for site in sites])
         return cls(np.zeros(0), shape, CoverageControl(logs, np.zeros(0)))
 
     @classmethod
     def of_record(cls, scores: FloatArray, lead: IntArray, days: int, prior_days: float) -> Self:
-        """One group, fitted at once to the scores of so many days. It serves a total of sites.
+        """Fit a PIT recalibration at once to the normal `scores` of past outcomes. It serves a
+        total of sites.
 
-        It is symmetric, since a bias of the past seldom lasts and a total's mean must stay the sum
-        of its members'. Errors last about twice their lead, so a long lead has few independent
-        ones. Student's t allows for that, by the first term of its Cornish-Fisher expansion.
+        The scores span so many `days`, and a standard normal counts for `prior_days` more. The
+        result is symmetric, since a past bias seldom lasts and a total's mean must stay the sum of
+        its members'. Errors last about twice their lead, so a long lead has few independent ones.
+        Student's t allows for that, by the first term of its Cornish-Fisher expansion.
         """
         # A portfolio keeps only a sample of its issues, so each outcome may stand for its day.
         fitted, weights = cls.neutral(1), lead_weights(lead, days, in_a_day=1)
@@ -125,7 +135,11 @@ class Calibrator:
         return fitted
 
     def raw_scores(self, group: int | IntArray, lead: IntArray) -> FloatArray:
-        """(cells, GRID) The scores at which to read each raw forecast, to get a calibrated one."""
+        """The normal scores at which to read each raw forecast, to get its calibrated quantiles.
+
+        The last axis is `GRID`. They are the quantiles of past scores for its group and lead,
+        stretched about the median by the adaptive conformal factor.
+        """
         middle = self.shape[..., MIDDLE, None]
         table = middle + np.exp(self.control.logs)[..., None] * (self.shape - middle)
         return by_lead(table, group, lead)
@@ -145,7 +159,10 @@ class Calibrator:
 
 
 def _histogram(scores: FloatArray, weights: FloatArray) -> FloatArray:
-    """(TABLED_LEADS, bins) Weighted counts. Each score is shared between the two bins around it."""
+    """A histogram of outcomes' normal scores for each tabled lead, as (TABLED_LEADS, bins).
+
+    `weights` is (TABLED_LEADS, outcomes). Each score is shared between the two bins around it.
+    """
     place = (np.clip(scores, -_FARTHEST, _FARTHEST) + _FARTHEST) / _BIN
     below = np.minimum(place.astype(np.int64), len(_PRIOR) - 2)
     share, size = place - below, TABLED_LEADS * len(_PRIOR)

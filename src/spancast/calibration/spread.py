@@ -100,9 +100,11 @@ class SpreadModel:
     def learn(
         self, conditions: Conditions, knots: FloatArray, limits: FloatArray, actual: FloatArray
     ) -> None:
-        """Take one step of the Kalman filter, from one day's outcomes.
+        """Update the coefficients of the widening factor by one Kalman step, from one day's
+        outcomes.
 
-        `knots` are the raw forecasts, not rescaled. `limits` has each one's floor and ceiling.
+        The evidence is how often outcomes fell beyond each quantile, against how often they should.
+        `knots` are the raw quantiles, not rescaled, and `limits` has each one's floor and ceiling.
         """
         features = _features(conditions, self.groups)
         scaled = rescaled(knots, _factors(features, self.coefficients))
@@ -129,8 +131,9 @@ class SpreadModel:
         self._learn_usual_spread(conditions.group, knots)
 
     def _learn_usual_spread(self, group: IntArray, knots: FloatArray) -> None:
-        """Add one day to each group's fading mean of the log spread, against which difficulty is
-        told.
+        """Add one day's raw quantiles to each group's fading mean of the log of their spread.
+
+        A later forecast counts as difficult by how far its own spread is above that mean.
         """
         spreads = spread_of(knots)
         logs = np.log(spreads + 0.02 * spreads.mean() + 1e-12)
@@ -172,7 +175,11 @@ def _hats(local: IntArray, count: int) -> FloatArray:
 
 
 def _blocks(conditions: Conditions, groups: int) -> dict[str, FloatArray]:
-    """The features of the log factor, by their names in `_DRIFTS`. Each has one axis more."""
+    """The features of the log of the widening factor, by their names in `_DRIFTS`.
+
+    Each has the forecasts' axes and then its own columns. The lead enters by its doublings below
+    and above a day, and the difficulty by its negative and positive parts.
+    """
     always, local = np.ones((*conditions.lead.shape, 1)), conditions.local
     day_off = ((local // DAY + _THURSDAY) % 7 >= _SATURDAY) & conditions.has_weekends
     octaves = np.log2(np.maximum(conditions.lead, 1) / DAY)

@@ -39,9 +39,10 @@ def cheapest_level(
 def cheapest_bid(
     values_at: Callable[[FloatArray], FloatArray], too_high: FloatArray, too_low: FloatArray
 ) -> FloatArray:
-    """The bid with the least expected cost in each cell of a forecast.
+    """The bid with the least expected imbalance cost in each period: the newsvendor's quantile.
 
-    `values_at` reads the forecast's quantiles at normal scores, which are on the last axis.
+    `too_high` and `too_low` are the costs of each unit by which it misses either way. `values_at`
+    reads the forecast's quantiles at normal scores, which are on the last axis.
     """
     reach = np.ones((*too_high.shape, 2))
     if (too_high + too_low <= 0).any():

@@ -20,9 +20,11 @@ def strata(count: int) -> FloatArray:
 
 
 def draw_ranks(factor: FloatArray, count: int, rng: np.random.Generator) -> IntArray:
-    """Periods by paths: the slice that each path takes. Every period uses every slice once.
+    """Draw `count` paths from a Gaussian copula, as each path's rank in each period (periods,
+    paths).
 
-    `factor` is the Cholesky factor of the correlation between the periods.
+    `factor` is the Cholesky factor of the correlation between the periods. Every period uses every
+    rank once, so reading evenly spaced quantiles at those ranks gives a stratified sample.
     """
     return ranks_of(factor @ rng.standard_normal((len(factor), count)))
 
@@ -96,12 +98,11 @@ def rises_and_falls(values: FloatArray, window: int) -> tuple[FloatArray, FloatA
 def ramp_chances(
     values: FloatArray, slices: IntArray, sizes: FloatArray, window: int
 ) -> FloatArray:
-    """The chance of a rise and of a fall (first axis) that end in each period after the first
-    `window`.
+    """The chance of a rise and of a fall that end in each period, as (2, issues, periods - window).
 
     A ramp is a change of at least the issue's entry in `sizes`, within `window` periods. `values`
-    has the shape (issues, periods, slices), and `slices` says which slice each path takes in each
-    period.
+    (issues, periods, k) has equally likely quantiles, and `slices` (periods, paths) says which of
+    them each simulated path takes.
     """
     issues, periods, strata = values.shape
     places = slices[:periods] + strata * np.arange(periods)[:, None]

@@ -68,7 +68,10 @@ def _orders(table: FloatArray) -> IntArray:
 
 @kernel
 def _ranks(table: FloatArray, order: IntArray) -> IntArray:
-    """Each candidate's front. Infeasible ones rank after all others, the least violation first."""
+    """Each candidate's Pareto front, from 0. Infeasible ones come last, the least violation first.
+
+    `table` has a row for each objective and then the violation. `order` sorts it by the objectives.
+    """
     violation = table[len(table) - 1]
     ranks, rows = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
     feasible = 0

@@ -39,8 +39,10 @@ def breed(
 def _breed(
     genes: FloatArray, order: IntArray, parents: IntArray, bounds: FloatArray, draws: FloatArray
 ) -> FloatArray:
-    """The work of `breed`. The uniform `draws` are one for each gene of a pair, each pair, and each
-    gene of a child.
+    """Make children by simulated binary crossover and polynomial mutation, within the `bounds`.
+
+    They overwrite the worse half of `genes`, by `order`, and are also returned. The uniform `draws`
+    are one for each gene of a pair of `parents`, then for each pair, then for each gene of a child.
     """
     size, length = len(genes) // 2, genes.shape[1]
     moves = _crossover_moves(draws[: len(parents) * length])

@@ -85,8 +85,12 @@ class Blend:
         return self.weights.skipped(self.days)
 
     def review(self, history: History, options: ForecastOptions, now: int) -> None:
-        """Once a day, find forecasts among the known-ahead columns, and each outside expert's
-        unit."""
+        """Keep the list of outside experts and their units up to date. It is called once a day.
+
+        Every `_REVIEW_EVERY_DAYS` it looks for known-ahead columns that are forecasts of the
+        readings, and checks each expert's unit. An unknown unit is sought daily. If a unit changes,
+        that expert's error correction starts afresh.
+        """
         if self.days % _REVIEW_EVERY_DAYS == 0:
             others = (n for n in history.ahead_names if n not in self.columns and not _is_light(n))
             self.columns += [n for n in others if is_a_forecast(ForecastColumn(n), history, now)]
@@ -107,11 +111,12 @@ class Blend:
         issues: Issues,
         lead: IntArray,
     ) -> Blended:
-        """Average the draft's experts and the outside ones, by their weights at each cell's lead.
+        """Average the quantiles of the method's experts and the outside ones, by their weights at
+        each lead.
 
-        An outside forecast is first corrected for its past errors. It is left out of the cells in
-        which it is impossible, stuck at zero, far from all others, or blind to an outage that the
-        draft knows.
+        An outside forecast is first corrected for its past errors. It is left out of the periods in
+        which it is impossible, stuck at zero, far from the method's own, or blind to an outage that
+        the method knows. `lead` (issues, periods) is in seconds.
         """
         main = draft.knots.astype(np.float64, copy=False)
         outsiders = self.outsiders(history, options) if issues.with_weather else {}
@@ -158,8 +163,10 @@ class Blend:
         return blended
 
     def learn(self, rows: Columns, history: History, options: ForecastOptions) -> None:
-        """Learn the weights, and the outside experts' corrections, from one day's settled
-        forecasts.
+        """Update the blend's weights and the outside experts' corrections from one day's outcomes.
+
+        `rows` are the recorded forecasts, of which practice ones are left out. A new expert is
+        enrolled here. The weights learn only from periods that at least two experts forecast.
         """
         if _JUDGED + MAIN not in rows or rows["rehearsal"].all():
             return
@@ -211,8 +218,11 @@ def _correct(
 def _is_dead(
     expert: Expert, factor: float, own: FloatArray, history: History, issues: Issues
 ) -> BoolArray:
-    """The cells around which an outside expert gives next to nothing for hours, while the method
-    expects power. Its feed has then sent zeros, or shares in place of power.
+    """Where an outside expert's feed seems dead, as a mask (issues, periods).
+
+    It then gives next to nothing for the period and for three hours before and after, while the
+    method's `own` 35% quantile expects power. The feed has sent zeros, or shares in place of power.
+    `factor` puts it in the readings' unit.
     """
     around = np.add.outer(HOUR * np.array([-3, 0, 3]), issues.targets)
     points = np.abs(factor * expert.points(history, around, issues.issued[:, None]))

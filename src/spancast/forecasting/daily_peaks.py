@@ -27,8 +27,8 @@ def peak_rows(
 ) -> Columns:
     """One row for each local day of one issue: its peak and, with a low threshold, its low.
 
-    `paths` has the shape (periods, paths), and `starts` are those periods' starts. The part of a
-    day that is already read counts as known. `day` counts local days from 1970, and `whole` is
+    `paths` (periods, paths) are simulated outcomes of the periods at `starts`. The part of a day
+    that is already read is added to every path. `day` counts local days from 1970, and `whole` is
     false where part of the day is neither read nor forecast.
     """
     clock, days = history.clock, []

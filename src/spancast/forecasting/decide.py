@@ -34,7 +34,7 @@ def decision_rows(made: IssuedForecasts, issue: Issuer) -> Columns:
 def ramp_size(history: History, options: ForecastOptions, known_until: IntArray) -> FloatArray:
     """The change that counts as a ramp at each issue, in the readings' unit.
 
-    A share is one of the capacity, or else of the highest reading so far.
+    If `--ramp` gives a share, it is a share of the capacity, or else of the highest reading so far.
     """
     size, is_share, _ = ramp_parts(options.ramp or "")
     whole = (options.capacity or np.abs(history.highest(known_until))) if is_share else 1
@@ -46,7 +46,8 @@ def lead_in_values(
 ) -> FloatArray:
     """The quantiles, at these normal scores, of the `count` periods before each issue's horizon.
 
-    A ramp may begin in them. Those that were read are certain, and the others are forecast.
+    A ramp may begin in them. Those that were read are certain, and the others are forecast. `issue`
+    makes those forecasts. The result has the shape (issues, count, scores).
     """
     issues, history = made.issues, made.history
     starts = issues.targets[:, :1] + history.period * np.arange(-count, 0)
@@ -61,7 +62,11 @@ def lead_in_values(
 
 
 def _ramp_chances(made: IssuedForecasts, issue: Issuer) -> FloatArray:
-    """The chance of a rise and of a fall (first axis) that end in each period of each issue."""
+    """The chance of a rise and of a fall (first axis) that end in each period of each issue.
+
+    They are counted over joint paths from the site's Gaussian copula. `issue` forecasts the unread
+    periods before the horizon, in which a ramp may begin.
+    """
     scores = strata(RAMP_STRATA)
     before = lead_in_values(made, issue, made.options.ramp_periods, scores)
     parts = before, made.distribution.at(scores)
@@ -105,7 +110,10 @@ def unit_costs(
 
 
 def _bids(made: IssuedForecasts, cells: BoolArray) -> FloatArray:
-    """The cheapest bid in each of these cells. Where a cost is unknown, it is the median."""
+    """The bid with the least expected imbalance cost, in each period that the mask `cells` selects.
+
+    Where a cost is unknown the bid is the median, and a note says so.
+    """
     issues, spread = made.issues, made.distribution
     too_high, too_low = unit_costs(
         made.history, made.options, issues.targets, issues.issued[:, None]

@@ -82,7 +82,10 @@ class Engine:
     def start_all(
         cls, options: Sequence[ForecastOptions], histories: Sequence[History], nows: Sequence[int]
     ) -> list[Self]:
-        """As `start`, for sites that have the same method."""
+        """Train several sites that have the same method, each on its readings up to its `now`.
+
+        Each engine stands at the end of its training, from where `advance` must replay the rest.
+        """
         method, engines = recipe_for(options[0]), []
         for history, now in zip(histories, nows, strict=True):
             history.forget_old(now)
@@ -91,6 +94,8 @@ class Engine:
         for own, history, now, (recipe, until) in zip(
             options, histories, nows, fitted, strict=True
         ):
+            # Each source has two calibration groups: for a site that sat on a limit, and for one
+            # that did not.
             track = TrackRecord.empty(2 * len(method.sources))
             phase = _learning_phase(history, now, method.learning_interval)
             # The issue at the training's end is still to come, but no task of that moment is.
@@ -123,7 +128,11 @@ class Engine:
     def request(
         self, issued: IntArray, known_until: IntArray, places: IntArray | None = None
     ) -> Request:
-        """What to pass to `issue` for some places of the horizon; by default, for all of it."""
+        """What to pass to `issue` for forecasts at the times `issued`, from readings up to
+        `known_until`.
+
+        `places` are the indices of the periods that are wanted within the horizon; by default, all.
+        """
         schedule = self.schedule
         first, count = schedule.spans(issued)
         places = np.arange(count.max()) if places is None else places
@@ -150,7 +159,11 @@ class Engine:
         return made.band_rows() | decisions | made.expectation_rows() | made.source_rows()
 
     def _steps(self, until: int) -> list[_Step]:
-        """What is due up to `until`, in order."""
+        """The work that is due up to `until`, in order.
+
+        Each step has some scheduled issue times, and then the task that follows them: closing a
+        day, or training. The last step has no task.
+        """
         if until <= self.now:
             return []
         schedule, interval = self.schedule, self.recipe.learning_interval
@@ -165,7 +178,11 @@ class Engine:
         return [*steps, _Step(last)]
 
     def _is_recorded(self, issued: IntArray) -> BoolArray:
-        """Whether each scheduled issue enters the track record, from which the site learns."""
+        """Whether each scheduled issue enters the track record, from which the site learns.
+
+        Issues are sampled, more sparsely while a first fit is replayed, and none is kept deep in a
+        gap of the readings.
+        """
         schedule = self.schedule
         recorded = schedule.is_recorded(issued)
         if recorded.any():
@@ -200,8 +217,11 @@ class Engine:
 
 
 def _learning_phase(history: History, now: int, interval: int) -> int:
-    """An hour drawn from the site's own readings, so that a fleet's sites learn at different
-    ones."""
+    """The offset in seconds, within each training `interval`, at which this site trains.
+
+    It is an hour chosen by a hash of its last 500 readings, so that a fleet's sites train at
+    different hours, and each the same way on every run.
+    """
     sample = history.readings(0, int(history.count_by(now)))
     draw = zlib.crc32(sample[~np.isnan(sample)][-500:].astype(np.float32).tobytes())
     return history.start % HOUR + HOUR * (draw % (interval // HOUR))
@@ -219,7 +239,12 @@ def advance(engines: Sequence[Engine], untils: Sequence[int]) -> None:
 def _run(
     engines: Sequence[Engine], untils: Sequence[int], shown_from: int | None
 ) -> Iterator[IssuedForecasts]:
-    """Take the engines' steps side by side. Issues from `shown_from` on are yielded in full."""
+    """Run each engine on to its moment in `untils`: issue its forecasts, close its days and train.
+
+    The engines move in step, so that their forecasts are made in batches. Issues from the moment
+    `shown_from` on are made over the whole horizon and yielded. Of the others, only the sample for
+    the track record is made.
+    """
     plans = [engine._steps(until) for engine, until in zip(engines, untils, strict=True)]
     rounds = max(map(len, plans), default=0)
     with _one_thread() if rounds > 1 else nullcontext():
@@ -243,7 +268,11 @@ def _run(
 
 
 def _record(issuing: list[tuple[Engine, IntArray]]) -> None:
-    """Make just the forecasts that the track records keep of these scheduled issues."""
+    """Make the sample of scheduled forecasts that each site learns from, and add it to its track
+    record.
+
+    `issuing` pairs each engine with its issue times. Only some issues and some leads are forecast.
+    """
     requests = []
     for engine, times in issuing:
         if len(times := times[engine._is_recorded(times)]):
@@ -254,7 +283,10 @@ def _record(issuing: list[tuple[Engine, IntArray]]) -> None:
 
 
 def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
-    """Make these scheduled forecasts over the whole horizon, and record what `_record` would."""
+    """Yield the scheduled forecasts at these `times` over the whole horizon, in batches.
+
+    The same sample of them enters the track record as in live operation.
+    """
     schedule = engine.schedule
     size = max(MOST_CELLS_AT_ONCE // schedule.most_periods, 1)
     for first in range(0, len(times), size):
@@ -276,7 +308,12 @@ def _learn(engine: Engine, now: int) -> None:
 
 
 def _close_days(closing: list[tuple[Engine, int]]) -> None:
-    """At each site's midnight: close its method's day, settle its forecasts, and rehearse."""
+    """Do the work of local midnight, for each pair of an engine and that moment.
+
+    The method takes in the day, and the blend and calibration learn from the forecasts whose
+    outcomes are now known. A practice forecast with inputs withheld is then recorded, to keep the
+    fallbacks calibrated. Old readings are dropped now and then.
+    """
     days = [int(engine.history.clock.local(now)) // DAY for engine, now in closing]
     for (engine, now), day in zip(closing, days, strict=True):
         if day % _FORGET_EVERY_DAYS == 0:

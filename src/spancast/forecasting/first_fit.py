@@ -66,7 +66,8 @@ class Untrained:
 def trained(sites: Sequence[Untrained], replays: bool = True) -> list[Site]:
     """Train sites that have the same method, and replay their last days to calibrate them.
 
-    A backtest does the replay itself, since its first forecast may be the replay's last.
+    A backtest passes `replays=False` and does that itself, since its first forecast may be the
+    replay's last.
     """
     nows = [site.now for site in sites]
     engines = Engine.start_all([one.options for one in sites], [one.history for one in sites], nows)
@@ -138,8 +139,11 @@ def first_history(
 
 
 def period_for(durations: IntArray) -> str:
-    """The shortest period that holds one of the latest readings. A mean over more of them would
-    hide the overloads that a threshold is there to find."""
+    """The shortest forecast period that holds one of the latest readings, whose `durations` are
+    given.
+
+    It is the default with a threshold, since a mean over more readings would hide the overloads.
+    """
     step = np.median(durations[-_LATEST_READINGS:]) if len(durations) else HOUR
     return next((period for period in PERIODS if seconds(period) >= step), PERIODS[-1])
 

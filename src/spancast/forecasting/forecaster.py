@@ -58,6 +58,7 @@ class Forecaster:
     kind: ClassVar[str | None] = None
 
     def __init__(self, *, weather: Any = None, plans: Any = None, **options: Any) -> None:
+        """Check the options and fill in the method's default horizon. No readings are read yet."""
         self._given = options | {"weather": weather} | ({} if plans is None else {"plans": plans})
         reject_unknown(options, ForecastOptions.names() + ReadOptions.names())
         options["blend"], self._vendor_frames = blend_entries(options.get("blend"))
@@ -165,8 +166,10 @@ class Forecaster:
     def _new_weather(
         self, weather: Any, readings: Delivery | None, issued: Any
     ) -> pd.DataFrame | None:
-        """The weather for an update: what the user gave, or else what Open-Meteo has that is
-        new."""
+        """The weather for an update: what the user gave, or else what Open-Meteo has that is new.
+
+        A fetch that failed is noted in the site's `fetch_fault`, for the next forecast to report.
+        """
         zone, self.site.fetch_fault = self.site.history.clock.zone, None
         if open_meteo.is_named(self.site.weather_source if weather is None else weather):
             fetching.require_columns(self.options, zone, self.site.intake.weather_units)
@@ -345,10 +348,11 @@ def take_data(
     withdraw: Any = None,
     may_add_weather: bool = False,
 ) -> int:
-    """The first half of `update`, which takes one site's data. `advance_all` does the rest.
+    """Take one site's new data into its history, and return the moment up to which it may now run.
 
-    Returns the moment up to which the site may now run. With `may_add_weather`, a site that was
-    fitted without weather takes this weather up and learns again; otherwise it refuses it.
+    This is the first half of `update`, which documents the arguments, and `advance_all` is the
+    second. The model is trained afresh if readings were withdrawn or many older ones were added. If
+    only the weather, plans or vendors' forecasts changed, the present issue is recorded again.
     """
     site, options = model.site, model.options
     intake, engine, history = site.intake, site.engine, site.history
@@ -429,9 +433,10 @@ def _late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
 
 
 def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAYS) -> Engine:
-    """An engine that is trained afresh on this history, with the forecasts issued by `now`.
+    """A new engine, trained afresh on a changed history, that keeps the old one's past forecasts.
 
-    It knows of the switching that was announced by the moment `told`.
+    It drops those issued after `now` plus the readings' delay, and the scored ones whose readings
+    are gone.
     """
     history.switching_known_at = max(history.switching_known_at, told)
     last = now + seconds(engine.options.delay)

@@ -108,7 +108,10 @@ class IssuedForecasts:
         return {name: mean[self.cells] for name, mean in means.items()} | rows
 
     def source_rows(self) -> Columns:
-        """The columns `source`, and `stale`: whether the last readings were missing or unsound."""
+        """The columns `source`, and `stale`: whether the last readings were missing or unsound.
+
+        A solar plant that has only been silent through the night is not stale.
+        """
         history, latest = self.history, self.issues.latest
         expected = history.known_by(self.issues.issued - seconds(self.options.delay))
         stale = (history.start < latest) & (latest <= expected - history.period)
@@ -131,7 +134,11 @@ class IssuedForecasts:
         )
 
     def pending_rows(self, cells: BoolArray, rehearsal: bool = False) -> Columns:
-        """What the track record keeps of these cells until their outcomes are known."""
+        """The rows that the track record keeps until the outcomes are known, for the mask `cells`.
+
+        They hold the issued band, and all that the blend and the calibration need to learn from it.
+        `rehearsal` marks a practice forecast, which never went out.
+        """
         raw, sizing, limits = self.raw, self.sizing, self.usual
         columns: Columns = {
             "group": raw.group,
@@ -206,13 +213,17 @@ def _with_skipped_experts(request: Request) -> Request:
 
 
 def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
-    """Blend one site's draft with its other experts, and gather what calibration needs."""
+    """Blend one site's raw forecast with its other experts, and gather what calibration needs.
+
+    `place` is the request's index, which is carried along to put the results back in order.
+    """
     recipe, history, options, track, issues, _ = request
     history = history.usual
     lead = issues.targets + (history.period - issues.latest[:, None])
     blended = track.blend.combine(draft, history, options, issues, lead)
     raw = RawForecasts(
         blended.knots,
+        # The calibration group: two for each source.
         2 * draft.source + draft.at_limit,
         lead,
         history.clock.local(issues.targets + history.period // 2),
@@ -228,7 +239,11 @@ def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
 def _delivered(
     site: _Drafted, calibrated: Distribution, band: FloatArray | None
 ) -> tuple[Distribution, Distribution, FloatArray | None]:
-    """One site's `usual` and final distributions, and its range band, under its plans."""
+    """Apply one site's plans and its chance of curtailment to its calibrated forecast.
+
+    Returns the distribution without planned switching or curtailment, which is the one that is
+    learned from; the final distribution; and the `band` for single readings under those plans.
+    """
     history = site.request.history
     planned = under_plans(Delivered(calibrated, band), history, site.request.issues)
     final = under_curtailment(planned, *site.curtailment) if site.curtailment else planned
@@ -237,7 +252,12 @@ def _delivered(
 
 
 def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
-    """Calibrate one batch, cut it off at each site's limits, and read the table's numbers."""
+    """Calibrate a batch of blended forecasts, apply each site's limits and plans, and round the
+    result.
+
+    The sites must share their method, coverage, quantiles and shape. The result is keyed by each
+    request's index.
+    """
     options, settings = sites[0].request.options, sites[0].request.recipe.calibration
     sizing = calibrate(
         [site.request.track.calibration for site in sites],
@@ -263,6 +283,7 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
             None if ranges is None else np.array(bands),
         )
     values, mean = whole.at(_table_scores(options.coverage, options.quantiles)), whole.mean()
+    # A method with no calibration gives only a band, whose middle serves as its median and mean.
     if ranges is not None and settings is None:
         mean = ranges.mean(axis=-1)
         values = np.stack([ranges[..., 0], mean, ranges[..., 1]], axis=-1)

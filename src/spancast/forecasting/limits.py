@@ -26,10 +26,11 @@ size when its headroom is found."""
 def physical_limits(
     history: History, issues: Issues, draft: Draft, median: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """The floor and the ceiling of each cell, in the readings' unit and the shape of `median`.
+    """The least and the most that each forecast period can be, in the readings' unit.
 
     A plant's limits are those that its method knows, such as its capacity and the night, and those
-    of its plans. A load has no nameplate, so its limits come from its own records.
+    of its plans. A load has no nameplate, so its limits come from its own records, and move out
+    with the forecast's `median`.
     """
     if history.generates:
         floor: FloatArray | float = -np.inf

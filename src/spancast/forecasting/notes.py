@@ -63,6 +63,10 @@ def reading_notes(
     missing[gaps] = ~is_dark(history, options, history.start + (first + gaps) * history.step)
 
     def account(found: BoolArray, within: int) -> tuple[str, tuple[str, str]] | None:
+        """The total length and the first and last time of the readings `found`, as text.
+
+        It is None unless one lies in the last `within` seconds, or they are a large share.
+        """
         if not found[-within // history.step :].any() and found.mean() < _MUCH:
             return None
         places = first + np.flatnonzero(found)
@@ -91,7 +95,10 @@ def reading_notes(
 
 
 def _passed_cap_note(history: History, read_until: int) -> list[Note]:
-    """A note if the last day's readings were above the plan, which the forecast still keeps to."""
+    """A note if the readings were above --available or --limit for two hours of the last day.
+
+    The forecast still keeps to that plan, so the user should check it.
+    """
     if not (
         history.fixed_limit or history.has_plan(Feed.AVAILABLE) or history.has_plan(Feed.LIMIT)
     ):
@@ -109,7 +116,11 @@ def _passed_cap_note(history: History, read_until: int) -> list[Note]:
 
 
 def _held_note(history: History, stop: int) -> Note:
-    """A note on a plant whose readings, up to place `stop`, have stood at one value."""
+    """A note that the plant's output has stood at one value, and since when.
+
+    It looks back from the reading before index `stop`, to the last that differed by over 2% of the
+    usual range.
+    """
     value, span = history.values[stop - 1], history.envelope[1] - history.envelope[0]
     moved = np.flatnonzero(np.abs(history.values[:stop] - value) > 0.02 * span)
     since = history.start + (int(moved[-1]) + 1 if len(moved) else 0) * history.step

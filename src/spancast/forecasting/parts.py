@@ -72,7 +72,12 @@ _OF_AN_INPUT = "How far this input or rule moves the forecast"
 
 
 def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explanation:
-    """Add `issued`, `times` and `median` to the facts, and make `parts` sum to that median."""
+    """Complete a method's explanation, so that its terms (`parts`) sum to the issued median.
+
+    The method explains its raw forecast. This adds terms for the other experts, for switching or
+    curtailment, and for the calibration and limits. It also adds the times, the median and the
+    experts' weights to the facts.
+    """
     issues, clock = made.issues, made.history.clock
     rows = made.band_rows()
     stamps = clock.stamps(np.append(issues.issued[0], rows["time"])).to_pydatetime()
@@ -105,7 +110,11 @@ def with_exact_parts(made: IssuedForecasts, explanation: Explanation) -> Explana
 
 
 def with_parts_of(made: IssuedForecasts, explanation: Explanation) -> Explanation:
-    """As `with_exact_parts`, with a text that leads with the parts and what each means."""
+    """The full explanation of a forecast, led by a table of the terms that sum to its median.
+
+    The table shows the largest terms at a few periods, one of which is the peak, and says what each
+    means. What the method has learned follows it.
+    """
     learned, facts = explanation.text, with_exact_parts(made, explanation).facts
     if "experts" in facts:
         learned += f"\n\n{weights_sentence(facts['experts'])}"

@@ -63,7 +63,8 @@ def under_curtailment(possible: Delivered, chance: FloatArray, setpoint: FloatAr
     """The mixture of a free plant and one that is held to `setpoint`, which has this `chance`.
 
     Above the setpoint only the free share of the outcomes is left, so its quantiles are read at
-    lower levels. Both arguments have one value for each cell.
+    lower levels. `chance` and `setpoint` are (issues, periods). The band for single readings is not
+    changed.
     """
     own, chance, setpoint = possible.distribution, chance[..., None], setpoint[..., None]
     levels = (GRID_LEVELS - chance) / np.maximum(1 - chance, 1e-9)

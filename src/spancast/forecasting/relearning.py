@@ -43,10 +43,11 @@ def _with_columns_of(replayed: Columns, settled: Columns) -> Columns:
 
 
 def _restore_pending(engine: Engine, issued: Columns) -> None:
-    """Put the forecasts that really went out among the new engine's pending ones.
+    """Put the forecasts that really went out, `issued`, among a retrained engine's unscored ones.
 
     Each keeps the band that users saw, while the calibration learns from the new model's forecast
-    of the same period. A replayed forecast that never went out counts as a rehearsal.
+    of the same period, which is made here if the replay lacks it. A replayed forecast that never
+    went out counts as a practice one.
     """
     track = engine.track
     if track.pending:
@@ -74,4 +75,5 @@ def _keys(rows: Columns) -> IntArray:
     """One number for each pair of an issue time and a period."""
     if not rows:
         return np.zeros(0, np.int64)
+    # 26 bits hold a lead of two years, in seconds.
     return np.asarray((rows["issued"] << 26) + (rows["time"] - rows["issued"]))

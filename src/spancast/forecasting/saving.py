@@ -168,7 +168,10 @@ def is_current(file: ModelFile, options: ForecastOptions) -> bool:
 
 
 def site_in(file: ModelFile, options: ForecastOptions, lazily: bool) -> Site:
-    """The file's site. If another release saved its learned state, that is learned again."""
+    """The file's site. If another release saved its learned state, that is learned again.
+
+    With `lazily`, each large array is read from the file only when it is used.
+    """
     if not is_current(file, options):
         return _relearned(file, options)
     decoder = Decoder({Recipe: recipe_for(options)}, file.parts, file.name if lazily else None)
@@ -179,7 +182,10 @@ def site_in(file: ModelFile, options: ForecastOptions, lazily: bool) -> Site:
 
 
 def recorded_in(file: ModelFile) -> tuple[Intake, History, dict[str, Any]]:
-    """The intake, the history without its flags, and the site's other fields by name."""
+    """Decode only a model file's data and settings, which any release can read.
+
+    Returns its intake, its history without the flags, and the site's other fields by name.
+    """
     decode, hints = Decoder({}, file.parts).decode, saved_fields(Site)
     with refusing_damage(file.name):
         site = _with_record({"fields": {}}, file.document["record"])["fields"]
@@ -207,7 +213,10 @@ def _relearned(file: ModelFile, options: ForecastOptions) -> Site:
 
 
 def _holder(state: dict[str, Any], place: list[str]) -> dict[str, Any]:
-    """The fields of the encoded instance that has the place's last name."""
+    """Within an encoded site, the dict of fields in which the attribute path `place` ends.
+
+    Objects that are missing on the way are created.
+    """
     fields: dict[str, Any] = state["fields"]
     for name in place[:-1]:
         fields = fields.setdefault(name, {"fields": {}})["fields"]
@@ -215,7 +224,11 @@ def _holder(state: dict[str, Any], place: list[str]) -> dict[str, Any]:
 
 
 def _with_record(state: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
-    """The encoded site, from its two halves. Neither is changed."""
+    """Put the data and settings, `record`, back into the encoded learned `state`, to give a whole
+    site.
+
+    Neither argument is changed.
+    """
     state = _opened(state)
     for name in record.keys() & _PLACES:
         _holder(state, _PLACES[name])[_PLACES[name][-1]] = record[name]

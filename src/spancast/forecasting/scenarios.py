@@ -54,8 +54,9 @@ class Copula:
         return np.asarray((np.maximum(self.first_lead + places * period, 0) + period / 2) / HOUR)
 
     def _factor(self, lead_in: int) -> FloatArray:
-        """The Cholesky factor of the periods' correlation, from `lead_in` periods before the
-        horizon."""
+        """The Cholesky factor of the errors' correlation, from `lead_in` periods before the horizon
+        on.
+        """
         leads = self._leads(np.arange(-lead_in, self.schedule.most_periods))
         return np.linalg.cholesky(self.correlation.matrix(leads))
 
@@ -66,9 +67,11 @@ class Copula:
 
     @cached_property
     def ramp_slices(self) -> IntArray:
-        """The slices that the ramps' paths take, from one ramp's length before the horizon.
+        """The draws (periods, paths) from which ramps are counted, as indices of equally likely
+        quantiles.
 
-        A day's issues share these draws, so that a chance moves only when the forecast does.
+        They start one ramp's length before the horizon. A day's issues share them, so that a chance
+        moves only when the forecast does.
         """
         options = self.schedule.options
         settled_until = int(self.record["time"].max(initial=0)) if self.record else 0
@@ -87,9 +90,10 @@ def copula_for(made: IssuedForecasts) -> Copula:
 
 
 def site_keys(made: IssuedForecasts) -> list[int]:
-    """For each issue, a number that tells this site from others, so that none share their draws.
+    """A random seed for each issue that is the site's own, so that no two sites share their
+    scenarios.
 
-    It comes from the last week's readings. Where those say nothing, it comes from the forecast.
+    It is a hash of the last week's readings or, where those never vary, of the forecast.
     """
     history, keys = made.history, []
     for stop, knots in zip(

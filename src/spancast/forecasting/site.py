@@ -143,7 +143,11 @@ class Site:
         return forecasts_of([site], [moments])[0]
 
     def _presented(self, made: IssuedForecasts, on_issue: list[Note]) -> Forecast:
-        """One issue as the user gets it, with its table, its scenarios and its notes."""
+        """Turn one finished issue into the `Forecast` that the user gets, with its scenarios and
+        notes.
+
+        `on_issue` has the notes that came up while it was being made.
+        """
         count = self.options.scenarios
         paths = scenario_values(made, count)[0] if count else None
         with collected() as on_table:

@@ -58,9 +58,12 @@ class TrackRecord:
         settings: CalibrationSettings | None,
         now: int,
     ) -> None:
-        """Learn from every forecast whose period has ended by `now` and was read whole.
+        """Score each waiting forecast whose period has ended by `now` and was read whole, and learn
+        from it.
 
-        Without `settings` the forecasts are only recorded, as the method is not calibrated.
+        Flagged periods and certain ones, such as nights, are recorded but not learned from. A
+        forecast whose readings have not come in a week is dropped. Without `settings` nothing is
+        learned, as the method is not calibrated.
         """
         if settings:
             self.blend.review(history.usual, options, now)
@@ -111,7 +114,11 @@ class TrackRecord:
         self.calibration.learn(rows, conditions, ranges, options.coverage, settings)
 
     def _keep(self, rows: Columns, now: int) -> None:
-        """Add settled forecasts to the record, without rehearsals, and drop those grown old."""
+        """Add newly scored forecasts to the record, and drop those older than `_RECORD_DAYS`.
+
+        Each outcome's normal score is converted from the raw forecast to the calibrated one.
+        Practice forecasts are left out.
+        """
         calibrator = self.calibration.calibrator
         scores = calibrator.calibrated_scores(rows["score"], rows["group"], rows["lead"])
         added = {name: rows[name] for name in ("issued", "time", "band", "actual")}

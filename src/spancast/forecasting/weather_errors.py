@@ -32,10 +32,11 @@ def _growth(lead: IntArray) -> FloatArray:
 
 
 def _errors(history: History, name: str, live: bool) -> FloatArray:
-    """The standard error of each column of a feed, 36 hours ahead, that the model has not learned.
+    """The standard error, 36 hours ahead, of each column of the weather feed called `name`.
 
-    It comes from how the column's values were later revised. For a `live` forecast, a column of
-    measured weather that has had no revisions yet is given a usual error.
+    It is the error that the model has not seen in training, and comes from how values were later
+    revised, shrunk towards half the weather's change in a day. `live` means that the forecast is
+    for the real future. A column of measured weather with no revisions yet then gets that guess.
     """
     feed, first = history.feeds[name], history.feeds[Feed.RECEIVED + name]
     rows = slice(*first.rows_before(np.array([history.end - RECEIVED_MEMORY, history.end])))
@@ -100,15 +101,18 @@ def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
     # What has never been negative, such as irradiance, does not become so.
     lowest = np.where((feed.values[-2000:] < 0).any(axis=0), -np.inf, 0)
     values[coming] = np.maximum(values[coming], lowest)
+    # The feed's older rows are loaded on demand, and a shallow copy leaves them unread.
     moved = copy(feed)  # which leaves its sealed rows unread
     moved.values = values
     return moved
 
 
 def ensemble_doubt(history: History, issues: Issues) -> FloatArray | float:
-    """(n, h) How far a weather ensemble's members lie apart: about 1 on a usual day, 0 with none.
+    """The spread of a weather ensemble's members in each period (issues, periods), over its usual
+    size.
 
-    The calibration learns how much wider the band must be for it.
+    It is 1 where it is unknown, and 0 with no ensemble. The calibration learns how much wider the
+    band must be for it.
     """
     if (feed := history.feeds.get(Feed.SPREAD)) is None or not issues.with_weather:
         return 0

@@ -16,7 +16,11 @@ _ERA = 2**25  # about a year: offsets are tabled for the eras in use
 
 @lru_cache(maxsize=256)
 def _offset_changes(zone: str, first_era: int, last_era: int) -> tuple[IntArray, IntArray]:
-    """The moments at which the zone's offset from UTC changes, and the offsets between them."""
+    """The moments at which the zone's offset from UTC changes, and the offsets between them.
+
+    An era is about a year (`_ERA`), counted from 1970. Changes are found by the day, and then by
+    the quarter hour.
+    """
 
     def offsets_at(moments: IntArray) -> IntArray:
         local = Clock(zone).stamps(moments).tz_localize(None)

@@ -47,7 +47,9 @@ class RunningMaximum:
         return self.values[self.moments.searchsorted(moments, "right") - 1]
 
     def rewrite(self, moments: IntArray, values: FloatArray) -> None:
-        """Replace everything from the first of these moments on."""
+        """Recompute the running maximum from the first of these `moments` on, from the series'
+        `values`.
+        """
         kept = self.moments.searchsorted(moments[0])
         running = np.fmax.accumulate(np.concatenate([self.values[kept - 1 : kept], values]))
         rises = values > running[:-1]
@@ -122,7 +124,11 @@ class History:
         return np.asarray(moments - (moments - self.start) % self.period)
 
     def known_by(self, moments: int | IntArray) -> IntArray:
-        """The end of the last period whose readings have all ended by each moment."""
+        """The end of the last period whose readings have all ended by each moment.
+
+        Where a meter's reading runs past a period's end, that period is known only once the reading
+        ends.
+        """
         return self.floor(moments - (moments - self.start) % (self.reading_step or self.step))
 
     def known_at(self, ends: int | IntArray) -> IntArray:
@@ -130,11 +136,16 @@ class History:
         return np.asarray(ends + (self.start - ends) % (self.reading_step or self.step))
 
     def count_by(self, moments: int | IntArray) -> IntArray:
-        """How many places of the grid have ended by each moment."""
+        """How many steps of the readings' grid have ended by each moment: the index of the next
+        one.
+        """
         return np.asarray((moments - self.start) // self.step)
 
     def readings(self, first: int, stop: int, worst: Flag = Flag.HELD) -> FloatArray:
-        """Places `first` to `stop`, with NaN for a gap, a worse flag or a place off the grid."""
+        """The readings from index `first` up to `stop` of the regular grid.
+
+        They are NaN in a gap, off the grid, and where the quality flag is above `worst`.
+        """
         found = np.full(stop - first, np.nan)
         inside = slice(max(first, 0), max(min(stop, len(self.values)), 0))
         usable = self.flags[inside] <= int(worst)  # NumPy would widen the flags for an enumeration
@@ -142,7 +153,9 @@ class History:
         return found
 
     def periods(self, starts: IntArray, worst: Flag = Flag.OK) -> Periods:
-        """The periods that start at these moments."""
+        """The readings within the periods that start at these moments, with NaN for any flagged
+        above `worst`.
+        """
         places = np.add.outer(np.arange(self.per_period), self.count_by(starts))
         if not len(self.values):
             return Periods(np.full(places.shape, np.nan))
@@ -151,7 +164,11 @@ class History:
         return Periods(np.where(usable, self.values.take(places, mode="clip"), np.nan))
 
     def latest(self, moments: IntArray, worst: Flag = Flag.HELD) -> IntArray:
-        """The end of the last usable reading that had ended by each moment; `start` if none."""
+        """The end of the last usable reading that had ended by each moment; `start` if none.
+
+        A reading is usable if its quality flag is no higher than `worst`. The search looks ever
+        further back, so that it is quick when there is no gap.
+        """
         counts = np.minimum(np.maximum(self.count_by(moments), 0), len(self.values))
         earliest, stop, reach = int(counts.min()), int(counts.max()), 16
         while True:
@@ -175,10 +192,12 @@ class History:
         return -self.negated_lows.by(moments)
 
     def ceiling(self, moments: int | IntArray, capacity: float | None) -> FloatArray:
-        """The most that a plant can give, as known at each moment.
+        """The most that a plant can give, as known at each moment: its capacity, or its highest
+        reading.
 
-        Turbines at rated power read a little over their nameplate, so such readings lift it. A
-        capacity that the usual readings pass by far is a cap of the user's, and stands.
+        Turbines at rated power read a little over their nameplate, so such readings lift the
+        capacity. One that the usual readings pass by far is taken as a cap that the user means, and
+        is not lifted.
         """
         highest = self.highest(moments)
         if capacity is None:
@@ -306,7 +325,12 @@ class History:
         return (self.values[first:] - amount) / np.where(factor > _LEAST_FACTOR, factor, np.nan)
 
     def put(self, places: IntArray, values: FloatArray, recheck_from: int | None = None) -> None:
-        """Take new or corrected readings, in order of place, and flag from the first change on."""
+        """Store new or corrected readings at the rising grid indices `places`, and check their
+        quality.
+
+        The flags are worked out again from the first change on, or from the index `recheck_from` if
+        that is earlier.
+        """
         if len(places) and (extra := int(places[-1]) + 1 - len(self.values)) > 0:
             self.values = np.concatenate([self.values, np.full(extra, np.nan)])
         changed = places[self.values[places] != values]
@@ -320,7 +344,8 @@ class History:
     def append_if_ordinary(self, new: FloatArray) -> bool:
         """Add the next few readings, as `put` would, if they plainly need no flag. Says if it did.
 
-        This is all that most hourly updates do, so it is kept quick.
+        This is all that most hourly updates do, so it is kept quick. It declines for a site with
+        plans or caps, which needs the full checks.
         """
         if self.plans or not self.feeds.keys().isdisjoint(_CAPS):
             return False
@@ -389,11 +414,19 @@ class History:
         return Checks(self.step, usual, self.generates, self.reading_step, self.follows_sun, start)
 
     def _envelope_at(self, moment: int) -> Envelope:
+        """The lowest and highest reading to expect: the usual range, widened by all seen by this
+        moment.
+        """
         low, high = float(self.lowest(moment)), float(self.highest(moment))
         return min(self.envelope[0], low), max(self.envelope[1], high)
 
     def _flag_from(self, first: int) -> None:
-        """Flag the readings from this place on, and bring the running extremes up to date."""
+        """Work out the quality flags from the grid index `first` on, and update the running
+        extremes.
+
+        The checks see some earlier readings for context, with planned switching taken out. Readings
+        that an outage, a limit or a curtailment held down are flagged last.
+        """
         context, moment = max(first - LOOKBACK // self.step, 0), self.start + first * self.step
         values = self._unshifted(context)
         accepted = self.is_accepted(np.arange(context, len(self.values)))

@@ -54,5 +54,9 @@ def local_seconds(history: History, moments: int | IntArray) -> IntArray:
 
 
 def _early(history: History) -> int:
-    """Hours start this much early where the readings are out of step with the local clock."""
+    """The seconds by which `Hours` start before the clock's, so that they begin where a period
+    does.
+
+    It is zero unless the readings are out of step with the local clock.
+    """
     return -int(history.clock.local(history.start)) % history.period

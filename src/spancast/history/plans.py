@@ -29,7 +29,11 @@ class Plan:
     number for the list in which the row came."""
 
     def merge(self, new: FloatArray) -> None:
-        """Take the rows of one delivery. Of its overlapping rows, the lowest value holds."""
+        """Add the rows of one delivery of a plan, in place of the old rows that it repeats.
+
+        A row repeats one with the same start and issue time. One with no issue time replaces all
+        with its start. Among overlapping new rows issued together, the lowest value holds.
+        """
         old = self.rows
         undated = new[new[:, ISSUED] == ALWAYS, START]
         again = {(start, issued) for start, _, issued, *_ in new.tolist()}
@@ -45,7 +49,12 @@ class Plan:
         self.rows = old if is_same else rows
 
     def end_all_but(self, starts: FloatArray, lists: list[float], now: int) -> int:
-        """End at `now` the undated rows of these lists that have other starts. Returns how many."""
+        """End at `now` the rows that a new version of their list no longer has, and return how
+        many.
+
+        Those are the rows with no issue time that came in one of `lists`, and whose start is not in
+        `starts`. One that has not yet begun is removed.
+        """
         rows = self.rows.copy()
         ended = (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & np.isin(rows[:, LIST], lists)
         ended &= ~np.isin(rows[:, START], starts)
@@ -60,8 +69,11 @@ class Plan:
         return int(max(common, np.gcd(step, _FINEST)))
 
     def at(self, moments: IntArray, issued: int | IntArray, adds_up: bool = False) -> FloatArray:
-        """The value at each moment, as known at `issued`, which broadcasts. NaN where none
-        holds."""
+        """The planned value at each moment, as known at `issued`, or NaN where nothing is planned.
+
+        A row counts from its issue time until a later one with the same start replaces it. Where
+        rows overlap, the later one holds, or with `adds_up` their values are summed.
+        """
         moments, known = np.broadcast_arrays(moments, issued)
         found = np.full(moments.size, np.nan)
         order = np.argsort(moments, axis=None, kind="stable")

@@ -70,6 +70,11 @@ def region_hint(place: str, today: int) -> str | None:
 
 @lru_cache(maxsize=64)
 def _hint(country: str, year: range) -> str | None:
+    """Advice on the `--holidays` code `country`, or None if it needs none.
+
+    It is given if the code has no holidays in that year, if one region's were assumed, or if most
+    of its regions have many more than the whole country.
+    """
     if not len(whole := calendar_of(country, year)):
         return f"--holidays {country} has no holidays in {year[0]}. Name a neighbouring country."
     if not country.isalpha():

@@ -22,10 +22,12 @@ def averaged(
     step: int,
     lacking: float | None = None,
 ) -> tuple[IntArray, FloatArray]:
-    """The places, in steps from `origin`, that the rows cover whole, and the mean of each.
+    """Resample rows of any durations onto a grid of `step` seconds from `origin`, by time-weighted
+    means.
 
-    Each row counts by its overlap. With `lacking`, a place that is covered in part is given too,
-    and has that value for the rest of its time. `values` must then have one axis.
+    Returns the indices of the steps that are covered whole, and their means. With `lacking`, a step
+    that is covered in part is given too, with that value for the rest of its time, and `values`
+    must have one axis. Where rows overlap, the first counts.
     """
     offsets = starts - origin
     if not len(starts) or ((durations == step).all() and not (offsets % step).any()):
@@ -49,9 +51,11 @@ def averaged(
 def interpolated(
     moments: IntArray, runs: IntArray, values: FloatArray, phase: int, step: int, longest_gap: int
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Slots, runs and values at the instants `phase + slot * step`, within each run alone.
+    """Interpolate forecast runs linearly onto the instants `phase + slot * step`, each run by
+    itself.
 
-    The rows are sorted by run, then by moment.
+    The rows are sorted by their run's issue time, `runs`, and then by moment. Gaps longer than
+    `longest_gap` seconds are not bridged. Returns each new row's slot, run and values.
     """
     offsets, gaps = moments - phase, np.diff(moments)
     joined = (np.diff(runs) == 0) & (gaps <= longest_gap)

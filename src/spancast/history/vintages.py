@@ -68,7 +68,11 @@ class Vintages:
     unread in the model's file. `at` sees every row; the methods that count rows see only `keys`."""
 
     def merge(self, slots: IntArray, issued: int | IntArray, values: FloatArray) -> bool:
-        """Take new rows, where a number replaces what stood. Returns whether anything changed."""
+        """Store rows of `values` for the time `slots`, as issued at `issued`. Returns whether any
+        changed.
+
+        A number replaces what stood for the same slot and issue time, and a NaN leaves it.
+        """
         filled = ~np.isnan(values).all(axis=1)
         # Rounding a run's issue time up keeps it from being seen early.
         keys, values = _keys(slots, issued + MINUTE - 1)[filled], values[filled]
@@ -89,9 +93,11 @@ class Vintages:
         return True
 
     def overlay(self, slot: int, values: FloatArray) -> bool:
-        """As `merge`, but quicker, for whole undated rows in the slots from `slot` on.
+        """Write rows into the consecutive time slots from `slot` on. Returns whether anything
+        changed.
 
-        `undated_until` must have shown that these slots continue the feed.
+        It is a quick `merge` for rows with no NaN and no issue time. `undated_until` must have
+        shown that the feed ends with such rows, which these overlap or continue.
         """
         last = int(self.keys[-1]) >> _RUN_BITS
         first, held = len(self.keys) - 1 - (last - slot), min(last - slot + 1, len(values))
@@ -103,7 +109,9 @@ class Vintages:
         return True
 
     def undated_until(self, count: int) -> int | None:
-        """The last slot, if the last `count` rows are undated and have no gap between them."""
+        """The last time slot, if the last `count` rows have no issue time and no gap; otherwise
+        None.
+        """
         if len(self.keys) < count:
             return None
         first, last = int(self.keys[-count]), int(self.keys[-1])
@@ -152,7 +160,8 @@ class Vintages:
     def at(self, moments: IntArray, issued: int | IntArray) -> FloatArray:
         """The columns (last axis) at each moment, from the newest run that existed at `issued`.
 
-        Between two slots the values are interpolated. NaN where nothing is known.
+        Between two time slots the values are interpolated. If only one is known, the earlier serves
+        throughout, and the later from halfway. They are NaN where nothing is known.
         """
         slots, rest = np.divmod(moments - self.phase, self.step)
         before = self._in_slots(slots, issued)
@@ -164,7 +173,11 @@ class Vintages:
         return np.where(np.isnan(between), nearest, between)
 
     def _in_slots(self, slots: IntArray, issued: int | IntArray) -> FloatArray:
-        """The columns in each slot, from the newest run that existed at `issued`."""
+        """The columns in each slot, from the newest run that existed at `issued`.
+
+        The older rows, which are stored apart and loaded on demand, are read only if a slot needs
+        them.
+        """
         wanted = _keys(slots, issued)
         if not len(self.keys):
             return np.full((*wanted.shape, len(self.names)), np.nan)
@@ -175,7 +188,12 @@ class Vintages:
         return found
 
     def runs_by(self, moments: IntArray) -> IntArray:
-        """A count of runs for each moment. Between two with the same count, none was issued."""
+        """How many runs had been issued by each moment. Moments with the same count see the same
+        data.
+
+        The runs of the older rows, which are loaded on demand, count only if some moment is that
+        old.
+        """
         keys = self.keys
         if ((moments - self.phase) // self.step < self.sealed_before).any():
             keys = np.concatenate([self.sealed_keys, keys])
@@ -183,7 +201,11 @@ class Vintages:
         return runs.searchsorted(_keys(np.zeros_like(moments), moments), "right")
 
     def unseal(self, slot: int | None = None) -> None:
-        """Bring every row back into `keys` and `values`; with a slot, only if that is sealed."""
+        """Move the older rows, which are stored apart and loaded on demand, back into `keys` and
+        `values`.
+
+        With a `slot`, that is done only if the slot is among them.
+        """
         if (slot is None or slot < self.sealed_before) and len(self.sealed_keys):
             self.keys = np.concatenate([self.sealed_keys, self.keys])
             self.values = np.concatenate([self.sealed_values, self.values])
@@ -191,9 +213,10 @@ class Vintages:
             self.sealed_before = Vintages.sealed_before
 
     def forget(self, before: int, now: int) -> None:
-        """Drop what is older than `before`, and more of the oldest if the past is too large.
+        """Drop the rows for times before `before`, and more of the oldest if the past is too large.
 
-        The older rows of what is left are sealed, if they are many.
+        If many older rows are left, they are stored apart ("sealed"), so that an ordinary update
+        need not read them from the model file.
         """
         self.unseal()
         first, recent, present = self.rows_before(

@@ -19,7 +19,13 @@ Noise without memory adds to it, and shows as steps that reverse."""
 def shift_and_spread(
     history: History, known_until: IntArray, targets: IntArray
 ) -> tuple[FloatArray, FloatArray] | None:
-    """(n, h) The mean and standard deviation of a period's difference from its reading."""
+    """How a period's mean differs from that of the longer meter reading that holds it.
+
+    Returns the mean and the standard deviation of that difference (issues, periods), or None if
+    readings are no longer than periods. The mean follows the usual slope at that time of day in the
+    last three weeks. The variance is that of a random walk plus noise, from the steps between
+    readings.
+    """
     length = history.reading_step
     if length <= history.period:
         return None

@@ -117,9 +117,10 @@ class Contribution:
         lead_in: int = 0,
         known: Self | None = None,
     ) -> Self:
-        """The contribution of one live forecast, `made`, whose table is `rows`.
+        """What a site hands to its groups for one live forecast, `made`, whose table is `rows`.
 
-        `known` is an earlier contribution with the same track record, whose errors are used again.
+        `lead_in` is the number of periods before the horizon that ramps need. `known` is an earlier
+        contribution with the same track record, whose sample of errors is used again.
         """
         history = site.history
         if known:
@@ -145,10 +146,11 @@ def lacks_weather(made: IssuedForecasts) -> BoolArray:
 def issues_of(
     site: Site, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
-    """Forecasts as records of `issue_type`.
+    """Pack a site's forecasts, `made`, into one NumPy record for each issue, for its groups to add
+    up.
 
-    `rows` is the table of `made`, and the site must stand where it issued that. `settled` is the
-    end of its record of outcomes.
+    `rows` is their table, and the site must not have moved on since. `lead_in` periods before the
+    horizon are added for ramps. `settled` is the end of the last period that has been scored.
     """
     history, options, schedule, issues = site.history, site.options, site.schedule, made.issues
     found = np.zeros(len(issues.issued), issue_type(schedule.most_periods, lead_in))

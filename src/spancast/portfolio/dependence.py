@@ -32,9 +32,10 @@ class SiteCorrelation:
 
     @classmethod
     def fit(cls, past: PastErrors, kinds: IntArray) -> Self:
-        """Estimate it from the normal scores of past outcomes.
+        """Estimate the correlation between sites from the normal scores of their past outcomes.
 
-        `past` has the sites side by side, and `kinds` a number from 0 for each one's kind.
+        `past` has the sites side by side, and `kinds` numbers each one's kind from 0. Until a kind
+        has a week of scores, its sites lean on a prior correlation with each other.
         """
         scores = past.scores.reshape(len(kinds), -1).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         cells, days = scores.shape[1], past.ends.ravel() // DAY

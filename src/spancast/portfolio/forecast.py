@@ -50,9 +50,11 @@ class PortfolioForecast:
 
     @classmethod
     def of(cls, structure: Structure, sites: Sequence[Contribution]) -> Self:
-        """Stack the sites' forecasts, add the gaps at the meters, and reconcile them.
+        """Stack the sites' forecasts, and reconcile them with any group meters by minimum trace
+        (MinT).
 
-        `sites` are in the order of the structure's names, and all have the same issues.
+        The gap between a meter and its members is added as one more series. `sites` are in the
+        order of the structure's names, and all have the same issues.
         """
         gaps = len(structure.metered)
         issues = np.stack([site.issues for site in [*sites, *[sites[0]] * gaps]])
@@ -96,7 +98,11 @@ class PortfolioForecast:
         return np.asarray(np.abs(one.weights) @ self.issues["size"][one.parts])
 
     def group(self, one: Sum) -> GroupForecast:
-        """The distribution of a group's sum, combined with its meter's forecast if it has one."""
+        """The distribution of a group's sum, by a Gaussian copula of its members' forecasts.
+
+        If the group has a meter, the band is averaged with that of the meter's own forecast, around
+        the reconciled mean.
+        """
         parts, past = self.issues[one.parts], self.past.of_sites(one.parts)
         seed = [one.options.seed, abs(int(parts["settled_until"].max()))]
         total = SumModel.fit(past, self.structure.kinds[one.parts], one.weights, seed)

@@ -42,7 +42,12 @@ class Gap:
 
     @classmethod
     def fit(cls, local: IntArray, members: FloatArray, meter: FloatArray) -> Self | None:
-        """Fit it to past periods, timed on the local clock. None if too few were read whole."""
+        """Regress the meter less its `members`' sum on that sum and the time of day, by weighted
+        ridge.
+
+        Recent periods count most. `local` has their starts on the local clock. Returns None if too
+        few were read whole.
+        """
         known = ~np.isnan(members + meter)
         if known.sum() < _FEWEST_PERIODS:
             return None
@@ -93,7 +98,12 @@ class MinTrace:
     def fit(
         cls, constraints: FloatArray, errors: FloatArray, shrinkage: float | None = None
     ) -> Self:
-        """Estimate W from past errors, which are series by cases, shrunk towards its diagonal."""
+        """Set up minimum trace (MinT) reconciliation, from past forecast `errors` (series, cases).
+
+        Their covariance W is shrunk towards its diagonal by the share `shrinkage`. Only W A' is
+        kept, as `blame`, where A is `constraints`. It says how much of a mismatch at a meter each
+        series takes.
+        """
         shrinkage = _SHRINKAGE if shrinkage is None else shrinkage
         sample = errors @ (constraints @ errors).T
         diagonal = np.vecdot(errors, errors)[:, None] * constraints.T
@@ -101,9 +111,12 @@ class MinTrace:
         return cls(constraints, blame)
 
     def shifts(self, means: FloatArray, extra: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """What to add to `means` (series, cells), and each constraint's variance in each cell.
+        """Minimum trace (MinT) reconciliation: what to add to `means` (series, periods) so that
+        they add up.
 
-        `extra` is the variance that a forecast has beyond its past errors', as when it is stale.
+        It is -W A' (A W A')^-1 A means, for the errors' covariance W and the constraints A. `extra`
+        is added to W's diagonal in each period, as for a stale forecast. Also returns the variance
+        of each meter's mismatch in each period.
         """
         rows, unusual = self.constraints, extra.any(axis=1)
         more = (rows[:, unusual] * extra[unusual].T[:, None]) @ rows[:, unusual].T
@@ -125,7 +138,11 @@ class MeterShare(NamedTuple):
 def _past_readings(
     structure: Structure, sites: Sequence[Contribution], starts: IntArray
 ) -> FloatArray:
-    """(series, starts) Past readings, with each gap as its meter less its members, or NaN."""
+    """Past readings (series, starts) of the sites and meters, and then of the gaps; NaN where
+    unknown.
+
+    A gap is a group's meter less the sum of its members.
+    """
     readings = np.empty((len(structure.kinds), *starts.shape))
     readings[: len(sites)] = [site.readings.at(starts) for site in sites]
     for one in structure.metered:
@@ -141,7 +158,13 @@ def _members(one: Sum, values: FloatArray) -> FloatArray:
 def add_gaps(
     structure: Structure, sites: Sequence[Contribution], issues: IssueArray, past: PastErrors
 ) -> None:
-    """Fill in the gaps' rows of `issues` (series, n) and of `past`, as if each gap were a site."""
+    """Forecast the gap between each group's meter and its members, such as losses, as one more
+    site.
+
+    Its rows of `issues` (series, issues) and of `past` are filled in place. Its mean is a
+    regression on the members' sum and the time of day, with a normal spread from its past errors.
+    With too few readings, it is the meter's forecast less the members'.
+    """
     period, settled = sites[0].period, issues["settled_until"][: len(sites), 0]
     stop = int(settled.max())
     starts = np.arange(stop - REMEMBERED, stop, period)
@@ -192,7 +215,12 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
 def reconcile(
     structure: Structure, issues: IssueArray, past: PastErrors
 ) -> tuple[FloatArray, dict[str, MeterShare]]:
-    """Apply MinT. Returns each forecast's shift, and each meter's share in its group's band."""
+    """Reconcile the forecasts with their groups' meters, by minimum trace (MinT).
+
+    Returns the shift of each mean (series, issues, periods), which is zero for a series that lies
+    under no meter. Also returns, by group, the weight of the meter's own forecast in the group's
+    band, and the factor by which averaging the two narrows it.
+    """
     metered, shape = structure.metered, issues["mean"].shape
     constraints = np.zeros((len(metered), len(issues)))
     for row, one in zip(constraints, metered, strict=True):
@@ -231,7 +259,11 @@ def _narrowing(one: FloatArray, other: FloatArray, weight: FloatArray) -> FloatA
 
 
 def _common_errors(past: PastErrors, sites: int) -> FloatArray:
-    """(series, cases) The errors of the issues that most sites have on record, with 0 in gaps."""
+    """The past errors (series, cases) from which MinT's covariance is estimated, with 0 for a gap.
+
+    A case is an issue and lead that most of the first `sites` series have on record. There are none
+    until those span `_FEWEST_DAYS`.
+    """
     has = np.asarray(~np.isnan(past.errors[:sites]).all(axis=2))
     recorded = has.any(axis=1)
     kept = has[recorded].sum(axis=0) >= _ENOUGH_ON_RECORD * recorded.sum()

@@ -24,7 +24,7 @@ _FEW_LEADS, _HOURS_APART = 4, 5  # five hours work their way round the clock
 
 
 def sampled_places(schedule: Schedule) -> IntArray:
-    """The places in the horizon whose errors are kept: denser at its start."""
+    """The indices of the horizon's periods whose errors are kept, more densely at short leads."""
     probes = schedule.probes()
     most = _LEADS_OF_DAILY_ISSUES if schedule.options.issue_at else _LEADS_OF_FREQUENT_ISSUES
     if len(probes) <= most:
@@ -78,7 +78,11 @@ class PastErrors:
 
     @classmethod
     def of(cls, record: Columns, schedule: Schedule) -> Self:
-        """Sample a site's track record."""
+        """Arrange a sample of a site's scored forecasts, `record`, by issue and lead.
+
+        Only some leads are kept and, for frequent issues with many leads, one issue in five hours.
+        A forecast with no width, as at night, gets no normal score.
+        """
         places, period = sampled_places(schedule), schedule.history.period
         if not record:
             return cls.none(len(places))

@@ -25,7 +25,11 @@ _WIDENING = 1.5
 
 
 def at_issues_of(site: Contribution, template: Contribution) -> Contribution:
-    """The site with its fallback, at the moments and for the periods of another site's issues."""
+    """Stand-in forecasts for a `site` that made none, at the issues and periods of the `template`
+    site.
+
+    They come from its past readings. A site that was never fitted gets an empty record of errors.
+    """
     if len(site.issues):
         return replace(site, issues=fallback(site, template.issues))
     own = np.zeros_like(template.issues)  # it has never been fitted
@@ -40,7 +44,7 @@ def fallback(site: Contribution, wanted: IssueArray) -> IssueArray:
     """A site's stand-in forecasts at the issues of `wanted`, which are another site's.
 
     They are its readings of the last four weeks at that time of day, widened. Before its first
-    reading, any value from zero to its size is as likely.
+    reading, any value from zero to its size is as likely. Each is marked as stale.
     """
     issues, periods = wanted.copy(), wanted["mean"].shape[1]
     earlier = np.maximum(site.issues["issued"].searchsorted(wanted["issued"], "right") - 1, 0)
@@ -64,7 +68,11 @@ def fallback(site: Contribution, wanted: IssueArray) -> IssueArray:
 
 
 def _usual(readings: PeriodMeans, starts: IntArray, known_until: int) -> FloatArray:
-    """(starts, GRID) Quantiles of the readings within an hour of each time of day, widened."""
+    """A climatological forecast (starts, GRID), from four weeks of readings up to `known_until`.
+
+    It is the quantiles of the readings within an hour of each time of day, or of all of them if
+    those are too few, widened about the median.
+    """
     end = min(known_until, readings.end)
     days = ((starts + HOUR - end) // DAY + 1)[:, None, None] + np.arange(_DAYS)[:, None]
     moments = starts[:, None, None] - DAY * days + np.array([-HOUR, 0, HOUR])

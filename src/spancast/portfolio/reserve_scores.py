@@ -25,7 +25,8 @@ def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: fl
     """The reserve's table, from a group's table with `up` and `down`.
 
     `net_load` is the sum of the sites' medians, and `up` and `down` are measured from it.
-    `added_up` and `added_down` are what adding the sites' own bounds would have held.
+    `added_up` and `added_down` are what adding the sites' own bounds would have held. Those bounds
+    are each site's quantiles at `risk` and 1 - `risk`.
     """
     weights, edge = one.options.site_kind.sign * one.weights, NORMAL.inv_cdf(1 - risk)
     quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]

@@ -23,7 +23,11 @@ it, what the sites of a kind have in common counts this much more."""
 
 
 def time_factor(past: PastErrors, issue: np.void, period: int, lead_in: int = 0) -> FloatArray:
-    """The Cholesky factor of one series' correlation in time, from `lead_in` before the horizon."""
+    """The Cholesky factor of the correlation in time of one site's or group's forecast errors.
+
+    It is fitted to the normal scores in `past`. It covers the horizon of `issue`, and the `lead_in`
+    periods before it.
+    """
     delay, start = (int(issue[name] - issue["known_until"]) for name in ("issued", "first"))
     places = np.arange(-lead_in, len(issue["mean"]))
     sampled = np.zeros(past.ends.shape[1], np.int64)
@@ -50,9 +54,12 @@ def without_lead_in(issues: IssueArray) -> IssueArray:
 def joint_paths(
     issues: IssueArray, past: PastErrors, kinds: IntArray, period: int, count: int, seed: int
 ) -> Iterator[FloatArray]:
-    """Draw `count` paths for every site, and yield each site's as periods by paths.
+    """Draw `count` joint scenarios from a Gaussian copula, and yield each site's as (periods,
+    paths).
 
-    `issues` has one issue of each site, and `kinds` a number for each one's kind.
+    The draws are correlated between the sites, and then in time, as the `past` errors were. What
+    the sites of a kind share is raised a little, to match their total's band. `issues` has one
+    issue of each site, and `kinds` numbers each one's kind.
     """
     between_sites = SiteCorrelation.fit(past, kinds)
     at_strata = on_grid_at(np.eye(len(GRID)), strata(count))

@@ -47,7 +47,12 @@ class _PathScores:
         }
 
     def add(self, portfolio: PortfolioForecast) -> None:
-        """Score one issue of a batch, beside the same paths with their dependence removed."""
+        """Score the scenarios of one issue of a batch, by the energy and variogram scores.
+
+        The group's paths are compared with the same values shuffled in time. Its sites' paths are
+        compared with independent ones, and with perfectly correlated ones. An issue whose outcomes
+        are not all known is passed over.
+        """
         one, outcomes = self._one, self._outcomes
         at = 5 * int(portfolio.issued[0]) // DAY % len(portfolio.issued)  # round the clock
         times = portfolio.targets[at, portfolio.cells[at]]
@@ -93,7 +98,11 @@ class _BidScores:
         self.summed_bids: list[FloatArray] = []
 
     def add(self, portfolio: PortfolioForecast, rows: Columns) -> None:
-        """Settle the bids in a batch of the group's rows."""
+        """Add up the imbalance cost of the group's bids, beside its median's and its sites' own
+        bids'.
+
+        A site that counts negatively in the group has its two costs swapped.
+        """
         one, outcomes, cells = self._one, self._outcomes, portfolio.cells
         costs = self._costs.too_high_and_low(portfolio, one)[:, cells]
         summed = np.zeros(len(rows["time"]))
@@ -117,6 +126,9 @@ class GroupBacktest:
     """One group's backtest, which is given its portfolio's forecasts a batch at a time."""
 
     def __init__(self, one: Sum, sites: Sequence[Contribution]) -> None:
+        """Gather the group's outcomes, and set up a scorer for each output that its options ask
+        for.
+        """
         options = one.options
         self.sum, self._costs = one, Costs.of(one, sites)
         self.outcomes = outcomes = Outcomes(history_of(one, sites), options)

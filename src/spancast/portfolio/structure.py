@@ -125,7 +125,12 @@ def _alone(name: str, sites: Mapping[str, Contribution], places: Mapping[str, in
 def _checked_sum(
     group: Group, members: list[Sum], meter: Sum | None, absent: list[str], gap: int
 ) -> Sum:
-    """A group's sum without the parts that cannot belong in it, and with notes that say so."""
+    """A group as a weighted sum of its `members`, with notes on whatever had to be left out.
+
+    A member that dwarfs the group's `meter` is dropped as being in another unit, or the meter is if
+    all of several do. `absent` names the members with no readings. `gap` is the series number for
+    the difference between the meter and the members.
+    """
     whole, notes = _sum_of(group, members, meter, gap), [n for one in members for n in one.notes]
     sizes = {one.group.name: one.size * _unit_factor(one, whole.unit, group) for one in members}
     odd = [name for name in sizes if meter and sizes[name] > _OUT_OF_SCALE * meter.size]
@@ -170,7 +175,12 @@ def _checked_sum(
 
 
 def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Sum:
-    """The members' parts with their signs and unit factors. `gap` is the meter's gap's number."""
+    """A group as a weighted sum of series, in which each weight is a sign times a change of unit.
+
+    Member groups are expanded into their sites. With a `meter`, the series number `gap` is added
+    for the difference between it and the members. The schedule is the meter's, or the first
+    member's.
+    """
     like = meter or members[0]
     kind = meter.options.kind if meter else kind_of([str(m.options.kind) for m in members], group)
     inherited = {name: getattr(like.options, name) for name in (*SCHEDULE, "coverage", "quantiles")}
@@ -208,7 +218,11 @@ def checked_risk(risk: Any, place: str) -> float:
 
 
 def kind_of(kinds: Sequence[str], group: Group) -> str:
-    """A group's kind, from its members'. Mixed ones make net load, unless they all generate."""
+    """A group's kind, from its members' `kinds`.
+
+    Sites of one kind keep it, and a mix with load is net load. Mixed generators count as wind, and
+    so does a group with load that is taken as a position: generation less load.
+    """
     generating = [KINDS[kind].generates for kind in set(kinds)]
     if len(generating) == 1 and (generating[0] or not group.as_position):
         return kinds[0]

@@ -61,7 +61,11 @@ class Costs:
         return cls(fixed, Prices.read(one.group.prices, names, one.clock.zone))
 
     def too_high_and_low(self, portfolio: PortfolioForecast, one: Sum) -> FloatArray:
-        """(2, issues, periods) The cost of each unit by which a bid is too high, and too low."""
+        """(2, issues, periods) The cost of each unit by which a bid is too high, and too low.
+
+        Being short is a bid too high for a generator, and too low for a load. A note is told if any
+        cost is unknown.
+        """
         costs = np.tile(self.fixed, (*portfolio.targets.shape, 1))
         if self.columns:
             costs[..., np.isnan(self.fixed)] = self.columns.over(
@@ -174,7 +178,12 @@ def _ramps(portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast) -> F
 def moved_rows(
     rows: Columns, issues: IssueArray, shifts: FloatArray, options: ForecastOptions
 ) -> Columns:
-    """A site's own table, of these issues, moved by `shifts` (issues, periods) within limits."""
+    """A site's own forecast table, moved by the `shifts` (issues, periods) that reconciliation gave
+    it.
+
+    The values stay within the site's limits, and the mean and the thresholds' chances are found
+    again.
+    """
     issues, cells, rows = issues.copy(), cells_of(issues), dict(rows)
     move(issues, shifts)
     size, limits = np.repeat(issues["size"], issues["count"]), issues["limits"][cells].T

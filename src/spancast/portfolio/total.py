@@ -44,7 +44,12 @@ class SumModel:
 
     @classmethod
     def fit(cls, past: PastErrors, kinds: IntArray, weights: FloatArray, seed: list[int]) -> Self:
-        """`past` has the sites side by side, with a number for each one's kind in `kinds`."""
+        """Fit a Gaussian copula to the sites' past errors, and recalibrate the sum with these
+        `weights`.
+
+        The copula's draws are antithetic, and are kept as ranks. `past` has the sites side by side,
+        and `kinds` numbers each one's kind.
+        """
         correlation = SiteCorrelation.fit(past, kinds)
         half = correlation.draw(_DRAWS // 2, np.random.default_rng(seed))
         ranks = ranks_of(np.hstack([half, -half]))
@@ -56,7 +61,13 @@ class SumModel:
         return cls(weights, ranks, calibrator, _allowance(past, half, weights), summed)
 
     def quantiles(self, sites: FloatArray, leads: IntArray) -> FloatArray:
-        """(cells, GRID) The sum's quantiles, from the sites' (sites, cells, GRID) and the leads."""
+        """The quantiles (periods, GRID) of the weighted sum, from the sites' own (sites, periods,
+        GRID).
+
+        The sum is simulated from the copula, and read at levels recalibrated for its `leads`. Where
+        at most one site is uncertain, as beside solar plants at night, the quantiles are simply
+        added.
+        """
         together = sum(
             Distribution(own.astype(np.float64)).scaled(weight).quantiles
             for own, weight in zip(sites, self.weights.tolist(), strict=True)
@@ -90,7 +101,11 @@ class SumModel:
 
 
 def _at_scores(sums: FloatArray, scores: FloatArray) -> FloatArray:
-    """Read sorted draws at normal scores. Past the last draw, the line from the median goes on."""
+    """Read each row of sorted simulated `sums` at these normal scores.
+
+    The two outermost draws on each side are too noisy to use, so beyond the third the straight line
+    from the median goes on.
+    """
     inside = scores.clip(_STRATA[2], _STRATA[-3])
     place = np.interp(inside, _STRATA, np.arange(_DRAWS))
     left = place.astype(np.int64)
@@ -125,7 +140,8 @@ def _allowance(past: PastErrors, draws: FloatArray, weights: FloatArray) -> floa
     """The factor that widens a total because its correlation is only an estimate.
 
     The recalibration cannot show that error, since both are fitted on the same days. The part of
-    the variance that is due to the correlation grows by half of its standard error.
+    the variance that is due to the correlation grows by half of its standard error. `draws` (sites,
+    draws) are standard normal, with that correlation.
     """
     spreads = weights * np.nansum(past.spreads.reshape(len(weights), -1), axis=1)
     if not (variance := (spreads @ draws).var()):

@@ -61,7 +61,13 @@ def side_of(source: Any, weather: Any, options: ForecastOptions, read: ReadOptio
 def settings_of(
     columns: dict[str, str], risk: float, given: dict[str, Any]
 ) -> dict[str, tuple[ForecastOptions, ReadOptions]]:
-    """Share the options out among the kinds. `columns` names each one's readings, load first."""
+    """The options of the reserve's load, wind and solar forecasters, from the one set that was
+    `given`.
+
+    `columns` names each kind's readings, load first. Each kind gets the options and columns that
+    suit it, and a band that leaves `risk` in each tail. Options of one plant, such as its capacity,
+    go to the first generator.
+    """
     names = ForecastOptions.names() + ReadOptions.names()
     reject_unknown(given, [name for name in names if name not in NOT_FOR_RESERVE])
     options, read = ForecastOptions.pick(given), ReadOptions.pick(given)

@@ -54,7 +54,9 @@ class Reserve:
 
     @cached_property
     def _judged(self) -> Columns:
-        """A live issue has no outcome yet, so the issues that led up to it are scored."""
+        """The rows that are scored: those asked for in a test, and else the issues before the live
+        one.
+        """
         return self._wanted if self.is_test else select(self.rows, self.rows["issued"] < self.first)
 
     def to_frame(self) -> pd.DataFrame:
@@ -65,7 +67,10 @@ class Reserve:
 
     @cached_property
     def scores(self) -> dict[str, Any]:
-        """What `scores.json` holds."""
+        """What `scores.json` holds: how often the reserve fell short, and its largest shortfalls.
+
+        A live reserve also has the coming periods, under "next".
+        """
         scores: dict[str, Any] = {
             "risk": self.risk,
             "unit": self.unit,

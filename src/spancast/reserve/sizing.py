@@ -88,7 +88,9 @@ class NetLoad:
         return replay.history_of(self._sum, self._sides)
 
     def sized(self, first: int | None = None) -> Columns:
-        """The reserve of each issue that every side made, from `first` on."""
+        """The reserve's table, for each issue from `first` on that the load and all generation
+        forecast.
+        """
         issued = reduce(np.intersect1d, [side.issues["issued"] for side in self._sides])
         if not len(issued := issued if first is None else issued[issued >= first]):
             return {}
@@ -159,7 +161,11 @@ def _tested(request: _Request, test_from: Any) -> Reserve:
 
 
 def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
-    """Fit the new forecasters. Returns the recent issues of those that have history to spare."""
+    """Fit the reserve's new forecasters on the readings known at `issued`, or on all of them.
+
+    One with history to spare is backtested over its last months, so that the reserve can learn how
+    they err together. Returns those backtests, by kind.
+    """
     if not sides:
         return {}
     side = next(iter(sides.values()))
@@ -179,7 +185,10 @@ def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
 def _next_issue(
     models: dict[str, Forecaster], issued: Any
 ) -> tuple[dict[str, Contribution], list[Note]]:
-    """Each side's forecast at the same moment, and what a user should know of them."""
+    """Forecast the load and each kind of generation at one moment, and gather their notes.
+
+    Without `issued`, that moment follows the newest readings of any of them.
+    """
     if issued is None:
         newest = max(models.values(), key=lambda model: model.site.read_until)
         moment = newest.site.read_until + seconds(newest.options.delay)

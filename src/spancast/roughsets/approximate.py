@@ -124,6 +124,9 @@ class _HeldOutSkill:
     """
 
     def __init__(self, codes: IntArray, decision: IntArray) -> None:
+        """Take the class frequencies of the first two thirds of the rows, and their loss on the
+        rest.
+        """
         self.terms = codes.max(axis=0, initial=0).astype(np.int64) + 1
         self._columns = np.ascontiguousarray(codes.T, np.uint16)
         self._decision = decision.astype(np.uint32)
@@ -162,7 +165,13 @@ def _add_losses(
     prior: FloatArray,
     losses: FloatArray,
 ) -> None:
-    """Add the ranked-probability score of the rows from `counted` on to their stretch's loss."""
+    """Add to `losses` the ranked probability score of predicting each row's class from `subset`.
+
+    A cell is a combination of those attributes' values. Its class frequencies are counted on the
+    first `counted` rows, and shrunk to the cumulative overall ones, `prior`. The later rows are
+    scored in as many consecutive runs as `losses` has entries. `terms` counts each attribute's
+    values.
+    """
     rows, classes = len(decision), len(prior)
     slots = decision.copy()
     size = classes

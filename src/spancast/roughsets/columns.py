@@ -52,9 +52,10 @@ class Column:
 
 
 def understand(name: str, cells: "pd.Series[str]") -> Column:
-    """What a column of text holds.
+    """Read a decision table's column of text as names, ordered numbers or bands of a measurement.
 
-    A measurement or a label tells nearly every row apart, and so would "decide" any table alone.
+    A measurement is cut into bands of equal counts, and a column that only labels the rows is
+    marked. Either would tell nearly every row apart, and so would "decide" any table alone.
     """
     codes, texts = cells.factorize()
     merged, distinct = pd.Index(texts).str.strip().factorize()
@@ -95,7 +96,10 @@ def _ordered(places: Any, values: FloatArray) -> "pd.Series[Any]":
 
 
 def _numbers(texts: pd.Index) -> FloatArray | None:
-    """Each text's number, with NaN for a missing one. None if the column is not of numbers."""
+    """Each text's number, with NaN for a missing one. None if the column is not of numbers.
+
+    A comma separates thousands if every text fits that, and is otherwise a decimal mark.
+    """
     absent = texts.str.lower().isin(_NO_NUMBER)
     if texts[~absent].str.fullmatch(r"-?\d+(,\d+)?").all():
         thousands = texts[~absent].str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})?|0").all()

@@ -73,6 +73,8 @@ class _RowSets:
     def shortened(self, conditions: list[Condition], barred: int) -> list[Condition]:
         """Drop conditions, the narrowest first, as long as no `barred` row meets those that are
         left.
+
+        `barred` has a bit for each row that the rule must not match.
         """
         conditions = sorted(conditions, key=lambda condition: self._rows(condition).bit_count())
         later = [barred]
@@ -86,7 +88,11 @@ class _RowSets:
         return kept
 
     def widened(self, conditions: list[Condition], barred: int) -> list[Condition]:
-        """Stretch each condition on ordered values to just short of the nearest barred rows."""
+        """Widen each condition on ordered values as far as it can go without matching a `barred`
+        row.
+
+        `barred` has a bit for each row that the rule must not match.
+        """
         conditions = list(conditions)
         for place, (attribute, first, last) in enumerate(conditions):
             values = self._table.values[attribute]

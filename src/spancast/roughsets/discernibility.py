@@ -53,6 +53,7 @@ class MatrixSample:
     """
 
     def __init__(self, table: DecisionTable, rng: np.random.Generator) -> None:
+        """Draw the pairs of rows, or take all those of a small table, and find the core."""
         self.table = table
         self.rows_checked = 0
         self._whole = len(table) * (len(table) - 1) // 2 <= _MOST_PAIRS_IN_FULL
@@ -74,7 +75,10 @@ class MatrixSample:
         return self._parts[0]
 
     def tidy(self, effort: int) -> None:
-        """Drop the entries that follow from one of the `effort` shortest."""
+        """Drop each entry that contains one of the `effort` shortest, by the law of absorption.
+
+        A set of attributes that meets the shorter entry meets the longer one too.
+        """
         self._parts = [without_supersets(self.entries, effort)]
 
     def unmet(self, subset: BoolArray) -> IntArray:
@@ -82,14 +86,17 @@ class MatrixSample:
         return self.entries[~(self.entries & to_bits(subset)).any(axis=1)]
 
     def confirms(self, subset: BoolArray) -> bool:
-        """Whether a subset that meets the entries seen meets all.
+        """Whether a set of attributes that meets the sampled entries also decides the whole table.
 
-        If not, some it missed are added.
+        If it does not, some of the entries that it missed are added to the sample.
         """
         return self._whole or self._keeps_positive_region(subset)
 
     def _keeps_positive_region(self, subset: BoolArray) -> bool:
-        """Whether no two rows that agree on the subset differ in their decision."""
+        """Whether no two rows that agree on the subset differ in their decision.
+
+        If some do, their entries of the discernibility matrix are added to those seen.
+        """
         decision = self.table.merged_decision
         rows = _FIRST_ROWS
         # Most wrong answers fail on the first few rows.
@@ -106,8 +113,9 @@ class MatrixSample:
             rows *= 16
 
     def _mark_core(self, group: IntArray) -> None:
-        """Flag the core attributes in a group, by halving it while the table cannot do
-        without it.
+        """Flag the core attributes among `group`: those that the table cannot be decided without.
+
+        A group that can be spared whole has none. Any other is halved, down to single attributes.
         """
         rest = np.ones(len(self.core), bool)
         rest[group] = False

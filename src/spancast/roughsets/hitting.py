@@ -33,9 +33,10 @@ def without_supersets(entries: IntArray, tried: int) -> IntArray:
 
 
 def hitting_sets(entries: IntArray, size: int, most: int, steps: int) -> tuple[IntArray, int]:
-    """Up to `most` minimal sets of at most `size` attributes, and what is left of `steps`.
+    """Minimal hitting sets of at most `size` attributes: sets that share one with every entry.
 
-    Fewer than `most` are all that there are, unless the steps left are negative.
+    Returns up to `most` of them as rows of bits, and what is left of the budget of `steps`. Fewer
+    than `most` are all that there are, unless the steps left are negative.
     """
     words = entries.shape[1]
     found = np.zeros((most, words), np.uint64)
@@ -130,9 +131,11 @@ def _search(
 def _branch(
     entries: IntArray, unmet: int, room: int, allowed: IntArray, taken: IntArray, branch: IntArray
 ) -> None:
-    """Move the attributes of the shortest unmet entry from `allowed` to `branch`.
+    """Choose the attributes that the hitting-set search tries next, or none, to prune this node.
 
-    Entries with no attribute in common need one each: past `room` of those, nothing is moved.
+    Those of the shortest of the first `unmet` entries move from `allowed` to `branch`. Entries with
+    no attribute in common need one each, so nothing moves if over `room` such are found. `taken` is
+    scratch space.
     """
     words = len(allowed)
     for word in range(words):
@@ -163,7 +166,11 @@ def _branch(
 def _one_more_suffices(
     entries: IntArray, unmet: int, own: int, bit: np.uint64, allowed: IntArray
 ) -> bool:
-    """Whether some allowed attribute is in every unmet entry that lacks `bit`, if any does."""
+    """Whether, once the attribute `bit` of word `own` is chosen, one more can finish the hitting
+    set.
+
+    Some `allowed` attribute must be in all of the first `unmet` entries that lack the chosen one.
+    """
     for word in range(len(allowed)):
         common = allowed[word]
         for entry in range(unmet):
@@ -192,7 +199,11 @@ def _move_unmet_forward(entries: IntArray, unmet: int, own: int, bit: np.uint64)
 
 @kernel
 def _all_needed(entries: IntArray, path: IntArray, depth: int, chosen: IntArray) -> bool:
-    """Whether each attribute chosen before `depth` is still alone in meeting some entry."""
+    """Whether the hitting set is still minimal: each attribute chosen before `depth` alone meets an
+    entry.
+
+    The rows of `path` hold, for each depth, the count of unmet entries and the chosen word and bit.
+    """
     for earlier in range(depth):
         for entry in range(path[0, earlier + 1], path[0, earlier]):
             others = np.uint64(0)

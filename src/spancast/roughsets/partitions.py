@@ -56,9 +56,10 @@ def _pack(codes: IntArray, word: IntArray, shifts: IntArray, words: IntArray) ->
 
 @kernel
 def _find_leaders(words: IntArray, mask: IntArray, slots: IntArray, leaders: IntArray) -> None:
-    """Find each row's leader with a hash table.
+    """Write into `leaders`, for each row of `words`, the first row that equals it under `mask`.
 
-    Keys are compared in full, so the result is exact.
+    `slots` is an empty hash table (all -1) whose size is a power of two. It uses Fibonacci hashing
+    and linear probing. Keys are compared in full, so the result is exact.
     """
     last = len(slots) - 1
     for row in range(len(words)):

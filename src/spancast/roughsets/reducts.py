@@ -88,7 +88,11 @@ def _named(matrix: MatrixSample, subset: BoolArray, proven: bool) -> Reduct:
 
 
 def _elite(matrix: MatrixSample, rng: np.random.Generator) -> BoolArray:
-    """The fittest individuals of the published search. They need not be reducts."""
+    """The best sets of attributes from the genetic search of Wang (2016). They need not be reducts.
+
+    Fitness rewards few attributes, meeting many entries of the discernibility matrix, and keeping
+    the dependency. If the core is already a reduct, it alone is returned.
+    """
     table, count = matrix.table, len(matrix.core)
     if not len(matrix.unmet(matrix.core)) and matrix.confirms(matrix.core):
         return matrix.core[None]
@@ -145,7 +149,12 @@ class _ExactSearch:
         self.steps = steps
 
     def reducts(self, size: int, wanted: int) -> list[BoolArray]:
-        """`wanted` reducts of at most `size` attributes; all, if fewer and steps are left."""
+        """Find `wanted` reducts of at most `size` attributes, or all there are, while steps are
+        left.
+
+        Minimal hitting sets of the sampled matrix are checked against the table. One that fails
+        adds entries to the sample, and the search runs again.
+        """
         matrix = self._matrix
         passed: dict[bytes, BoolArray] = {}
         batch = _FIRST_BATCH

@@ -101,6 +101,7 @@ class _Candidates:
     """Every rule of up to three conditions on a grid of terms, numbered with the shorter first."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
+        """List the candidate rules, for attributes with the numbers of ranges in `shape`."""
         self._shape = shape
         self._runs = [list(_runs(terms)) for terms in shape]
         self._covers = [
@@ -114,7 +115,9 @@ class _Candidates:
         self.lengths = np.repeat([len(group) for group in self._groups], sizes)
 
     def totals(self, by_cell: FloatArray) -> FloatArray:
-        """For each candidate, the sum over the cells that it matches."""
+        """For each candidate rule, the sum of `by_cell` over the combinations of ranges that it
+        matches.
+        """
         totals = np.empty(self._starts[-1])
         for group, start in zip(self._groups, self._starts, strict=False):
             others = tuple(axis for axis in range(len(self._shape)) if axis not in group)

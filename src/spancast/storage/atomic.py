@@ -72,7 +72,11 @@ def remove_drafts(path: Path) -> None:
 
 @contextmanager
 def _unnamed_until_done(draft: Path) -> Iterator[BinaryIO]:
-    """Linux can write a file that has no name yet, and of which a kill so leaves nothing."""
+    """Open a new file for writing, which gets the name `draft` only once the block ends well.
+
+    So a killed writer leaves nothing behind. That needs Linux's O_TMPFILE; elsewhere the file has
+    its name from the start.
+    """
     try:
         descriptors = os.open("/proc/self/fd", os.O_RDONLY)
     except OSError:

@@ -106,7 +106,11 @@ class Encoder:
         return self._other(hint.checked(value), place)
 
     def _instance(self, instance: Any, kind: type, place: str) -> dict[str, Any]:
-        """Encode a dataclass. `large` names its fields that a reader may leave for later."""
+        """Encode a dataclass, whose path in the tree is `place`.
+
+        The result's `large` names the fields with large arrays, which a reader may load on demand.
+        A field that was never loaded keeps its old encoding, and its arrays are not written again.
+        """
         given, large, unread = {}, [], unfetched(instance)
         for name, hint in saved_fields(kind).items():
             before, own = self._large_arrays, f"{place}/{name}"
@@ -196,7 +200,11 @@ class Decoder:
         return hint.checked(data)
 
     def _instance(self, given: dict[str, Any], large: Sequence[str], hint: Hint) -> Any:
-        """Decode a dataclass. A field that a later release added takes its default."""
+        """Decode the fields `given` as the first dataclass in the hint that has them all.
+
+        A field that they lack takes its default. When reading lazily, those named in `large` are
+        loaded on first use. A frozen instance that is costly to check is shared between files.
+        """
         for choice, _ in hint.choices:
             kind: type = self.concrete.get(choice, choice)
             if is_dataclass(kind) and given.keys() <= (hints := saved_fields(kind)).keys():
@@ -230,7 +238,12 @@ class _Later:
         return self.value
 
     def parts_still_at(self, place: str, parts: Parts | None) -> list[str]:
-        """The names of its arrays, if they are unread and would be saved just where they are."""
+        """The names of this field's arrays, if saving it at the path `place` can leave them as they
+        are.
+
+        That needs it to be still unread, in the same file `parts` and at the same path. Otherwise
+        the list is empty.
+        """
         if self.decoder.parts is not parts or self.value is not _UNREAD:
             return []
         names = [entry[0] for entry in arrays_in(self.data)]

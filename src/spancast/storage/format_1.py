@@ -21,7 +21,11 @@ _OF_THE_HISTORY = ("clock", "start", "step", "period", "envelope")
 
 
 def read_record(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The record as format 2 has it, and its arrays."""
+    """Read a model file of format 1: its data and settings, laid out as in format 2, and their
+    arrays.
+
+    Its learned state is not read. `name` is for messages.
+    """
     with zipfile.ZipFile(file) as archive:
         if _DOCUMENT not in archive.namelist():
             raise foreign(name)
@@ -63,7 +67,11 @@ def _record(site: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_named_arrays(data: Any, pools: dict[str, NDArray[Any]], parts: dict[str, bytes]) -> Any:
-    """The data with each array cut out of its type's pool, and added to `parts` under a name."""
+    """Convert the array entries in format 1's JSON to format 2's, and add their bytes to `parts`.
+
+    Format 1 kept all arrays of one type end to end, in `pools`. A file whose arrays claim more
+    bytes than those hold is refused.
+    """
     match data:
         case {"array": [str(kind), int(start), list(shape), order]}:
             array = pools[kind][start : start + math.prod(shape)].reshape(shape, order=order)

@@ -23,7 +23,11 @@ class Hint:
         self._items: dict[type, tuple[list[Hint], bool]] = {}
 
     def checked(self, value: Any) -> Any:
-        """The value, or the member of an enumeration that it stands for."""
+        """The value, if this type hint allows it; otherwise a TypeError is raised.
+
+        Any number passes for any type of number, and a plain value becomes its enumeration's
+        member.
+        """
         if type(value) in self.classes:
             return value
         for kind, _ in self.choices:
@@ -77,7 +81,12 @@ def _choices(hint: Any) -> list[tuple[Any, tuple[Any, ...]]]:
 
 
 def outline(hint: Any, concrete: Mapping[type, type], within: tuple[type, ...] = ()) -> str:
-    """The names and types of all the fields under a hint, but not of the classes `within`."""
+    """A text of the names and types of all the fields under a type hint, to tell when a schema
+    changes.
+
+    `concrete` gives the class that stands for each abstract one. Classes in `within` are only
+    named.
+    """
 
     def of(kind: Any, arguments: tuple[Any, ...]) -> str:
         kind = concrete.get(kind, kind) if isinstance(kind, type) else kind

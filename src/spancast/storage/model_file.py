@@ -63,7 +63,12 @@ def read_model(path: str | Path, *, lazily: bool = False) -> ModelFile:
 
 
 def _read(name: str, target: Path, lazily: bool) -> ModelFile:
-    """The file's last commit, in the format in which it was saved."""
+    """Open a model file as it was last saved, in its own format, and refuse one that is foreign or
+    newer.
+
+    With `lazily` its arrays are read on demand, unless another program has touched the file. `name`
+    is for messages.
+    """
     file = target.open("rb", buffering=0)
     with refusing_damage(name):
         start = file.read(len(MAGIC))

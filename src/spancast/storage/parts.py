@@ -57,7 +57,9 @@ class PartFile:
     """One commit of a file. A part is read, and checked, when it is first asked for."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
-        """Takes over the open file."""
+        """Read and check the header and the index. The open `file` is kept, and closed by this
+        object.
+        """
         self.name, self._file = name, file
         self._close: Callable[[], object] | None = weakref.finalize(self, file.close)
         self._contents: dict[str, bytes] = {}
@@ -101,7 +103,11 @@ class PartFile:
         return vars(self) | {"_file": None, "_close": None}
 
     def is_as_saved(self) -> bool:
-        """Whether nothing but a save has written to the file, by its time of change."""
+        """Whether nothing but a save has written to the file.
+
+        A save sets the last digits of the file's modification time to a checksum of its header, and
+        any other write changes them.
+        """
         changed = os.fstat(self._file.fileno()).st_mtime_ns
         return changed % _NANOSECONDS_OF_SEAL == _seal_of(self.header)
 
@@ -110,7 +116,11 @@ class PartFile:
         return (self.version, self.header) == (version, header)
 
     def save(self, path: Path, document: Any, changes: Changes) -> None:
-        """Commit to the same file, which has not changed. The caller holds the lock."""
+        """Save a new document and its arrays to the same file, by appending only what has changed.
+
+        The file is written anew if much has changed, if it has grown too large, or if it is read-
+        only or hard-linked. The caller holds the lock, and has checked that nobody else has saved.
+        """
         parts, added, end = {}, [], self._end
         for name, content in changes.items():
             if content is None or (name in self._parts and content == self._contents.get(name)):
@@ -139,7 +149,12 @@ class PartFile:
         self._contents |= {name: new for name, new in changes.items() if new is not None}
 
     def _changed(self, name: str, content: bytes, place: int) -> tuple[Part, bytes]:
-        """The part after a change, and what must be added to the file at `place`."""
+        """An array's new index entry, and the bytes that must be appended for it at the offset
+        `place`.
+
+        The start that `content` shares with the stored bytes stays where it is, so an array that
+        only grows costs only its new end.
+        """
         old = self._contents.get(name, b"") if name in self._parts else b""
         pieces, kept, same = [], 0, _common_prefix(old, content)
         checksum, _, old_pieces = self._parts[name] if same else (0, 0, [])
@@ -165,7 +180,11 @@ class PartFile:
 def write_parts(
     path: Path, version: int, document: Any, contents: Mapping[str, bytes]
 ) -> tuple[bytes, dict[str, Part]]:
-    """Replace the file whole. The same contents give the same bytes. Returns header and index."""
+    """Write a whole model file, with a JSON `document` and the named arrays' bytes, in place of the
+    old.
+
+    The same contents give the same bytes. Returns the header, and each array's entry in the index.
+    """
     check_room(path, size := sum(map(len, contents.values())))
     checksums = {name: zlib.crc32(content) for name, content in contents.items()}
 
@@ -177,6 +196,7 @@ def write_parts(
         return parts
 
     # The spare comes first, so that it outlasts a cut at any point after the readings.
+    # It is a compressed copy of the index, for recovery from damage.
     room = len(_spare(version, 0, _index(document, laid_out(0)))) + _SPARE_SLACK
     index = _index(document, parts := laid_out(_HEADER.size + room))
     header, spare = (
@@ -190,8 +210,11 @@ def write_parts(
 
 
 def commits_in(path: Path) -> Iterator[tuple[int, Any, dict[str, bytes], bool]]:
-    """Each commit that a damaged file still shows, newest first: its format, its document,
-    those of its parts that pass their checksums, and whether it was the last one saved."""
+    """Search a damaged file for the saves that can still be read, and yield them newest first.
+
+    Each save left a spare copy of its index, found by the magic bytes. A result has the format's
+    version, the document, the arrays that pass their checksums, and whether it was the last save.
+    """
     check_size(path, path.stat().st_size // (_MOST_TIMES_LIVE + 1), 0)
     content = path.read_bytes()
     for version, index, is_last in chain(_checked_indexes(content), _indexes_before_cut(content)):
@@ -305,7 +328,10 @@ def _seal_of(header: bytes) -> int:
 
 
 def _seal(path: Path, header: bytes) -> None:
-    """Set the last digits of the file's time, so that a later write by anything else shows."""
+    """Set the last digits of the file's modification time to a checksum of its header.
+
+    A later write by any other program then shows, without reading the file.
+    """
     status = path.stat()
     sealed = status.st_mtime_ns - (status.st_mtime_ns - _seal_of(header)) % _NANOSECONDS_OF_SEAL
     with suppress(OSError):  # only its owner may
