@@ -197,9 +197,10 @@ def _take_news(
 
 
 def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster, Untrained] | None:
-    """Read a new site's data, for its fit. A site whose settings changed is fitted at once.
+    """Read a new site's data, and return its model with what that needs to be trained.
 
-    If the rows are too few, they wait for more, and stand in for the site in its groups.
+    A site whose settings changed is fitted at once, and gives None. If the rows are too few, the
+    error is raised, but they wait for more and stand in for the site in its groups.
     """
     listed, model, source = site.listed, site.listed.forecaster(data.period), data.readings
     if listed.is_in_table and not site.replaced:

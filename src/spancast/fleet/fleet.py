@@ -346,7 +346,11 @@ class Fleet:
         is_whole: bool,
         held: long_table.Held = dict,
     ) -> list[SiteData]:
-        """Each site's new data. With `is_whole`, also the listed sites that have none."""
+        """Each site's new data, from the tables given or, without any, from the listed files.
+
+        `known` are the sites that exist already, and `held` gives the time of each one's last
+        reading. With `is_whole`, as at a fit, listed sites that have no data are included too.
+        """
         listing = self._listing
         reads_files = readings is None and weather is None and (plans is None or is_whole)
         if reads_files:
@@ -369,7 +373,11 @@ class Fleet:
         return {name: s.model.site.history.end for name, s in self._sites.items() if s.model}
 
     def _held_in(self, out: Path, names: Sequence[str]) -> dict[str, int]:
-        """The same for the sites in a folder. New settings may need other columns' whole past."""
+        """The time of the last reading of each named site in the folder `out`, from its status.
+
+        It is empty if the options that choose the columns have changed, so that their whole past is
+        fetched.
+        """
         kept = read_json(out / _SETTINGS, {}).get("defaults", {})
         asked = json.loads(json.dumps(saved_options(self._listing.defaults)))
         if any(asked.get(key) != kept.get(key) for key in _OF_THE_ROWS):
@@ -382,7 +390,7 @@ class Fleet:
         }
 
     def _portfolios(self, names: Sequence[str]) -> list[Portfolio]:
-        """The portfolios of a fleet that has the sites with these names."""
+        """The sets of linked groups and sites that are issued together, given the sites' names."""
         if self._loaded_from:
             return read_plans(self._loaded_from)
         listing = self._listing
@@ -454,6 +462,7 @@ _NO_SITES = InputError("There are no readings. Give a table with a row for each 
 
 
 def _taken(issued: Any, work: list[tuple[LiveSite, SiteData]]) -> dict[str, LiveSite]:
+    """Fit or update one batch of sites, and return them by name. It runs in a worker."""
     batch.take(work, issued)
     return {site.listed.name: site for site, _ in work}
 

@@ -270,7 +270,7 @@ def _table(value: Any, place: str, name: str) -> Mapping[Any, Any]:
 
 
 def _settings(value: Any, place: str, name: str) -> Settings:
-    """A key may be spelt as on the command line, with hyphens."""
+    """A table of settings, with any hyphens in its keys turned to underscores."""
     return {str(key).replace("-", "_"): one for key, one in _table(value, place, name).items()}
 
 
@@ -302,7 +302,11 @@ def _group_settings(name: str, value: Any, place: str) -> Settings:
 def _in_order(
     groups: dict[str, Settings], sites: Collection[str], place: str, has_table: bool
 ) -> dict[str, Settings]:
-    """The groups, each after those that it holds. None may hold a site twice, at any depth."""
+    """The groups, each after those that it holds. None may hold a site twice, at any depth.
+
+    Unless the fleet `has_table`, a long one that may bring any name, each member must be among the
+    listed `sites` or the groups. `place` names the settings in messages.
+    """
     held = {name: [one for one in groups[name]["members"] if one in groups] for name in groups}
     try:
         order = list(TopologicalSorter(held).static_order())
@@ -321,7 +325,12 @@ def _in_order(
 def _group(
     name: str, settings: Settings, defaults: Settings, path: Path | None, has_meter: bool
 ) -> Group:
-    """A group with its settings checked."""
+    """Check one group's settings, and make its `Group`. Errors name its table in the file `path`.
+
+    `defaults` supply the options of its forecast, such as the coverage. Its period and horizon are
+    those of its sites, and not yet known, so the options are checked against lenient stand-ins.
+    `has_meter` says that it has readings of its own.
+    """
     place = f"{path or 'Fleet'}, [groups.{name}]:"
     options = {key: one for key, one in (defaults | settings).items() if key in _OF_A_GROUPS_TABLE}
     own = {key: value for key, value in settings.items() if key in options}

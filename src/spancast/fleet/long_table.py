@@ -203,7 +203,11 @@ def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData], held: Hel
 def _weather_in(
     source: Any, listing: Listing, sites: Sequence[str], held: Held
 ) -> tuple[Any, dict[str, list[Table]]]:
-    """The weather that all sites share or, if it has the id column, that of each."""
+    """Parse weather once: returns the tables that all sites share, or None and each site's own.
+
+    It is split if it has the id column. `held` gives each site's last reading, from the earliest of
+    which a database is asked.
+    """
     if source is None or open_meteo.is_named(source):
         return source, {}
     if any(map(is_database, source if isinstance(source, list) else [source])):
@@ -227,7 +231,8 @@ def with_plans(
     """Add each site's plans to its data: those `given` or, if `is_whole`, else the listed ones.
 
     A table with the id column gives each site its own rows, and one without gives all the same. A
-    `known` site gets a data for its plans alone. An id that is no site's is named in a note.
+    `known` site that has only plans is added to the list. An id that is no site's is named in a
+    note.
     """
     default = ListedSite("defaults", listing.defaults, listing.path).source("plans")
     by_name = {one.site.name: one for one in all_data}

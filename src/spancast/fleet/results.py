@@ -67,7 +67,11 @@ class Framing:
         return replace(self, like=frame.head(0).to_native(), has_whole_ids=is_whole)
 
     def ids(self, names: Sequence[str], counts: Sequence[int]) -> Any:
-        """Each name so many times. Whole numbers stay so, unless a group's name is none."""
+        """The column of ids: each name repeated by its count.
+
+        Ids that came as integers are integers again, unless some name, such as a group's, is not
+        one.
+        """
         is_whole = self.has_whole_ids and all(one.lstrip("-").isdecimal() for one in names)
         return np.repeat(
             np.array(list(map(int, names))) if is_whole else np.array(names, object), counts

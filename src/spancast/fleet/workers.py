@@ -73,6 +73,7 @@ def in_batches(
     names = list(work)
 
     def results(batches: list[list[str]]) -> Iterator[tuple[str, Any]]:
+        """Run these batches, and then each site of those that died by itself."""
         by_first, suspects = {own[0]: own for own in batches}, []
         jobs = {own[0]: partial(run_batch, [work[name] for name in own]) for own in batches}
         for first, found in runner.run(jobs) if jobs else ():

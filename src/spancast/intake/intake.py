@@ -57,7 +57,11 @@ class Intake:
     def first(
         cls, source: Any, weather: Any, options: ForecastOptions, read_options: ReadOptions
     ) -> tuple[Self, Delivery, pd.DataFrame | None]:
-        """Read a site's first sources. A plant with a capacity may have no readings yet."""
+        """Read a site's first readings and weather, and remember how they were written.
+
+        Returns the new `Intake`, the readings, and the weather's table or None. A plant with a
+        capacity may have no readings yet.
+        """
         weather = databases.queried(weather, read_options.weather_query, None, "--weather-query")
         frame = None if weather is None else read_weather(weather, read_options.tz or "UTC")
         names = [] if frame is None else feeds.weather_names(frame)
@@ -102,7 +106,12 @@ class Intake:
     def read_any(
         self, source: Any, history: History, options: ForecastOptions
     ) -> Delivery | PlanTable:
-        """A later source, which may hold readings or a table of plans."""
+        """Read a later source as readings or, if its columns are those of plans, as a table of
+        plans.
+
+        Plans that come this way are not marked as a file that the user keeps up to date
+        (`is_kept`), so the earlier plans that they lack are not cancelled for that reason.
+        """
         if not isinstance(source, Delivery | Readings):
             since = self.habits.last if self.habits else None
             source = tables_of(source, self.read_options, since=since)
@@ -111,7 +120,11 @@ class Intake:
         return self.read(source, options)
 
     def read_plans(self, source: Any, history: History, options: ForecastOptions) -> PlanTable:
-        """A table of plans, on the site's clock."""
+        """Read a table of plans, such as outages or limits, in the site's time zone.
+
+        A plan with no end lasts for ever, and one with no issue time was always known. A file or a
+        query is marked as the user's whole list (`is_kept`), from which a deleted row is cancelled.
+        """
         own = self.read_options
         source = databases.queried(source, own.plans_query, None, "--plans-query")
         order = own.date_order or (self.habits.date_order if self.habits else None)
@@ -122,7 +135,10 @@ class Intake:
         return replace(table, is_kept=is_kept(table.name))
 
     def read_weather(self, source: Any, history: History) -> pd.DataFrame | None:
-        """A later source of weather. One that cannot be used must not hold up the forecast."""
+        """Read a later source of weather. One that cannot be used gives None and a note.
+
+        A faulty weather file must not hold up the forecast.
+        """
         if Feed.WEATHER not in history.feeds:
             raise InputError("--weather: this model was fitted without it. Fit again, with it.")
         try:
@@ -279,7 +295,11 @@ class Intake:
         spans: list[list[int]],
         notes: list[Note],
     ) -> bool:
-        """Take any delivery, or with none the waiting readings that `spans` now accept."""
+        """Check new readings and the columns beside them, and put them in the history.
+
+        `spans` are newly accepted [from, to) times. With no delivery, only the waiting readings
+        that they accept are taken. Returns whether any column beside the readings changed.
+        """
         # The checks see the history as it will be, and a refusal leaves the real one alone.
         trial = copy.copy(history)
         trial.accepted, trial.cache = history.accepted + spans, {}
@@ -337,7 +357,10 @@ class Intake:
         return changed
 
     def _learn_habits(self, delivery: Delivery, read_until: int) -> None:
-        """Remember how the latest source was written, and where its readings ended."""
+        """Remember the format of the latest source, by which the next is read, and where it ended.
+
+        A new plant's first readings also settle its column, its unit and its options for reading.
+        """
         file = delivery.file
         assert file  # every delivery with rows has come through the reader
         if self.habits is None:
@@ -346,14 +369,17 @@ class Intake:
         self._note_latest(read_until)
 
     def _note_latest(self, read_until: int) -> None:
-        """The reader expects the next file after `habits.last`, so that must be a reading held."""
+        """Move the remembered time of the last reading back before `read_until`, if it is later.
+
+        The reader expects the next file to follow it, so it must not be that of a reading left out.
+        """
         if (habits := self.habits) and habits.last and habits.last >= read_until:
             steps_back = (habits.last - read_until) // habits.step + 1
             self.habits = replace(habits, last=habits.last - steps_back * habits.step)
 
 
 def _read(source: Any, options: ReadOptions, **more: Any) -> Delivery:
-    """Any source through the reader. A delivery that came from it keeps its own readings."""
+    """Any source through the reader. A file's delivery is read again, with its present values."""
     if isinstance(source, Delivery) and source.file:
         file = source.file
         source = replace(file, table=file.table.assign(**{file.column: source.values}))

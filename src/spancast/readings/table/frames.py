@@ -60,7 +60,7 @@ def as_pandas(source: Any) -> Any:
 
 
 def like(table: pd.DataFrame, given: object) -> Any:
-    """A table of results in the library of a frame that the user gave; otherwise in pandas."""
+    """A pandas table in Arrow or Polars, if the frame that the user gave was not of pandas."""
     if isinstance(given, pd.DataFrame | pd.Series) or not is_frame(given):
         return table
     import narwhals
@@ -102,7 +102,10 @@ def _listed_zone(zone: tzinfo) -> str:
 
 
 def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None) -> Table:
-    """A frame as a table. Its index becomes a column too, unless it only numbers the rows."""
+    """A frame as a table of cells. Its index becomes a column too, unless it only numbers the rows.
+
+    Integers from 10**8 up in an unnamed index are taken for epoch times, and not for row numbers.
+    """
     log = Log([name or f"the {type(source).__name__}"], "row")
     if not len(source):
         raise InputError(f"{log.name} has no rows. Give at least one.")
