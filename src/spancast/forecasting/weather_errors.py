@@ -102,7 +102,7 @@ def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
     lowest = np.where((feed.values[-2000:] < 0).any(axis=0), -np.inf, 0)
     values[coming] = np.maximum(values[coming], lowest)
     # The feed's older rows are loaded on demand, and a shallow copy leaves them unread.
-    moved = copy(feed)  # which leaves its sealed rows unread
+    moved = copy(feed)
     moved.values = values
     return moved
 
