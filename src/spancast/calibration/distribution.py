@@ -66,7 +66,7 @@ class Distribution:
     ceiling: FloatArray | float = np.inf
 
     def limited(self, values: FloatArray) -> FloatArray:
-        """Cut values off at the limits. They have the cells' axes, and then one more."""
+        """Clip values to each forecast's floor and ceiling. They have one axis more than those."""
         floor, ceiling = np.asarray(self.floor), np.asarray(self.ceiling)
         return np.asarray(np.minimum(np.maximum(values, floor[..., None]), ceiling[..., None]))
 

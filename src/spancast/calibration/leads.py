@@ -27,7 +27,10 @@ def lead_places(lead: IntArray) -> tuple[IntArray, FloatArray]:
 
 
 def by_lead(table: FloatArray, group: int | IntArray, lead: IntArray) -> FloatArray:
-    """Interpolate a table of the shape (groups, TABLED_LEADS, k) at each cell's group and lead."""
+    """Read a table (groups, TABLED_LEADS, k) at each forecast's group, and between its leads.
+
+    The interpolation is linear in the log of the lead.
+    """
     below, share = lead_places(lead)
     rows, places = table.reshape(-1, table.shape[-1]), group * TABLED_LEADS + below
     near, found = rows.take(places, axis=0), rows.take(places + 1, axis=0)

@@ -159,7 +159,7 @@ def spread_factors(models: Sequence[SpreadModel], conditions: Conditions) -> Flo
 
 
 def _site_of_each(cells: IntArray) -> IntArray:
-    """The place on the first axis, in a shape that broadcasts to the cells."""
+    """The index of each site, which is the first axis, shaped to broadcast against `cells`."""
     return np.arange(len(cells)).reshape(-1, *[1] * (cells.ndim - 1))
 
 

@@ -85,6 +85,7 @@ def short_and_long(
     """
 
     def cost(name: str) -> FloatArray:
+        """The cost in each period: the mean of the column of this name, or the number it spells."""
         costs = history.feeds.get(Feed.COSTS)
         if costs is None or name not in costs.names:
             return np.full(starts.shape, float(name))

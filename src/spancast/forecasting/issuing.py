@@ -79,7 +79,7 @@ class IssuedForecasts:
     sizing: Calibrated
 
     def rounded(self, values: FloatArray) -> FloatArray:
-        """(n, h, k) values without the digits that mean nothing, and within the limits."""
+        """Round values (issues, periods, k) to the site's digits, and clip them to its limits."""
         return self.distribution.limited(values.round(meaningful_decimals(self.history)))
 
     def _stamps(self, cells: BoolArray) -> Columns:

@@ -96,12 +96,12 @@ class History:
 
     @property
     def end(self) -> int:
-        """The end of the last place, in seconds since 1970."""
+        """The end of the grid of readings, in seconds since 1970."""
         return self.start + len(self.values) * self.step
 
     @property
     def per_period(self) -> int:
-        """How many places a period has."""
+        """How many steps of the readings' grid make one forecast period."""
         return self.period // self.step
 
     @property
@@ -292,7 +292,11 @@ class History:
         return Feed.SHIFT in self.plans or Feed.SHIFT_SHARE in self.plans
 
     def switching(self, first: int, stop: int) -> tuple[FloatArray, FloatArray]:
-        """The `shift` that is taken out of the readings from place `first` to `stop`."""
+        """The planned switching, as a factor and an amount, in the readings from `first` to `stop`.
+
+        Those are grid indices. The plans are as known when each reading ended, or at
+        `switching_known_at` if that is later.
+        """
         starts = self.start + self.step * np.arange(first, stop)
         known = np.maximum(starts + self.step, self.switching_known_at)
         return self.shift(starts, self.step, known)
@@ -360,7 +364,7 @@ class History:
         return True
 
     def reach_back(self, moment: int) -> None:
-        """Add empty places, if need be, so that the grid starts by this moment."""
+        """Extend the grid of readings backwards with gaps, if need be, to start by this moment."""
         cycles = math.ceil((self.start - moment) / self._cycle)
         if (count := cycles * self._cycle // self.step) > 0:
             self.start -= count * self.step
@@ -392,7 +396,7 @@ class History:
         return pd.DataFrame({column: self.values[places], "flag": flags}, index)
 
     def is_accepted(self, places: IntArray) -> BoolArray:
-        """Whether the user has declared the readings at these places real."""
+        """Whether the user has declared the readings at these grid indices real."""
         found = np.zeros(len(places), bool)
         for first, stop in self.accepted:
             starts = self.start + places * self.step
@@ -405,11 +409,11 @@ class History:
         self.reflag(int(self.count_by(min(span[0] for span in spans))))
 
     def reflag(self, first: int = 0) -> None:
-        """Derive the flags and the running extremes again, from this place on."""
+        """Work out the quality flags and the running extremes again, from this grid index on."""
         self.put(np.zeros(0, np.int64), np.zeros(0), recheck_from=first)
 
     def _checks(self, first: int) -> Checks:
-        """The checks for the readings from this place on."""
+        """The quality checks, set up for the readings from this grid index on."""
         usual, start = (self.envelope[0], self.envelope[1]), self.start + first * self.step
         return Checks(self.step, usual, self.generates, self.reading_step, self.follows_sun, start)
 

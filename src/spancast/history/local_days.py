@@ -16,7 +16,7 @@ _ENOUGH_OF_AN_HOUR = 0.75
 
 
 class Hours(NamedTuple):
-    """(days, 24) When each hour starts, and whether the clock shows it at all."""
+    """The hours of some local days (days, 24): when each starts, and whether the clock shows it."""
 
     starts: IntArray
     shown: BoolArray
@@ -32,7 +32,10 @@ class Hours(NamedTuple):
         return Hours(self.starts[chosen], self.shown[chosen])
 
     def readings(self, history: History, until: int) -> FloatArray:
-        """(days, 24, readings in an hour) NaN where none had been read by `until`."""
+        """The readings within each hour, as (days, 24, readings in an hour).
+
+        They are NaN where none had been read by `until`, and in an hour that the clock skips.
+        """
         places = history.count_by(self.starts)[..., None] + np.arange(HOUR // history.step)
         first, stop = int(places.min()), int(places.max()) + 1
         values = history.readings(first, stop)

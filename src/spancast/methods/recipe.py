@@ -166,8 +166,9 @@ class Recipe(ABC):
 
     @abstractmethod
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
-        """Give raw forecasts, and change nothing. No cell may depend on which others are asked with
-        it.
+        """Give uncalibrated forecasts, and change nothing.
+
+        No period's forecast may depend on which other periods or issues are asked with it.
         """
 
     @classmethod

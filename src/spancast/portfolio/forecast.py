@@ -87,7 +87,7 @@ class PortfolioForecast:
         return cells_of(self.issues[0])
 
     def sites_of(self, one: Sum) -> IntArray:
-        """The places of a group's sites at every level, and of its own meter."""
+        """The series numbers of a group's sites at every level, and of its own meter."""
         sites = one.parts[one.parts < len(self.structure.names)]
         return sites if one.meter is None else np.append(sites, one.meter)
 

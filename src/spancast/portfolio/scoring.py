@@ -37,6 +37,7 @@ class _PathScores:
     """
 
     def __init__(self, one: Sum, sites: Sequence[Contribution], outcomes: Outcomes) -> None:
+        """Start each score's running comparison with its rival, for the group `one`."""
         self._one, self._sites, self._outcomes = one, sites, outcomes
         self._count = min(one.options.scenarios or 0, _MOST_PATHS_SCORED)
         self._in_time = {

@@ -31,6 +31,7 @@ class DecisionTable:
     """
 
     def __init__(self, conditions: Any, decision: Any) -> None:
+        """Check the table, and encode each attribute's values and the decision as integers."""
         frame = conditions if isinstance(conditions, pd.DataFrame) else np.asarray(conditions)
         _check_shapes(frame.shape, np.shape(decision))
         self.codes, self.values = _encode_table(frame)

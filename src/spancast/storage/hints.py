@@ -89,6 +89,7 @@ def outline(hint: Any, concrete: Mapping[type, type], within: tuple[type, ...] =
     """
 
     def of(kind: Any, arguments: tuple[Any, ...]) -> str:
+        """The text for one class with its type arguments. A dataclass lists its fields."""
         kind = concrete.get(kind, kind) if isinstance(kind, type) else kind
         if kind in within or kind is np.ndarray:
             return str(kind.__name__)

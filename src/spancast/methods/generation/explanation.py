@@ -144,7 +144,7 @@ def _stops_sentence(history: History, stops: list[list[int]]) -> str:
 
 
 def _search_sentences(search: Search) -> list[str]:
-    """What NSGA-II found for the range band: its Pareto front, and the point that was chosen."""
+    """Sentences on NSGA-II's Pareto front for the band of single readings, and the chosen point."""
     front, (coverage, width) = np.array(search.front), search.chosen
     (least, narrowest), (most, widest) = front.min(axis=0), front.max(axis=0)
     return [

@@ -35,7 +35,7 @@ _RANGE_OVER_MEAN = 1.15
 
 @dataclass
 class Leads:
-    """How far ahead each cell of some issues lies."""
+    """How far ahead each forecast period of some issues lies."""
 
     issues: Issues
     seconds: IntArray
@@ -63,7 +63,7 @@ class Leads:
 
 @dataclass
 class WeatherGaps:
-    """For the cells that have no weather: the nearest periods on either side that have it."""
+    """For forecast periods with no weather: the nearest periods on either side that have it."""
 
     edges: IntArray
     """(2, n, h) The start of that period before each cell, and after it; else the cell's own."""

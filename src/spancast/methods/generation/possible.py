@@ -193,6 +193,7 @@ class PossiblePower(Recipe):
         """Learn whether past outages scaled or clipped the power that the weather promised."""
 
         def possible_at(starts: IntArray) -> FloatArray:
+            """The whole plant's quantiles for past periods, by the power curve or climatology."""
             assert self.climatology is not None
             warped = np.tile(self.climatology[:-2], (len(starts), 1))
             if self.weather and self.weather_inputs:

@@ -170,8 +170,11 @@ class GenerationRecipe(PossiblePower):
     def _unexplained(
         self, history: History, options: ForecastOptions, moments: IntArray
     ) -> FloatArray:
-        """The share of its scale that the weather promised at past moments. It is NaN where a storm
-        may have stopped the plant, so that such a stop is not taken for a fault."""
+        """The share of full or clear-sky power that the weather promised at past moments.
+
+        It is NaN where a storm may have stopped the plant, so that such a stop is not taken for a
+        fault.
+        """
         calm = self.shutdown_chance(history, options, moments, moments) < _LIKELY
         return np.where(calm, self.promised(history, options, moments), np.nan)
 

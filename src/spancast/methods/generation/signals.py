@@ -160,7 +160,7 @@ class Signals:
             history.cache.pop(name, None)
 
     def places(self, moments: IntArray) -> IntArray:
-        """The places, in these arrays, of the readings that end at these moments."""
+        """The indices, in these arrays, of the readings that end at these moments."""
         return self.history.count_by(moments) - 1 - self.first
 
     def _daily_walk(self) -> FloatArray:
@@ -180,7 +180,7 @@ class Signals:
 
     @cached_property
     def outcomes(self) -> Periods:
-        """The period that follows each place, from the readings that may be learned."""
+        """The unflagged readings of the period after each reading: the targets for training."""
         count = self.history.per_period
         readings = self.history.readings(self.first + 1, self.stop + count, Flag.OK)
         return Periods(sliding_window_view(readings, count).T)
@@ -193,13 +193,16 @@ class Signals:
 
     @cached_property
     def learnable(self) -> IntArray:
-        """The places whose reading is sound, as is the period after it."""
+        """The indices of the readings that are unflagged, as is the whole period after them."""
         sound = self.history.readings(self.first, self.stop, Flag.OK)
         return np.flatnonzero(~np.isnan(sound + self.outcomes.low))
 
     @cached_property
     def origins(self) -> IntArray:
-        """The places from which a forecast can be learned."""
+        """The indices of the readings from which a training forecast can start.
+
+        They are those of `learnable`, less any at dusk or at night, and any that was not yet known.
+        """
         ends = self.ends[self.learnable]
         # A coarse meter's reading is repeated on the grid, and is known only at its own end.
         known = self.history.known_by(ends) == ends if self.history.reading_step else True

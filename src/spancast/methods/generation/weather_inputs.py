@@ -97,7 +97,7 @@ class WeatherInputs(ABC):
         return 1
 
     def promised(self, history: History, scale: Scale, moments: IntArray) -> FloatArray:
-        """The share of its scale that the last forecast before each moment suggested."""
+        """The share of full or clear-sky power that the weather known at each moment suggested."""
         return scale.warp.inverse(self.expected(history, scale, moments, moments))
 
     def novelty(self, history: History, middles: IntArray, issued: IntArray) -> FloatArray | None:

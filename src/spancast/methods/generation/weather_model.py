@@ -96,7 +96,7 @@ class ErrorTable:
     """(LEVELS, centres)"""
 
     def at(self, centres: FloatArray) -> FloatArray:
-        """The knots of the error at each forecast level, interpolated between the table's."""
+        """The error's quantiles at each point forecast, interpolated between the table's."""
         return np.column_stack([np.interp(centres, self.centres, row) for row in self.quantiles])
 
 

@@ -32,7 +32,7 @@ _Job = TypeVar("_Job")
 
 
 class _Prepared(NamedTuple):
-    """The drafts of some days from today on. They serve every issue until the weather changes."""
+    """The network's forecasts from midnight, which serve every issue until the weather changes."""
 
     inputs: bytes
     """What they were made from."""
@@ -291,7 +291,7 @@ def _shapes(columns: int) -> _Shapes:
 
 
 def _packed(arrays: Iterable[FloatArray]) -> FloatArray:
-    """Arrays with one leading axis, as one row of numbers for each place on that axis."""
+    """Flatten arrays that share their first axis, and join them into one matrix with those rows."""
     return np.concatenate([x.reshape(len(x), -1) for x in arrays], axis=1, dtype=np.float32)
 
 

@@ -181,7 +181,11 @@ class WithinHour:
     def _residuals(
         self, paths: Paths, frame: Frame, rows: IntArray, origins: IntArray, latest: FloatArray
     ) -> FloatArray:
-        """(n, k) The mean distance of the `latest` readings from the curve, over each of _SPANS."""
+        """How far the `latest` readings lay above the smooth forecast curve, as (issues, spans).
+
+        Each column is the mean over one of `_SPANS` before the issue's origin, or 0 if none was
+        read.
+        """
         starts = origins[:, None] - self.step * np.arange(1, latest.shape[1] + 1)
         left = latest - self._curve(paths, frame, rows[:, None], starts, self.step)
         seen = ~np.isnan(left)

@@ -324,6 +324,7 @@ class LoadRecipe(Recipe):
         return notes
 
     def explain(self, history: History, options: ForecastOptions, issue: Issues) -> Explanation:
+        """Explain one issue: the terms of the network's median, and the ensemble's rules."""
         from spancast.methods.load.explanation import Explainer
 
         network = self.network

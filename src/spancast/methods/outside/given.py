@@ -18,7 +18,11 @@ class Expert(Protocol):
     """Anything that gives quantiles. It learns nothing: the blend corrects it and weighs it."""
 
     def quantiles(self, history: History, options: ForecastOptions, issues: Issues) -> FloatArray:
-        """(n, h, LEVELS) in its own unit, and NaN where it has none. A point's are all equal."""
+        """The expert's quantiles (issues, periods, LEVELS) in its own unit, or NaN where it has
+        none.
+
+        For a point forecast they are all equal.
+        """
 
     def points(self, history: History, starts: IntArray, issued: int | IntArray) -> FloatArray:
         """Its median for any periods, past ones too, as known at `issued`; NaN if none is kept."""

@@ -33,7 +33,7 @@ _FARTHEST = 3
 
 @dataclass
 class Likeness:
-    """A linear map from an hour's inputs to its place among the others."""
+    """A linear map from an hour's inputs to coordinates in which similar hours lie close."""
 
     standardiser: Standardiser
     slopes: FloatArray

@@ -111,13 +111,16 @@ def like_days(net: Layers, recent: Array, target: Array, lead: Array) -> tuple[A
 
 
 def like_day_weights(net: Layers, log_weights: Array, seen: Array) -> Array:
-    """(rows, LAGS, 24) Weights that sum to one at each hour, or to zero if it was never read."""
+    """Each recent day's weight at each hour (rows, LAGS, 24): a softmax over the days that read it.
+
+    `seen` is 1 where there is a reading. An hour that no day read has no weight.
+    """
     weights = net.softmax(log_weights)[..., None] * seen
     return weights / (weights.sum(1)[:, None] + 1e-9)
 
 
 def moved_later(net: Layers, days: Array, count: int) -> Array:
-    """(rows, LAGS, 24) with each day's place holding the day `count` before it."""
+    """Shift days (rows, LAGS, 24) later by `count` days, and fill the first ones with zeros."""
     return net.join([0 * days[:, :count], days[:, :-count]], 1)
 
 

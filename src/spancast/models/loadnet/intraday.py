@@ -26,7 +26,7 @@ _HEADS, _KERNEL = 3, 6
 
 
 class OwnErrors(NamedTuple):
-    """What a site's past drafts got wrong, in units of the error that each draft expected."""
+    """A site's past day-ahead errors, each in units of the error that its forecast expected."""
 
     slopes: Array
     """(ERROR_TERMS,) The ridge regression of those errors on the drafts' `error_terms`."""

@@ -55,7 +55,7 @@ class ColumnRoles:
 
     @property
     def channels(self) -> int:
-        """The number of channels."""
+        """The number of inputs: the temperature, if there is one, and each other column."""
         return bool(self.stations) + len(self.others)
 
     def with_every_input(self, names: list[str], values: FloatArray, residual: FloatArray) -> Self:
@@ -120,6 +120,10 @@ def _likeliest_stations(
     """
 
     def explained(stations: list[int]) -> float:
+        """The share of the daily residual that changes in these columns' mean explain.
+
+        The response may bend at ±0.5 standard deviations. What chance would explain is taken off.
+        """
         daily = scaled[..., stations].mean(axis=(1, 2))
         bends = np.maximum(daily[:, None], [-np.inf, -0.5, 0.5])
         rows = np.column_stack([np.diff(bends, axis=0), residual[1:]])

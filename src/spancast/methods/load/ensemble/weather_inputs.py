@@ -120,7 +120,7 @@ def _exponential_means(hours: FloatArray, rate: float) -> FloatArray:
 
 @cache
 def _exponential_weights(hours: int, rate: float) -> FloatArray:
-    """(hours, 24) The matrix that gives `_exponential_means`."""
+    """The matrix (hours, 24) that gives exponentially weighted means at the last 24 hours."""
     age = (hours - 24 + HOURS) - np.arange(hours)[:, None]
     weights = np.where(age >= 0, (1 - rate) ** np.abs(age), 0)
     weights /= weights.sum(axis=0)
