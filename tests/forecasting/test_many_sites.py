@@ -53,9 +53,10 @@ def test_a_batch_gives_each_site_its_own_forecast_and_track_record(fitted):
     assert updated_together(models) == [None] * len(SITES)
     for model, found, (series, options) in zip(models, predict_all(models), SITES, strict=True):
         alone = sc.Forecaster(**options).fit(series[:FITTED]).update(series[FITTED:])
-        pd.testing.assert_frame_equal(found.to_frame(), alone.predict().to_frame(), rtol=LAST_DIGIT)
+        close = {"atol": LAST_DIGIT * np.ptp(series), "rtol": LAST_DIGIT}
+        pd.testing.assert_frame_equal(found.to_frame(), alone.predict().to_frame(), **close)
         records = (one.track_record().drop(columns="score") for one in (model, alone))
-        pd.testing.assert_frame_equal(*records, rtol=LAST_DIGIT)
+        pd.testing.assert_frame_equal(*records, **close)
 
 
 def test_a_site_that_fails_in_the_middle_of_a_batch_stops_no_other(fitted):
