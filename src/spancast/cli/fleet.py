@@ -20,6 +20,7 @@ from spancast.fleet.listing import DEFAULT_ID, SOURCE_KEYS
 from spancast.fleet.outcome import named
 from spancast.fleet.results import Framing
 from spancast.fleet.summary import headline, ranked
+from spancast.fleet.workers import seldom_collect_garbage
 from spancast.notes import Note, collected, tell
 from spancast.operation.folder import FLEET_PAGE
 from spancast.operation.sending import send_table
@@ -32,6 +33,7 @@ from spancast.storage.tables import csv_text, write_table
 
 def run(args: argparse.Namespace) -> int:
     """Fit or update every listed site in its folder, or backtest them all."""
+    seldom_collect_garbage()
     fleet = Fleet.from_toml(args.sites, args.jobs)
     if args.test_from is None:
         outcomes = fleet.run(args.out, issued=args.issued, pages=args.pages, cluster=args.cluster)

@@ -30,6 +30,8 @@ _MOST_IN_A_BATCH = 64
 """A batch holds its sites' locks, open files and models until it ends."""
 _COMMITS_AT_ONCE = 8
 """Threads that wait for the disk. More than these saved no further time."""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""About what twenty open models have. Python's own number is 700."""
 _BATCHES_FOR_A_WORKER = 4
 """With several batches each, the workers finish at about the same time."""
 
@@ -102,10 +104,17 @@ def together(jobs: Mapping[str, Job]) -> dict[str, Any]:
         pool.shutdown(cancel_futures=True)
 
 
+def seldom_collect_garbage() -> None:
+    """For a process of spancast's own. Opening a model makes thousands of lists that are no
+    garbage, and Python would spend a tenth of an update on searching them and the modules."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
 def start_worker(parent: int) -> None:
     """Prepare a worker process, which ends when the program that started it does."""
     import_module("spancast.operation.update")
-    gc.freeze()  # what is imported stays, so looking for garbage in it wastes time
+    seldom_collect_garbage()
 
     def watch() -> None:
         starter = multiprocessing.parent_process()

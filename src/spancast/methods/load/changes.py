@@ -5,7 +5,7 @@ The network follows such changes by itself. Nothing here alters a forecast.
 
 import numpy as np
 
-from spancast.arrays import HOUR, FloatArray
+from spancast.arrays import HOUR, BoolArray, FloatArray
 from spancast.methods.load.network import NetworkState
 from spancast.models.loadnet.inputs import DAY_OFF, HOLIDAY, LAGS, QUIET_WORKDAY
 
@@ -41,9 +41,10 @@ def recent_change(site: NetworkState) -> str | None:
     return sentence and f"{sentence}. The forecast follows the change."
 
 
-def _explains(fitted: FloatArray, changes: FloatArray) -> bool:
-    """Whether a description accounts for most of the changes."""
-    return bool(np.nansum((changes - fitted) ** 2) < _MOST_LEFT * np.nansum(changes**2))
+def _explains(fitted: FloatArray, changes: FloatArray) -> BoolArray:
+    """Whether a description accounts for most of the changes along the last axis."""
+    left, whole = np.nansum(np.square([changes - fitted, changes]), axis=-1)
+    return np.asarray(left < _MOST_LEFT * whole)
 
 
 def _step(changes: FloatArray, before: FloatArray, noise: float, first_day: int) -> str | None:
@@ -81,8 +82,7 @@ def _clock_change(
     """
     for hours, way in ((1, "later"), (-1, "earlier")):
         moved = np.roll(before, hours, axis=1) - before
-        fits = [_explains(own, change) for own, change in zip(moved, changes, strict=True)]
-        count = int(np.cumprod(fits[::-1]).sum())
+        count = int(np.cumprod(_explains(moved, changes)[::-1]).sum())
         if 2 <= count < 7 and np.nanmax(np.abs(moved[-count:])) > _LEAST_CHANGE * noise:
             date = np.datetime64(first_day + 7 - count, "D")
             return f"Since {date} the load has run an hour {way}. If clocks changed, check --tz"
@@ -102,7 +102,7 @@ def _new_pattern(
         latest = changes[days[-1:]].ravel()
         if len(days) < 2 or np.abs(latest).max() < 2 * _LEAST_CHANGE * noise:
             continue
-        count = int(np.cumprod([_explains(latest, changes[day]) for day in days[::-1]]).sum())
+        count = int(np.cumprod(_explains(latest, changes[days[::-1]])).sum())
         if count >= 2:
             peak = int(np.abs(latest).argmax())
             outside = np.flatnonzero(latest / latest[peak] < 0.3)
