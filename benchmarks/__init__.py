@@ -1,1 +1,1 @@
-"""Speed, with each peer measured in the same run. Run with `make bench`."""
+"""Measurements of skill and speed. `docs/benchmarks.md` lists the topics and their data."""

@@ -1,11 +1,11 @@
 """What the reserve, scenarios, ramp chances and bids are worth on real series."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import spancast as sc
-from benchmarks.measure import SHARED, Row
+from benchmarks._measure import Row
 
-DATA = SHARED / "data"
 GRIDS = {
     "bpa_5min": ("America/Los_Angeles", "2014-01-01"),
     "eirgrid_roi_15min": ("Europe/Dublin", "2023-01-01"),
@@ -18,12 +18,12 @@ FARMS = {
 }
 
 
-def _reserve(name: str, zone: str, test_from: str) -> Iterator[Row]:
+def _reserve(data: Path, name: str, zone: str, test_from: str) -> Iterator[Row]:
     for ahead, options, (least, most), least_saving in (
         ("an hour", HOUR_AHEAD, (0.018, 0.032), 0.1),
         ("a day", DAY_AHEAD, (0.012, 0.040), None),
     ):
-        file = DATA / "net-load" / f"{name}.csv.gz"
+        file = data / "net-load" / f"{name}.csv.gz"
         scores = sc.size_reserve(
             file, load="demand", wind="power", tz=zone, test_from=test_from, **options
         ).scores
@@ -44,9 +44,9 @@ def _reserve(name: str, zone: str, test_from: str) -> Iterator[Row]:
         )
 
 
-def _farm(name: str, test_from: str, options: dict[str, str]) -> Iterator[Row]:
+def _farm(data: Path, name: str, test_from: str, options: dict[str, str]) -> Iterator[Row]:
     model = sc.WindForecaster(scenarios=200, ramp="30%/2h", imbalance_costs="30,10", **options)
-    scores = sc.backtest(model, DATA / f"{name}.csv.gz", test_from=test_from).scores
+    scores = sc.backtest(model, data / f"{name}.csv.gz", test_from=test_from).scores
     for work, found, rival in (
         ("Energy score of 200 scenarios", scores["scenarios"]["energy"], "independent"),
         ("Variogram score of 200 scenarios", scores["scenarios"]["variogram"], "independent"),
@@ -59,10 +59,8 @@ def _farm(name: str, test_from: str, options: dict[str, str]) -> Iterator[Row]:
         yield Row(f"{work}, {name}", ours, peer, "less", found["skill"] > 0)
 
 
-def run() -> Iterator[Row]:
-    if not DATA.is_dir():
-        return
+def run(data: Path) -> Iterator[Row]:
     for name, site in FARMS.items():
-        yield from _farm(name, *site)
+        yield from _farm(data, name, *site)
     for name, grid in GRIDS.items():
-        yield from _reserve(name, *grid)
+        yield from _reserve(data, name, *grid)

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import Row, process
+from benchmarks._measure import Row, process
 from tests import generated
 
 _WITH_PEAK = (

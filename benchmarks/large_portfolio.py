@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import spancast as sc
-from benchmarks.measure import Row
+from benchmarks._measure import Row
 from spancast.demo.generated import town_load
 from spancast.fleet.groups import hand_over, issue_portfolios
 from spancast.fleet.handover import LIVE, Handover

@@ -6,6 +6,7 @@ over the same seeds. pygmo needs a multiple of four, so it has 48 networks to th
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import moocore
 import numpy as np
@@ -14,9 +15,8 @@ import pygmo
 import pymoo.optimize
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
-from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import SHARED, Row
+from benchmarks._measure import Row
 from spancast.models.intervalnet.paper import UNITS, scaled
 from spancast.models.intervalnet.paper_search import (
     GENE_BOUNDS,
@@ -108,17 +108,17 @@ def with_pygmo(inputs, targets, seed):
     return pygmo.algorithm(algorithm).evolve(population).get_x()
 
 
-def hourly_intervals(hours):
+def hourly_intervals(data, hours):
     """Scaled min-max intervals of the first whole pairs of hours: inputs and targets."""
-    table = pd.read_csv(SHARED / "data" / "wind" / SERIES[hours], index_col=0, parse_dates=True)
+    table = pd.read_csv(data / "wind" / SERIES[hours], index_col=0, parse_dates=True)
     ends = table.iloc[:, 0].resample("1h").agg(["min", "max"]).to_numpy().T
     pairs = np.array([ends[:, :-1], ends[:, 1:]])
     pairs = pairs[..., np.isfinite(pairs).all(axis=(0, 1))][..., :hours]
     return scaled(pairs, pairs.min(), pairs.max())
 
 
-def compare(hours) -> Iterator[Row]:
-    inputs, targets = hourly_intervals(hours)
+def compare(data, hours) -> Iterator[Row]:
+    inputs, targets = hourly_intervals(data, hours)
     judge = BatchedNumpy(inputs, targets)
     trainers = {"ours": with_spancast, "pymoo": with_pymoo, "pygmo": with_pygmo}
     times, volumes = {name: [] for name in trainers}, {name: [] for name in trainers}
@@ -147,10 +147,6 @@ def compare(hours) -> Iterator[Row]:
     )
 
 
-def run() -> Iterator[Row]:
-    if not SHARED.is_dir():
-        yield Row("The paper's training", "needs the wind series in ../shared")
-        return
-    with threadpool_limits(1):
-        for hours in SERIES:
-            yield from compare(hours)
+def run(data: Path) -> Iterator[Row]:
+    for hours in SERIES:
+        yield from compare(data, hours)

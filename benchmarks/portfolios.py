@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import norm
 
 import spancast as sc
-from benchmarks.measure import SHARED, SPANCAST, Row, process
+from benchmarks._measure import SPANCAST, Row, process
 from spancast.calibration.distribution import on_grid_at
 from spancast.evaluation.settlement import settlement
 from spancast.fleet.handover import Handover
@@ -20,14 +20,13 @@ from spancast.portfolio import replay
 from spancast.portfolio.structure import Group, Structure
 from spancast.readings.prices import Prices
 
-DATA = SHARED / "data"
 DAY_AHEAD = 'horizon = "next-day"\nissue_at = "10:00"\n'
-FARMS = {f"zone{n}": DATA / "gefcom2014" / f"zone{n:02}.csv.gz" for n in range(1, 11)}
+FARMS = {f"zone{n}": f"gefcom2014/zone{n:02}.csv.gz" for n in range(1, 11)}
 WIND = (
     f"[defaults]\n{DAY_AHEAD}"
     "kind = 'wind'\ncolumn = 'power'\ncapacity = 1\nknown_ahead = 'u10,v10,u100,v100'\n"
 )
-ZONES, ZONES_FILE = [f"zone_{n}" for n in range(1, 21)], DATA / "hierarchy/gefcom2012_zones.csv.gz"
+ZONES, ZONES_FILE = [f"zone_{n}" for n in range(1, 21)], "hierarchy/gefcom2012_zones.csv.gz"
 LEVELS = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
 
 
@@ -37,14 +36,14 @@ def fleet(folder: Path, listing: str, *options: str) -> None:
     process(SPANCAST, "fleet", folder / "sites.toml", "--out", folder, "--jobs", "1", *options)
 
 
-def listed(farms: list[str]) -> str:
-    return "".join(f"[sites.{name}]\nfile = '{FARMS[name]}'\n" for name in farms)
+def listed(data: Path, farms: list[str]) -> str:
+    return "".join(f"[sites.{name}]\nfile = '{data / FARMS[name]}'\n" for name in farms)
 
 
-def ten_farms(out: Path) -> Iterator[Row]:
+def ten_farms(data: Path, out: Path) -> Iterator[Row]:
     """2013, a day ahead. Coverage and the bids' cost are worked out here, from the tables."""
     group = f"[groups.all]\nmembers = {list(FARMS)}\nscenarios = 200\nimbalance_costs = '30,10'\n"
-    listing = f"{WIND}quantiles = [0.25]\n{listed(list(FARMS))}{group}"
+    listing = f"{WIND}quantiles = [0.25]\n{listed(data, list(FARMS))}{group}"
     fleet(out, listing, "--test-from", "2013-01-01")
     tables = {
         name: pd.read_csv(out / name / "forecasts.csv", index_col="time")
@@ -52,7 +51,7 @@ def ten_farms(out: Path) -> Iterator[Row]:
     }
     total = tables.pop("all")
     summed = sum(table[["lower", "upper", "q0.25"]] for table in tables.values())
-    power = sum(pd.read_csv(path, index_col="time")["power"] for path in FARMS.values())
+    power = sum(pd.read_csv(data / path, index_col="time")["power"] for path in FARMS.values())
     actual = power.reindex(total.index.str[:16]).set_axis(total.index).dropna()
     total, summed = total.loc[actual.index], summed.loc[actual.index]
     held, held_by_sum = (actual.between(t["lower"], t["upper"]).mean() for t in (total, summed))
@@ -79,10 +78,10 @@ def ten_farms(out: Path) -> Iterator[Row]:
         yield Row("Variogram score across the farms", ours, peer, "less", found["skill"] > 0)
 
 
-def four_farms(out: Path) -> Iterator[Row]:
+def four_farms(data: Path, out: Path) -> Iterator[Row]:
     """One live issue, from the files that a trader gets."""
     farms = list(FARMS)[:4]
-    listing = f"{WIND}scenarios = 200\n{listed(farms)}[groups]\nall = {farms}\n"
+    listing = f"{WIND}scenarios = 200\n{listed(data, farms)}[groups]\nall = {farms}\n"
     fleet(out, listing, "--issued", "2013-01-15T10:00")
     paths = {
         name: pd.read_csv(out / name / "forecast.scenarios.csv", index_col=["time", "scenario"])[
@@ -105,16 +104,15 @@ def pinball(actual: np.ndarray, quantiles: np.ndarray) -> float:
     return float(np.nanmean(np.maximum(levels * misses, (levels - 1) * misses)))
 
 
-def hierarchy(out: Path) -> Iterator[Row]:
+def hierarchy(data: Path, out: Path) -> Iterator[Row]:
     """From 2007-07-01, a day ahead. What each model said by itself is in its handover."""
-    defaults = (
-        f"[defaults]\nkind = 'load'\nfile = '{ZONES_FILE}'\nquantiles = {LEVELS}\n{DAY_AHEAD}"
-    )
+    file = data / ZONES_FILE
+    defaults = f"[defaults]\nkind = 'load'\nfile = '{file}'\nquantiles = {LEVELS}\n{DAY_AHEAD}"
     sites = "".join(f"[sites.{name}]\ncolumn = '{name}'\n" for name in ZONES)
-    group = f"[groups.total]\nmembers = {ZONES}\nfile = '{ZONES_FILE}'\ncolumn = 'total'\n"
+    group = f"[groups.total]\nmembers = {ZONES}\nfile = '{file}'\ncolumn = 'total'\n"
     listing = f"{defaults}known_ahead = 'temperature,holiday'\n{sites}{group}"
     fleet(out, listing, "--test-from", "2007-07-01")
-    readings, names = pd.read_csv(ZONES_FILE, index_col="time"), ["total", *ZONES]
+    readings, names = pd.read_csv(file, index_col="time"), ["total", *ZONES]
     tables = {name: pd.read_csv(out / name / "forecasts.csv") for name in names}
     actual = readings.reindex(tables["total"]["time"].str[:16])
     own = {
@@ -138,9 +136,10 @@ def hierarchy(out: Path) -> Iterator[Row]:
     summed = loss(
         "total", np.concatenate([one.group(structure.sums[0]).quantiles for one in batches])
     )
-    apart = (tables["total"]["mean"] / sum(tables[name]["mean"] for name in ZONES) - 1).abs().max()
+    parts = sum(tables[name]["mean"] for name in ZONES) + tables["total"]["gap"]
+    apart = (tables["total"]["mean"] / parts - 1).abs().max()
     yield Row(
-        "Twenty zones' means against their total's",
+        "Twenty zones' means and the gap, against their total's",
         f"within {apart:.0e}",
         "",
         "add up",
@@ -160,7 +159,7 @@ def hierarchy(out: Path) -> Iterator[Row]:
     )
 
 
-def hornsea(_: Path) -> Iterator[Row]:
+def hornsea(data: Path, _: Path) -> Iterator[Row]:
     """2023, bid at 09:00 for each half hour of the next day, at British prices.
 
     Britain has one imbalance price. The two-price rule is made from it: an imbalance gets the worse
@@ -168,7 +167,7 @@ def hornsea(_: Path) -> Iterator[Row]:
     day, over the 60 days that ended two days before.
     """
     farm, one_price = (
-        pd.read_csv(DATA / name, index_col="time", parse_dates=True)["2022-07":"2023"]
+        pd.read_csv(data / name, index_col="time", parse_dates=True)["2022-07":"2023"]
         for name in ("wind/hornsea.csv.gz", "prices/britain.csv.gz")
     )
     day_ahead, imbalance = one_price["day_ahead"], one_price["imbalance"]
@@ -198,9 +197,7 @@ def hornsea(_: Path) -> Iterator[Row]:
         yield Row(f"Hornsea 1's bids, {rule}", ours, f"median {median:.2f}, perfect {perfect:.2f}")
 
 
-def run() -> Iterator[Row]:
-    if not DATA.is_dir():
-        return
+def run(data: Path) -> Iterator[Row]:
     for topic in (ten_farms, four_farms, hierarchy, hornsea):
         with TemporaryDirectory() as folder:
-            yield from topic(Path(folder))
+            yield from topic(data, Path(folder))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import Row, cpu_seconds
+from benchmarks._measure import Row, cpu_seconds
 from spancast.readings.reader import as_readings, read
 
 ROWS = 1_000_000

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Row, cpu_seconds, peer_python, process
+from benchmarks._measure import Row, cpu_seconds, peer_python, process
 from spancast.roughsets import DecisionTable, shortest_reduct
 
 PEER_PACKAGES = ["scikit-rough==0.1.3", "numpy<2", "scikit-learn==1.5.*"]

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks._sites import KINDS, readings
-from benchmarks.measure import Row, cpu_seconds, process
+from benchmarks._measure import Row, cpu_seconds, process
 from spancast.arrays import HOUR
 from spancast.demo.generated import town_load
 from spancast.evaluation.forecast_table import ForecastTable
@@ -21,6 +20,7 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.intake.intake import Intake
 from spancast.options import ForecastOptions, ReadOptions
 from spancast.report.page import SCRIPT
+from tests.generated import wind_farm
 
 # Minutes in a period, leads, and quantiles besides the band.
 _YEARS = [(60, 6, 0), (60, 24, 19), (5, 72, 0)]
@@ -63,8 +63,8 @@ def _measure(minutes: int, leads: int, quantiles: int) -> None:
 
 def _site_pages() -> Iterator[Row]:
     """As a fleet writes them: the charts' library is shared, and the recent scores are at hand."""
-    for kind in KINDS:
-        model = Forecaster(kind=kind).fit(readings(kind, 60, 0))
+    for kind, readings in (("wind", wind_farm(60).power), ("load", town_load(60).load)):
+        model = Forecaster(kind=kind).fit(readings)
         recent = recent_scores(model.site.history, model.options, model.site.settled)
         for brief in (True, False):
             forecasts = [model.predict() for _ in range(_PAGES)]

@@ -1,6 +1,10 @@
-"""The service, under a real uvicorn. The clients run on the same machine."""
+"""The service, under a real uvicorn. The clients run on the same machine.
+
+The sites are copies of one wind farm and one town, each with a year of readings.
+"""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -12,14 +16,20 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from benchmarks._sites import KINDS, InService
-from benchmarks.measure import SPANCAST, Row
+import spancast as sc
+from benchmarks._measure import SPANCAST, Row
+from tests import generated
+
+_HOURS = 4
+_LEARNING_HOURS = 14 * 24
 
 Request = tuple[str, str, str | None]
 
 
 def latencies(address: str, requests: list[Request]) -> list[float]:
+    """The seconds that each request takes, one after another on one connection."""
     seconds = []
     with closing(HTTPConnection(address)) as connection:
         for request in requests:
@@ -41,6 +51,7 @@ class Measured(NamedTuple):
 
 
 def measured(address: str, clients: list[list[Request]]) -> Measured:
+    """Send each client's requests, all the clients at once."""
     started = time.perf_counter()
     with ThreadPoolExecutor(len(clients)) as threads:
         seconds = np.concatenate(list(threads.map(lambda own: latencies(address, own), clients)))
@@ -50,40 +61,59 @@ def measured(address: str, clients: list[list[Request]]) -> Measured:
     return Measured(text, slow, rate)
 
 
-def rows(address: str, fleet: InService, hours: int) -> Iterator[Row]:
-    def posts(client: int, numbers: range) -> list[Request]:
-        return [
-            ("POST", f"/sites/s{site}/readings", fleet.hour(KINDS[site % 2], number))
-            for number in numbers
-            for site in range(fleet.count)
-            if site // 2 % 2 == client
-        ]
+def _saved_fleet(out: Path, count: int, days: int) -> list[list[pd.DataFrame]]:
+    """Write the fleet's folder. Returns the farm's and the town's coming readings, by hour."""
+    length, start = days + 16, "2024-01-01"
+    feeds = {
+        "s0": generated.wind_farm(length, start=start)["power"],
+        "s1": generated.town_load(length, start=start)["load"],
+    }
+    table = pd.concat(feeds, names=["site", "time"]).rename("value").reset_index()
+    end = pd.Timestamp(start) + pd.Timedelta(days=days, hours=10)
+    is_old, is_known = table["time"] < end - pd.Timedelta(days=days // 5), table["time"] < end
+    fleet = sc.Fleet(id="site", sites={"s0": {"kind": "wind"}, "s1": {"kind": "load"}})
+    # The update fills the track record, so that the files have their full size.
+    fleet.fit(table[is_old]).update(table[is_known & ~is_old]).save(out, pages="none")
+    for number in range(2, count):
+        shutil.copytree(out / f"s{number % 2}", out / f"s{number}")
+    coming = (feed[end:].to_frame("value") for feed in feeds.values())
+    return [[rows for _, rows in feed.resample("1h")] for feed in coming]
 
+
+def _rows(address: str, count: int, coming: list[list[pd.DataFrame]]) -> Iterator[Row]:
+    found = []
+    for hour in range(_HOURS):
+        bodies = [feed[hour].to_csv() for feed in coming]
+        posts: list[Request] = [
+            ("POST", f"/sites/s{number}/readings", bodies[number % 2]) for number in range(count)
+        ]
+        found.append(measured(address, [posts[: count // 2], posts[count // 2 :]]))
+    # The first hour starts the workers, and in one of the others all the copies may learn.
+    text, _, rate = sorted(found[1:], key=lambda one: one.rate)[1]
+    yield Row("Post an hour's readings, two clients", text, target="100 a second", met=rate >= 100)
     reads: list[Request] = [
-        ("GET", f"/sites/s{n % fleet.count}/forecast", None) for n in range(2000)
+        ("GET", f"/sites/s{number % count}/forecast", None) for number in range(10 * count)
     ]
-    measured(address, [posts(client, range(1)) for client in range(2)])  # starts the workers
     text, slow, _ = measured(address, [reads])
     yield Row("Read a forecast, one client", text, target="10 ms", met=bool(slow < 10))
-    yield Row("Read a forecast, four clients", measured(address, [reads[:500]] * 4)[0])
-    clients = [posts(client, range(1, 1 + hours)) for client in range(2)]
-    yield Row("Post an hour's readings, two clients", measured(address, clients)[0])
-    month = "".join(fleet.hour("wind", n).partition("\n")[2] for n in range(1 + hours, 720))
+    yield Row("Read a forecast, four clients", measured(address, [reads[::4]] * 4).text)
+    weeks = pd.concat(coming[0][_HOURS:_LEARNING_HOURS]).to_csv()
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(latencies, address, [("POST", "/sites/s0/readings", "time,power\n" + month)])
+        learning = thread.submit(latencies, address, [("POST", "/sites/s0/readings", weeks)])
         text, slow, _ = measured(address, [reads[:1] * 500])
+        learning.result()
     yield Row("Read a site that is learning", text, target="10 ms", met=bool(slow < 10))
 
 
-def run(sites: int = 20, hours: int = 48) -> Iterator[Row]:
+def run(count: int = 100, days: int = 365) -> Iterator[Row]:
     environment = os.environ | {"SPANCAST_TOKEN": ""}
     with TemporaryDirectory() as folder:
-        fleet = InService(Path(folder), sites)
-        command = [SPANCAST, "serve", fleet.out, "--port", "0"]
+        coming = _saved_fleet(Path(folder), count, days)
+        command = [SPANCAST, "serve", folder, "--port", "0"]
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env=environment
         ) as server:
             try:
-                yield from rows(server.stdout.readline().split("//")[-1].strip(), fleet, hours)
+                yield from _rows(server.stdout.readline().split("//")[-1].strip(), count, coming)
             finally:
                 server.terminate()

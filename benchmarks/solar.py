@@ -4,16 +4,16 @@ The peer is written here, apart from the product. It holds the latest reading's 
 its band from its own past errors at that lead and hour of the day.
 """
 
-import importlib
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import spancast as sc
-from benchmarks.measure import Row, referee
+from benchmarks._cases import Case, public_cases
+from benchmarks._measure import Row
 
 LEVELS = np.arange(5, 100, 5) / 100
 LEADS, TARGET = 6, 0.9
@@ -45,14 +45,13 @@ def persistence(power: pd.Series, hourly: pd.Series, first: pd.Timestamp) -> np.
     return np.clip(found, 0, hourly.cummax().ffill().to_numpy()[:, None])
 
 
-def losses(task: Any) -> tuple[np.ndarray, np.ndarray, float]:
+def losses(case: Case) -> tuple[np.ndarray, np.ndarray, float]:
     """Our pinball loss and the peer's at each lead, and our band's coverage by daylight."""
-    hourly = task.hourly.iloc[:, 0]
-    power = task.rows[hourly.name]
+    hourly = case.actual.tz_convert("UTC")
+    power = case.table[hourly.name].tz_convert("UTC")
     power = power.asfreq(power.index.to_series().diff().median())
-    first = pd.Timestamp(task.test_from, tz="UTC")
-    options = {"location": task.options[1]} if task.options else {}
-    model = sc.SolarForecaster(horizon=f"{LEADS}h", quantiles=LEVELS, **options)
+    first = pd.Timestamp(case.test_from, tz="UTC")
+    model = sc.SolarForecaster(horizon=f"{LEADS}h", quantiles=LEVELS, **case.options)
     result = sc.backtest(model, power, test_from=first)
     table = result.forecasts
     lead = ((table["time"] - table["issued"]) // pd.Timedelta("1h")).to_numpy()
@@ -68,16 +67,13 @@ def losses(task: Any) -> tuple[np.ndarray, np.ndarray, float]:
     return ours, peer, result.scores["coverage"]
 
 
-def run() -> Iterator[Row]:
-    if not referee():
-        return
+def run(data: Path) -> Iterator[Row]:
     ratios = []
-    for task in importlib.import_module("dayahead").load_tasks():
-        if task.kind == "solar":
-            ours, peer, held = losses(task)
-            ratios.append(ours.sum() / peer.sum())
-            by_lead = ", ".join(f"{ratio:.2f}" for ratio in ours / peer)
-            text = f"{ratios[-1]:.3f} (by hour: {by_lead}); held {held:.3f}"
-            yield Row(f"Solar 1-6 h ahead, {task.name}", text, "persistence: 1")
+    for case in public_cases(data, "solar"):
+        ours, peer, held = losses(case)
+        ratios.append(ours.sum() / peer.sum())
+        by_lead = ", ".join(f"{ratio:.2f}" for ratio in ours / peer)
+        text = f"{ratios[-1]:.3f} (by hour: {by_lead}); held {held:.3f}"
+        yield Row(f"Solar 1-6 h ahead, {case.name}", text, "persistence: 1")
     mean = geometric_mean(ratios)
     yield Row("Solar 1-6 h ahead", f"{mean:.3f}", "persistence: 1", f"{TARGET}", mean <= TARGET)

@@ -1,7 +1,5 @@
 """What every benchmark shares."""
 
-import importlib
-import os
 import resource
 import subprocess
 import sys
@@ -9,19 +7,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 SPANCAST = Path(sys.executable).with_name("spancast")
-
-
-def referee() -> ModuleType | None:
-    """The scoreboard's script, where it is present."""
-    if not SHARED.is_dir():
-        return None
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(SHARED / "scoreboard"))
-    return importlib.import_module("referee")
 
 
 @dataclass(frozen=True)
@@ -47,6 +34,8 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 @dataclass(frozen=True)
 class Process:
+    """A finished command: its seconds by the clock and of CPU, and what it printed."""
+
     wall: float
     cpu: float
     output: str
@@ -64,11 +53,6 @@ def process(*command: object, env: dict[str, str] | None = None, check: bool = T
         list(map(str, command)), stdout=subprocess.PIPE, text=True, check=check, env=env
     )
     return Process(time.perf_counter() - started, children() - before, done.stdout)
-
-
-def with_spancast_on_path() -> dict[str, str]:
-    """The environment for a scoreboard's script, which calls the command by name."""
-    return os.environ | {"PATH": f"{SPANCAST.parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def peer_python(name: str, packages: list[str]) -> Path:
