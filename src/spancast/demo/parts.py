@@ -7,6 +7,7 @@ from pathlib import Path
 import holidays
 
 from spancast.demo.generated import SEVILLE, solar_plant, town_load
+from spancast.demo.guides import grid_tables, trader_tables
 from spancast.errors import InputError
 from spancast.evaluation.backtest import Backtest, backtest
 from spancast.forecasting.by_kind import LoadForecaster, SolarForecaster, WindForecaster
@@ -18,7 +19,7 @@ _DECILES = [level / 10 for level in range(1, 10)]
 
 
 def write_inputs(folder: Path) -> None:
-    """Write the three series and `SOURCES.txt`. Refuse to replace a file of the user's."""
+    """Write the three series, the guides' files and `SOURCES.txt`, but over no file of yours."""
     town = town_load(
         426, start="2023-10-17", tz="Europe/Madrid", holidays=holidays.country_holidays("ES")
     )
@@ -33,6 +34,9 @@ def write_inputs(folder: Path) -> None:
         folder / "load.csv": "".join(csv_text(town.reset_index())).encode(),
         folder / "SOURCES.txt": (here / "SOURCES.txt").read_bytes(),
     }
+    for guide, tables in (("trader", trader_tables()), ("grid", grid_tables())):
+        for name, table in tables.items():
+            contents[folder / guide / f"{name}.csv"] = "".join(csv_text(table)).encode()
     for path, content in contents.items():
         # Another release's note on the sources begins alike.
         compared = slice(80 if path.suffix == ".txt" else None)
