@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-lowest lint bench
+.PHONY: demo test test-slow test-lowest lint docs bench bench-quick
 
 demo: .venv/.base
 	$(BIN)/spancast demo
@@ -26,8 +26,14 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+
 bench: .venv/.test .venv/.bench
-	$(BIN)/python -m benchmarks $(ONLY)
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+bench-quick: .venv/.serve
+	$(BIN)/python -m benchmarks quick
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 ROW = re.compile(r"^\| [^|]+ \| `([\w.]+)` \| `(test_\w+)` \|$", re.M)
 
 
-@pytest.mark.parametrize("page", ["methods-interval-network.md", "methods-load-paper.md"])
+@pytest.mark.parametrize("page", ["methods-wind-paper.md", "methods-load-paper.md"])
 def test_the_tables_name_functions_and_tests_that_exist(page):
     text = (ROOT / "docs" / page).read_text("utf-8")
     table = text.split("### From the paper to the code")[1].split("###")[0]

@@ -126,7 +126,7 @@ def test_a_forecasters_public_names_are_those_of_the_manual():
     model = sc.LoadForecaster()
     options = set(inspect.signature(sc.LoadForecaster).parameters)
     public = {name for name in dir(model) if not name.startswith("_")} - options
-    manual = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs/python.md").read_text("utf-8")
     assert {name for name in public if not re.search(rf"`\.{name}\b", manual)} == set()
 
 

@@ -268,7 +268,7 @@ def build_parser(chosen: str | None = None) -> argparse.ArgumentParser:
     fleet.add_argument(
         "--pages",
         choices=("full", "brief", "none"),
-        help="each site's page; by default full for up to 50 sites, and brief for more",
+        help="each site's page; by default full for up to 50 sites, and none for more",
     )
     fleet.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
 

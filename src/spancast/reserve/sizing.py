@@ -45,9 +45,12 @@ def size_reserve(
 
     Args:
         readings: A file or a frame with a column for the load and for each kind of generation.
-        load, wind, solar: The names of those columns.
+        load: The name of the load's column.
+        wind: That of the wind power.
+        solar: That of the solar power.
         test_from: Size every issue from this time on, and score them, in place of the next one.
-        issued, weather: As for a forecaster's `predict` and `fit`.
+        issued: The time of the issue, as for a forecaster's `predict`.
+        weather: Weather forecasts, as for its `fit`.
         models: A folder in which the forecasters are kept, so that the next call only updates them.
         **options: The other options of `spancast reserve`.
     """
