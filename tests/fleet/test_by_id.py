@@ -36,6 +36,8 @@ def test_a_forecast_has_every_sound_site_and_names_the_other(table, tmp_path, ca
         alone["upper"].tolist(), 1e-12
     )
     assert pd.read_csv(tmp_path / "f.overloads.csv")["chance"].tolist() == [1, 1, 1]
+    command("forecast", table, "--id", "feeder", *OPTIONS, "--out", page := tmp_path / "f.html")
+    assert "007" in page.read_text()
 
 
 def test_unique_id_needs_no_option_and_a_backtest_ranks_the_sites(tmp_path):

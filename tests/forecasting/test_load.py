@@ -72,11 +72,11 @@ def test_load_may_go_negative(town, with_weather):
     assert error(rows) < 1.1 * error(with_weather) and 0.85 < coverage(rows) < 0.95
 
 
-def test_a_week_is_enough_and_less_is_refused():
+def test_a_week_is_enough_and_under_two_days_is_refused():
     rows = backtested(town_load(7 + 30), 30, known_ahead=["temperature"])
     assert error(rows) < 0.5 * error(rows, "week_ago") and 0.82 < coverage(rows) < 0.97
-    with pytest.raises(sc.InputError, match="7 days"):
-        forecaster().fit(town_load(4))
+    with pytest.raises(sc.InputError, match="2 days"):
+        forecaster().fit(town_load(1))
 
 
 def test_a_week_ahead_the_band_widens_and_holds(town):

@@ -59,7 +59,7 @@ def test_a_coverage_out_of_reach_is_reported_twice(power):
     ],
 )
 def test_it_says_what_it_cannot_serve(option):
-    with pytest.raises(InputError, match=f"--{next(iter(option))}: the paper's network"):
+    with pytest.raises(InputError, match=f"{next(iter(option))}=: the paper's network"):
         forecaster(**option)
 
 

@@ -76,3 +76,21 @@ def test_a_group_adds_up_its_members_possible_power():
     )
     assert (possible["cut"] - mean["cut"]).max() > 0.1
     assert np.allclose(possible["book"].astype(float), possible["cut"] + mean["free"], atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_groups_meter_does_not_count_a_members_curtailment_twice():
+    free = TABLE.assign(power=FARM.power)
+    meter = TABLE.assign(power=TABLE.power + free.power + 1)
+    rows = pd.concat({"cut": TABLE, "free": free, "book": meter}, names=["site", "time"])
+    rows = rows.reset_index().query("time < @FARM.index[41 * 24]")
+    rows.loc[rows.time >= FARM.index[40 * 24], ["power", "setpoint"]] = np.nan
+    options = {"kind": "wind", "column": "power", "known_ahead": "u100,v100", "horizon": "24h"}
+    sites, groups = {"cut": {"curtailed": "setpoint"}}, {"book": ["cut", "free"]}
+    table = (
+        sc.Fleet(id="site", sites=sites, groups=groups, **options).fit(rows).predict().to_frame()
+    )
+    lost = (
+        table.assign(lost=table.possible - table["mean"]).pivot(index="time", columns="site").lost
+    )
+    assert lost["cut"].max() > 0.1 and np.allclose(lost["book"], lost["cut"], atol=0.05)

@@ -98,8 +98,7 @@ def _check_ending(args: argparse.Namespace) -> None:
                 f"--out {args.out}: {args.command} writes no {ending} file. Name {what}."
             )
         return
-    has_page = args.command != "inspect" and not getattr(args, "id", None)
-    endings = _TABLES + _PAGES * has_page
+    endings = _TABLES if args.command == "inspect" else _TABLES + _PAGES
     if ending not in endings and not _NO_FORMAT.fullmatch(ending):
         choices = ", ".join(one for one in endings if one != ".htm")
         raise InputError(

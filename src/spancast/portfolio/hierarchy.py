@@ -202,6 +202,7 @@ def add_gaps(
         )
         row["quantiles"] = means[place, ..., None] + spread * GRID
         row["stale"], row["lacks_weather"], row["size"] = False, False, 0
+        row["has_possible"], row["curtailed"] = False, 0
 
 
 def move(issues: IssueArray, shifts: FloatArray) -> None:

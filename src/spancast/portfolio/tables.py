@@ -190,6 +190,8 @@ def moved_rows(
     for name in {*_AMOUNTS, *(f"q{level:g}" for level in options.quantiles)} & rows.keys():
         rows[name] = rounded((rows[name] + shifts[cells]).clip(*limits), size)
     rows["mean"] = rounded(issues["mean"][cells], size)
+    if "possible" in rows:
+        rows["possible"] = rounded((issues["mean"] + issues["curtailed"])[cells], size)
     return rows | _chances(issues["quantiles"][:, -cells.shape[1] :][cells], options)
 
 

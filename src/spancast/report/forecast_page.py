@@ -108,7 +108,7 @@ _AMOUNTS = {
     "possible": "Possible",
     "bid": "Bid",
 }
-_AMOUNTS |= {"possible": "Possible", "up": "Upward reserve", "down": "Downward reserve"}
+_AMOUNTS |= {"up": "Upward reserve", "down": "Downward reserve"}
 _MOST_PERIODS_LISTED = 200
 _LONGEST_LEAD_DRAWN = DAY
 _LEAST_CHANCE_DRAWN = 0.05

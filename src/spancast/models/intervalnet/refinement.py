@@ -54,19 +54,11 @@ def refine(
     lower, upper = seeds.min(axis=0) - reach, seeds.max(axis=0) + reach
     front = minimise(problem, lower, upper, start=seeds, generations=_GENERATIONS, seed=rng).front()
     uncovered, widths = front.objectives.T
-    chosen = _at(1 - coverage, uncovered, front.genes)
+    chosen = _at(1 - coverage, uncovered, front.genes, measure)
     net.offsets = chosen - measure.trained
     missed, width, _ = measure(chosen[None])[0].tolist()
     points = np.column_stack([1 - uncovered, widths])[::-1]
     return Search(front.evaluations, points.tolist(), [1 - missed, width])
-
-
-def _at(wanted: float, uncovered: FloatArray, layers: FloatArray) -> FloatArray:
-    """The mix of the two neighbouring layers on the front that misses the `wanted` share of
-    outcomes."""
-    place = np.interp(wanted, uncovered, np.arange(len(layers)))
-    mix: FloatArray = np.maximum(1 - np.abs(np.arange(len(layers)) - place), 0) @ layers
-    return mix
 
 
 class _Measure:
@@ -98,6 +90,17 @@ class _Measure:
         if self.shares:
             return _score(self.shares(lower), self.shares(upper), self.targets)
         return _score(lower, upper, self.targets)
+
+
+def _at(wanted: float, uncovered: FloatArray, layers: FloatArray, measure: _Measure) -> FloatArray:
+    """The mix of two neighbours on the Pareto front that misses the `wanted` share of outcomes.
+
+    The share missed is not linear in the mix where the front is sparse, so mixes are measured.
+    """
+    place = np.interp(wanted, uncovered, np.arange(len(layers)))
+    neighbours = layers[[int(np.floor(place)), int(np.ceil(place))]]
+    mixes: FloatArray = np.linspace(neighbours[0], neighbours[1], 17)
+    return np.asarray(mixes[np.abs(measure(mixes)[:, 0] - wanted).argmin()])
 
 
 def _seeds(measure: _Measure, coverage: float) -> FloatArray:

@@ -14,8 +14,9 @@ MAX_ROWS = 12_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 10_000_000
-MAX_TABLE_CELLS = 50_000_000
 """A workbook's cells pass through Python objects, at about ten times the memory of text."""
+MAX_TABLE_CELLS = 50_000_000
+"""Of a decision table."""
 MAX_QUERY_CELLS = 50_000_000
 """A database's rows pass through Python objects too."""
 MAX_YEARS = 50
