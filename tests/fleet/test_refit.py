@@ -76,3 +76,12 @@ def test_a_plant_starts_from_a_file_of_blank_readings(tmp_path):
     post(tmp_path, farm[["power"]][:30])
     after = run(tmp_path, settings + "coverage = 0.8")
     np.testing.assert_allclose(after.values, farm["power"][:30])
+
+
+def test_a_setting_can_change_while_the_file_holds_only_the_last_hour(tmp_path):
+    load, settings = town_load(10)[["load"]], 'kind = "load"\n'
+    written(tmp_path / "s.csv", load[:-1])
+    run(tmp_path, settings)
+    written(tmp_path / "s.csv", load[-1:])
+    np.testing.assert_allclose(run(tmp_path, settings + "threshold = 900").values, load["load"])
+    assert "above" in pd.read_csv(tmp_path / "out/s/forecast.csv")

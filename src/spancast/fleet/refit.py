@@ -14,11 +14,17 @@ from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
 from spancast.notes import Note, tell
 from spancast.operation.fleet_state import FleetState
+from spancast.options import ReadOptions
 from spancast.storage.model_file import ModelFile
 from spancast.weather import open_meteo
 
 _NAMING_THE_SERIES = ("kind", "column", "where", "tz", "stamps", "unit")
 """The settings whose change may mean that the site's file now holds another series."""
+_HOW_IT_IS_READ = (
+    *("file", "kind", "known_ahead", "observed", "available", "limit", "curtailed"),
+    *("imbalance_costs", *ReadOptions.names()),
+)
+"""The settings that say which file and columns hold a site's readings, and how they are written."""
 _ALIKE_WITHIN, _LEAST_ALIKE_SHARE, _FEWEST_COMPARED = 0.01, 0.5, 6
 """Two series are one if half of at least six shared readings agree within 1%."""
 _MOST_TIMES_THE_SIZE = 30
@@ -29,14 +35,14 @@ _MOST_TIMES_THE_SIZE = 30
 class Replaced:
     """The record of the model that a refit replaces."""
 
-    unit: str | None
+    intake: Intake
     history: History
     state: FleetState
 
     @classmethod
     def of(cls, file: ModelFile) -> Self:
         intake, history, _ = recorded_in(file)
-        return cls(intake.unit, history, FleetState.of(attachment_in(file), history))
+        return cls(intake, history, FleetState.of(attachment_in(file), history))
 
 
 def refit(
@@ -55,10 +61,16 @@ def refit(
     """
     if source is None:
         raise InputError("Its settings have changed, and it is fitted again with its next rows.")
-    files = None if open_meteo.is_named(weather) else weather
-    _, readings, _ = Intake.first(source, files, model.options, model.read_options)
+    before = old.state.listing
+    changed = {key for key in listing | before if listing.get(key) != before.get(key)}
+    if old.intake.habits and changed.isdisjoint(_HOW_IT_IS_READ):
+        # A rolling file may be too short to show its own step, order of dates or unit.
+        readings = old.intake.read(source, model.options)
+    else:
+        files = None if open_meteo.is_named(weather) else weather
+        _, readings, _ = Intake.first(source, files, model.options, model.read_options)
     model.read_options = readings.file.options if readings.file else model.read_options
-    if not _is_same_series(readings, old, listing):
+    if not _is_same_series(readings, old, changed):
         sentence = (
             f"{readings.name} does not continue the readings in this site's model, so the site "
             "starts afresh from it. The old model stays beside the new, as a .bak file."
@@ -72,13 +84,13 @@ def refit(
     old.state.attach_to(model)
 
 
-def _is_same_series(readings: Delivery, old: Replaced, listing: dict[str, Any]) -> bool:
+def _is_same_series(readings: Delivery, old: Replaced, changed: set[str]) -> bool:
     """Whether new readings continue the old model's.
 
-    That is judged by the readings that both hold or, with too few, by the settings and the size.
+    That is judged by the readings that both hold or, with too few, by the size and by which
+    settings have `changed`.
     """
-    history, before = old.history, old.state.listing
-    changed = {key for key in listing | before if listing.get(key) != before.get(key)}
+    history, unit = old.history, old.intake.unit
     if not changed & {"file", "time_column", "sheet", *_NAMING_THE_SERIES}:
         return True
     if (readings.zone is None) != (history.clock.zone is None):
@@ -92,5 +104,5 @@ def _is_same_series(readings: Delivery, old: Replaced, listing: dict[str, Any]) 
         alike = np.isclose(new[telling], known[telling], rtol=_ALIKE_WITHIN)
         return bool(alike.mean() >= _LEAST_ALIKE_SHARE)
     is_in_scale = new.abs().median() < _MOST_TIMES_THE_SIZE * np.abs(history.envelope).max()
-    same_unit = None in (readings.unit, old.unit) or readings.unit == old.unit
+    same_unit = None in (readings.unit, unit) or readings.unit == unit
     return bool(is_in_scale) and same_unit and not changed & set(_NAMING_THE_SERIES)

@@ -70,8 +70,7 @@ def in_batches(
     `run_batch` takes a list of the values in `work`, and gives their results by name. The sites of
     a batch whose process died are run again one by one.
     """
-    count = 1 if runner.workers == 1 else runner.workers * _BATCHES_FOR_A_WORKER
-    size = min(max(len(work) // count, 1), _MOST_IN_A_BATCH)
+    size = min(max(len(work) // runner.workers // _BATCHES_FOR_A_WORKER, 1), _MOST_IN_A_BATCH)
     names = list(work)
 
     def results(batches: list[list[str]]) -> Iterator[tuple[str, Any]]:

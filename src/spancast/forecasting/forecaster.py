@@ -23,6 +23,7 @@ from spancast.forecasting.relearning import relearned_engine
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
 from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
+from spancast.history.plans import Plan
 from spancast.history.vintages import ALWAYS
 from spancast.intake import fetching
 from spancast.intake.delivery import Delivery
@@ -351,14 +352,16 @@ def take_data(
     """Take one site's new data into its history, and return the moment up to which it may now run.
 
     This is the first half of `update`, which documents the arguments, and `advance_all` is the
-    second. The model is trained afresh if readings were withdrawn or many older ones were added. If
-    only the weather, plans or vendors' forecasts changed, the present issue is recorded again.
+    second. The model is trained afresh if readings were withdrawn, many older ones were added, or
+    past switching came to light. If only the weather, plans or vendors' forecasts changed, the
+    present issue is recorded again. A site that was fitted without weather refuses any, unless it
+    `may_add_weather`: then it takes it up, and is trained afresh too.
     """
     site, options = model.site, model.options
     intake, engine, history = site.intake, site.engine, site.history
-    moment, limit = (
-        (None, None) if issued is None else map(int, np.ravel(issue_moments(engine, issued)))
-    )
+    moment = limit = None
+    if issued is not None:
+        moment, limit = (int(one[0]) for one in issue_moments(engine, issued))
     entries, frames = blend_entries(blend)
     if any(map(chronos_source, entries)) and not chronos_experts(options):
         raise InputError("--blend chronos-2: this model was fitted without it. Fit again.")
@@ -368,26 +371,23 @@ def take_data(
         if isinstance(read, PlanTable):
             planned.insert(0, read)
             read = None
-        adds_weather = may_add_weather and weather is not None and not intake.weather_units
-        adds_weather = adds_weather and not open_meteo.is_named(weather)
+        is_given = weather is not None and not open_meteo.is_named(weather)
+        adds_weather = may_add_weather and is_given and not intake.weather_units
         if withdraw is not None or adds_weather:
             # Should the new data be refused, the site must stay as it was.
             intake, history = copy(intake), deepcopy(history)
-        frame = (
-            intake.first_weather(weather, history)
-            if adds_weather
-            else model._new_weather(weather, read, issued)
-        )
+        if adds_weather:
+            frame = intake.read_weather(weather, history, is_first=True)
+            adds_weather = frame is not None
+        else:
+            frame = model._new_weather(weather, read, issued)
         spans = () if accept is None else ForecastOptions(accept=accept).accept
-        start, earlier = (
-            history.start,
-            replace(history, plans=dict(history.plans)) if planned else None,
-        )
+        start, earlier_plans = history.start, dict(history.plans)
         withdrawn = withdraw is not None and intake.withdraw(history, map(str, items_of(withdraw)))
         outlook_changed = intake.take(history, options, read, frame, limit, spans, planned)
         outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
         until = read_until(history, limit)
-        is_switched = earlier and _has_other_switching(history, earlier, engine.learned_until)
+        is_switched = planned and _has_other_switching(history, earlier_plans, engine.learned_until)
         if withdrawn or adds_weather or is_switched or _has_much_older(history, start):
             place = "After --withdraw" if withdrawn else "After this update"
             check_enough(history, options, type(engine.recipe), until, place)
@@ -412,13 +412,12 @@ def _has_much_older(history: History, start: int) -> bool:
     return bool(older >= _WORTH_LEARNING * np.count_nonzero(is_read))
 
 
-def _has_other_switching(history: History, earlier: History, learned_until: int) -> bool:
+def _has_other_switching(history: History, earlier: dict[str, Plan], learned_until: int) -> bool:
     """Whether new plans have changed the switching on days that the model has already learned."""
     if not history.is_shifted:
         return False
-    now = replace(earlier, plans=history.plans)
-    days = 0, int(earlier.count_by(learned_until))
-    return not np.array_equal(now.switching(*days), earlier.switching(*days))
+    learned, before = int(history.count_by(learned_until)), replace(history, plans=earlier)
+    return not np.array_equal(history.switching(0, learned), before.switching(0, learned))
 
 
 def _late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
@@ -436,7 +435,7 @@ def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAY
     """A new engine, trained afresh on a changed history, that keeps the old one's past forecasts.
 
     It drops those issued after `now` plus the readings' delay, and the scored ones whose readings
-    are gone.
+    are gone. It knows of the switching that was announced by then, or by the moment `told`.
     """
     history.switching_known_at = max(history.switching_known_at, told)
     last = now + seconds(engine.options.delay)

@@ -134,32 +134,27 @@ class Intake:
         table.spans[:, ISSUED] = np.nan_to_num(table.spans[:, ISSUED], nan=ALWAYS)
         return replace(table, is_kept=is_kept(table.name))
 
-    def read_weather(self, source: Any, history: History) -> pd.DataFrame | None:
-        """Read a later source of weather. One that cannot be used gives None and a note.
+    def read_weather(
+        self, source: Any, history: History, is_first: bool = False
+    ) -> pd.DataFrame | None:
+        """A later source of weather. One that cannot be used must not hold up the forecast.
 
-        A faulty weather file must not hold up the forecast.
+        If it `is_first`, for a site that was fitted without any, the history gets a feed for it.
         """
-        if Feed.WEATHER not in history.feeds:
+        if not is_first and Feed.WEATHER not in history.feeds:
             raise InputError("--weather: this model was fitted without it. Fit again, with it.")
         try:
-            query = self.read_options.weather_query
-            source = databases.queried(source, query, history.end, "--weather-query")
+            query, since = self.read_options.weather_query, None if is_first else history.end
+            source = databases.queried(source, query, since, "--weather-query")
             frame = read_weather(source, history.clock.zone, list(self.weather_units))
-            feeds.weather_rows(history.feeds[Feed.WEATHER], self.weather_units, frame)
+            units = _units_in(frame) if is_first else self.weather_units
+            feed = feeds.empty_weather(frame) if is_first else history.feeds[Feed.WEATHER]
+            feeds.weather_rows(feed, units, frame)
         except (InputError, OSError) as fault:
             text = "THE NEW WEATHER WAS NOT USED, only what had come before."
             tell(Note("weather-unusable", f"{text} {Note.of_failure(fault).sentence}"))
             return None
-        return frame
-
-    def first_weather(self, source: Any, history: History) -> pd.DataFrame:
-        """Read weather for a site that has had none, and give its history an empty feed for it."""
-        source = databases.queried(source, self.read_options.weather_query, None, "--weather-query")
-        frame = read_weather(source, history.clock.zone)
-        self.weather_units, history.feeds[Feed.WEATHER] = (
-            _units_in(frame),
-            feeds.empty_weather(frame),
-        )
+        self.weather_units, history.feeds[Feed.WEATHER] = units, feed
         return frame
 
     def empty_history(
