@@ -15,7 +15,7 @@ import numpy as np
 from spancast.errors import InputError
 from spancast.fleet.handover import Handover, unfitted_contribution
 from spancast.fleet.layouts import Layouts
-from spancast.fleet.listing import SOURCE_KEYS, ListedSite
+from spancast.fleet.listing import ListedSite
 from spancast.fleet.long_table import SiteData, unshared, without_column
 from spancast.fleet.plan import Portfolio
 from spancast.fleet.refit import Replaced, refit
@@ -32,7 +32,7 @@ from spancast.forecasting.forecaster import (
 from spancast.intake.delivery import Delivery
 from spancast.notes import Note, collected, distinct
 from spancast.operation.fleet_state import FleetState
-from spancast.options import applicable, seconds
+from spancast.options import seconds
 from spancast.readings.reader import as_readings
 from spancast.readings.table.raw import Table, stack
 from spancast.readings.time.roles import find_roles
@@ -82,21 +82,6 @@ class LiveSite:
             except Exception as fault:
                 self.fault = fault
         self.notes = distinct(self.notes, notes) if notes else self.notes
-
-
-def has_changed(site: ListedSite, fitted_with: dict[str, Any]) -> bool:
-    """Whether a site's settings differ from those in its model, so that it must be fitted again.
-
-    Data that Python gave as a frame has no name, and so is no change from any file.
-    """
-    listing = site.listing()
-    before = applicable(fitted_with, listing.get("kind"))
-    is_named = before.get("file") and listing["file"]
-    return any(
-        listing.get(key) != before.get(key)
-        for key in listing | before
-        if is_named or key not in SOURCE_KEYS
-    )
 
 
 def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) -> None:
@@ -213,7 +198,7 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
             raise InputError(f"No row has {model.read_options.where[0]}. Check the name.")
         raise InputError(f'{listed.place} names no readings. Add file = "{listed.name}.csv".')
     if site.replaced:
-        refit(model, unshared(source), weather, plans, issued, site.replaced, listed.listing())
+        refit(model, unshared(source), weather, plans, issued, site.replaced)
         site.start_with(model, "refitted")
         return None
     try:

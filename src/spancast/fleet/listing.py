@@ -104,6 +104,16 @@ class ListedSite:
             chosen["blend"] = self._texts("blend")
         return chosen
 
+    def changes_from(self, fitted_with: Settings) -> set[str]:
+        """The settings that differ from a model's. With any, the site must be fitted again.
+
+        Data that Python gave as a frame has no name, and so is no change from any file.
+        """
+        listing = self.listing()
+        before = applicable(fitted_with, listing.get("kind"))
+        changed = {key for key in listing | before if listing.get(key) != before.get(key)}
+        return changed if before.get("file") and listing["file"] else changed - set(SOURCE_KEYS)
+
     @property
     def _folder(self) -> Path:
         return self.listed_in.parent if self.listed_in else Path.cwd()

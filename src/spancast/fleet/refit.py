@@ -38,11 +38,13 @@ class Replaced:
     intake: Intake
     history: History
     state: FleetState
+    changed: set[str]
+    """The settings that differ from those with which it was fitted."""
 
     @classmethod
-    def of(cls, file: ModelFile) -> Self:
+    def of(cls, file: ModelFile, changed: set[str]) -> Self:
         intake, history, _ = recorded_in(file)
-        return cls(intake, history, FleetState.of(attachment_in(file), history))
+        return cls(intake, history, FleetState.of(attachment_in(file), history), changed)
 
 
 def refit(
@@ -52,25 +54,22 @@ def refit(
     plans: Any,
     issued: str | None,
     old: Replaced,
-    listing: dict[str, Any],
 ) -> None:
     """Fit a new model on the site's data and on all that the old one held.
 
     So readings that were posted, or have left a rolling file, stay. The old ones are dropped only
-    if the data is another series. `listing` has the new settings.
+    if the data is another series.
     """
     if source is None:
         raise InputError("Its settings have changed, and it is fitted again with its next rows.")
-    before = old.state.listing
-    changed = {key for key in listing | before if listing.get(key) != before.get(key)}
-    if old.intake.habits and changed.isdisjoint(_HOW_IT_IS_READ):
+    if old.intake.habits and old.changed.isdisjoint(_HOW_IT_IS_READ):
         # A rolling file may be too short to show its own step, order of dates or unit.
         readings = old.intake.read(source, model.options)
     else:
         files = None if open_meteo.is_named(weather) else weather
         _, readings, _ = Intake.first(source, files, model.options, model.read_options)
     model.read_options = readings.file.options if readings.file else model.read_options
-    if not _is_same_series(readings, old, changed):
+    if not _is_same_series(readings, old):
         sentence = (
             f"{readings.name} does not continue the readings in this site's model, so the site "
             "starts afresh from it. The old model stays beside the new, as a .bak file."
@@ -84,13 +83,12 @@ def refit(
     old.state.attach_to(model)
 
 
-def _is_same_series(readings: Delivery, old: Replaced, changed: set[str]) -> bool:
+def _is_same_series(readings: Delivery, old: Replaced) -> bool:
     """Whether new readings continue the old model's.
 
-    That is judged by the readings that both hold or, with too few, by the size and by which
-    settings have `changed`.
+    That is judged by the readings that both hold or, with too few, by the settings and the size.
     """
-    history, unit = old.history, old.intake.unit
+    history, unit, changed = old.history, old.intake.unit, old.changed
     if not changed & {"file", "time_column", "sheet", *_NAMING_THE_SERIES}:
         return True
     if (readings.zone is None) != (history.clock.zone is None):

@@ -73,8 +73,8 @@ def open_site(out: Path, listed: ListedSite, may_refit: bool, lazily: bool = Tru
                 )
             return site
         file = read_model(folder.model, lazily=lazily)
-        if may_refit and batch.has_changed(listed, attachment_in(file).get("listing", {})):
-            site.replaced = Replaced.of(file)
+        if changed := may_refit and listed.changes_from(attachment_in(file).get("listing", {})):
+            site.replaced = Replaced.of(file, changed)
         else:
             site.model = lazily_loaded(file) if lazily else from_file(file)
     return site
