@@ -114,3 +114,19 @@ def test_members_with_a_threshold_share_the_longest_of_their_steps():
         kind="load", horizon="2h", groups={"all": {"members": list(loads), "threshold": 1}}
     )
     assert fleet.fit(rows).predict().to_frame().groupby("unique_id").size().tolist() == [4, 4, 4]
+
+
+def test_a_groups_backtest_scores_both_horizons_and_settles_its_bids_at_the_gate():
+    options = {"kind": "load", "horizon": "through-tomorrow", "gate": "11:00"}
+    fleet = sc.Fleet(id="feeder", groups={"both": list(LOADS)}, imbalance_costs="2,1", **options)
+    prices = pd.DataFrame({"day_ahead": 50.0, "imbalance": 80.0}, LOADS["town"].index)
+    result = sc.backtest(fleet, until(0, "2024-10-28"), test_from="2024-10-25", prices=prices)
+    rows, scores = result.forecasts.dropna(subset="actual"), result.site_scores["both"]
+    is_bid = (rows["issued"].dt.hour == 11) & (rows["time"].dt.day > rows["issued"].dt.day)
+    bids = rows[is_bid & (rows["feeder"] == "both")]
+    errors = bids["actual"] - bids["median"]
+    assert len(bids) == 49 and scores["horizons"]["day_ahead"]["mae"] == pytest.approx(
+        errors.abs().mean()
+    )
+    paid = (50 * bids["bid"] + 80 * (bids["actual"] - bids["bid"])).sum()
+    assert scores["settlement"]["earned"]["bid"] == pytest.approx(-paid)

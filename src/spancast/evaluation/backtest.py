@@ -19,8 +19,7 @@ from spancast.evaluation.decision_scores import DecisionScorer
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored, name_of
-from spancast.evaluation.scores import horizon_scores
-from spancast.evaluation.settlement import settlement
+from spancast.evaluation.settlement import market_scores
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
 from spancast.forecasting.issuing import IssuedForecasts
@@ -35,8 +34,6 @@ from spancast.report.wording import counted, listed, number
 from spancast.storage.tables import write_csv
 from spancast.weather.names import TEMPERATURES, quantity_of
 
-_USUAL_GATE = "12:00"
-"""When the European day-ahead auction closes."""
 _AT_THE_LIMIT = 0.98
 """A forecast whose band reaches this share of the limit was held down by it."""
 
@@ -188,13 +185,7 @@ def backtest(
     column, unit, more = site.series_name, site.series_unit, decisions.scores()
     if search := site.search():
         more["search"] = search
-    bids = table
-    if options.horizon == "through-tomorrow":
-        gate = options.gate or _USUAL_GATE
-        more["horizons"] = horizon_scores(table, outcomes, gate)
-        bids = table.at_gate(outcomes, gate) if market else table
-    if market:
-        more["settlement"] = settlement(bids.rows, outcomes, market, unit)
+    more |= market_scores(table, outcomes, options, market, unit)
     title = f"Backtest of {column}" + (f" in {file}" if (file := name_of(readings)) else "")
     result = Backtest(title, column, unit, table, outcomes, more, told=told, model=model)
     _doubt_weather(result)

@@ -1,6 +1,7 @@
 """Settlement: what bids earned at real prices, beside other bids and beside perfect foresight."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,16 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray, places_of
 from spancast.errors import InputError
 from spancast.evaluation.comparison import daily_test
-from spancast.evaluation.forecast_table import last_for_each_period
+from spancast.evaluation.forecast_table import ForecastTable, last_for_each_period
 from spancast.evaluation.outcomes import Outcomes
+from spancast.evaluation.scores import horizon_scores
+from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 from spancast.readings.cells.units import WATTS
 from spancast.readings.prices import Prices
+
+_USUAL_GATE = "12:00"
+"""When the European day-ahead auction closes."""
 
 
 def revenue(sold: FloatArray, delivered: FloatArray, prices: FloatArray) -> FloatArray:
@@ -95,3 +101,28 @@ def settlement(
             for month, own in places_of(months).items()
         ],
     }
+
+
+def market_scores(
+    table: ForecastTable,
+    outcomes: Outcomes,
+    options: ForecastOptions,
+    prices: Prices | None,
+    unit: str | None,
+    others: Mapping[str, FloatArray] | None = None,
+) -> dict[str, Any]:
+    """What a trader wants of a site's or a group's backtest: "horizons" and "settlement".
+
+    A forecast through tomorrow is scored for intraday and day-ahead apart, and only its bids at the
+    gate are settled. `others` are rival bids, one for each of the table's rows.
+    """
+    found, others = dict[str, Any](), others or {}
+    bids = replace(table, rows=table.rows | dict(others))
+    if options.horizon == "through-tomorrow":
+        gate = options.gate or _USUAL_GATE
+        found["horizons"] = horizon_scores(table, outcomes, gate)
+        bids = bids.at_gate(outcomes, gate) if prices else bids
+    if prices:
+        rivals = {name: bids.rows[name] for name in others}
+        found["settlement"] = settlement(bids.rows, outcomes, prices, unit, rivals)
+    return found

@@ -227,7 +227,7 @@ class FolderTest:
         """Write a group's table and, if it has outcomes, its scores and its report."""
         if test is None:
             raise NO_MEMBERS
-        one, scored = test.sum, test.scored()
+        one, scored = test.sum, test.scored(self.prices)
         path = SiteFolder.named(self.out, one.group.name).path
         rows = _with_actual(scored.table.rows, test.outcomes)
         self._write_table(path, rows, one.clock, SOURCES)

@@ -15,7 +15,7 @@ from spancast.evaluation.event_scores import RampScores, ThresholdScores
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored
-from spancast.evaluation.settlement import settlement
+from spancast.evaluation.settlement import market_scores
 from spancast.options import seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.forecast import PortfolioForecast
@@ -160,21 +160,24 @@ class GroupBacktest:
         if one.group.risk:
             self._reserves.append(reserve_rows(portfolio, one, rows, one.group.risk))
 
-    def scored(self) -> Scored:
-        """The whole table beside its outcomes, with the scores of all that the group asked for."""
+    def scored(self, prices: Any = None) -> Scored:
+        """The whole table beside its outcomes, with the scores of all that the group asked for.
+
+        It is settled at the group's own prices, or else at `prices`, which are the whole fleet's.
+        """
         one, outcomes, rows = self.sum, self.outcomes, join(self._tables)
         parts = {"scenarios": self._paths, "ramps": self._ramps, "threshold": self._above}
         more = {
             name: part.scores() for name, part in (parts | {"bids": self._bids}).items() if part
         }
-        if self._bids and one.group.prices:
-            prices = Prices.of_market(one.group.prices, one.clock.zone)
-            others = {"sum_of_bids": np.concatenate(self._bids.summed_bids)}
-            more["settlement"] = settlement(rows, outcomes, prices, one.unit, others)
+        table = ForecastTable(rows, one.options.coverage, seconds(one.options.delay), SOURCES)
+        prices = one.group.prices or prices
+        market = None if prices is None else Prices.of_market(prices, one.clock.zone)
+        others = {"sum_of_bids": np.concatenate(self._bids.summed_bids)} if self._bids else {}
+        more |= market_scores(table, outcomes, one.options, market, one.unit, others)
         if reserves := join(self._reserves):
             actual = one.options.site_kind.sign * outcomes.mean_at(outcomes.place(rows["time"]))
             found = reserve_scores(reserves | {"actual": actual}, outcomes.history)
             more["reserve"] = {"risk": one.group.risk} | found
-        table = ForecastTable(rows, one.options.coverage, seconds(one.options.delay), SOURCES)
         name = one.group.name
         return Scored(f"Backtest of {name}", name, one.unit, table, outcomes, more)
