@@ -21,12 +21,13 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
             members_order: source
-            merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false
