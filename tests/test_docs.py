@@ -23,12 +23,14 @@ def demo_files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("bash"), reason="the examples are for bash")
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] if page.parent == DOCS else [])
+        for page in PAGES
+        if EXAMPLE.search(page.read_text("utf-8"))
+    ],
 )
 def test_the_examples_run(page, demo_files, tmp_path):
     text = page.read_text("utf-8")

@@ -38,7 +38,7 @@ def trader_tables() -> dict[str, pd.DataFrame]:
         pd.DataFrame({"issued": issued, "time": pd.date_range(issued, periods=48, freq="h")})
         for issued in pd.date_range("2025-01-01 07:00", "2025-03-19 07:00", tz=_ZONE)
     )
-    days_ahead = ((runs["time"] - runs["issued"]) / pd.Timedelta("1D")).to_numpy()
+    days_ahead = runs.index.to_numpy() / 24  # each run counts its own hours from zero
     foreseen = (speed[runs["time"]] + error[runs["time"]] * (0.5 + 0.5 * days_ahead)).abs()
     vendor = runs.assign(forecast=power_at(foreseen).round(1).to_numpy())
     return _until_ten("readings", readings, "2025-03-19") | {
