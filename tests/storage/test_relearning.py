@@ -16,7 +16,10 @@ from spancast.methods.load.recipe import LoadRecipe
 from spancast.methods.recipe import recipe_for
 from spancast.storage import model_file
 
-DERIVED = {"flags", "highs", "negated_lows", "generates", "follows_sun", "fixed_limit"}
+DERIVED = {
+    *("flags", "highs", "negated_lows", "switching_known_at"),
+    *("generates", "follows_sun", "fixed_limit"),
+}
 """The fields of the history and the intake that the record alone can give again."""
 
 
