@@ -172,7 +172,12 @@ def test_a_fleet_writes_what_it_missed_while_the_database_refused(db, tmp_path, 
     db.add(-FITTED, 3, ["new"])
     listing(tmp_path, db, f'[sites.new]\nquantiles = 0.1\n[groups]\nboth = ["a", "{ODD}"]\n')
     asked.clear()
-    assert command(*words) == 0 and asked[0] <= 3 * 26 and asked[1:] == [FITTED + 3]
+    # SQLite compares these stamps as text, so it gives the whole of the day in which :since lies.
+    assert (
+        command(*words) == 0
+        and asked[0] <= 3 * (48 if db.is_sqlite else 26)
+        and asked[1:] == [FITTED + 3]
+    )
     table = db.forecasts()
     assert table["site"].value_counts().to_dict() == {"a": 24, ODD: 24, "both": 24, "new": 6}
     assert set(table.dropna(subset="q0.1")["site"]) == {"new"}
