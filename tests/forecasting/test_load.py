@@ -166,7 +166,10 @@ def test_the_parts_sum_to_the_forecast(explained):
     parts, median = pd.DataFrame(facts["parts"]), model.predict().to_frame()["median"]
     assert parts.sum(axis=1).to_numpy() == pytest.approx(median, rel=1e-6)
     # The remainders must not be what makes the sum right.
-    assert parts[["calibration and limits", "latest readings"]].abs().max(axis=None) < 5
+    assert (
+        parts[["calibration and limits", "latest readings"]].abs().max(axis=None)
+        < 0.01 * median.mean()
+    )
     assert parts["rules"].abs().max() > 0 and parts["cloud"].abs().max() > 0
 
 

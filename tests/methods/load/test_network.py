@@ -96,7 +96,8 @@ def test_the_band_is_wide_in_the_hours_that_were_noisy():
     table["load"] += noise * table.index.hour.isin(range(18, 21))
     rows = next_day(table, "2024-01-29")
     widths = (rows.upper - rows.lower).to_numpy()
-    assert widths[19] > 2 * widths[10]
+    # Independent errors add in quadrature, and the noise alone needs a 90% band of 3.29 * 60.
+    assert widths[19] == pytest.approx(np.hypot(widths[10], 3.29 * 60), rel=0.2)
 
 
 def test_a_reading_that_comes_days_late_is_used():

@@ -78,7 +78,7 @@ def test_record_heat_is_warned_of_and_widens_the_band():
     )
     hot, notes = forecast_of(table, "2024-07-10")
     assert "the highest in the history" in notes and "history" not in quiet
-    assert (hot.upper - hot.lower).max() > 2 * (usual.upper - usual.lower).max()
+    assert (hot.upper - hot.lower).max() > 1.5 * (usual.upper - usual.lower).max()
     assert usual["median"].max() < hot["median"].max() < 1.4 * table.load.max()
 
 

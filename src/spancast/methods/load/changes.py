@@ -1,20 +1,94 @@
-"""Sentences that tell the user of a recent, lasting change in the load.
+"""Finds lasting changes in a load, and words them for the user.
 
-The network follows such changes by itself. Nothing here alters a forecast.
+The network follows a new pattern or a moved clock by itself, so those are only reported. It takes a
+week to trust a step in the level, so such a step is also taken out of the history.
 """
 
 import numpy as np
 
 from spancast.arrays import HOUR, BoolArray, FloatArray
+from spancast.methods.load.days import LevelStep
 from spancast.methods.load.network import NetworkState
 from spancast.models.loadnet.inputs import DAY_OFF, HOLIDAY, LAGS, QUIET_WORKDAY
 
 _FEWEST_HOURS = 12
-"""A change must have lasted this long."""
+"""A step must have lasted this long."""
+_LEAST_STEP, _LEAST_BRIEF_STEP = 5, 7.5
+"""A step must be so many times the median error of like days, and more until it is a day old."""
+_ABRUPT = 0.6
+"""This share of a step must come within three hours."""
+_NEAR_ZERO = 0.15
+"""Load under this share of its high is near zero: its changes are amounts, and not shares."""
 _LEAST_CHANGE = 4
-"""A change must be this many times the usual difference from one week to the next."""
+"""Another change must be this many times the usual difference from one week to the next."""
 _MOST_LEFT = 0.35
 """A description must leave at most this share of the squared change unexplained."""
+
+
+def _ordinary_days(site: NetworkState) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The last three weeks' load without and with the weather's effect, and their calendar.
+
+    The load (LAGS, 24) is NaN where it was not read, and on holidays and the days near them.
+    """
+    past = site.past()
+    calendar = past.calendar[0]
+    is_ordinary = (past.seen[0] > 0) & (calendar[:, [HOLIDAY, QUIET_WORKDAY]] == 0).all(1)[:, None]
+    plain = site.unit * np.where(is_ordinary, past.plain_load[0], np.nan).astype(np.float64)
+    return plain, plain + site.unit * past.effects[0].mean(axis=0), calendar
+
+
+def new_level_step(site: NetworkState) -> LevelStep | None:
+    """A large step in the level that came within the last three days, at once, and still holds.
+
+    It is the least-squares change point in the last week's departures from like days.
+    """
+    errors = site.last_errors().ravel()
+    # On nearly every day this test ends the search: the last hours are close to their like days.
+    if abs(errors[-6:].mean()) <= _LEAST_STEP * np.median(np.abs(errors[:-48])) / 2:
+        return None
+    load = _ordinary_days(site)[1]
+    hours = np.flatnonzero(~np.isnan(load[-7:]))
+    # Until the week has been seen once before, a weekend would pass for a step.
+    if len(hours) < 4 * 24 or np.count_nonzero(~np.isnan(load[:-7])) < 5 * 24:
+        return None
+    load, errors = load[-7:].ravel()[hours], errors[hours]
+    expected = load - errors
+    is_a_share = expected.min() > _NEAR_ZERO * expected.max() > 0
+    unit = expected if is_a_share else np.ones(len(hours))
+    departures, counts = errors / unit, np.arange(len(hours), 0, -1)
+    means = np.cumsum(departures[::-1])[::-1] / counts
+    first = int((means**2 * counts).argmax())
+    size, since = float(means[first]), departures[first:]
+    if not _FEWEST_HOURS <= len(since) <= 3 * 24:
+        return None
+    least = _LEAST_STEP if len(since) >= 24 else _LEAST_BRIEF_STEP
+    is_large = abs(size) > least * max(np.median(np.abs(departures[:first])), 2e-3 * is_a_share)
+    holds = _explains(size, since) and _explains(size, since[-_FEWEST_HOURS // 2 :])
+    # Weather changes the load gradually. Like days change at midnight, so there the load decides.
+    jumps = load / unit[first] if (hours[first] + 1) % 24 < 3 else departures
+    is_abrupt = (jumps[first + 1] - jumps[first - 2]) / size > _ABRUPT
+    if not (is_large and holds and is_abrupt) or (is_a_share and size < _NEAR_ZERO - 1):
+        return None
+    # Departures last for hours, so about half of those just before the step are still there.
+    lasting = float(departures[first - 7 : first - 1].mean()) / 2
+    size = (1 + size) / (1 + lasting) - 1 if is_a_share else size - lasting
+    hour = 24 * (site.today - 7) + int(hours[first])
+    step = LevelStep(hour, factor=1 + size) if is_a_share else LevelStep(hour, amount=size)
+    if site.steps and not (last := site.steps[-1]).undoes_last and hour - last.hour < 7 * 24:
+        back = 1 / last.factor - 1 if is_a_share else -last.amount
+        if abs(size - back) < abs(back) / 2:
+            return LevelStep(hour, 1 / last.factor, -last.amount, undoes_last=True)
+    return step
+
+
+def _step_sentence(step: LevelStep) -> str:
+    change = step.amount or step.factor - 1
+    size = f"{abs(change):.3g}" if step.amount else f"{abs(change):.0%}"
+    moment = np.datetime64(step.hour * HOUR, "s").item()
+    return (
+        f"The load {'rose' if change > 0 else 'fell'} by {size} at {moment:%Y-%m-%d %H:%M}, and "
+        "has stayed there. The forecast follows the change."
+    )
 
 
 def recent_change(site: NetworkState) -> str | None:
@@ -23,53 +97,24 @@ def recent_change(site: NetworkState) -> str | None:
     Each hour is compared with the same hour a week before, both freed of the weather's effect.
     Holidays and the days near them are left out.
     """
-    past = site.past()
-    calendar = past.calendar[0]
-    is_ordinary = (past.seen[0] > 0) & (calendar[:, [HOLIDAY, QUIET_WORKDAY]] == 0).all(1)[:, None]
-    plain = site.unit * np.where(is_ordinary, past.plain_load[0], np.nan).astype(np.float64)
-    load = plain + site.unit * past.effects[0].mean(axis=0)
+    if site.steps and (step := site.steps[-1]).hour >= 24 * (site.today - 7):
+        return None if step.undoes_last else _step_sentence(step)
+    plain, load, calendar = _ordinary_days(site)
     earlier, changes = np.split(plain[7:] - plain[:-7], [LAGS - 14])
     if min(np.count_nonzero(~np.isnan(x)) for x in (earlier, changes)) < 2 * 24:
         return None
     noise = float(max(np.nanmean(np.abs(earlier)), 1e-3 * np.nanmean(np.abs(load))))
-    first_day, last_week = site.today - 7, load[-14:-7]
-    sentence = (
-        _step(changes, last_week, noise, first_day)
-        or _clock_change(changes, plain[-14:-7], noise, first_day)
-        or _new_pattern(changes, calendar[-7:, DAY_OFF] > 0, noise, first_day)
+    first_day = site.today - 7
+    sentence = _clock_change(changes, plain[-14:-7], noise, first_day) or _new_pattern(
+        changes, calendar[-7:, DAY_OFF] > 0, noise, first_day
     )
     return sentence and f"{sentence}. The forecast follows the change."
 
 
-def _explains(fitted: FloatArray, changes: FloatArray) -> BoolArray:
+def _explains(fitted: FloatArray | float, changes: FloatArray) -> BoolArray:
     """Whether a description accounts for most of the changes along the last axis."""
     left, whole = np.nansum(np.square([changes - fitted, changes]), axis=-1)
     return np.asarray(left < _MOST_LEFT * whole)
-
-
-def _step(changes: FloatArray, before: FloatArray, noise: float, first_day: int) -> str | None:
-    """A sentence on a step in the load's level, if it is large and still holds; otherwise None.
-
-    `changes` (7, 24) is the week from `first_day` less the week before, whose load is `before`.
-    `noise` is the usual size of such a change. The step is the least-squares change point.
-    """
-    hours = np.flatnonzero(~np.isnan(changes))
-    known = changes.ravel()[hours]
-    counts = np.arange(len(known), 0, -1)
-    steps = np.cumsum(known[::-1])[::-1] / counts
-    first = int((steps**2 * counts).argmax())
-    step, since = steps[first], known[first:]
-    # A step in the first hour may be an older one, whose start is out of sight.
-    if first == 0 or len(since) < _FEWEST_HOURS or abs(step) < _LEAST_CHANGE * noise:
-        return None
-    if not (_explains(step, since) and _explains(step, since[-_FEWEST_HOURS // 2 :])):
-        return None
-    level = before.ravel()[hours[first:]]
-    is_a_share = level.min() > 0.15 * level.max() > 0
-    size = f"{abs(step) / level.mean():.0%}" if is_a_share else f"{abs(step):.3g}"
-    moment = np.datetime64(int(24 * first_day + hours[first]) * HOUR, "s").item()
-    way = "rose" if step > 0 else "fell"
-    return f"The load {way} by {size} at {moment:%Y-%m-%d %H:%M}, and has stayed there"
 
 
 def _clock_change(

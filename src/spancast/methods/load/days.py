@@ -1,6 +1,7 @@
 """A site's history as the load's experts read it: a row of 24 hours for each local day."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,31 @@ from spancast.history.local_days import Hours, local_seconds
 from spancast.history.vintages import Feed
 from spancast.methods.load.calendar import SiteCalendar
 from spancast.methods.recipe import Issues
+
+
+@dataclass
+class LevelStep:
+    """An abrupt, lasting change in the load's level, such as a transfer to another feeder.
+
+    The load before it is read as if it had come after, as in intervention analysis (Box and Tiao
+    1975), so that both experts follow at once. The stored readings do not change.
+    """
+
+    hour: int
+    """The first local hour at the new level, counted from 1970."""
+    factor: float = 1.0
+    amount: float = 0.0
+    """Earlier load is multiplied by `factor` or, if it comes near zero, has `amount` added."""
+    undoes_last: bool = False
+    """Whether it only ended an excursion, which the step before it began."""
+
+
+def _at_present_level(load: FloatArray, first_day: int, steps: Sequence[LevelStep]) -> FloatArray:
+    """Hourly `load` (days, 24), changed in place by every step that came after each hour."""
+    for step in steps:
+        before = load.reshape(-1)[: max(step.hour - 24 * first_day, 0)]
+        before[:] = before * step.factor + step.amount
+    return load
 
 
 class Days(NamedTuple):
@@ -63,17 +89,27 @@ def day_of(history: History, moment: int) -> int:
 
 
 def read_days(
-    history: History, calendar: SiteCalendar | None, first: int, stop: int, now: int
+    history: History,
+    calendar: SiteCalendar | None,
+    steps: Sequence[LevelStep],
+    first: int,
+    stop: int,
+    now: int,
 ) -> Days:
     """The days from `first` up to `stop`, as known at `now`. Holidays need a `calendar`."""
     hours = Hours.of(history, first, stop)
     ahead = _ahead(history, hours, np.array([now]))[0]
     holiday = calendar.holidays(first, ahead) if calendar else np.zeros(len(ahead), np.float32)
-    return Days(first, hours.means(history, now), ahead, holiday)
+    return Days(first, _at_present_level(hours.means(history, now), first, steps), ahead, holiday)
 
 
 def views(
-    history: History, calendar: SiteCalendar, issues: Issues, today: int, days_before: int
+    history: History,
+    calendar: SiteCalendar,
+    steps: Sequence[LevelStep],
+    issues: Issues,
+    today: int,
+    days_before: int,
 ) -> Iterator[View]:
     """Split a batch of issues into runs that saw the same weather forecast, and yield each one's
     data.
@@ -88,6 +124,7 @@ def views(
     load = np.full(hours.starts.shape, np.nan)
     closed_or_open = slice(days_before + 1)
     load[closed_or_open] = hours.days(closed_or_open).means(history, int(issues.known_until.max()))
+    load = _at_present_level(load, first, steps)
     seen_until = np.minimum(issues.known_until, issues.latest + HOUR)
     hours_known = hours.starts[days_before].searchsorted(seen_until - HOUR, "right")
     # Only a file of runs can change from one issue to the next.

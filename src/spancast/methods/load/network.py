@@ -13,7 +13,7 @@ from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import MEDIAN
 from spancast.methods.load.calendar import SiteCalendar
 from spancast.methods.load.channels import Channel, channel_values
-from spancast.methods.load.days import Days, View
+from spancast.methods.load.days import Days, LevelStep, View
 from spancast.methods.load.periods import Paths
 from spancast.models.loadnet import inputs
 from spancast.models.loadnet.day_ahead import Draft, Past, draft_day
@@ -61,14 +61,19 @@ class NetworkState:
     last_holidays: FloatArray = field(default_factory=lambda: np.zeros(WARM_UP, np.float32))
     temperatures: list[float] = field(default_factory=list)
     """The lowest and the highest temperature, in °C, at which load has been read."""
+    steps: list[LevelStep] = field(default_factory=list)
+    """The steps in the load's level that have been found, oldest first."""
     prepared: _Prepared | None = field(default=None, init=False, repr=False, compare=False)
     change: str | None = field(default=None, init=False, repr=False, compare=False)
     """The drafts, and the sentence on any recent change, are made once a day and never saved."""
 
     @classmethod
-    def new(cls, channels: list[Channel], calendar: SiteCalendar, days: Days) -> Self:
+    def new(
+        cls, channels: list[Channel], calendar: SiteCalendar, steps: list[LevelStep], days: Days
+    ) -> Self:
         """The state before the first of `days`, which are still to be closed."""
-        return cls(channels, calendar, float(np.nanmean(np.abs(days.load))) or 1.0, days.first)
+        unit = float(np.nanmean(np.abs(days.load))) or 1.0
+        return cls(channels, calendar, unit, days.first, steps=steps)
 
     @property
     def columns(self) -> int:
@@ -78,6 +83,13 @@ class NetworkState:
     def past(self) -> Past:
         """What the network knew as today began, as a batch of one."""
         return _at_midnight(self.at_midnight[None], self.columns)[0]
+
+    def last_errors(self) -> FloatArray:
+        """(7, 24) The last week's load less its like days', in the readings' unit. 0 if unread."""
+        shapes = _shapes(self.columns).sums
+        before = list(shapes.values())[: list(shapes).index("errors")]
+        start = sum(map(math.prod, before))
+        return self.unit * self.sums[start : start + 7 * 24].reshape(7, 24).astype(np.float64)
 
     def from_today(self, days: Days) -> tuple[FloatArray, FloatArray]:
         """The scaled weather inputs and the holiday flags, from WARM_UP days ago to the end of

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, BoolArray, FloatArray, IntArray
-from spancast.calibration.knots import MEDIAN
+from spancast.calibration.knots import MEDIAN, SCORES
 
 _REACH = 3 * HOUR
 """How far ahead the last hour's readings correct a forecast with weights of their own."""
@@ -67,6 +67,8 @@ class WithinHour:
     shape: FloatArray
     """(2, readings of a day) How far each usually lies from the smooth curve: on working days, and
     on days off."""
+    scatter: FloatArray
+    """(2, 24) The variance of each hour's periods around that shape, for the same kinds of day."""
     days: IntArray
     """(2,) How many days of each kind were learned."""
     products: FloatArray
@@ -82,7 +84,9 @@ class WithinHour:
         shape, count = (HOUR // period, _REACH // period), len(_SPANS)
         products, weights = np.zeros((*shape, count + 1, count + 1)), np.zeros((*shape, count))
         usual, days = np.zeros((2, DAY // step)), np.zeros(2, np.int64)
-        return cls(step, period, usual, days, products, weights, np.ones((2, *shape)))
+        return cls(
+            step, period, usual, np.zeros((2, 24)), days, products, weights, np.ones((2, *shape))
+        )
 
     def refine(
         self,
@@ -105,7 +109,13 @@ class WithinHour:
         lead = (leads // self.period).clip(0, self.weights.shape[1] - 1)
         fading = _REACH / np.maximum(leads + self.period, _REACH)
         shift = np.vecdot(self.weights[phase, lead], residuals[:, None]) * fading**2
-        factor = 1 + fading * ((self.sizes[0] / self.sizes[1])[phase, lead] - 1)
+        # Far ahead, the periods' scatter within their hour adds to the error of its mean.
+        hours = (starts - frame.midnight) // HOUR
+        spread = paths.spread[rows[:, None], hours]
+        deviation = (spread[..., MEDIAN + 2] - spread[..., MEDIAN - 2]) / (2 * SCORES[MEDIAN + 2])
+        scatter = self.scatter[frame.is_off[1 + hours // 24].astype(np.int64), hours % 24]
+        far = np.sqrt(1 + scatter / (deviation**2 + 1e-30))
+        factor = far + fading * ((self.sizes[0] / self.sizes[1])[phase, lead] - far)
         factor = np.where(np.isnan(latest[:, :1]), np.maximum(factor, 1), factor)
         return self._curve(paths, frame, rows[:, None], starts, self.period) + shift, factor
 
@@ -144,14 +154,19 @@ class WithinHour:
         self._learn_shape(paths, frame, readings[per_hour:])
 
     def _learn_shape(self, paths: Paths, frame: Frame, readings: FloatArray) -> None:
-        """Move the usual shape within each hour towards that of today's readings."""
+        """Move the usual shape within each hour, and the scatter around it, towards today's."""
         starts = frame.midnight + self.step * np.arange(len(readings))
         curve = self._curve(paths, frame, np.array(len(paths.median) - 1), starts, self.step)
         left = (readings - curve).reshape(24, -1)
         left = left - left.mean(axis=1, keepdims=True)
         kind = int(frame.is_off[1])
         self.days[kind] += 1
-        self.shape[kind] += np.nan_to_num(left).ravel() / min(self.days[kind] + 1, _SHAPE_DAYS)
+        rate = 1 / min(self.days[kind] + 1, _SHAPE_DAYS)
+        self.shape[kind] += rate * np.nan_to_num(left).ravel()
+        of_periods = left.reshape(24, HOUR // self.period, -1).mean(axis=2)
+        self.scatter[kind] += rate * np.nan_to_num(
+            (of_periods**2).mean(axis=1) - self.scatter[kind]
+        )
 
     def _curve(
         self, paths: Paths, frame: Frame, rows: IntArray, starts: IntArray, length: int

@@ -18,9 +18,9 @@ from spancast.history.history import History
 from spancast.history.local_days import Hours, local_seconds
 from spancast.history.public_holidays import calendar_of
 from spancast.methods.load.calendar import SATURDAY, SiteCalendar
-from spancast.methods.load.changes import recent_change
+from spancast.methods.load.changes import new_level_step, recent_change
 from spancast.methods.load.channels import find_channels
-from spancast.methods.load.days import Days, View, day_of, read_days, views
+from spancast.methods.load.days import Days, LevelStep, View, day_of, read_days, views
 from spancast.methods.load.ensemble.daily_history import PAST_DAYS
 from spancast.methods.load.ensemble.model import ENSEMBLE, REREAD_DAYS, Ensemble
 from spancast.methods.load.network import DAYS_BEFORE, NetworkState, close_days, hourly_paths
@@ -61,7 +61,8 @@ class LoadRecipe(Recipe):
     reach = 7 * DAY
     fitted_together = 256
     replay_interval = 25 * HOUR
-    calibration = CalibrationSettings(memory_days=240, prior_days=120, feedback_days=200)
+    # The network is nearly calibrated by itself, so a site's few outcomes move its shape little.
+    calibration = CalibrationSettings(memory_days=240, prior_days=600, feedback_days=200)
 
     network: NetworkState
     ensemble: Ensemble | None
@@ -93,7 +94,7 @@ class LoadRecipe(Recipe):
             whole = starts[~np.isnan(history.periods(starts).low)]
             replayed = min(len(whole) // 4, _LONGEST_REPLAY_DAYS * DAY // history.period)
             until = int(whole[-replayed]) if replayed else now
-            if (started := cls._started(history, own, until)) is None:
+            if (started := cls._started(history, own, until, [])) is None:
                 raise InputError(
                     "Too few hours were read whole to forecast load. Add more history."
                 )
@@ -107,7 +108,7 @@ class LoadRecipe(Recipe):
 
     @classmethod
     def _started(
-        cls, history: History, options: ForecastOptions, now: int
+        cls, history: History, options: ForecastOptions, now: int, steps: list[LevelStep]
     ) -> tuple[Self, Days] | None:
         """Set up the method afresh from the history up to `now`: the calendar, the inputs and the
         experts.
@@ -117,7 +118,7 @@ class LoadRecipe(Recipe):
         """
         today, names = day_of(history, now), history.ahead_names
         first = day_of(history, history.start)
-        days = read_days(history, None, first - DAYS_BEFORE, today + 1, now)
+        days = read_days(history, None, steps, first - DAYS_BEFORE, today + 1, now)
         closed = days.between(first, today)
         hours_read = np.count_nonzero(~np.isnan(closed.load))
         if hours_read < 12:
@@ -133,7 +134,7 @@ class LoadRecipe(Recipe):
         stations = ensemble.columns.stations if ensemble else []
         channels = find_channels(names, closed, calendar.holiday_columns, stations)
         oldest = max(first, int(dates[closed.read][-1]) - _NETWORK_DAYS)
-        network = NetworkState.new(channels, calendar, closed.between(oldest, today))
+        network = NetworkState.new(channels, calendar, steps, closed.between(oldest, today))
         wait = _days_until_refit(closed, calendar.holiday_columns)
         recipe = cls(network, ensemble, None, today + wait)
         return recipe, days.between(oldest - DAYS_BEFORE, today + 1)
@@ -154,28 +155,50 @@ class LoadRecipe(Recipe):
 
         A site that has already learned them is passed over.
         """
-        jobs, finer = [], []
+        jobs, finer, closed = [], [], []
         for recipe, history, now in zip(recipes, histories, nows, strict=True):
             network, tomorrow = recipe.network, day_of(history, now)
             today, back = network.today, PAST_DAYS if recipe.ensemble else DAYS_BEFORE
             # The days of a long silence are closed together, at the last midnight before it ends.
             if tomorrow <= today or history.read_until(np.array([now + DAY]))[0] < now - _LONG_GAP:
                 continue
-            days = read_days(history, network.calendar, today - back, tomorrow + 1, now)
+            days = read_days(
+                history, network.calendar, network.steps, today - back, tomorrow + 1, now
+            )
             jobs.append((network, days.between(today - DAYS_BEFORE, tomorrow + 1)))
+            closed.append((recipe, history, now))
             if recipe.ensemble:
                 recipe.ensemble.close(days, tomorrow)
             if recipe.within_hour and days.read[back]:
                 finer.append((recipe, history, now, days.between(today - 1, today + 2)))
         _learn_within_hours(finer)
         close_days(jobs)
+        for recipe, history, now in closed:
+            if step := new_level_step(recipe.network):
+                recipe._follow(step, history, now)
+
+    def _follow(self, step: LevelStep, history: History, now: int) -> None:
+        """Give both experts their past again, with the load before the `step` at the new level."""
+        old, today = self.network, self.network.today
+        steps, oldest = (
+            [*old.steps, step],
+            max(day_of(history, history.start), today - _NETWORK_DAYS),
+        )
+        days = read_days(history, old.calendar, steps, oldest - DAYS_BEFORE, today + 1, now)
+        network = NetworkState.new(old.channels, old.calendar, steps, days.between(oldest, today))
+        close_days([(network, days)])
+        self.network = network
+        if self.ensemble:
+            self.ensemble.read_again(days.between(oldest, today))
 
     def learn(self, history: History, options: ForecastOptions, now: int) -> None:
         """Fit both experts afresh when that is due, or else train the fuzzy network on every third
         day.
         """
         today = self.network.today
-        if today >= self.refit_on and (started := self._started(history, options, now)):
+        if today >= self.refit_on and (
+            started := self._started(history, options, now, self.network.steps)
+        ):
             fresh, days = started
             close_days([(fresh.network, days)])
             self.network, self.ensemble = fresh.network, fresh.ensemble
@@ -234,7 +257,9 @@ class LoadRecipe(Recipe):
         """
         days_before = REREAD_DAYS if self.ensemble else 1 if self.within_hour else 0
         network = self.network
-        return list(views(history, network.calendar, issues, network.today, days_before))
+        return list(
+            views(history, network.calendar, network.steps, issues, network.today, days_before)
+        )
 
     def _of_ensemble(
         self, of_network: Paths, view: View, history: History, issues: Issues
@@ -328,7 +353,9 @@ class LoadRecipe(Recipe):
         from spancast.methods.load.explanation import Explainer
 
         network = self.network
-        view = next(views(history, network.calendar, issue, network.today, DAYS_BEFORE))
+        view = next(
+            views(history, network.calendar, network.steps, issue, network.today, DAYS_BEFORE)
+        )
         median = self.forecast(history, options, issue).knots[0, :, MEDIAN]
         names = history.ahead_names
         return Explainer(network, self.ensemble, names, issue.units, view, median).explanation()

@@ -88,6 +88,10 @@ class Ensemble:
             day = self.model.expect_today(self.columns.read(own.ahead[None, :1])[0, 0], own.holiday)
             self.model.close(day, own.load[0])
 
+    def read_again(self, days: Days) -> None:
+        """Replace the load of the last closed days with that of `days`."""
+        self.model.daily.amend(self.scale.to_log(days.load))
+
     def medians(self, days: Days, hours_known: IntArray) -> FloatArray:
         """The median hourly load from today to the last but one of `days`, in the readings' unit.
 
