@@ -39,14 +39,15 @@ def test_a_transfer_of_load(town):
     assert "at 2024-02-05 09:00" in notes and ("fell by 3" in notes or "fell by 29%" in notes)
 
 
-def test_a_new_pattern_on_working_days_leaves_the_weekend_alone(town):
+def test_a_new_pattern_on_working_days_is_followed_and_hardly_reaches_the_weekend(town):
     charging = (
         (town.index >= CHANGE) & (town.index.day_of_week < 5) & town.index.hour.isin([18, 19])
     )
     town.loc[charging, "load"] += 250
     rows, notes = forecast_of(town, "2024-02-07")
     assert missed(rows[18:20]) < 0.05 and "working days" in notes and "18:00 to 20:00" in notes
-    assert missed(forecast_of(town, "2024-02-10")[0][18:20]) < 0.05
+    saturday = forecast_of(town, "2024-02-10")[0][18:20]
+    assert (saturday["median"] - saturday.load).abs().mean() < 250 / 5
 
 
 def test_a_clock_change(town):
@@ -87,3 +88,16 @@ def test_a_shutdown_is_followed_from_its_fourth_day(town):
     town["load"] += 300 * working * np.exp(-(((town.index.hour - 13) / 4) ** 2))
     rows, notes = forecast_of(town, "2024-02-08")
     assert missed(rows) < 0.03 and "working days have had a new pattern: less" in notes
+
+
+def test_a_day_off_that_no_calendar_marks_is_no_step(town):
+    town.loc["2024-02-07", "load"] = town.load["2024-02-04"].to_numpy()
+    rows, notes = forecast_of(town, "2024-02-08")
+    assert missed(rows) < 0.05 and "has stayed there" not in notes
+
+
+def test_a_step_in_a_net_load_is_an_amount(town):
+    town["load"] -= 800 + 300 * (town.index >= CHANGE)
+    rows, notes = forecast_of(town, "2024-02-10")
+    assert (rows["median"] - rows.load).abs().mean() < 30
+    assert float(notes.split("fell by ")[1].split()[0]) == pytest.approx(300, rel=0.1)

@@ -13,10 +13,13 @@ from spancast.models.loadnet.inputs import DAY_OFF, HOLIDAY, LAGS, QUIET_WORKDAY
 
 _FEWEST_HOURS = 12
 """A step must have lasted this long."""
-_LEAST_STEP, _LEAST_BRIEF_STEP = 5, 7.5
-"""A step must be so many times the median error of like days, and more until it is a day old."""
-_ABRUPT = 0.6
-"""This share of a step must come within three hours."""
+_LEAST_STEP, _LEAST_JUMP = 3, 2.5
+"""A step must be so many times the median departure from like days, and so many times the 95th
+percentile of its changes over two hours. So a site that often jumps has no steps."""
+_LEAST_SHARE, _DEEPEST_BRIEF_FALL = 0.12, 0.6
+"""As shares of the load. A smaller step is left to the network."""
+_ABRUPT = 0.75
+"""This share of a step must come within two hours."""
 _NEAR_ZERO = 0.15
 """Load under this share of its high is near zero: its changes are amounts, and not shares."""
 _LEAST_CHANGE = 4
@@ -25,16 +28,19 @@ _MOST_LEFT = 0.35
 """A description must leave at most this share of the squared change unexplained."""
 
 
-def _ordinary_days(site: NetworkState) -> tuple[FloatArray, FloatArray, FloatArray]:
+def _is_holiday(calendar: FloatArray) -> BoolArray:
+    """Which days are holidays, or working days that many take off."""
+    return np.asarray(calendar[:, [HOLIDAY, QUIET_WORKDAY]].any(axis=1))
+
+
+def _last_weeks(site: NetworkState) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The last three weeks' load without and with the weather's effect, and their calendar.
 
-    The load (LAGS, 24) is NaN where it was not read, and on holidays and the days near them.
+    The load (LAGS, 24) is NaN where it was not read.
     """
     past = site.past()
-    calendar = past.calendar[0]
-    is_ordinary = (past.seen[0] > 0) & (calendar[:, [HOLIDAY, QUIET_WORKDAY]] == 0).all(1)[:, None]
-    plain = site.unit * np.where(is_ordinary, past.plain_load[0], np.nan).astype(np.float64)
-    return plain, plain + site.unit * past.effects[0].mean(axis=0), calendar
+    plain = site.unit * np.where(past.seen[0] > 0, past.plain_load[0], np.nan).astype(np.float64)
+    return plain, plain + site.unit * past.effects[0].mean(axis=0), past.calendar[0]
 
 
 def new_level_step(site: NetworkState) -> LevelStep | None:
@@ -43,11 +49,13 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     It is the least-squares change point in the last week's departures from like days.
     """
     errors = site.last_errors().ravel()
-    # On nearly every day this test ends the search: the last hours are close to their like days.
-    if abs(errors[-6:].mean()) <= _LEAST_STEP * np.median(np.abs(errors[:-48])) / 2:
+    # On most days this test ends the search: the last hours are close to their like days.
+    if abs(errors[-6:].mean()) <= (_LEAST_STEP - 1) * np.median(np.abs(errors[:-48])):
         return None
-    load = _ordinary_days(site)[1]
-    hours = np.flatnonzero(~np.isnan(load[-7:]))
+    _, load, calendar = _last_weeks(site)
+    # A holiday may explain a fall, but no rise.
+    is_explained = _is_holiday(calendar[-7:]).repeat(24) & (errors < 0)
+    hours = np.flatnonzero(~np.isnan(load[-7:]).ravel() & ~is_explained)
     # Until the week has been seen once before, a weekend would pass for a step.
     if len(hours) < 4 * 24 or np.count_nonzero(~np.isnan(load[:-7])) < 5 * 24:
         return None
@@ -61,13 +69,22 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     size, since = float(means[first]), departures[first:]
     if not _FEWEST_HOURS <= len(since) <= 3 * 24:
         return None
-    least = _LEAST_STEP if len(since) >= 24 else _LEAST_BRIEF_STEP
-    is_large = abs(size) > least * max(np.median(np.abs(departures[:first])), 2e-3 * is_a_share)
+    before = departures[:first]
+    is_large = abs(size) > max(
+        _LEAST_STEP * np.median(np.abs(before)),
+        _LEAST_JUMP * np.quantile(np.abs(before[2:] - before[:-2]), 0.95),
+    )
     holds = _explains(size, since) and _explains(size, since[-_FEWEST_HOURS // 2 :])
-    # Weather changes the load gradually. Like days change at midnight, so there the load decides.
-    jumps = load / unit[first] if (hours[first] + 1) % 24 < 3 else departures
-    is_abrupt = (jumps[first + 1] - jumps[first - 2]) / size > _ABRUPT
-    if not (is_large and holds and is_abrupt) or (is_a_share and size < _NEAR_ZERO - 1):
+    # Weather and holidays change the load gradually, or only keep it from rising as it would have.
+    jump, own_jump = (
+        ((x[first : first + 2] - x[first - 2 : first]) / size).max()
+        for x in (departures, load / unit[first])
+    )
+    is_abrupt = jump > _ABRUPT and own_jump > _ABRUPT / 2
+    # A deep fall is mostly an outage, until it has lasted a day.
+    deepest = _NEAR_ZERO - 1 if len(since) >= 24 else -_DEEPEST_BRIEF_FALL
+    is_in_range = not is_a_share or (abs(size) > _LEAST_SHARE and size > deepest)
+    if not (is_large and holds and is_abrupt and is_in_range):
         return None
     # Departures last for hours, so about half of those just before the step are still there.
     lasting = float(departures[first - 7 : first - 1].mean()) / 2
@@ -99,7 +116,8 @@ def recent_change(site: NetworkState) -> str | None:
     """
     if site.steps and (step := site.steps[-1]).hour >= 24 * (site.today - 7):
         return None if step.undoes_last else _step_sentence(step)
-    plain, load, calendar = _ordinary_days(site)
+    plain, load, calendar = _last_weeks(site)
+    plain[_is_holiday(calendar)] = np.nan
     earlier, changes = np.split(plain[7:] - plain[:-7], [LAGS - 14])
     if min(np.count_nonzero(~np.isnan(x)) for x in (earlier, changes)) < 2 * 24:
         return None

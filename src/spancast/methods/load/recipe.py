@@ -35,7 +35,7 @@ from spancast.methods.recipe import (
 )
 from spancast.models.loadnet.inputs import TEMPERATURE
 from spancast.notes import Note
-from spancast.options import ForecastOptions
+from spancast.options import NEXT_DAY, ForecastOptions
 
 _LONGEST_REPLAY_DAYS = 45
 """A fit leaves this many days, or a quarter of the history, for the blend and the calibration."""
@@ -46,7 +46,7 @@ _ENSEMBLE_DAYS = 120
 """With fewer days of readings the ensemble adds more noise than skill, and is not fitted."""
 _LONG_GAP = 14 * DAY
 """With no reading for this long, the ensemble's lagged inputs say nothing."""
-_REHEARSE_EVERY_DAYS = _TRAIN_EVERY_DAYS = 3
+_REHEARSE_EVERY_DAYS, _TRAIN_EVERY_DAYS = 6, 3
 _FAR_BEYOND = 2
 """°C past the history, from which the ensemble's straight lines are not to be trusted."""
 
@@ -99,7 +99,9 @@ class LoadRecipe(Recipe):
                     "Too few hours were read whole to forecast load. Add more history."
                 )
             recipe, days = started
-            if max(history.step, history.reading_step) < HOUR:
+            # Finer readings say nothing more about the whole hours of the next day.
+            is_hours_of_tomorrow = own.horizon == NEXT_DAY and history.period == HOUR
+            if max(history.step, history.reading_step) < HOUR and not is_hours_of_tomorrow:
                 recipe.within_hour = WithinHour.initial(history.step, history.period)
             fitted.append((recipe, until))
             jobs.append((recipe.network, days))
