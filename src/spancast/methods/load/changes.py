@@ -18,8 +18,9 @@ _LEAST_STEP, _LEAST_JUMP = 3, 2.5
 percentile of its changes over two hours. So a site that often jumps has no steps."""
 _LEAST_SHARE, _DEEPEST_BRIEF_FALL = 0.12, 0.6
 """As shares of the load. A smaller step is left to the network."""
-_ABRUPT = 0.75
-"""This share of a step must come within two hours."""
+_ABRUPT, _MOST_AROUND = 0.75, 0.4
+"""The first share of a step must come within two hours, and the five hours around those may
+add only the second share of that jump."""
 _NEAR_ZERO = 0.15
 """Load under this share of its high is near zero: its changes are amounts, and not shares."""
 _LEAST_CHANGE = 4
@@ -69,22 +70,13 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     size, since = float(means[first]), departures[first:]
     if not _FEWEST_HOURS <= len(since) <= 3 * 24:
         return None
-    before = departures[:first]
-    is_large = abs(size) > max(
-        _LEAST_STEP * np.median(np.abs(before)),
-        _LEAST_JUMP * np.quantile(np.abs(before[2:] - before[:-2]), 0.95),
-    )
-    holds = _explains(size, since) and _explains(size, since[-_FEWEST_HOURS // 2 :])
-    # Weather and holidays change the load gradually, or only keep it from rising as it would have.
-    jump, own_jump = (
-        ((x[first : first + 2] - x[first - 2 : first]) / size).max()
-        for x in (departures, load / unit[first])
-    )
-    is_abrupt = jump > _ABRUPT and own_jump > _ABRUPT / 2
     # A deep fall is mostly an outage, until it has lasted a day.
     deepest = _NEAR_ZERO - 1 if len(since) >= 24 else -_DEEPEST_BRIEF_FALL
     is_in_range = not is_a_share or (abs(size) > _LEAST_SHARE and size > deepest)
-    if not (is_large and holds and is_abrupt and is_in_range):
+    # For two days, a fall that a day off would make may be a holiday that no calendar marks.
+    workday, _, sunday = site.unit * site.past().profiles[0, :, :, 0].mean(axis=1)
+    may_be_a_holiday = len(since) <= 48 and 1.3 * (sunday - workday) < errors[first:].mean() < 0
+    if may_be_a_holiday or not (is_in_range and _is_a_step(departures, load / unit[first], first)):
         return None
     # Departures last for hours, so about half of those just before the step are still there.
     lasting = float(departures[first - 7 : first - 1].mean()) / 2
@@ -98,7 +90,29 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     return step
 
 
+def _is_a_step(departures: FloatArray, load: FloatArray, first: int) -> bool:
+    """Whether the hourly `departures` from like days rose or fell at once at the place `first`.
+
+    The change must be large for this site, and must still hold. `load` is in the same unit.
+    """
+    before, since = departures[:first], departures[first:]
+    size = float(since.mean())
+    is_large = abs(size) > max(
+        _LEAST_STEP * np.median(np.abs(before)),
+        _LEAST_JUMP * np.quantile(np.abs(before[2:] - before[:-2]), 0.95),
+    )
+    if not (is_large and _explains(size, since) and _explains(size, since[-_FEWEST_HOURS // 2 :])):
+        return False
+    # Weather and holidays change the load gradually, or only keep it from rising as it would have.
+    jump, own_jump = (
+        ((x[first : first + 2] - x[first - 2 : first]) / size).max() for x in (departures, load)
+    )
+    around = (departures[first + 3] - departures[first - 4]) / size - jump
+    return bool(jump > _ABRUPT and own_jump > _ABRUPT / 2 and around < _MOST_AROUND * jump)
+
+
 def _step_sentence(step: LevelStep) -> str:
+    """The note that tells the user of a step."""
     change = step.amount or step.factor - 1
     size = f"{abs(change):.3g}" if step.amount else f"{abs(change):.0%}"
     moment = np.datetime64(step.hour * HOUR, "s").item()
