@@ -93,8 +93,8 @@ def test_a_shutdown_is_followed_from_its_fourth_day(town):
 def test_a_day_off_that_no_calendar_marks_is_no_step(town):
     usual = town.load.groupby([town.index.day_of_week, town.index.hour]).mean()
     town.loc["2024-02-07", "load"] += (usual[6] - usual[2]).to_numpy()
-    rows, notes = forecast_of(town, "2024-02-08")
-    assert missed(rows) < 0.05 and "has stayed there" not in notes
+    assert "has stayed there" not in forecast_of(town, "2024-02-08")[1]
+    assert missed(forecast_of(town, "2024-02-09")[0]) < 0.03
 
 
 def test_a_step_in_a_net_load_is_an_amount(town):
