@@ -287,7 +287,11 @@ class ClearSkyPersistence(Persistence):
         return self._last_share[known] * self.outcomes.clear_sky[self._stand_in(target, known)]
 
     def _scale(self, target: IntArray, known: IntArray) -> FloatArray:
-        """The target's clear-sky power, to which errors are relative, with a floor in low sun."""
+        """The target's clear-sky power, to which errors are relative, with a floor in low sun.
+
+        `target` and `known` count periods, and `known` is the first that had not been read. The
+        clear-sky power is taken from the first coming day, so that it rests on nothing unread.
+        """
         place = self._stand_in(target, known)
         clear = self.outcomes.clear_sky[place]
         return np.where(clear == 0, 0, np.maximum(clear, self._low_sun[place]))

@@ -33,7 +33,7 @@ class Outcomes:
         if since is not None:
             self.start = max(self.start, int(history.floor(min(since, history.end))))
         self.starts = np.arange(self.start, history.end + history.period, history.period)
-        periods = history.periods(self.starts, Flag.CAPPED)
+        periods = history.periods(self.starts, worst=Flag.CAPPED)
         self.mean = periods.mean
         self.low, self.high = periods.interval(self.options.intervals)
         self.local = self.clock.local(self.starts)
@@ -54,14 +54,16 @@ class Outcomes:
     @cached_property
     def flagged(self) -> BoolArray:
         """The periods that have all their readings, but no value because of a flag."""
-        return np.isnan(self.mean) & ~np.isnan(self.history.periods(self.starts, WORST_FLAG).low)
+        return np.isnan(self.mean) & ~np.isnan(
+            self.history.periods(self.starts, worst=WORST_FLAG).low
+        )
 
     def only_flagged(self) -> Self:
         """The outcomes of the flagged periods alone, as if their readings were real.
 
         A logger's code for no reading still counts as none.
         """
-        periods, other = self.history.periods(self.starts, WORST_FLAG), copy.copy(self)
+        periods, other = self.history.periods(self.starts, worst=WORST_FLAG), copy.copy(self)
         kept = self.flagged & ~is_sentinel(periods.readings).any(axis=0)
         values = periods.mean, *periods.interval(self.options.intervals)
         other.mean, other.low, other.high = (np.where(kept, one, np.nan) for one in values)
@@ -97,7 +99,7 @@ class Outcomes:
     def last_reading(self) -> FloatArray:
         """The last real reading before each period's start."""
         history = self.history
-        seen = history.count_by(history.latest(self.starts, Flag.CAPPED))
+        seen = history.count_by(history.latest(self.starts, worst=Flag.CAPPED))
         return np.where(seen > 0, history.values[seen - 1], np.nan)
 
     def quality(self, first: int, stop: int) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _delivered_and_priced(
     period, step = outcomes.period, prices.step
     if period % step or step % outcomes.history.step:
         step = period
-    readings = outcomes.history.periods(times, Flag.CAPPED).readings
+    readings = outcomes.history.periods(times, worst=Flag.CAPPED).readings
     delivered = readings.reshape(period // step, -1, len(times)).mean(axis=1)
     return delivered, prices.over(np.add.outer(np.arange(0, period, step), times), step)
 

@@ -42,7 +42,7 @@ def _readings(forecast: Forecast) -> Columns:
     length = 3 * len(times) * history.period
     days = min(max(length // DAY, _FEWEST_DAYS_SHOWN), _MOST_DAYS_SHOWN)
     starts = np.arange(known_until - days * DAY, known_until, history.period)
-    return {"time": starts, "actual": history.periods(starts, Flag.CAPPED).mean}
+    return {"time": starts, "actual": history.periods(starts, worst=Flag.CAPPED).mean}
 
 
 def _basis(forecast: Forecast) -> list[str]:

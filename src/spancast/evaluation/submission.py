@@ -210,6 +210,8 @@ class Submission:
         as_stamped = np.abs(rows["median"] - outcomes.of(times))
         gains = as_stamped - np.abs(rows["median"] - outcomes.of(times + shifts))
         ahead = times + period - rows["issued"]
+        # Any forecast resembles the readings just before its issue. So only far leads can show that
+        # stamps are late, and the shift must then save more than its share of the lead.
         is_far = ahead >= -_LEADS_IN_A_SHIFT * shifts
         months = times.astype("datetime64[s]").astype("datetime64[M]")
         for own in [np.ones(len(times), bool), *(months == month for month in np.unique(months))]:

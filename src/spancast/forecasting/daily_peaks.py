@@ -37,7 +37,7 @@ def peak_rows(
             clock.moment(np.array([day, day + 1]) * DAY) + history.period - 1
         )
         earlier = np.arange(first, min(starts[0], known_until), history.period)
-        read = history.periods(earlier, Flag.CAPPED).mean
+        read = history.periods(earlier, worst=Flag.CAPPED).mean
         known, inside = ~np.isnan(read), (first <= starts) & (starts < stop)
         values = np.vstack([np.repeat(read[known, None], paths.shape[1], axis=1), paths[inside]])
         times = np.concatenate([earlier[known], starts[inside]])

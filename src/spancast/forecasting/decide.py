@@ -52,7 +52,7 @@ def lead_in_values(
     issues, history = made.issues, made.history
     starts = issues.targets[:, :1] + history.period * np.arange(-count, 0)
     known_until = issues.known_until[:, None]
-    read = np.where(starts < known_until, history.periods(starts, Flag.CAPPED).mean, np.nan)
+    read = np.where(starts < known_until, history.periods(starts, worst=Flag.CAPPED).mean, np.nan)
     values = np.repeat(read[..., None], len(scores), axis=-1)
     if not np.isnan(read).any():
         return values

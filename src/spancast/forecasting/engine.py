@@ -195,7 +195,7 @@ class Engine:
 
     def _is_deep_in_a_gap(self, moments: IntArray) -> BoolArray:
         """Whether each moment lies more than a week after the last reading before it."""
-        return np.asarray(self.history.latest(moments, Flag.CAPPED) < moments - _DEEP_GAP)
+        return np.asarray(self.history.latest(moments, worst=Flag.CAPPED) < moments - _DEEP_GAP)
 
     def _rehearsal(self, day: int, now: int) -> Request | None:
         """Today's practice forecast with inputs withheld, which keeps each fallback calibrated.
@@ -302,7 +302,7 @@ def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
 def _learn(engine: Engine, now: int) -> None:
     """Let the method train, unless no sound reading has come since it last did."""
     history, recipe = engine.history.usual, engine.recipe
-    if history.latest(np.array([now]), Flag.OK)[0] > now - recipe.learning_interval:
+    if history.latest(np.array([now]), worst=Flag.OK)[0] > now - recipe.learning_interval:
         recipe.learn(history, engine.options, now)
     engine.learned_until = now
 

@@ -125,7 +125,7 @@ class Forecast:
         known_until = int(self.made.issues.known_until[0])
         first = known_until - min(max(2 * len(times) * history.period, DAY), 7 * DAY)
         starts = np.arange(first, times[-1] + 1, history.period)
-        actual = history.periods(starts, Flag.CAPPED).mean
+        actual = history.periods(starts, worst=Flag.CAPPED).mean
         columns = {"actual": np.where(starts < known_until, actual, np.nan)}
         for name in self.rows.keys() & {"lower", "median", "upper", "range_lower", "range_upper"}:
             columns[name] = np.full(len(starts), np.nan)

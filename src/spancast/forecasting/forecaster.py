@@ -434,8 +434,10 @@ def _late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
 def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAYS) -> Engine:
     """A new engine, trained afresh on a changed history, that keeps the old one's past forecasts.
 
-    It drops those issued after `now` plus the readings' delay, and the scored ones whose readings
-    are gone. It knows of the switching that was announced by then, or by the moment `told`.
+    A forecast is issued the readings' delay after its last reading, so those issued later than
+    `now` plus that delay are dropped. So are scored ones whose readings are gone. Planned switching
+    that was announced by the moment `told` is taken out of the history first; the default changes
+    nothing.
     """
     history.switching_known_at = max(history.switching_known_at, told)
     last = now + seconds(engine.options.delay)
@@ -443,7 +445,9 @@ def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAY
     if pending:
         pending = select(pending, pending["issued"] <= last)
     if settled:
-        settled = select(settled, ~np.isnan(history.periods(settled["time"], Flag.CAPPED).low))
+        settled = select(
+            settled, ~np.isnan(history.periods(settled["time"], worst=Flag.CAPPED).low)
+        )
     return relearned_engine(engine.options, history, now, pending, settled)
 
 

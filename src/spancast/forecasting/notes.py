@@ -44,7 +44,7 @@ def reading_notes(
     Any of the latest readings do, and so does a large part of the last day or, for load, the last
     week.
     """
-    read_until = int(history.latest(np.array([known_until]), WORST_FLAG)[0])
+    read_until = int(history.latest(np.array([known_until]), worst=WORST_FLAG)[0])
     if read_until == history.start:
         return []
     notes, text = [], history.clock.text
@@ -104,7 +104,7 @@ def _passed_cap_note(history: History, read_until: int) -> list[Note]:
     ):
         return []
     starts = history.floor(read_until) - np.arange(history.period, DAY + 1, history.period)
-    excess = history.periods(starts, Flag.CAPPED).mean - history.cap(starts, read_until)
+    excess = history.periods(starts, worst=Flag.CAPPED).mean - history.cap(starts, read_until)
     passed = excess > _PASSES * history.envelope[1]
     if (seconds := int(passed.sum()) * history.period) < 2 * HOUR:
         return []

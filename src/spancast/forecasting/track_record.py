@@ -66,25 +66,28 @@ class TrackRecord:
         learned, as the method is not calibrated.
         """
         if settings:
+            # Once a day the blend also looks for new outside experts, and checks their units.
             self.blend.review(history.usual, options, now)
         if not self.pending:
             return
         times = self.pending["time"]
         known = times + history.period <= now
-        actual = history.periods(times[known], Flag.CAPPED).mean
+        actual = history.periods(times[known], worst=Flag.CAPPED).mean
         known[np.flatnonzero(known)] = whole = ~np.isnan(actual)
         rows = select(self.pending, known)
         self.pending = select(self.pending, ~known & (times > now - _WAIT_FOR_LATE_READINGS))
         if not known.any():
             return
-        # Forecasts are made, and so are judged, without the planned switching.
+        # Forecasts are made, and so are learned from, without any planned switching of load. The
+        # record that users see keeps what the meter read.
         read, history = actual[whole], history.usual
-        rows["actual"] = history.periods(rows["time"], Flag.CAPPED).mean
+        rows["actual"] = history.periods(rows["time"], worst=Flag.CAPPED).mean
         is_certain = rows["limits"][:, 0] >= rows["limits"][:, 1]
         rows["score"] = np.where(is_certain, np.nan, raw_scores_of(rows))
         self._keep(rows | {"actual": read}, now)
-        # An outage is no error of the model's, and a night is no success.
-        sound = ~np.isnan(history.periods(rows["time"], Flag.OK).low) & ~is_certain
+        # An outage is no error of the model's, and a night is no success. A period's `low` is NaN
+        # if any of its readings is missing or has a flag.
+        sound = ~np.isnan(history.periods(rows["time"], worst=Flag.OK).low) & ~is_certain
         if settings and sound.any():
             self._learn(select(rows, sound), history, options, settings)
 

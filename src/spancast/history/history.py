@@ -181,7 +181,7 @@ class History:
 
     def read_until(self, moments: IntArray) -> IntArray:
         """The end of the last whole period that had been read by each moment, flagged or not."""
-        return self.floor(self.latest(moments, WORST_FLAG))
+        return self.floor(self.latest(moments, worst=WORST_FLAG))
 
     def highest(self, moments: int | IntArray) -> FloatArray:
         """The highest real reading that had ended by each moment."""

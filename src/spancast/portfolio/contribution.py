@@ -77,7 +77,7 @@ class PeriodMeans:
         """The means of a history's periods, from the moment `first` up to `stop`."""
         first = max(int(history.floor(first)), history.start)
         starts = np.arange(first, min(stop, history.end), history.period)
-        return cls(first, history.period, history.periods(starts, Flag.CAPPED).mean)
+        return cls(first, history.period, history.periods(starts, worst=Flag.CAPPED).mean)
 
     @property
     def end(self) -> int:

@@ -39,7 +39,11 @@ class Download:
 
     @classmethod
     def of(cls, file: int, label: str | None, about: dict[str, str], frame: pd.DataFrame) -> Self:
-        """A download, placed by the block of details that Open-Meteo writes above its table."""
+        """A download, placed by the block of details that Open-Meteo writes above its table.
+
+        `file` counts the files that were given, and `label` tells the places within one apart. The
+        elevation is kept as text, so that two missing ones compare as equal.
+        """
 
         def number(key: str) -> float:
             return float(pd.to_numeric(about.get(key, "").replace(",", "."), errors="coerce"))

@@ -108,7 +108,7 @@ class Availability:
         plan, limit = (get(starts, now) for get in (history.in_service, history.limit))
         assert plan is not None
         power, share = (
-            history.periods(starts, Flag.CAPPED).mean,
+            history.periods(starts, worst=Flag.CAPPED).mean,
             self.share(plan.mean, np.array(full)),
         )
         # Only a partial outage whose plan was kept, with no lower export limit, tells the two

@@ -182,7 +182,7 @@ class Signals:
     def outcomes(self) -> Periods:
         """The unflagged readings of the period after each reading: the targets for training."""
         count = self.history.per_period
-        readings = self.history.readings(self.first + 1, self.stop + count, Flag.OK)
+        readings = self.history.readings(self.first + 1, self.stop + count, worst=Flag.OK)
         return Periods(sliding_window_view(readings, count).T)
 
     @cached_property
@@ -194,7 +194,7 @@ class Signals:
     @cached_property
     def learnable(self) -> IntArray:
         """The indices of the readings that are unflagged, as is the whole period after them."""
-        sound = self.history.readings(self.first, self.stop, Flag.OK)
+        sound = self.history.readings(self.first, self.stop, worst=Flag.OK)
         return np.flatnonzero(~np.isnan(sound + self.outcomes.low))
 
     @cached_property

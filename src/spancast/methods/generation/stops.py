@@ -98,7 +98,7 @@ def restrictions_at(
     stood, lost_hours = (part[at] for part in standstill(history, scale, expected, first, stop))
     readings = history.readings(first, stop)
     steady = np.abs(np.diff(readings, prepend=np.nan)) <= SETPOINT_NOISE * np.abs(readings)
-    steady |= np.isnan(history.readings(first, stop, Flag.DERATED))
+    steady |= np.isnan(history.readings(first, stop, worst=Flag.DERATED))
     seconds = np.where(
         still, stood, running_total(steady, np.isfinite(readings) * float(history.step))[at]
     )

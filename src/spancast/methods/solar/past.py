@@ -45,7 +45,7 @@ class SoundReadings:
         count = max(_FINEST // history.step, 1)
         first, stop = (int(history.count_by(at)) // count * count for at in (now - span, now))
         first, length = max(first, 0), count * history.step
-        power = Periods(history.readings(first, stop, Flag.OK).reshape(-1, count).T).mean
+        power = Periods(history.readings(first, stop, worst=Flag.OK).reshape(-1, count).T).mean
         sound = np.flatnonzero(~np.isnan(power))
         return cls(
             history.start + first * history.step + sound * length + length // 2,

@@ -124,7 +124,7 @@ class WindPaperRecipe(Recipe):
 def _intervals(history: History, options: ForecastOptions, starts: IntArray) -> FloatArray:
     """The low and the high (first axis) of the readings in the periods that start at these
     moments."""
-    return np.array(history.periods(starts, Flag.DERATED).interval(options.intervals))
+    return np.array(history.periods(starts, worst=Flag.DERATED).interval(options.intervals))
 
 
 def training_pairs(
