@@ -167,7 +167,7 @@ def _clock_change(
 
 
 def _new_pattern(
-    changes: FloatArray, is_off: FloatArray, noise: float, first_day: int
+    changes: FloatArray, is_off: BoolArray, noise: float, first_day: int
 ) -> str | None:
     """A sentence if the last two or more working days, or days off, share a large change in shape.
 
