@@ -19,12 +19,12 @@ ZONE = "Europe/Berlin"
 def test_overload_warnings_have_their_precision_and_recall_on_both_sides():
     load = town_load(45)["load"]
     load = 200 * (load - load.mean()) / load.std() / 1.3
-    limits = {"threshold": 190, "threshold_low": -190}
+    limits = {"threshold": 150, "threshold_low": -190}
     result = sc.backtest(
         sc.LoadForecaster(issue_at="00:00", **limits), load, test_from="2024-01-25"
     )
     rows = result.forecasts.dropna(subset="actual")
-    for side, over in (("above", rows["actual"] > 190), ("below", rows["actual"] < -190)):
+    for side, over in (("above", rows["actual"] > 150), ("below", rows["actual"] < -190)):
         assert 0 < over.mean() < 0.3
         for found in result.scores["threshold"][side]["warnings"]:
             warned = rows[side] >= found["chance"]

@@ -69,7 +69,9 @@ def test_a_site_that_fails_in_the_middle_of_a_batch_stops_no_other(fitted):
     found = predict_all(models)
     assert isinstance(found.pop(4), Exception)
     for own, wanted in zip(found, predict_all(sound[:4] + sound[5:]), strict=True):
-        np.testing.assert_allclose(own.rows["upper"], wanted.rows["upper"], LAST_DIGIT)
+        # A net load passes through zero, so its last digit is that of its largest value.
+        upper = wanted.rows["upper"]
+        np.testing.assert_allclose(own.rows["upper"], upper, 0, LAST_DIGIT * np.abs(upper).max())
 
 
 def test_issuing_changes_none_of_its_arguments(fitted):
