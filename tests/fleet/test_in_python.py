@@ -224,3 +224,20 @@ def test_plans_that_name_their_sites_under_another_title_are_not_given_to_all():
     plans = pd.DataFrame({"asset": ["b"], "start": "2024-01-05", "end": "2024-01-06", "shift": 9})
     with pytest.raises(sc.InputError, match='names sites in "asset"'):
         fleet.update(plans=plans)
+
+
+@pytest.mark.parametrize("through_a_folder", [False, True])
+def test_plans_wait_with_the_rows_of_a_site_that_cannot_be_fitted_yet(through_a_folder, tmp_path):
+    def plan(hour, **values):
+        start, end = LOADS["b"].index[[END + hour, END + hour + 1]]
+        return pd.DataFrame({"feeder": ["b"], "start": start, "end": end, **values})
+
+    fleet, new = fleet_of().fit(long(loads={"a": LOADS["a"]})), {"b": LOADS["b"]}
+    for hour, plans in enumerate([plan(1, shift=5000), plan(2, limit=0), plan(3, shift=7000)]):
+        fleet.update(long(hour, hour + 1, new), plans=plans)
+        if through_a_folder:
+            fleet.save(tmp_path / "out")
+            fleet = sc.load(tmp_path / "out")
+    medians = rows_of(fleet.update(long(3, END, new)).predict().to_frame(), "b")["median"]
+    usual = sc.Forecaster(**OPTIONS).fit(LOADS["b"][:END]).predict().to_frame()["median"]
+    assert np.allclose(medians - usual, [0, 5000, 0, 7000, 0, 0], atol=1)

@@ -1,6 +1,8 @@
 """A plan holds for its whole span, whatever its step and the site's, and in its stated unit."""
 
 import copy
+import io
+import zipfile
 from functools import cache
 
 import numpy as np
@@ -92,6 +94,35 @@ def test_plans_are_added_changed_and_cancelled():
     assert not site.take(plans=spans((4, 5, 20), (9, 10, 5))) and capped() == {4: 20, 9: 5}
     site.take(plans=b"start,end,available\n")
     assert not capped()
+
+
+def _named_stream(text):
+    stream = io.BytesIO(text)
+    stream.name = "<stdin>"
+    return stream
+
+
+def _zipped(text):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("plans.csv", text)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("sent", [bytes, _named_stream, _zipped])
+def test_deliveries_add_up_whatever_their_name_and_though_one_is_sent_twice(sent):
+    site = farm()
+    for row in ((2, 3, 30), (6, 7, 10), (6, 7, 10)):
+        assert not site.take(plans=sent(spans(row).to_csv(index=False).encode() + b",,\n"))
+    assert site.cap(TOMORROW[[2, 6]]).tolist() == [30, 10]
+
+
+def test_a_file_on_disk_is_the_whole_list_of_its_own_plans(tmp_path):
+    site = farm()
+    site.take(plans=spans((10, 11, 5)))
+    for row in ((2, 3, 30), (6, 7, 10)):
+        spans(row).to_csv(tmp_path / "plans.csv", index=False)
+        site.take(plans=tmp_path / "plans.csv")
+    assert site.cap(TOMORROW[[2, 6, 10]]).tolist() == [np.inf, 10, 5]
 
 
 def test_a_plan_is_seen_only_from_its_issue():

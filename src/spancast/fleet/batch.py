@@ -16,7 +16,7 @@ from spancast.errors import InputError
 from spancast.fleet.handover import Handover, unfitted_contribution
 from spancast.fleet.layouts import Layouts
 from spancast.fleet.listing import ListedSite
-from spancast.fleet.long_table import SiteData, unshared, without_column
+from spancast.fleet.long_table import SiteData, unshared
 from spancast.fleet.plan import Portfolio
 from spancast.fleet.refit import Replaced, refit
 from spancast.forecasting.first_fit import Untrained, period_for
@@ -53,6 +53,8 @@ class LiveSite:
     """The record of a saved model whose settings have changed, until the site is fitted again."""
     waiting: Table | None = None
     """The rows of a new site that could not be fitted yet. The next ones are added to them."""
+    waiting_plans: list[Table] = field(default_factory=list)
+    """The plans that it was given meanwhile, in the order in which they came."""
     action: str = "updated"
     """fitted, refitted or updated."""
     fault: Exception | None = None
@@ -68,6 +70,7 @@ class LiveSite:
         model.attachment["listing"] = self.listed.listing()
         self.model, self.action = model, action
         self.replaced, self.waiting, self.handover = None, None, None
+        self.waiting_plans = []
 
     def for_an_issue(self) -> "LiveSite":
         """A copy with the same model, so that one forecast's fault does not stay with the site."""
@@ -165,7 +168,7 @@ def _take_news(
         if not (data.is_own_file or model.read_options.where):
             # A site with files of its own gets its rows of a long table without their id.
             ids = [at for at in map(readings[0].find, listed.id_columns) if at is not None]
-            readings = [without_column(readings[0], ids[0])]
+            readings = [readings[0].without(ids[0])]
         readings = layouts.read(model.site, readings)
     if data.is_own_file or "filed" not in model.attachment:
         state = FleetState.of(model.attachment, model.site.history)
@@ -193,6 +196,10 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
         site.waiting = rows and rows.take(np.arange(len(rows))[-_MOST_WAITING_ROWS:])
         source = rows and [rows]
     weather, plans = unshared(data.weather), unshared(data.plans)
+    earlier = [unshared([table]) for table in site.waiting_plans]
+    # The site's own listed file is no table yet, and is read again at every run anyway.
+    if isinstance(plans, list) and isinstance(plans[0], Table):
+        site.waiting_plans = [one for one in site.waiting_plans if not one.equals(plans[0])] + plans
     if source is None and not (site.replaced or model.options.capacity):
         if listed.is_in_table:
             raise InputError(f"No row has {model.read_options.where[0]}. Check the name.")
@@ -202,14 +209,13 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
         site.start_with(model, "refitted")
         return None
     try:
-        return model, take_first_data(model, unshared(source), weather, issued=issued, plans=plans)
-    except InputError as fault:
+        given = {"issued": issued, "plans": plans, "waiting_plans": earlier}
+        return model, take_first_data(model, unshared(source), weather, **given)
+    except InputError:
         with suppress(InputError, OSError), collected():
             if source is not None:
                 readings = _first_readings(model, source)
                 site.handover = Handover(unfitted_contribution(model.options, readings))
-        if plans is not None and not data.is_own_file:
-            raise InputError(f"{fault.message} Its plans were not kept: give them again.") from None
         raise
 
 

@@ -15,7 +15,6 @@ from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names
 from spancast.readings.log import Log
-from spancast.readings.plans import is_kept, plan_tables
 from spancast.readings.sources import limits
 from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table, stack, wanted_values
@@ -128,12 +127,6 @@ def unshared(source: Any) -> Any:
     return [replace(t, log=Log(t.log.files, t.log.word, list(t.log.notes))) for t in source]
 
 
-def without_column(table: Table, column: int) -> Table:
-    kept = [at for at in range(len(table.names)) if at != column]
-    titles, columns = [table.names[at] for at in kept], [table.columns[at] for at in kept]
-    return replace(table, names=titles, columns=columns)
-
-
 def from_tables(
     listing: Listing,
     known: Sequence[str],
@@ -221,7 +214,7 @@ def _weather_in(
         if column is None or not len(table):
             return tables, {}
         for name, rows in _by_label(table, column).items():
-            by_site.setdefault(name, []).append(without_column(rows, column))
+            by_site.setdefault(name, []).append(rows.without(column))
     return None, by_site
 
 
@@ -242,7 +235,7 @@ def with_plans(
     if (source := default if given is None and is_whole else given) is None:
         return all_data
     source = queried(source, listing.defaults.get("plans_query"), None, "--plans-query")
-    table = stack(plan_tables(source, _with_ids_as_text(ReadOptions(), listing.id)))
+    table = stack(tables_of(source, _with_ids_as_text(ReadOptions(), listing.id)))
     # A site with a `where` of its own picks its rows by that.
     picking = [name for name, own in listing.own.items() if own.get("where")]
     column = _id_column(table, listing.id, {*by_name, *known}.difference(picking))
@@ -252,10 +245,10 @@ def with_plans(
         tell(Note("plans-without-site", sentence, "Check the name."))
     for name in dict.fromkeys([*by_name, *known]):
         # In a kept list, a site whose rows are all gone has had its plans cancelled.
-        if column is None or name in rows or is_kept(table.log.name):
+        if column is None or name in rows or table.is_kept:
             one = by_name.setdefault(name, SiteData(listing.site(name)))
             own = rows.get(name, table.take(np.zeros(0, np.int64)))
-            one.plans = one.plans or [table if column is None else without_column(own, column)]
+            one.plans = one.plans or [table if column is None else own.without(column)]
     return list(by_name.values())
 
 

@@ -8,6 +8,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spancast.errors import InputError
 from spancast.fleet import batch
 from spancast.fleet.batch import LiveSite
@@ -53,8 +55,9 @@ from spancast.storage.model_file import read_model
 FORECASTS, SCORES = "forecasts.csv", "scores.json"
 """A backtest's files in a site's folder."""
 CLASH = InputError("Its name is taken in the folder, where case does not count. Rename it.")
-_WAITING = ".waiting"
-"""In a new site's folder: its rows so far, while they are too few for a fit."""
+_WAITING, _WAITING_PLANS = ".waiting", ".waiting-plans"
+"""In a new site's folder: its rows and its plans so far, while the rows are too few for a fit."""
+_ABOUT_A_TABLE = ("names", "units", "zones", "separator", "decimal", "is_kept")
 _MOST_SITES_WITH_PAGES = 50
 """A page costs many times an update, so a larger fleet draws one only when it is asked for."""
 
@@ -65,12 +68,8 @@ def open_site(out: Path, listed: ListedSite, may_refit: bool, lazily: bool = Tru
     with site.guarded():
         folder = SiteFolder.named(out, listed.name)
         if not folder.model.exists():
-            about, arrays = read_arrays(folder.path / _WAITING) or (None, {})
-            if about:
-                places, *columns = arrays.values()
-                site.waiting = Table(
-                    Log([listed.name], "row"), columns=columns, places=places, **about
-                )
+            site.waiting = next(iter(_read_tables(folder.path / _WAITING)), None)
+            site.waiting_plans = _read_tables(folder.path / _WAITING_PLANS)
             return site
         file = read_model(folder.model, lazily=lazily)
         if changed := may_refit and listed.changes_from(attachment_in(file).get("listing", {})):
@@ -102,18 +101,37 @@ def commit_site(
                 hand_over(folder, model, forecast, role, earlier)
             if site.action == "fitted":
                 (folder.path / _WAITING).unlink(missing_ok=True)
+                (folder.path / _WAITING_PLANS).unlink(missing_ok=True)
             return Outcome.of(name, site.action, status or Status())
         if model and keeps_model:
             model.save(folder.model)
-        if rows := site.waiting:
-            about = {key: getattr(rows, key) for key in ("names", "units", "zones", "decimal")}
-            cells = {str(at): one for at, one in enumerate([rows.places, *rows.columns])}
-            write_arrays(folder.path / _WAITING, about, cells)
+        if site.waiting:
+            _write_tables(folder.path / _WAITING, [site.waiting])
+        if site.waiting_plans:
+            _write_tables(folder.path / _WAITING_PLANS, site.waiting_plans)
         if role and site.handover and not folder.model.exists():
             site.handover.write(folder.path / LIVE)
         return fail(
             out, name, site.fault or InputError("It has no readings."), site.listed.is_meter
         )
+
+
+def _write_tables(path: Path, tables: list[Table]) -> None:
+    """Keep tables of cells as they came, until a fit can read them."""
+    about = [[one.log.name, {key: getattr(one, key) for key in _ABOUT_A_TABLE}] for one in tables]
+    columns = (cells for one in tables for cells in one.columns)
+    write_arrays(path, about, {str(at): cells for at, cells in enumerate(columns)})
+
+
+def _read_tables(path: Path) -> list[Table]:
+    """What `_write_tables` kept; nothing if the file is absent or damaged."""
+    about, arrays = read_arrays(path) or ([], {})
+    tables, rest = [], iter(arrays.values())
+    for name, fields in about:
+        columns = [next(rest) for _ in fields["names"]]
+        places = np.arange(len(columns[0]))
+        tables.append(Table(Log([name], "row"), columns=columns, places=places, **fields))
+    return tables
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,8 @@ class Given:
     names_period: bool
     """Whether the user chose `--period`, or left it to its default."""
     plans: Any
+    waiting_plans: Sequence[Any] = ()
+    """Sources of plans that came, in this order, while the site had too few readings for a fit."""
 
 
 @dataclass
@@ -117,7 +119,14 @@ def first_history(
     history = intake.empty_history(known, frame, options, limit, grid)
     refuse_wrong_kind(history, known, limit, options.site_kind.name)
     planned = [] if given.plans is None else [intake.read_plans(given.plans, history, options)]
-    intake.take(history, options, readings, frame, planned=planned)
+    intake.take(history, options, readings, frame)
+    for waiting in given.waiting_plans:
+        try:
+            table = intake.read_plans(waiting, history, options)
+            intake.take(history, options, None, None, planned=[table])
+        except InputError as error:  # they cannot be sent back, and must not hold up the fit
+            tell(Note("plans-unusable", f"{error.message} These earlier plans were left out."))
+    intake.take(history, options, None, None, planned=planned)
     take_first_vendors(history, intake, vendors_in(options.blend) + given.vendor_frames)
     if given.earlier:
         inherit(history, given.earlier, readings, PlantSize.of(history, options, intake.unit))

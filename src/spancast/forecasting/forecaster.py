@@ -290,16 +290,19 @@ def take_first_data(
     *,
     issued: Any = None,
     plans: Any = None,
+    waiting_plans: Sequence[Any] = (),
     option: str = "--issued",
 ) -> Untrained:
     """The first half of `fit`, which reads and checks one site's data. `fit_all` does the rest.
 
-    `option` is the name by which the user gave `issued`, for messages.
+    `waiting_plans` came before the site could be fitted. `option` is the name by which the user
+    gave `issued`, for messages.
     """
     weather = model._weather if weather is None else weather
     plans = model._plans if plans is None else plans
     names_period = model._given.get("period") is not None
     given = Given(readings, weather, model._vendor_frames, model._earlier, names_period, plans)
+    given.waiting_plans = waiting_plans
     with collected(pass_on=True) as told:
         site = first_history(model.options, model.read_options, given, issued, option)
     site.told = told

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spancast.arrays import MINUTE, FloatArray, IntArray
+from spancast.arrays import MINUTE, BoolArray, FloatArray, IntArray
 from spancast.history.vintages import ALWAYS
 
 NO_END = 2**40
@@ -26,7 +26,8 @@ class Plan:
 
     rows: FloatArray = field(default_factory=lambda: np.zeros((0, 5)))
     """(rows, 5) The start, the end, the issue time (ALWAYS if none was given), the value, and a
-    number for the list in which the row came."""
+    number for the list in which the row came: positive for a file or a query that is kept up to
+    date, and negative for any other delivery."""
 
     def merge(self, new: FloatArray) -> None:
         """Add the rows of one delivery of a plan, in place of the old rows that it repeats.
@@ -48,15 +49,14 @@ class Plan:
         is_same = np.array_equal(old_again, new, equal_nan=True)
         self.rows = old if is_same else rows
 
-    def end_all_but(self, starts: FloatArray, lists: list[float], now: int) -> int:
-        """End at `now` the rows that a new version of their list no longer has, and return how
-        many.
+    def end_all_but(self, starts: FloatArray, among: BoolArray, now: int) -> int:
+        """End at `now` the rows that a new version of their list lacks, and return how many.
 
-        Those are the rows with no issue time that came in one of `lists`, and whose start is not in
+        `among` marks the rows of that list. Those with no issue time end, unless their start is in
         `starts`. One that has not yet begun is removed.
         """
         rows = self.rows.copy()
-        ended = (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & np.isin(rows[:, LIST], lists)
+        ended = (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & among
         ended &= ~np.isin(rows[:, START], starts)
         rows[ended, END] = now
         self.rows = rows[rows[:, START] < rows[:, END]]

@@ -22,7 +22,7 @@ from spancast.intake.delivery import Delivery, Rows
 from spancast.intake.grid import Grid, first_history, regrid_if_unread, spans_in
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ReadOptions
-from spancast.readings.plans import PlanTable, holds_plans, is_kept, plan_tables, read_plans
+from spancast.readings.plans import PlanTable, holds_plans, read_plans
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
 from spancast.readings.table.opening import tables_of
@@ -106,8 +106,7 @@ class Intake:
     def read_any(
         self, source: Any, history: History, options: ForecastOptions
     ) -> Delivery | PlanTable:
-        """Read a later source as readings or, if its columns are those of plans, as a table of
-        plans.
+        """Read a later source as readings or, if its columns are those of plans, as plans.
 
         Plans that come this way are not marked as a file that the user keeps up to date
         (`is_kept`), so the earlier plans that they lack are not cancelled for that reason.
@@ -129,10 +128,10 @@ class Intake:
         source = databases.queried(source, own.plans_query, None, "--plans-query")
         order = own.date_order or (self.habits.date_order if self.habits else None)
         reading = ReadOptions(tz=history.clock.zone, where=own.where, date_order=order)
-        table = read_plans(plan_tables(source, reading), reading, _plan_aliases(options))
+        table = read_plans(tables_of(source, reading), reading, _plan_aliases(options))
         table.spans[:, END] = np.nan_to_num(table.spans[:, END], nan=NO_END)
         table.spans[:, ISSUED] = np.nan_to_num(table.spans[:, ISSUED], nan=ALWAYS)
-        return replace(table, is_kept=is_kept(table.name))
+        return table
 
     def read_weather(
         self, source: Any, history: History, is_first: bool = False

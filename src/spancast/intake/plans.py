@@ -23,14 +23,12 @@ from spancast.notes import Note
 from spancast.options import ForecastOptions
 from spancast.quality.codes import is_sentinel
 from spancast.quality.units import cap_unit
-from spancast.readings.cells.units import WATTS, as_power, canonical, power_factor
+from spancast.readings.cells.units import SHARES, WATTS, as_power, canonical, power_factor
 from spancast.readings.plans import PlanTable
 from spancast.readings.prices import per_mwh
 
 _CAPS = (Feed.AVAILABLE, Feed.LIMIT, Feed.CURTAILED)
 """The plans that are an upper bound on power."""
-SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
-"""The units in which a plan is a share of full power, each with its value as a fraction."""
 
 
 def cost_columns(options: ForecastOptions) -> list[str]:
@@ -236,12 +234,14 @@ def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict
 
 
 def _list_number(table: PlanTable) -> int:
-    """A number that marks the plans of one file or query that the user keeps up to date.
+    """A number that marks a table's rows, by which a later version of the same list is known.
 
-    It is a checksum of the source's name, and zero for any other table.
+    For a file or a query that the user keeps up to date, it is a checksum of the name. For any
+    other delivery it is a checksum of the rows, and negative.
     """
-    name = PurePath(table.name).name.encode(errors="replace")
-    return zlib.crc32(name) + 1 if table.is_kept else 0
+    if table.is_kept:
+        return 1 + zlib.crc32(PurePath(table.name).name.encode(errors="replace"))
+    return -1 - zlib.crc32(np.column_stack([table.spans, *table.values.values()]).tobytes())
 
 
 def take_spans(
@@ -249,18 +249,23 @@ def take_spans(
 ) -> bool:
     """Merge what `converted_spans` made of a table, and add to `notes`. Says if a plan changed.
 
-    A table is a whole list if it is a file that is kept, or if it repeats an undated row of an
-    earlier table. The coming rows of that list which it lacks were deleted from it, so they end.
+    A table is a whole list if it is a file that is kept, if it is empty, or if it repeats an
+    undated row of another delivery. The coming rows of that list which it lacks were deleted from
+    it, so they end. Frames, posts and streams together make one list. A delivery that merely comes
+    again, as a post that is retried does, ends nothing.
     """
     before = {kind: history.plans.get(kind, Plan()).rows for kind in spans}
-    lists: list[float] = [_list_number(table)] if table.is_kept or not len(table.spans) else []
+    own, repeated = _list_number(table), set()
     for kind, rows in spans.items():
         undated = set(map(tuple, rows[rows[:, ISSUED] == ALWAYS, :LIST].tolist()))
-        lists += [old[LIST] for old in before[kind].tolist() if tuple(old[:LIST]) in undated]
+        repeated |= {old[LIST] for old in before[kind].tolist() if tuple(old[:LIST]) in undated}
+    repeated = repeated | {own} if table.is_kept or not len(table.spans) else repeated - {own}
     ended, changed_starts = 0, []
     for kind, rows in spans.items():
         plan = Plan(before[kind])
-        ended += plan.end_all_but(rows[:, START], lists, history.end)
+        lists = plan.rows[:, LIST]
+        is_renewed = np.isin(lists, list(repeated)) | ((lists < 0) & (min(repeated, default=0) < 0))
+        ended += plan.end_all_but(rows[:, START], is_renewed, history.end)
         plan.merge(rows)
         if not np.array_equal(plan.rows, before[kind], equal_nan=True):
             history.plans[kind] = plan

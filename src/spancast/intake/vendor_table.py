@@ -14,11 +14,10 @@ from spancast.history.history import History
 from spancast.history.vintages import ALWAYS
 from spancast.intake.grid import LONGEST_STEP
 from spancast.intake.intake import Intake
-from spancast.intake.plans import SHARES
 from spancast.notes import Note, collected, tell
 from spancast.options import ReadOptions
 from spancast.quality.thresholds import SAME_LEVEL
-from spancast.readings.cells.units import WATTS, bracketed, electric_unit, power_factor
+from spancast.readings.cells.units import SHARES, WATTS, bracketed, electric_unit, power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
 from spancast.readings.forecast_tables import read_forecast_table
 from spancast.readings.table.opening import tables_of

@@ -1,34 +1,25 @@
 """Read a table of plans: rows with a start, an end, and a value for the time between."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from spancast.arrays import DAY, FloatArray, IntArray
-from spancast.databases import Query
+from spancast.arrays import DAY, BoolArray, FloatArray
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
-from spancast.readings.cells.dates import NO_TIME
-from spancast.readings.cells.zones import zone_of
+from spancast.readings.cells.zones import to_utc
 from spancast.readings.selection import unit_of
-from spancast.readings.sources.files import files_of
-from spancast.readings.table import frames
-from spancast.readings.table.delimited import as_utf8
-from spancast.readings.table.opening import tables_of
-from spancast.readings.table.raw import Table, filter_rows, is_text, stack, without_rows
-from spancast.readings.time.roles import Roles, names_an_issue
-from spancast.readings.time.wall_clock import Hints, read_times
+from spancast.readings.table.raw import Table, filter_rows, is_text, stack
+from spancast.readings.time.roles import names_an_issue
+from spancast.readings.time.wall_clock import Hints, read_every_time
 from spancast.readings.values.numeric import NumericColumns
 
 MAX_PLANS = 20_000
 """Rows of one site's table. Values that change every period belong in a column beside the readings.
 """
 _KINDS = ("available", "limit", "shift")
-_EDGES = ({"start", "from", "begin"}, {"end", "to", "until"})
+_EDGES = {"start": {"start", "from", "begin"}, "end": {"end", "to", "until"}}
 """Words in the titles of the columns with a plan's start, and with its end."""
 
 
@@ -43,38 +34,8 @@ class PlanTable:
     """Those of "available", "limit" and "shift" that the table has. NaN in a blank cell."""
     units: dict[str, list[str | None]]
     """The unit of each of those values, where its cell or its column states one."""
-    is_kept: bool = False
+    is_kept: bool
     """Whether it is a file or a query that is kept up to date, and so is the whole list."""
-
-
-def is_kept(name: str) -> bool:
-    """Whether a source is a file or a query, judged by the name that messages call it.
-
-    The user keeps those up to date, so each holds the whole list of plans. A frame or posted bytes
-    may hold only some.
-    """
-    return name not in ("the data", "the DataFrame")
-
-
-def plan_tables(source: object, options: ReadOptions) -> list[Table]:
-    """A source of plans as tables of cells. Unlike readings, a file may have only its header."""
-    try:
-        return tables_of(source, options)
-    except InputError:
-        if isinstance(source, Query):
-            raise
-        if frames.is_frame(source):
-            if len(frame := frames.as_pandas(source)):
-                raise
-            return [without_rows("the DataFrame", list(map(str, frame.reset_index())))]
-        file = next(iter(files_of(source)))
-        lines = (
-            as_utf8(file, options.encoding).strip().splitlines() if file.format == "text" else []
-        )
-        if len(lines) != 1:
-            raise
-    titles = re.split("[,;\t]", lines[0].decode())
-    return [without_rows(file.name, [title.strip(' "') for title in titles])]
 
 
 def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bool:
@@ -83,10 +44,8 @@ def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bo
     They are if they have columns for a start, an end and a plan's value, and lack the site's
     `column` of readings. `aliases` gives the site's own names for the columns of values.
     """
-    table = tables[0]
-    has_spans = all(_edge(table, words) is not None for words in _EDGES)
-    is_unread = column.isdecimal() or table.find(column) is None
-    return has_spans and is_unread and bool(_value_columns(table, aliases))
+    is_unread = column.isdecimal() or tables[0].find(column) is None
+    return is_unread and bool(_columns_in(tables[0], aliases))
 
 
 def read_plans(tables: list[Table], options: ReadOptions, aliases: dict[str, str]) -> PlanTable:
@@ -95,11 +54,8 @@ def read_plans(tables: list[Table], options: ReadOptions, aliases: dict[str, str
     `options` has the site's zone, its usual order of dates, and the `where` that picks its rows
     from a shared table. `aliases` gives the site's own name for a plan's column, if it has one.
     """
-    table = stack(tables)
-    where = [one for one in options.where if table.find(one.partition("=")[0].strip()) is not None]
-    table = filter_rows(table, where, is_update=True) if where else table
-    edges, columns = [_edge(table, words) for words in _EDGES], _value_columns(table, aliases)
-    if edges[0] is None or edges[1] is None or not columns:
+    table = filter_rows(stack(tables), options.where, is_update=True)
+    if not (columns := _columns_in(table, aliases)):
         raise InputError(
             f"{table.log.name} has the columns {names.listed(table.names)}. Plans need start, end, "
             "and available, limit or shift."
@@ -109,80 +65,66 @@ def read_plans(tables: list[Table], options: ReadOptions, aliases: dict[str, str
             f"{table.log.name} has {len(table):,} plans; the limit is {MAX_PLANS:,}. Give values "
             "that change every period as a column beside the readings."
         )
-    issue = next((at for at, name in enumerate(table.names) if names_an_issue(name)), None)
-    timed = [edges[0], edges[1], *([] if issue is None else [issue])]
-    spans = np.full((len(table), 3), np.nan)
-    spans[:, : len(timed)] = _moments(table, timed, options).T
+    table = table.take(np.any([_filled(table, at) for at in columns.values()], axis=0))
+    spans = _spans(table, columns, options)
     # An end that only repeats its start's date means that one day.
     spans[spans[:, 0] == spans[:, 1], 1] += DAY
     if (wrong := np.isnan(spans[:, 0]) | (spans[:, 1] < spans[:, 0])).any():
         cause = "this plan has no start, or ends before it. Give a start and a later end."
         raise table.log.fault(table.places[wrong.argmax()], cause)
-    numbers = NumericColumns(table, set(timed), options.decimal, None)
-    read = {kind: _values(table, numbers, at) for kind, at in columns.items()}
-    values, stated = ({kind: both[part] for kind, both in read.items()} for part in (0, 1))
-    return PlanTable(table.log.name, spans, values, stated)  # type: ignore[arg-type]
+    numbers = NumericColumns(
+        table, {columns[one] for one in columns if one not in _KINDS}, None, None
+    )
+    plans = PlanTable(table.log.name, spans, {}, {}, table.is_kept)
+    for kind in filter(columns.__contains__, _KINDS):
+        plans.values[kind], plans.units[kind] = _values(table, numbers, columns[kind])
+    return plans
 
 
-def _edge(table: Table, words: set[str]) -> int | None:
-    """The column whose name has one of these words, such as "Start time" or "valid_from"."""
-    found = (at for at, name in enumerate(table.names) if words & set(names.words(name)))
-    return next(found, None)
+def _columns_in(table: Table, aliases: dict[str, str]) -> dict[str, int]:
+    """The positions of "start", "end", any "issued", and each kind of plan that the table has.
 
-
-def _value_columns(table: Table, aliases: dict[str, str]) -> dict[str, int]:
-    """The position of each kind of plan that the table has a column for."""
-    found = {}
-    for kind in _KINDS:
-        named = (at for at, name in enumerate(table.names) if kind in names.words(name))
-        own = table.find(aliases[kind]) if kind in aliases else None
-        if (at := next(named, None) if own is None else own) is not None:
-            found[kind] = at
-    return found
-
-
-def _moments(table: Table, columns: Sequence[int], options: ReadOptions) -> FloatArray:
-    """The times in these columns, in seconds from 1970, with shape (columns, rows).
-
-    Blank cells give NaN. In the hour that autumn repeats, the first column, which is the start,
-    takes the earlier instant and the others the later, so that a plan covers both.
+    Titles such as "Start time" and "valid_from" will do. It is empty if the table holds no plans.
     """
-    found = np.full((len(columns), len(table)), np.nan)
-    order = options.date_order
-    for moments, at in zip(found, columns, strict=True):
-        rows = np.flatnonzero([bool(table.text(at, row)) for row in range(len(table))])
-        if not len(rows):
+    found: dict[str, int] = {}
+    for at, title in reversed(list(enumerate(table.names))):  # so the first that fits is kept
+        words = set(names.words(title))
+        found |= {role: at for role in (*_EDGES, *_KINDS) if words & _EDGES.get(role, {role})}
+        found |= {"issued": at} if names_an_issue(title) else {}
+    for kind in aliases.keys() & _KINDS:
+        if (own := table.find(aliases[kind])) is not None:
+            found[kind] = own
+    return found if _EDGES.keys() <= found.keys() and found.keys() & _KINDS else {}
+
+
+def _filled(table: Table, at: int) -> BoolArray:
+    """Which cells of a column are not blank."""
+    return np.array([bool(table.text(at, row)) for row in range(len(table))], bool)
+
+
+def _spans(table: Table, columns: dict[str, int], options: ReadOptions) -> FloatArray:
+    """(rows, 3) Each plan's start, end and issue time in seconds from 1970, or NaN if blank.
+
+    In the hour that autumn repeats, the start takes the earlier instant and the others the later,
+    so that a plan covers both.
+    """
+    spans, order = np.full((len(table), 3), np.nan), options.date_order
+    for moments, role in zip(spans.T, (*_EDGES, "issued"), strict=True):
+        if role not in columns or not (rows := _filled(table, columns[role])).any():
             continue
-        given = table.take(rows)
-        times = read_times(given, Roles(at, {}), Hints(None, order, zone=options.tz))
-        order = times.date_order or order
-        if (lost := times.wall == NO_TIME).any():
-            text = names.quoted(given.text(at, int(lost.argmax())))
-            raise table.log.fault(given.places[lost.argmax()], f"{text} is not a date and time.")
+        times = read_every_time(
+            table.take(rows), columns[role], Hints(None, order, zone=options.tz)
+        )
+        order, zone = times.date_order or order, next(iter(times.clocks), options.tz)
         if times.offsets is None:
-            moments[rows] = _on_clock(
-                times.wall, next(iter(times.clocks), options.tz), at == columns[0]
-            )
+            moments[rows] = to_utc(times.wall, zone or "UTC", role == "start", shifts=True)
         elif options.tz is None and times.offsets.any():
             raise InputError(
                 f"{table.log.name}: its times have a zone, and the readings' none. Pass --tz."
             )
         else:
             moments[rows] = times.wall - times.offsets
-    return found
-
-
-def _on_clock(wall: IntArray, zone: str | None, earliest: bool) -> IntArray:
-    """Local times in a zone as seconds from 1970 in UTC. They are unchanged if there is no zone.
-
-    Of a time that daylight saving repeats, `earliest` chooses the first. One that it skips moves
-    forward.
-    """
-    if zone is None:
-        return wall
-    stamps = pd.DatetimeIndex(wall.astype("datetime64[s]"))
-    local = stamps.tz_localize(zone_of(zone), np.full(len(wall), earliest), "shift_forward")
-    return np.asarray(local.to_numpy("datetime64[s]").view(np.int64))
+    return spans
 
 
 def _values(table: Table, numbers: NumericColumns, at: int) -> tuple[FloatArray, list[str | None]]:

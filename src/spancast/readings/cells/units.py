@@ -22,6 +22,8 @@ _PREFIXES = {"": "", "k": "k", "m": "M", "g": "G", "万k": "万k"}
 _PREFIX_IN = {"": "", "к": "k", "М": "M", "Г": "G", "千": "k", "兆": "M", "吉": "G"}  # noqa: RUF001
 _FOREIGN = re.compile("([кМГ千兆吉])?(?:Вт|(?<=[千兆吉])瓦)([·⋅*. -]?(?:ч|год)\\b|[时時])?")
 WATTS = {"W": 1.0, "kW": 1e3, "MW": 1e6, "GW": 1e9}
+SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
+"""The units of a share of full power, each with its value as a fraction."""
 METRES_A_SECOND = {
     **dict.fromkeys(["m/s", "ms", "ms-1", "m s-1", "m s**-1", "mps"], 1.0),
     **dict.fromkeys(["km/h", "kmh", "kph", "km/hr"], 1 / 3.6),

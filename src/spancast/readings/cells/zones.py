@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -78,6 +79,19 @@ def index_of(seconds: IntArray, zone: str | None) -> pd.DatetimeIndex:
 def ticks_of(index: pd.Index) -> IntArray:
     """Stamps as whole numbers of their own unit from 1970, in UTC if they have a zone."""
     return np.asarray(index.asi8)  # type: ignore[attr-defined]
+
+
+def to_utc(wall: IntArray, zone: str, first: bool | None, shifts: bool = False) -> IntArray:
+    """Times on a zone's clock as seconds from 1970 in UTC.
+
+    `first` says whether a time that autumn repeats is that of summer time, and None leaves it NaT.
+    One that spring skips is NaT too, unless it `shifts` to the end of the skipped hour.
+    """
+    ambiguous: Any = "NaT" if first is None else np.full(len(wall), first)
+    local = index_of(wall, None).tz_localize(
+        zone_of(zone), ambiguous, "shift_forward" if shifts else "NaT"
+    )
+    return ticks_of(local).copy()
 
 
 def zones_called(name: str, site_zone: str | None) -> list[str]:

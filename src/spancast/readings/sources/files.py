@@ -10,7 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -53,6 +53,8 @@ class File:
     data: bytes
     format: str
     """One of "text", "workbook" and "parquet"."""
+    is_on_disk: bool = False
+    """Whether it was named by the path of an ordinary file, and is no pipe, stream or bytes."""
 
 
 def files_of(source: object) -> Iterator[File]:
@@ -61,7 +63,10 @@ def files_of(source: object) -> Iterator[File]:
     for one in source if isinstance(source, list | tuple) else [source]:
         if isinstance(one, str | os.PathLike):
             for path in _paths(os.fspath(one)):
-                yield from unpacker.files(str(path), _read(path))
+                # The shell can put an ordinary file behind /dev/stdin, and another the next time.
+                is_on_disk = path.is_file() and not re.match("/dev/(stdin|fd/)", str(path))
+                for file in unpacker.files(str(path), _read(path)):
+                    yield replace(file, is_on_disk=is_on_disk)
         elif isinstance(one, bytes | bytearray):
             yield from unpacker.files("the data", bytes(one))
         elif hasattr(one, "read"):

@@ -112,6 +112,9 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
     rows = [layout.split(text, separator) for text in texts]
     found = layout.locate(rows)
     if found is None:
+        if len(filled := [row for row in rows if "".join(row).strip()]) == 1 and filled[0][1:]:
+            titles = [title.strip() for title in filled[0]]  # as in an empty list of plans
+            return Table(log, titles, [np.zeros(0) for _ in titles], np.zeros(0, np.int64))
         raise InputError(
             f"{log.name} has no rows of stamps and numbers. "
             "Give a table with a column of times and a column of readings."

@@ -107,13 +107,12 @@ def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None
     Integers from 10**8 up in an unnamed index are taken for epoch times, and not for row numbers.
     """
     log = Log([name or f"the {type(source).__name__}"], "row")
-    if not len(source):
-        raise InputError(f"{log.name} has no rows. Give at least one.")
     named: list[tuple[str, Any]] = []
     index = source.index
+    numbers_rows = index.name is None and index.dtype.kind in "iu"
     if isinstance(index, pd.DatetimeIndex):
         named.append((_title(index.name, "time"), index))
-    elif not (index.name is None and index.dtype.kind in "iu" and abs(index[0]) < 10**8):
+    elif not numbers_rows or abs(next(iter(index), 0)) >= 10**8:
         levels = (index.get_level_values(level) for level in range(index.nlevels))
         named += [(_title(level.name, "time"), level) for level in levels]
     indexed = len(named)

@@ -1,6 +1,6 @@
 """The way from any source to tables of cells, by its type and format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from spancast.readings.log import Log
 from spancast.readings.sources import limits, workbooks
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, nem12, sections
-from spancast.readings.table.raw import Table, is_text, without_rows
+from spancast.readings.table.raw import Table, is_text
 
 Parsed = TypeVar("Parsed")
 
@@ -28,26 +28,25 @@ def tables_of(
     """
     source = databases.queried(source, options.query, since)
     if isinstance(source, databases.Query):
-        rows = source.rows(limits.MAX_QUERY_CELLS)
         name = f"the query of {databases.name_of(source.url)}"
-        if not len(rows):  # which is no fault in a table of plans
-            return [without_rows(name, list(rows.columns))]
-        return [frames.from_pandas(rows, name)]
+        return [
+            replace(frames.from_pandas(source.rows(limits.MAX_QUERY_CELLS), name), is_kept=True)
+        ]
     if frames.is_frame(source):
         return [frames.from_pandas(frames.as_pandas(source))]
     if isinstance(source, list) and source and isinstance(source[0], Table):
         return source
     if isinstance(source, list | tuple) and any(map(frames.is_frame, source)):
-        return _numbered(tables_of(one, options, every_section) for one in source)
-    tables = _numbered(_tables_in(file, options, every_section) for file in files_of(source))
+        parts = enumerate(tables_of(one, options, every_section) for one in source)
+        return [replace(table, file=at) for at, part in parts for table in part]
+    tables = [
+        replace(table, file=at, is_kept=file.is_on_disk)
+        for at, file in enumerate(files_of(source))
+        for table in _tables_in(file, options, every_section)
+    ]
     if not tables:
         raise InputError("There is no file to read. Name one, or an archive that holds one.")
     return tables
-
-
-def _numbered(files: Iterable[Iterable[Table]]) -> list[Table]:
-    """The tables of several files in one list, each marked with its file's number."""
-    return [replace(one, file=at) if at else one for at, file in enumerate(files) for one in file]
 
 
 def _tables_in(file: File, options: ReadOptions, every_section: bool) -> Iterator[Table]:
@@ -101,7 +100,7 @@ def _sheets_of_readings(tables: list[Table], options: ReadOptions, name: str) ->
     def has_column(table: Table) -> bool:
         return options.column is not None and table.find(options.column) is not None
 
-    for test in (is_dated, has_column):
+    for test in (len, is_dated, has_column):
         tables = [table for table in tables if test(table)] or tables
     if len({tuple(map(names.key, table.names)) for table in tables}) > 1:
         titles = [table.log.name.rsplit(", sheet ", 1)[-1] for table in tables]

@@ -40,9 +40,11 @@ class Table:
     """Conversions that each column has been through, where the table was read before."""
     unfinished: dict[int, str] = field(default_factory=dict)
     """Last lines without a line end, by place, and the column in which each stops."""
-
     file: int = 0
     """The number of its file among a source's, which the sections of one file share."""
+    is_kept: bool = False
+    """Whether it is from a file on disk or a query, which the user can keep up to date. A frame, a
+    post, a stream or a pipe is one delivery, whatever its name."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -51,6 +53,21 @@ class Table:
         return replace(
             self, columns=[column[rows] for column in self.columns], places=self.places[rows]
         )
+
+    def equals(self, other: "Table") -> bool:
+        """Whether two tables have the same names and cells."""
+        ours, theirs = ([cells.tobytes() for cells in one.columns] for one in (self, other))
+        return self.names == other.names and ours == theirs
+
+    def without(self, *positions: int) -> "Table":
+        """The table without the columns at these positions."""
+        kept = [at for at in range(len(self.names)) if at not in positions]
+        titles, columns = [self.names[at] for at in kept], [self.columns[at] for at in kept]
+        return replace(self, names=titles, columns=columns)
+
+    def applicable(self, conditions: Sequence[str]) -> list[str]:
+        """Those conditions of --where whose key is a column of this table."""
+        return [one for one in conditions if self.find(one.partition("=")[0].strip()) is not None]
 
     def find(self, wanted: str) -> int | None:
         """The position of the column that a user means by this name or number, or None."""
@@ -76,17 +93,13 @@ class Table:
         return codes, [self.text(column, row) for row in firsts]
 
 
-def without_rows(name: str, titles: list[str]) -> Table:
-    """A table that has only its header."""
-    return Table(Log([name]), titles, [np.zeros(0) for _ in titles], np.zeros(0, np.int64))
-
-
 def is_text(column: Column) -> bool:
     return column.dtype.kind == "S"
 
 
 def stack(tables: Sequence[Table]) -> Table:
-    """Several tables as one, with their columns matched by name."""
+    """Several tables as one, with their columns matched by name. Empty ones are passed over."""
+    tables = [table for table in tables if len(table)] or tables[:1]
     first = tables[0]
     if len(tables) == 1:
         return first
@@ -182,12 +195,11 @@ def filter_rows(table: Table, conditions: Sequence[str], is_update: bool = False
     A value that no row has is refused. With `is_update`, for a site's later file, a key's column
     may be missing, and one of a key's values is enough.
     """
-    if not conditions:
+    conditions = table.applicable(conditions) if is_update else conditions
+    if not conditions or not len(table):
         return table
     kept = np.ones(len(table), bool)
     for name, values in wanted_values(conditions).items():
-        if is_update and table.find(name) is None:
-            continue
         codes, labels = table.labels(column := table.require(name))
         fits = np.array([_fitting(labels, value) for value in values])
         if not fits.any() or not (is_update or fits.any(axis=1).all()):

@@ -8,7 +8,7 @@ import pandas as pd
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.readings.cells.dates import NO_TIME
 from spancast.readings.cells.stamps import NO_OFFSET
-from spancast.readings.cells.zones import index_of, offset_name, ticks_of, zone_of, zone_with
+from spancast.readings.cells.zones import index_of, offset_name, to_utc, zone_of, zone_with
 from spancast.readings.table.raw import Table
 from spancast.readings.time import steps
 from spancast.readings.time.wall_clock import Times
@@ -32,11 +32,11 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
     """
     if (fixed := zone_of(zone).utcoffset(None)) is not None:
         return wall - int(fixed.total_seconds()) if fixed else wall
-    instants = _instants(wall, zone, "NaT")
+    instants = to_utc(wall, zone, None)
     unclear = np.flatnonzero(instants == NO_TIME)
     if not len(unclear):
         return instants
-    either = [_instants(wall[unclear], zone, np.full(len(unclear), dst)) for dst in (True, False)]
+    either = [to_utc(wall[unclear], zone, first) for first in (True, False)]
     real = either[0] != NO_TIME
     rows, early, late = unclear[real], np.minimum(*either)[real], np.maximum(*either)[real]
     backwards = np.count_nonzero(wall[1:] < wall[:-1]) > np.count_nonzero(wall[1:] > wall[:-1])
@@ -53,13 +53,6 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
             second |= due or len(visit) < len(wall)
         instants[rows[visit]] = np.where(second, late[visit], early[visit])
     return instants
-
-
-def _instants(wall: IntArray, zone: str, ambiguous: "str | BoolArray") -> IntArray:
-    """Times on a zone's clock in UTC, by pandas. `ambiguous` is as in `tz_localize`."""
-    index = pd.DatetimeIndex(wall.view("M8[s]"), copy=False)
-    local = index.tz_localize(zone_of(zone), ambiguous, "NaT")  # type: ignore[arg-type]
-    return ticks_of(local).copy()
 
 
 def _second_by_order(wall: IntArray) -> BoolArray:
@@ -83,7 +76,7 @@ def from_midnight(
     change show which it is.
     """
     known, codes = np.unique(days, return_inverse=True)
-    opening, closing = (_midnights(known + shift, zone) for shift in (0, DAY))
+    opening, closing = (to_utc(known + shift, zone, True, shifts=True) for shift in (0, DAY))
     elapsed: IntArray = opening[codes] + wall - days
     if (closing - opening == DAY).all() or (wall - days >= DAY).any():
         return np.where(elapsed < closing[codes], elapsed, NO_TIME)
@@ -95,13 +88,6 @@ def from_midnight(
     if follows_clock or (counted == "hour" and (by_clock != NO_TIME).all()):
         return by_clock
     return elapsed
-
-
-def _midnights(days: IntArray, zone: str) -> IntArray:
-    """The instants at which these local days begin."""
-    index = pd.DatetimeIndex(days.view("M8[s]"))
-    local = index.tz_localize(zone_of(zone), np.ones(len(days), bool), "shift_forward")
-    return ticks_of(local)
 
 
 _NEAR = 61  # rows that reach an hour, at one a minute

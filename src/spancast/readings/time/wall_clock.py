@@ -103,6 +103,18 @@ def read_times(table: Table, roles: Roles, hints: Hints) -> Times:
     return times
 
 
+def read_every_time(table: Table, at: int, hints: Hints) -> Times:
+    """The times in one column, such as that of issue times. A row without one is refused."""
+    times = read_times(table, Roles(at, {}), hints)
+    if (lost := times.wall == NO_TIME).any():
+        raise table.log.fault(
+            table.places[lost.argmax()],
+            f"{quoted(table.text(at, int(lost.argmax())))} in {quoted(table.names[at])} is not a "
+            "date and time. Write one, as in 2024-03-31 10:00.",
+        )
+    return times
+
+
 def timed_rows(table: Table, roles: Roles, times: Times) -> BoolArray | None:
     """A mask of the rows whose time could be read, or None if all could.
 
