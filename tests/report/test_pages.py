@@ -8,8 +8,9 @@ from generated import town_load, wind_farm
 from scored_tables import issued_hourly
 
 import spancast as sc
-from spancast.charts.band import band_figure
+from spancast.charts.band import past_figure
 from spancast.cli.main import main
+from spancast.history.clock import Clock, moments_of
 from spancast.report.page import Link, Page, Section, Table
 
 LOAD = town_load(60, start="2024-03-01", tz="Europe/Madrid")["load"]
@@ -130,10 +131,26 @@ def test_a_year_of_noisy_five_minute_forecasts_at_every_lead_stays_under_8_mb(tm
 def test_a_band_has_no_area_across_a_gap():
     stamps = pd.date_range("2024-01-01", periods=9, freq="1h").delete([3, 4, 5])
     columns = {"lower": np.zeros(6), "median": np.ones(6), "upper": np.full(6, 2.0)}
-    lower, upper, median, _ = band_figure("", stamps, columns, 0.9, "", None)["data"]
+    columns |= {"time": moments_of(stamps), "actual": np.full(6, np.nan)}
+    lower, upper, median, _ = past_figure("", Clock(None), columns, 0.9, "", None)["data"]
     hours = (lower["x"] - lower["x"][0]) / np.timedelta64(1, "h")
     assert np.trapezoid(upper["y"] - lower["y"], hours) == 2 * 4
     assert np.isnan(median["y"]).any()
+
+
+@pytest.mark.parametrize("step", ["1h", "15min"])
+def test_the_hour_that_the_clocks_repeat_is_drawn_once_after_the_other(step):
+    load = town_load(3, step, "2024-10-26", "Europe/Madrid")["load"]
+    drawn = sc.score((load + 5).rename("forecast").reset_index(), load).figures["band"]
+    (actual,) = (trace for trace in drawn["data"] if trace["name"] == "Actual")
+    assert actual["y"] == pytest.approx(load.to_numpy())
+    assert (np.diff(actual["x"]) >= np.timedelta64(1, "m")).all()
+    shown = load.index.tz_localize(None)
+    twice = shown.duplicated(keep=False)
+    assert (actual["x"] == shown)[~twice].all()
+    assert (pd.DatetimeIndex(actual["x"][twice]).floor("h") == "2024-10-27 02:00").all()
+    (shaded,) = drawn["layout"]["shapes"]
+    assert (shaded["x0"], shaded["x1"]) == ("2024-10-27T02:00:00", "2024-10-27T03:00:00")
 
 
 def test_a_page_without_charts_is_small_and_escaped():

@@ -106,9 +106,10 @@ def test_the_page_gives_the_reserve_for_each_coming_period(tmp_path, horizon, wi
     )
     with chromium() as browser, opened(browser, tmp_path / "report.html", width) as page:
         rows = page.locator("section", has_text="Period by period").locator("tbody tr")
-        shown = [numbers(text)[-3:] for text in rows.all_inner_texts()]
-        np.testing.assert_allclose(shown, table[["up", "down", "net_load"]], atol=0.06)
-        outlook = page.locator(".chart").nth(int(len(table) > 1))
+        shown = [numbers(text)[-4:] for text in rows.all_inner_texts()]
+        table["upper"] = table["net_load"] + table["up"]
+        np.testing.assert_allclose(shown, table[["net_load", "upper", "up", "down"]], atol=0.06)
+        outlook = page.locator(".chart").first
         [band] = (text for label, text in pointed_at(outlook, time).items() if "band" in label)
         edges = first["net_load"] - first["down"], first["net_load"] + first["up"]
         assert numbers(band) == pytest.approx(edges, abs=0.6)

@@ -1,1 +1,1 @@
-"""Figures from plain frames."""
+"""Charts of forecasts, scores and models, as plain dicts in plotly's schema."""

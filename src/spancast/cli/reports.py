@@ -50,6 +50,7 @@ def run_reserve(args: argparse.Namespace) -> None:
     own = ("load", "wind", "solar", "risk", "test_from", "issued", "weather", "models")
     given = {name: getattr(args, name) for name in own} | given_options(args)
     reserve = size_reserve(args.files, **given)
+    reserve.interface = Interface.COMMAND
     reserve.save(args.out)
     print(printable(f"{reserve.verdict}\nSee {table} and {table.with_name('report.html')}."))
     if args.test_from is None and args.issued is None:

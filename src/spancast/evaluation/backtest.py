@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ import pandas as pd
 
 from spancast.arrays import Columns, join
 from spancast.charts.figure import Figure
-from spancast.charts.site import model_figures
 from spancast.errors import InputError
 from spancast.evaluation.decision_scores import DecisionScorer
 from spancast.evaluation.forecast_table import ForecastTable
@@ -28,11 +26,10 @@ from spancast.intake.feeds import measured_columns
 from spancast.notes import Note, collected
 from spancast.options import seconds
 from spancast.readings.prices import Prices
-from spancast.report.explanation import model_sections
+from spancast.report.explanation import model_figures, model_sections
 from spancast.report.page import Page, Section, weather_credits
-from spancast.report.wording import counted, listed, number
-from spancast.storage.tables import write_csv
 from spancast.weather.names import TEMPERATURES, quantity_of
+from spancast.wording import counted, listed, number
 
 _AT_THE_LIMIT = 0.98
 """A forecast whose band reaches this share of the limit was held down by it."""
@@ -72,15 +69,10 @@ class Backtest(Scored):
         """The report."""
         return replace(super().page(), credits=weather_credits(self.model.site.weather_credit))
 
-    def save(self, folder: str | Path) -> None:
-        """Write `forecasts.csv`, `actuals.csv`, `scores.json` and `report.html` into the folder.
-
-        The outcomes have a file of their own, since programs join theirs to `forecasts.csv`.
-        """
+    def _files(self) -> dict[str, pd.DataFrame]:
+        """The outcomes have a file of their own, since programs join theirs to `forecasts.csv`."""
         actuals = self.forecasts[["time", "actual"]].drop_duplicates("time").sort_values("time")
-        write_csv(self.forecasts.drop(columns="actual"), Path(folder) / "forecasts.csv")
-        write_csv(actuals, Path(folder) / "actuals.csv")
-        super().save(folder)
+        return {"forecasts.csv": self.forecasts.drop(columns="actual"), "actuals.csv": actuals}
 
 
 def _doubt_weather(result: Backtest) -> None:

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, IntArray
-from spancast.charts.band import Series, band_figure
+from spancast.arrays import HOUR, IntArray
+from spancast.charts.band import BAND, past_figure
 from spancast.charts.figure import Figure
 from spancast.charts.scores import Scores
 from spancast.evaluation.forecast_table import ForecastTable, last_for_each_period
 from spancast.evaluation.outcomes import Outcomes
-from spancast.report.wording import lead_range
+from spancast.wording import lead_range
 
 # These keep a page under 8 MB. One chart holds up to a year of 5-minute periods.
 _MOST_PERIODS_IN_A_CHART, _MOST_PERIODS_IN_ALL, _MOST_CHARTS = 366 * 288, 220_000, 96
 _MOST_PERIODS_COMPARED = 366 * 96
-_PERIODS_IN_VIEW = 7 * 24
-_FEWEST_DAYS_IN_VIEW = 2
 
 
 def _rows_by_lead(
@@ -48,22 +46,19 @@ def lead_figures(
 
     In a long test the later leads keep only its end, so that the page stays small.
     """
-    period, in_view, figures = outcomes.period, _in_view(outcomes), {}
+    period, figures = outcomes.period, {}
     by_lead = _rows_by_lead(table, outcomes, scores["by_lead"])
     room = _MOST_PERIODS_IN_ALL - min(len(by_lead[0]), _MOST_PERIODS_IN_A_CHART)
     for at, rows in enumerate(by_lead):
         most = min(room // (len(by_lead) - 1) if at else room, _MOST_PERIODS_IN_A_CHART)
         shown = table.take(rows[-most:])
-        columns: Series = {
-            key: shown.rows[key] for key in ("lower", "median", "upper") if key in table.rows
-        }
-        columns["actual"] = outcomes.mean[outcomes.place(shown.rows["time"])]
+        columns = {key: shown.rows[key] for key in ("time", *BAND) if key in table.rows}
+        columns["actual"] = outcomes.of(columns["time"])
         lead = lead_range(shown.leads(period) * period)
         title = f"Forecast and outcome, {lead} ahead"
         if len(rows) > most:
             title += f": the last {most:,} periods"
-        stamps = outcomes.clock.stamps(shown.rows["time"])
-        figures[lead] = band_figure(title, stamps, columns, table.coverage, quantity, unit, in_view)
+        figures[lead] = past_figure(title, outcomes.clock, columns, table.coverage, quantity, unit)
     return figures
 
 
@@ -77,13 +72,7 @@ def both_figure(
     """Draw two forecasters' medians over the outcomes: each period's last pair of forecasts."""
     rows = last_for_each_period(pair[0].rows["time"])[-_MOST_PERIODS_COMPARED:]
     ours, theirs = (table.take(rows).rows for table in pair)
-    columns = {"median": ours["median"], "other": theirs["median"]}
+    columns = {"time": ours["time"], "median": ours["median"], "other": theirs["median"]}
     columns["actual"] = outcomes.of(ours["time"])
-    stamps, title = outcomes.clock.stamps(ours["time"]), "Both forecasts and the outcome"
-    labels = {"median": names[0], "other": names[1]}
-    return band_figure(title, stamps, columns, None, quantity, unit, _in_view(outcomes), labels)
-
-
-def _in_view(outcomes: Outcomes) -> int:
-    """How many periods a chart shows when it opens."""
-    return max(_PERIODS_IN_VIEW, _FEWEST_DAYS_IN_VIEW * DAY // outcomes.period)
+    title, labels = "Both forecasts and the outcome", {"median": names[0], "other": names[1]}
+    return past_figure(title, outcomes.clock, columns, None, quantity, unit, labels)

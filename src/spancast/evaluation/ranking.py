@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from spancast.errors import Interface
-from spancast.evaluation.scored import write_json
-from spancast.notes import Note, spelled_all
+from spancast.charts.figure import Figure
+from spancast.charts.scores import ranking_figure
+from spancast.evaluation.scored import Result
+from spancast.notes import Note
 from spancast.readings.table.frames import as_pandas
-from spancast.report.page import Page, notebook_html
-from spancast.report.ranking import ranking_page, ranking_table, ranking_verdict
-from spancast.report.text import table_text
+from spancast.report.page import Page, Table
+from spancast.report.ranking import ranking_sections, ranking_table, ranking_verdict
 from spancast.report.verdict import band_claim, best_baseline
-from spancast.storage.tables import write_csv
 
 _MOST_SITES_PRINTED = 20
 
@@ -36,10 +34,9 @@ def _standing(scores: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(repr=False)
-class FleetBacktest:
+class FleetBacktest(Result):
     """What `backtest` returns for many sites: `forecasts`, `ranking`, `verdict` and `scores`."""
 
-    title: str
     id_column: str
     forecasts: Any
     """Every site's forecasts with their `actual`, in one frame that begins with the id."""
@@ -47,8 +44,6 @@ class FleetBacktest:
     """Each site's scores, as a backtest of it alone gives them."""
     failures: dict[str, Note] = field(default_factory=dict)
     """The cause for each site that could not be tested."""
-    interface: Interface = Interface.PYTHON
-    """How the verdict and the files name options."""
 
     @cached_property
     def _ranked(self) -> list[dict[str, Any]]:
@@ -81,29 +76,21 @@ class FleetBacktest:
         return {"ranking": self._ranked, "notes": notes, "sites": self.site_scores}
 
     def _sentences(self) -> list[str]:
-        sentences = ranking_verdict(self._ranked, self.site_scores, self.failures)
-        return spelled_all(sentences, self.interface)
+        return ranking_verdict(self._ranked, self.site_scores, self.failures)
 
-    @property
-    def verdict(self) -> str:
-        """How the sites did, in plain words."""
-        return "\n".join(self._sentences())
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """The report's chart of each site's skill and coverage, if several have both."""
+        rated = [row for row in self._ranked if row["skill"] is not None and row["band"]]
+        return {"ranking": ranking_figure(rated)} if rated[1:] else {}
 
     def page(self) -> Page:
         """The report."""
-        return ranking_page(self.title, self._sentences(), self._ranked, self.notes, self.interface)
+        sections = ranking_sections(self._ranked, self.figures, self.notes, self.interface)
+        return Page(self.title, self._sentences(), sections)
 
-    def save(self, folder: str | Path) -> None:
-        """Write `forecasts.csv`, `ranking.csv`, `scores.json` and `report.html` into the folder."""
-        write_csv(as_pandas(self.forecasts), Path(folder) / "forecasts.csv")
-        write_csv(self.ranking, Path(folder) / "ranking.csv")
-        write_json(self.scores, Path(folder) / "scores.json")
-        self.page().write(Path(folder) / "report.html")
+    def _files(self) -> dict[str, pd.DataFrame]:
+        return {"forecasts.csv": as_pandas(self.forecasts), "ranking.csv": self.ranking}
 
-    def __repr__(self) -> str:
-        table = table_text(ranking_table(self._ranked[:_MOST_SITES_PRINTED]))
-        return f"{self.title}\n{self.verdict}\n\n{table}"
-
-    def _repr_html_(self) -> str:
-        table = ranking_table(self._ranked[:_MOST_SITES_PRINTED])
-        return notebook_html(self.title, self._sentences(), table)
+    def _summary(self) -> Table:
+        return ranking_table(self._ranked[:_MOST_SITES_PRINTED])

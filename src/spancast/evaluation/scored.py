@@ -1,27 +1,30 @@
 """The result of scoring: forecasts beside what happened, with their scores, charts and report."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import orjson
+import pandas as pd
 
 from spancast.charts.figure import Figure, to_plotly
-from spancast.charts.scores import event_figures, score_figures
+from spancast.charts.scores import score_figures
 from spancast.errors import InputError, Interface
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.lead_charts import both_figure, lead_figures
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scores import all_scores
 from spancast.notes import Note, distinct, spelled_all
-from spancast.report.page import Page, Section, notebook_html
+from spancast.report.page import Page, Section, Table, notebook_html
 from spancast.report.sections import scores_page
 from spancast.report.tables import summary
 from spancast.report.text import table_text
 from spancast.report.verdict import flagged_notes, verdict
 from spancast.storage.atomic import replacing
+from spancast.storage.tables import write_csv
 
 
 def _strict(value: Any) -> Any:
@@ -44,13 +47,6 @@ def write_json(scores: dict[str, Any], path: str | Path) -> None:
         file.write(json_text(scores).encode())
 
 
-def chosen_plot(figures: dict[str, Figure], name: str) -> Any:
-    """One of a report's charts as a plotly figure, or an error that lists them."""
-    if name not in figures:
-        raise InputError(f'There is no chart "{name}". Choose from: {", ".join(figures)}.')
-    return to_plotly(figures[name])
-
-
 def name_of(source: Any) -> str | None:
     """The name of a file, or of the first of a list, for a title. None for a frame or a URL."""
     first = source[0] if isinstance(source, list | tuple) and source else source
@@ -58,10 +54,70 @@ def name_of(source: Any) -> str | None:
 
 
 @dataclass(repr=False)
-class Scored:
-    """What `score` returns. It has the `verdict`, `scores` and `notes`, and `plot` and `save`."""
+class Result(ABC):
+    """What a backtest, a scoring and a reserve have in common: a verdict, scores and a report."""
 
     title: str
+    interface: Interface = field(default=Interface.PYTHON, kw_only=True)
+    """How the verdict and the files name options."""
+
+    @property
+    @abstractmethod
+    def scores(self) -> dict[str, Any]:
+        """What `scores.json` holds."""
+
+    @abstractmethod
+    def page(self) -> Page:
+        """The report."""
+
+    @abstractmethod
+    def _sentences(self) -> list[str]:
+        """The lines of the verdict."""
+
+    def _summary(self) -> Table | None:
+        """The table that a prompt or a notebook shows under the verdict."""
+        return None
+
+    def _files(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes, by their files' names."""
+        return {}
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """The report's charts by name, as plain dicts."""
+        return {}
+
+    @property
+    def verdict(self) -> str:
+        """The result in plain words: a headline, the evidence and any notes, a line for each."""
+        return "\n".join(self._sentences())
+
+    def plot(self, name: str | None = None) -> Any:
+        """One of `figures`, by default the first, as a plotly figure."""
+        name, names = name or next(iter(self.figures), ""), ", ".join(self.figures)
+        if name not in self.figures:
+            raise InputError(f'There is no chart "{name}". Choose from: {names}.')
+        return to_plotly(self.figures[name])
+
+    def save(self, folder: str | Path) -> None:
+        """Write `scores.json`, `report.html` and any tables of forecasts into the folder."""
+        for name, frame in self._files().items():
+            write_csv(frame, Path(folder) / name)
+        write_json(self.scores, Path(folder) / "scores.json")
+        replace(self.page(), interface=self.interface).write(Path(folder) / "report.html")
+
+    def __repr__(self) -> str:
+        table = self._summary()
+        return f"{self.title}\n{self.verdict}" + (f"\n\n{table_text(table)}" if table else "")
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.title, self._sentences(), self._summary())
+
+
+@dataclass(repr=False)
+class Scored(Result):
+    """What `score` returns. It has the `verdict`, `scores` and `notes`, and `plot` and `save`."""
+
     quantity: str
     """What the axes call the readings."""
     unit: str | None
@@ -76,8 +132,6 @@ class Scored:
     """Notes that were raised as warnings on the way, so that only the files repeat them."""
     pair: tuple[ForecastTable, ForecastTable] | None = None
     """The two tables that were compared, row against row."""
-    interface: Interface = Interface.PYTHON
-    """How the verdict and the files name options."""
 
     @cached_property
     def _measured(self) -> dict[str, Any]:
@@ -105,11 +159,6 @@ class Scored:
         lines = spelled_all(sentences, self.interface)
         return [f"T{line[1:]}" if line.startswith("the ") else line for line in lines]
 
-    @property
-    def verdict(self) -> str:
-        """The scores in plain words: a headline, the evidence and the notes, a line for each."""
-        return "\n".join(self._sentences())
-
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """The report's charts by name, as plain dicts."""
@@ -118,15 +167,11 @@ class Scored:
         if self.pair:
             names = [self.more["against"][side]["name"] for side in ("ours", "theirs")]
             figures["both"] = both_figure(self.pair, names, self.outcomes, self.quantity, self.unit)
-        return figures | score_figures(self.scores) | event_figures(self.scores)
+        return figures | score_figures(self.scores)
 
     @cached_property
     def _by_lead(self) -> dict[str, Figure]:
         return lead_figures(self.table, self.outcomes, self.scores, self.quantity, self.unit)
-
-    def plot(self, name: str = "band") -> Any:
-        """One of `figures`, as a plotly figure."""
-        return chosen_plot(self.figures, name)
 
     def _more_sections(self) -> list[Section]:
         return []
@@ -134,16 +179,7 @@ class Scored:
     def page(self) -> Page:
         """The report."""
         more = self._more_sections()
-        page = scores_page(self.title, self.scores, self.notes, self._by_lead, self.figures, more)
-        return replace(page, interface=self.interface)
+        return scores_page(self.title, self.scores, self.notes, self._by_lead, self.figures, more)
 
-    def save(self, folder: str | Path) -> None:
-        """Write `scores.json` and `report.html` into the folder."""
-        write_json(self.scores, Path(folder) / "scores.json")
-        self.page().write(Path(folder) / "report.html")
-
-    def __repr__(self) -> str:
-        return f"{self.title}\n{self.verdict}\n\n{table_text(summary(self.scores))}"
-
-    def _repr_html_(self) -> str:
-        return notebook_html(self.title, self._sentences(), summary(self.scores))
+    def _summary(self) -> Table:
+        return summary(self.scores)

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
-from spancast.arrays import DAY, HOUR, Columns, FloatArray, select
-from spancast.charts.band import band_name
+from spancast.arrays import DAY, HOUR, FloatArray, select
 from spancast.charts.scores import BASELINE_NAMES
 from spancast.evaluation.recent_scores import (
     FEWEST_DAYS_TO_JUDGE,
@@ -16,17 +13,15 @@ from spancast.evaluation.recent_scores import (
     recent_scores,
 )
 from spancast.forecasting.decide import short_and_long
-from spancast.forecasting.forecast import Forecast, source_labels
+from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, distinct
 from spancast.options import ForecastOptions
-from spancast.quality.flags import Flag
 from spancast.report.forecast_page import ForecastView, forecast_page
 from spancast.report.page import Link, Page, weather_credits
-from spancast.report.wording import FULL_DATE, counted, local_time, percent
+from spancast.wording import FULL_DATE, band_name, counted, percent
 
-_FEWEST_DAYS_SHOWN, _MOST_DAYS_SHOWN = 2, 7
-_MOST_COLUMNS_DRAWN = 24
+_MOST_COLUMNS_DRAWN, _EARLIER_SHOWN = 24, 7 * DAY
 _FALLBACKS = ("climatology", "recent weeks (no weather)")
 """The sources that stand in for a model. So do the readings alone, at a site that has weather."""
 _BRIEF = (
@@ -35,23 +30,13 @@ _BRIEF = (
 )
 
 
-def _readings(forecast: Forecast) -> Columns:
-    """The outcomes that the chart shows before the issue: three horizons, or 2 to 7 days."""
-    history, times = forecast.made.history, forecast.rows["time"]
-    known_until = int(forecast.made.issues.known_until[0])
-    length = 3 * len(times) * history.period
-    days = min(max(length // DAY, _FEWEST_DAYS_SHOWN), _MOST_DAYS_SHOWN)
-    starts = np.arange(known_until - days * DAY, known_until, history.period)
-    return {"time": starts, "actual": history.periods(starts, worst=Flag.CAPPED).mean}
-
-
 def _basis(forecast: Forecast) -> list[str]:
     """Say which model answered, when the readings ended, and which weather run it used."""
     made = forecast.made
     sources = [forecast.sources[code] for code in dict.fromkeys(forecast.rows["source"].tolist())]
     sentences = [f"Made from: {', then '.join(sources)}."]
     if (latest := int(made.issues.latest[0])) > made.history.start:
-        ended = local_time(made.history.clock, latest, FULL_DATE)
+        ended = made.history.clock.written(latest, FULL_DATE)
         sentences.append(f"The last sound reading ended on {ended}.")
     if (run := forecast.weather_run) is not None:
         age = (made.issues.issued[0] - run.timestamp()) / HOUR
@@ -122,31 +107,25 @@ def site_page(
             reader's clock, the page says that the site is late.
     """
     forecast = model.predict() if forecast is None else forecast
-    options, history, readings = model.options, forecast.made.history, _readings(forecast)
+    options, history, rows = model.options, forecast.made.history, forecast.rows
     if recent is None and not brief:
         record, known_until = model.site.settled, int(forecast.made.issues.known_until[0])
         record = record and select(record, record["time"] >= known_until - RECENT_DAYS * DAY)
         recent = recent_scores(history, options, record)
-    rows = forecast.rows
-    made_by = source_labels(forecast.sources)[rows["source"], rows["stale"].astype(int)].tolist()
-    fallbacks = {*_FALLBACKS, *(["readings"] if history.ahead_names else [])}
-    is_fallback = np.isin(made_by, list(fallbacks)) | rows["stale"].astype(bool)
     view = ForecastView(
         name or model.site.series_name,
         options.site_kind.quantity,
         forecast.unit,
-        history.clock,
-        history.period,
+        history,
         options,
-        forecast.rows,
-        readings,
+        rows,
+        forecast.sources,
+        [*_FALLBACKS, *(["readings"] if history.ahead_names else [])],
         notes=distinct(forecast.notes, notes),
         basis=[*_basis(forecast), *([_BRIEF] if brief else [])],
         held=recent.coverage if recent and recent.days >= FEWEST_DAYS_TO_JUDGE else None,
         track_record=track_record_sentences(recent, options) if recent else (),
         links=links,
-        made_by=made_by,
-        is_fallback=is_fallback.tolist(),
         costs=short_and_long(history, options, rows["time"], rows["issued"])
         if "bid" in rows
         else None,
@@ -157,7 +136,7 @@ def site_page(
         has_peaks = options.thresholds or not options.site_kind.generates
         view = replace(
             view,
-            earlier=model.site.forecasts_since(int(readings["time"][0])),
+            earlier=model.site.forecasts_since(int(rows["issued"][0]) - _EARLIER_SHOWN),
             explanation=model.site.explanation_of(forecast),
             weather=_weather(model, forecast),
             daily_peaks=forecast.peak_rows if has_peaks else {},

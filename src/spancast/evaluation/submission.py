@@ -18,7 +18,7 @@ from spancast.readings.cells import names
 from spancast.readings.cells.units import power_factor
 from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
 from spancast.readings.forecast_tables import read_forecast_table
-from spancast.report.wording import length_of_time
+from spancast.wording import length_of_time
 
 _LONGEST_LEAD = 366 * DAY
 _MOST_CONFLICTS, _CONFLICTS_BY_THE_CLOCK = 0.01, 12

@@ -12,7 +12,7 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray, join, select
 from spancast.errors import InputError
 from spancast.evaluation.recent_scores import RECENT_DAYS, recent_scores
-from spancast.fleet.group_page import group_page, reserve_columns
+from spancast.fleet.group_page import group_page
 from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
 from spancast.fleet.outcome import Outcome, attempt, fail
 from spancast.fleet.plan import Portfolio, Role
@@ -33,6 +33,7 @@ from spancast.operation.folder import (
 )
 from spancast.operation.status import Outlook, Status, weather_run_of
 from spancast.operation.update import commit, csv_bytes, current, folder_html, keep_issued, opened
+from spancast.portfolio.reserve_scores import reserve_rows
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import SOURCES
 from spancast.storage.locks import locked
@@ -201,7 +202,8 @@ def _publish_group(
     total, folder = issue.total(name, paths), SiteFolder.named(out, name)
     one, rows, status = total.sum, total.rows, total.status
     with locked(folder.model):
-        record = _recorded(folder, one, rows, reserve_columns(issue, total))
+        reserve = reserve_rows(issue.forecast, one, rows) if one.group.risk else {}
+        record = _recorded(folder, one, rows, reserve)
         actual = total.history.periods(record["time"]).mean
         settled = select(record | {"actual": actual}, ~np.isnan(actual))
         recent = recent_scores(total.history, one.options, settled)

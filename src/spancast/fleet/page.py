@@ -15,7 +15,7 @@ from spancast.operation.folder import folder_name
 from spancast.operation.health import CHECKED_DAYS
 from spancast.operation.status import Outlook, Overload
 from spancast.report.page import Link, Page, Section, Table, weather_credits
-from spancast.report.wording import UNKNOWN, percent
+from spancast.wording import UNKNOWN, percent
 
 _MOST_WORDS_OF_STATE = 60
 _SEARCHABLE_FROM_ROWS = 21

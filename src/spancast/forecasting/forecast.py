@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from spancast.arrays import DAY, Columns, FloatArray
+from spancast.arrays import Columns, FloatArray
 from spancast.errors import InputError
 from spancast.forecasting import display
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
@@ -20,7 +20,6 @@ from spancast.history.clock import Clock
 from spancast.history.vintages import ALWAYS, Feed, runs_at
 from spancast.notes import Note
 from spancast.options.records import MAX_PATH_PERIODS
-from spancast.quality.flags import Flag
 
 
 def source_labels(sources: Sequence[str]) -> NDArray[np.object_]:
@@ -118,22 +117,14 @@ class Forecast:
 
     def plot(self) -> Any:
         """The band, after the readings that led up to it, as a plotly figure."""
-        from spancast.charts.band import band_figure
+        from spancast.charts.band import outlook_figure
         from spancast.charts.figure import to_plotly
 
-        history, times = self.made.history, self.rows["time"]
-        known_until = int(self.made.issues.known_until[0])
-        first = known_until - min(max(2 * len(times) * history.period, DAY), 7 * DAY)
-        starts = np.arange(first, times[-1] + 1, history.period)
-        actual = history.periods(starts, worst=Flag.CAPPED).mean
-        columns = {"actual": np.where(starts < known_until, actual, np.nan)}
-        for name in self.rows.keys() & {"lower", "median", "upper", "range_lower", "range_upper"}:
-            columns[name] = np.full(len(starts), np.nan)
-            columns[name][-len(times) :] = self.rows[name]
-        title, options = f"Forecast issued {self.issued:%Y-%m-%d %H:%M}", self.made.options
+        history, options = self.made.history, self.made.options
         quantity = options.site_kind.quantity
-        stamps = history.clock.stamps(starts)
-        return to_plotly(band_figure(title, stamps, columns, options.coverage, quantity, self.unit))
+        drawn = outlook_figure(self.rows, {}, history, options, quantity, self.unit)
+        drawn["layout"]["title"]["text"] = f"Forecast issued {self.issued:%Y-%m-%d %H:%M}"
+        return to_plotly(drawn)
 
     def __repr__(self) -> str:
         return display.forecast_text(self._heading(), self.to_frame())

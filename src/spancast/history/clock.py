@@ -9,6 +9,7 @@ import pandas as pd
 
 from spancast.arrays import DAY, MINUTE, IntArray
 from spancast.readings.cells.zones import zone_of
+from spancast.wording import time_text
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _ERA = 2**25  # about a year: offsets are tabled for the eras in use
@@ -69,6 +70,10 @@ class Clock:
         plain = pd.DatetimeIndex(moments.astype("datetime64[s]"))
         return plain if self.zone is None else plain.tz_localize("UTC").tz_convert(self.tzinfo)
 
+    def written(self, moment: int, pattern: str = "%a %H:%M") -> str:
+        """A moment as the local clock showed it, for a person. `pattern` is that of `strftime`."""
+        return time_text(dt.datetime.fromtimestamp(int(moment), self.tzinfo or dt.UTC), pattern)
+
     def text(self, moment: int, timespec: str = "minutes") -> str:
         """A moment in ISO 8601, with its offset unless the clock is plain."""
         stamp = _EPOCH + dt.timedelta(seconds=int(moment))
@@ -80,3 +85,9 @@ class Clock:
 def moments_of(stamps: "pd.Index | pd.Series") -> IntArray:
     """Stamps as seconds since 1970: UTC if they have a zone, and otherwise as they stand."""
     return stamps.to_numpy("datetime64[s]").view(np.int64)
+
+
+def moment_in(text: str) -> int:
+    """The moment that `Clock.text` wrote."""
+    stamp = dt.datetime.fromisoformat(text)
+    return int(stamp.replace(tzinfo=stamp.tzinfo or dt.UTC).timestamp())

@@ -6,9 +6,10 @@ forecasts do, and a group can be changed at any time.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.calibration.distribution import GRID
@@ -85,6 +86,14 @@ class PortfolioForecast:
     @property
     def cells(self) -> BoolArray:
         return cells_of(self.issues[0])
+
+    def by_row(self, by_issue: NDArray[Any]) -> NDArray[Any]:
+        """Repeat each issue's value for every row that it has in a forecast table."""
+        return np.repeat(by_issue, self.issues["count"][0])
+
+    def quantiles_of(self, series: IntArray) -> FloatArray:
+        """(series, rows, GRID) The quantiles of some series, for each row of a forecast table."""
+        return np.asarray(self.issues["quantiles"][series, :, self.lead_in :][:, self.cells])
 
     def sites_of(self, one: Sum) -> IntArray:
         """The series numbers of a group's sites at every level, and of its own meter."""

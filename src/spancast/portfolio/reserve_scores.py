@@ -7,12 +7,15 @@ import numpy as np
 from spancast.arrays import HOUR, Columns, FloatArray, IntArray, places_of, select
 from spancast.calibration.distribution import on_grid_at
 from spancast.calibration.knots import NORMAL
+from spancast.evaluation.forecast_table import last_for_each_period
+from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.portfolio.forecast import PortfolioForecast
 from spancast.portfolio.structure import Sum
 from spancast.portfolio.tables import rounded
 
 _SIGNS = {"up": 1, "down": -1}
+_MOST_SHORTFALLS_LISTED = 10
 
 
 def fixed_reserve(need: FloatArray, shortfalls: int) -> float:
@@ -21,23 +24,48 @@ def fixed_reserve(need: FloatArray, shortfalls: int) -> float:
     return max(float(np.partition(need, place)[place]), 0)
 
 
-def reserve_rows(portfolio: PortfolioForecast, one: Sum, rows: Columns, risk: float) -> Columns:
-    """The reserve's table, from a group's table with `up` and `down`.
+def reserve_rows(
+    portfolio: PortfolioForecast, one: Sum, rows: Columns, around_sites: bool = False
+) -> Columns:
+    """What is kept of a group's table, `rows`, so that its reserve can be judged later.
 
-    `net_load` is the sum of the sites' medians, and `up` and `down` are measured from it.
-    `added_up` and `added_down` are what adding the sites' own bounds would have held. Those bounds
-    are each site's quantiles at `risk` and 1 - `risk`.
+    `net_load` is the group's median or, with `around_sites`, the sum of its sites' medians. `up`
+    and `down` are the reserve around it. `added_up` and `added_down` are what adding the sites' own
+    bounds at the group's risk would have held.
     """
-    weights, edge = one.options.site_kind.sign * one.weights, NORMAL.inv_cdf(1 - risk)
-    quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
-    values = weights[:, None, None] * on_grid_at(quantiles, np.array([-edge, 0, edge]))
-    low, middle, high = np.sort(values).sum(axis=0).T
-    size = np.repeat(portfolio.size_of(one), portfolio.cells.sum(axis=1))
-    above = one.options.site_kind.sign * rows["median"] - middle
-    held = {"up": np.maximum(rows["up"] + above, 0), "down": np.maximum(rows["down"] - above, 0)}
-    found = {name: rounded(column, size) for name, column in ({"net_load": middle} | held).items()}
-    stamps = {name: rows[name] for name in ("issued", "time")}
-    return stamps | found | {"added_up": high - middle, "added_down": middle - low}
+    sign, edge = one.options.site_kind.sign, NORMAL.inv_cdf(1 - (one.group.risk or 0))
+    own = on_grid_at(portfolio.quantiles_of(one.parts), np.array([-edge, 0, edge]))
+    low, middle, high = np.sort(sign * one.weights[:, None, None] * own).sum(axis=0).T
+    size, median = portfolio.by_row(portfolio.size_of(one)), sign * rows["median"]
+    centre = rounded(middle, size) if around_sites else median
+    return {
+        "issued": rows["issued"],
+        "time": rows["time"],
+        "net_load": centre,
+        "up": rounded(np.maximum(median + rows["up"] - centre, 0), size),
+        "down": rounded(np.maximum(centre - median + rows["down"], 0), size),
+        "added_up": high - centre,
+        "added_down": centre - low,
+    }
+
+
+def last_issues(rows: Columns) -> Columns:
+    """Each period's last row, in order of time."""
+    latest = last_for_each_period(rows["time"])
+    return {name: column[latest] for name, column in rows.items()}
+
+
+def _largest_shortfalls(rows: Columns, clock: Clock) -> list[dict[str, Any]]:
+    """The periods that went furthest beyond the last reserve that was sized for them."""
+    rows = last_issues(rows)
+    needs = rows["actual"] - rows["net_load"]
+    held = np.where(needs > 0, rows["up"], rows["down"])
+    return [
+        {"time": clock.text(rows["time"][at]), "way": "up" if needs[at] > 0 else "down"}
+        | {"needed": float(abs(needs[at])), "held": float(held[at])}
+        for at in np.argsort(held - np.abs(needs))[:_MOST_SHORTFALLS_LISTED]
+        if abs(needs[at]) > held[at]
+    ]
 
 
 def _means(measures: dict[str, Columns], rows: IntArray | slice) -> dict[str, Any]:
@@ -51,14 +79,21 @@ def _means(measures: dict[str, Columns], rows: IntArray | slice) -> dict[str, An
     return {"count": count, "saving": 1 - held / fixed if fixed else None} | found
 
 
-def reserve_scores(rows: Columns, history: History) -> dict[str, Any]:
-    """Score the reserve on the rows that have an outcome: overall, by lead and by month.
+def with_outcomes(rows: Columns, one: Sum, history: History) -> Columns:
+    """Those of a reserve's rows whose period has been read, with the net load as `actual`."""
+    actual = one.options.site_kind.sign * history.periods(rows["time"]).mean
+    return select(rows | {"actual": actual}, ~np.isnan(actual))
+
+
+def reserve_scores(rows: Columns, one: Sum, history: History) -> dict[str, Any]:
+    """Score a group's reserve on the rows that have an outcome: overall, by lead and by month.
 
     It is compared with a fixed reserve for each lead, chosen in hindsight to fall short as often.
     """
-    rows = select(rows, ~np.isnan(rows["actual"]))
+    rows = with_outcomes(rows, one, history)
+    found = {"risk": one.group.risk, "unit": one.unit, "zone": history.clock.zone}
     if not len(times := rows["time"]):
-        return {"count": 0}
+        return found | {"count": 0, "shortfalls": []}
     leads = places_of(1 - (rows["issued"] - times) // history.period).items()
     measures: dict[str, Columns] = {}
     for way, sign in _SIGNS.items():
@@ -76,7 +111,7 @@ def reserve_scores(rows: Columns, history: History) -> dict[str, Any]:
             "added_bounds_shortfall_rate": need > rows[f"added_{way}"],
         }
     months = history.clock.local(times).astype("datetime64[s]").astype("datetime64[M]")
-    return {
+    return found | {
         "from": history.clock.text(times.min()),
         "until": history.clock.text(times.max() + history.period),
         **_means(measures, slice(None)),
@@ -88,4 +123,5 @@ def reserve_scores(rows: Columns, history: History) -> dict[str, Any]:
             {"month": str(np.datetime64(month, "M"))} | _means(measures, own)
             for month, own in places_of(months.astype(np.int64)).items()
         ],
+        "shortfalls": _largest_shortfalls(rows, history.clock),
     }

@@ -158,7 +158,7 @@ class GroupBacktest:
         if self._bids:
             self._bids.add(portfolio, rows)
         if one.group.risk:
-            self._reserves.append(reserve_rows(portfolio, one, rows, one.group.risk))
+            self._reserves.append(reserve_rows(portfolio, one, rows))
 
     def scored(self, prices: Any = None) -> Scored:
         """The whole table beside its outcomes, with the scores of all that the group asked for.
@@ -176,8 +176,6 @@ class GroupBacktest:
         others = {"sum_of_bids": np.concatenate(self._bids.summed_bids)} if self._bids else {}
         more |= market_scores(table, outcomes, one.options, market, one.unit, others)
         if reserves := join(self._reserves):
-            actual = one.options.site_kind.sign * outcomes.mean_at(outcomes.place(rows["time"]))
-            found = reserve_scores(reserves | {"actual": actual}, outcomes.history)
-            more["reserve"] = {"risk": one.group.risk} | found
+            more["reserve"] = reserve_scores(reserves, one, outcomes.history)
         name = one.group.name
         return Scored(f"Backtest of {name}", name, one.unit, table, outcomes, more)

@@ -127,9 +127,8 @@ def group_rows(
         columns["gap"] = rounded(portfolio.issues["mean"][one.parts[-1]], size)
 
     cells, sites = portfolio.cells, portfolio.sites_of(one)
-    by_issue = {"issued": portfolio.issued, "stale": portfolio.issues["stale"][sites].any(axis=0)}
-    issued, stale = (np.repeat(column, cells.sum(axis=1)) for column in by_issue.values())
-    rows: Columns = {"issued": issued, "time": portfolio.targets[cells]}
+    stale = portfolio.by_row(portfolio.issues["stale"][sites].max(axis=0))
+    rows: Columns = {"issued": portfolio.by_row(portfolio.issued), "time": portfolio.targets[cells]}
     rows |= {name: column[cells] for name, column in columns.items()}
     lacks_weather = portfolio.issues["lacks_weather"][sites][:, cells].any(axis=0)
     return rows | {"source": np.where(one.is_partial, 2, lacks_weather.astype(int)), "stale": stale}
@@ -203,6 +202,6 @@ def _chances(quantiles: FloatArray, options: ForecastOptions) -> Columns:
 
 def summed_width(portfolio: PortfolioForecast, one: Sum) -> float:
     """The width of the sites' own bands, added up over the sites and the periods."""
-    quantiles = portfolio.issues["quantiles"][one.parts, :, portfolio.lead_in :][:, portfolio.cells]
-    edges = on_grid_at(quantiles, band_score(one.options.coverage) * np.array([-1, 1]))
+    scores = band_score(one.options.coverage) * np.array([-1, 1])
+    edges = on_grid_at(portfolio.quantiles_of(one.parts), scores)
     return float(np.abs(one.weights) @ np.diff(edges).sum(axis=(1, 2)))

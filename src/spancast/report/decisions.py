@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from spancast.charts.figure import Figure, with_unit
+from spancast.charts.figure import Figure
 from spancast.charts.scores import SIDES, WAYS, Scores
 from spancast.report.page import Block, Section, Table
 from spancast.report.settlement import settlement_section, settlement_sentences
-from spancast.report.wording import counted, exact, number, p_value, percent
+from spancast.wording import (
+    counted,
+    exact,
+    number,
+    p_value,
+    percent,
+    with_unit,
+)
 
 _BRIER = "The Brier score is the mean squared error of a chance: lower is better."
 _WARNING_CHANCE = 0.5

@@ -1,51 +1,73 @@
 """A model's explanation on a page: the parts of a forecast, its experts, inputs and rules."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from spancast.charts.figure import Figure, decimals_for, largest_of, with_unit
-from spancast.charts.site import parts_figure, split_figure
-from spancast.history.clock import Clock
-from spancast.report.page import Block, Section, Table, Term
-from spancast.report.wording import percent
+from spancast.arrays import FloatArray, grouped
+from spancast.charts.figure import (
+    PERCENT,
+    RED,
+    Figure,
+    bars,
+    decimals_for,
+    dots,
+    figure,
+    line,
+    time_figure,
+    time_lines,
+    wall_clock,
+)
+from spancast.history.clock import Clock, moment_in
+from spancast.report.page import Block, Cell, Section, Table, Term
+from spancast.wording import percent, with_unit
 
-_MOST_PARTS_LISTED = 14
+_MOST_PARTS_LISTED, _MOST_PARTS_DRAWN = 14, 5
+
+
+def _largest(parts: dict[str, FloatArray], count: int) -> dict[str, FloatArray]:
+    """So many of the largest parts, by size, and then the sum of the rest."""
+    names = sorted(parts, key=lambda name: -np.abs(parts[name]).sum())
+    rest = [parts[name] for name in names[count:]]
+    summed = {"smaller parts": np.sum(rest, axis=0)} if rest else {}
+    return {name: parts[name] for name in names[:count]} | summed
 
 
 def parts_blocks(facts: dict[str, Any], clock: Clock, unit: str | None) -> list[Block]:
     """A chart and a table of the additive terms of the median, such as the effect of temperature.
 
-    `facts` are those of an explanation, whose first part is the forecast's starting point. The
-    others are listed by size, and the smallest are summed. Net load also gets a chart of demand and
-    generation.
+    `facts` are those of an explanation. Its first part is the forecast's starting point, which
+    would dwarf the others and so is not drawn. Net load also gets a chart of demand and generation.
     """
     if "parts" not in facts:
         return []
     parts = {name: np.array(part) for name, part in facts["parts"].items()}
-    x = np.array([time[:16] for time in facts["times"]], "datetime64[s]")
-    median, zone = np.array(facts["median"]), clock.zone
-    peak, decimals = int(median.argmax()), decimals_for(largest_of([median]))
+    start = parts.pop(base := next(iter(parts)))
+    times, median = np.array(list(map(moment_in, facts["times"]))), np.array(facts["median"])
+    peak, decimals = int(median.argmax()), decimals_for(median)
 
     meanings = facts["meanings"] | {"smaller parts": "The sum of those that are not listed"}
-    base, *others = parts
-    others.sort(key=lambda name: -np.abs(parts[name]).sum())
-    listed = {name: parts[name] for name in (base, *others[:_MOST_PARTS_LISTED])}
-    if rest := others[_MOST_PARTS_LISTED:]:
-        listed["smaller parts"] = np.sum([parts[name] for name in rest], axis=0)
-    rows: list[list[str | Term]] = []
+    listed = {base: start} | _largest(parts, _MOST_PARTS_LISTED)
+    rows: list[list[Cell]] = []
     for at, (name, part) in enumerate([*listed.items(), ("the median", median)]):
         sign = "+" if 0 < at < len(listed) else ""
         label = Term(name, meanings[name]) if name in meanings else name
         rows.append([label, *(f"{one:{sign}z,.{decimals}f}" for one in (part[peak], part.mean()))])
-    header = ["Part", f"At the peak, {x[peak].item():%a %H:%M}", "On average"]
-    split = {name: np.array(part) for name, part in facts.get("behind_the_meter", {}).items()}
-    return [
-        "The parts add up to the forecast's median.",
-        *([parts_figure(x, parts, zone, unit)] if others and len(x) > 1 else []),
-        Table([header[0], *(with_unit(name, unit) for name in header[1:])], rows),
-        *([split_figure(x, median, split, zone, unit)] if split and len(x) > 1 else []),
-    ]
+    header = f"At the peak, {clock.written(times[peak])}", "On average"
+    table = Table(["Part", *(with_unit(name, unit) for name in header)], rows)
+
+    changes = split = None
+    if parts and len(times) > 1:
+        x, drawn = wall_clock(clock, times), _largest(parts, _MOST_PARTS_DRAWN)
+        traces = [bars(name, x, drawn[name], style) for style, name in enumerate(drawn)]
+        title = f"Changes from the starting point: {base}"
+        changes = time_figure(title, traces, clock, times, "Change", unit, decimals)
+    if (behind := facts.get("behind_the_meter")) and len(times) > 1:
+        series = {"Net load": median} | {name.capitalize(): behind[name] for name in behind}
+        title = "Demand and generation behind the meter, as estimated"
+        split = time_lines(title, series, clock, times, "Power", unit)
+    return ["The parts add up to the forecast's median.", changes, table, split]
 
 
 def expert_blocks(facts: dict[str, Any]) -> list[Block]:
@@ -78,6 +100,28 @@ def _inputs(facts: dict[str, Any]) -> Section:
     return Section("Inputs", [text, table] if facts["reducts"] else [table])
 
 
+def model_figures(facts: dict[str, Any]) -> dict[str, Figure]:
+    """The charts of what a model has learned: NSGA-II's Pareto front, and the fuzzy terms."""
+    found = {}
+    if search := facts.get("search"):
+        coverage, width = np.array(sorted(search["front"]), np.float64).T
+        traces = [dots("Networks on the front", width, coverage, size=6)]
+        if chosen := search.get("chosen"):
+            star = {"symbol": "star", "size": 16, "line": {"color": "white", "width": 1}}
+            traces.append(dots("Chosen", chosen[1:], chosen[:1], color=RED, **star))
+        titles = "Width, as a share of the range", "Coverage in training"
+        x_axis, y_axis = (PERCENT | {"title": title} for title in titles)
+        found["front"] = figure("Pareto front of the interval networks", traces, x_axis, y_axis)
+    for name, terms in grouped(facts.get("memberships", ()), itemgetter("input")).items():
+        traces = [
+            line(term["term"], np.array(term["x"]), np.array(term["degree"]), style, mode="lines")
+            for style, term in enumerate(terms)
+        ]
+        y_axis = {"title": "Membership", "range": [-0.03, 1.03]}
+        found[f"memberships: {name}"] = figure(f"Terms of {name}", traces, {"title": name}, y_axis)
+    return found
+
+
 def model_sections(
     facts: dict[str, Any], figures: dict[str, Figure], clock: Clock, unit: str | None
 ) -> list[Section]:
@@ -96,8 +140,8 @@ def model_sections(
             text += (
                 f" The chosen one covers {percent(chosen[0])} at a width of {percent(chosen[1])}."
             )
-        warning = [search["warning"]] if search.get("warning") else []
-        sections.append(Section("The interval network", [text, *warning, figures["front"]]))
+        blocks = [text, search.get("warning"), figures["front"]]
+        sections.append(Section("The interval network", blocks))
     if "kept" in facts:
         sections.append(_inputs(facts))
     if rules := facts.get("rules"):

@@ -8,12 +8,12 @@ A chart comes from `spancast.charts.figure`.
 """
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from spancast.charts.figure import Figure
 from spancast.errors import Interface
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 SCRIPT = "plotly.min.js"
+MOST_WITHOUT_SEARCH = 20
+"""A list of more sites than this gets a search box."""
 _PROSE_LETTERS = 32
 """A column with a longer text holds sentences, and is not squeezed on a phone."""
 
@@ -63,18 +65,26 @@ class Day:
         return self.text
 
 
+Cell = str | Link | Term | Day
+
+
 @dataclass(frozen=True)
 class Table:
     """A table of cells that are already formatted."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Link | Term | Day]]
+    rows: Sequence[Sequence[Cell]]
     text_columns: int = 1
     """So many columns at the left hold text; the others hold numbers, and are set flush right."""
     marked: frozenset[int] = frozenset()
     """The numbers of the rows that need attention, from 0."""
     searchable: bool = False
     """With a search box, and only the first rows shown, so that thousands stay quick."""
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Iterable[Cell]], text_columns: int = 1, **more: Any) -> Self:
+        """A table from its columns, each under its heading."""
+        return cls(list(columns), list(zip(*columns.values(), strict=True)), text_columns, **more)
 
 
 @dataclass(frozen=True)
@@ -94,19 +104,23 @@ class Details:
     text: str
 
 
-Block = str | Table | Figure | Choice | Details | Link
+Block = str | Table | Figure | Choice | Details | Link | None
+"""What a section holds. None stands for a part with nothing to show, and is left out."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Section:
-    """A heading with what stands under it."""
+    """A heading with what stands under it. A page leaves out a section that has nothing."""
 
     title: str
     blocks: Sequence[Block]
     """Paragraphs, tables and charts. Charts that follow each other share a row where they fit."""
 
+    def __post_init__(self) -> None:
+        self.blocks = [block for block in self.blocks if block]
 
-@dataclass(frozen=True, repr=False)
+
+@dataclass(repr=False)
 class Page:
     """One HTML page. `write` saves it, and a notebook shows it."""
 
@@ -127,6 +141,9 @@ class Page:
     overdue: tuple[int, str] | None = None
     """Likewise for an earlier moment. Its warning gives way to that of `outdated`."""
     interface: Interface = Interface.PYTHON
+
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section.blocks]
 
     def html(self, script: str | None = None) -> str:
         """The page as text. The charts' library is built in, unless `script` gives its address."""
@@ -174,7 +191,7 @@ def weather_credits(credit: str | None) -> list[Link]:
     return [source, Link("(CC BY 4.0)", open_meteo.LICENCE)] if credit else []
 
 
-def _inline(cell: str | Link | Term | Day) -> str:
+def _inline(cell: Cell) -> str:
     """A paragraph or a cell as HTML, with its text escaped."""
     if isinstance(cell, Link):
         return f'<a href="{html.escape(cell.href)}">{html.escape(cell.text)}</a>'
@@ -204,7 +221,7 @@ def _rows(table: Table) -> str:
     return "\n".join(lines)
 
 
-def notebook_html(title: str, sentences: Sequence[str], table: Table) -> str:
+def notebook_html(title: str, sentences: Sequence[str], table: Table | None) -> str:
     """A few lines and a table, with no script or style of their own, for `_repr_html_`."""
     return _template("notebook.html").render(title=title, sentences=sentences, table=table)
 

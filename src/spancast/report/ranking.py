@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from spancast.charts.scores import SIDES, Scores, ranking_figure
+from spancast.charts.figure import Figure
+from spancast.charts.scores import SIDES, Scores
 from spancast.errors import Interface
 from spancast.notes import Note, without_paths
 from spancast.report.decisions import warning_sentence
-from spancast.report.page import Block, Page, Section, Table
-from spancast.report.wording import counted, listed, number, percent
+from spancast.report.page import MOST_WITHOUT_SEARCH, Section, Table
+from spancast.wording import counted, listed, number, percent
 
-_MOST_NAMED, _MOST_WITHOUT_SEARCH = 3, 20
+_MOST_NAMED = 3
 
 
 def _named(rows: Sequence[Scores]) -> str:
@@ -80,26 +81,24 @@ def ranking_table(ranked: list[Scores]) -> Table:
         for at, row in enumerate(ranked)
         if (row["skill"] or 0) < 0 or row["band"] == "is too narrow"
     )
-    return Table(header, rows, 2, marked, searchable=len(rows) > _MOST_WITHOUT_SEARCH)
+    return Table(header, rows, 2, marked, searchable=len(rows) > MOST_WITHOUT_SEARCH)
 
 
-def ranking_page(
-    title: str, verdict: list[str], ranked: list[Scores], notes: list[Note], interface: Interface
-) -> Page:
-    """The report. The notes are a table, since there may be thousands."""
+def ranking_sections(
+    ranked: list[Scores], figures: dict[str, Figure], notes: list[Note], interface: Interface
+) -> list[Section]:
+    """The report's sections. The notes are a table, since there may be thousands."""
     key = (
         "Skill is the share of the best simple baseline's pinball loss that the forecast saves. "
         "Coverage is the share of outcomes inside the band, and MAE the median's mean absolute "
         "error. A marked site is behind its baseline, or its band is too narrow."
     )
-    rated = [row for row in ranked if row["skill"] is not None and row["band"]]
-    chart: list[Block] = [ranking_figure(rated)] if len(rated) > 1 else []
-    sections = [Section("Sites, best first", [key, ranking_table(ranked), *chart])]
+    sections = [Section("Sites, best first", [key, ranking_table(ranked), *figures.values()])]
     if notes:
         rows = [
             [str(note.site), without_paths(note.spelled(interface).removeprefix(f"{note.site}: "))]
             for note in notes
         ]
-        table = Table(["Site", "Note"], rows, 2, searchable=len(rows) > _MOST_WITHOUT_SEARCH)
+        table = Table(["Site", "Note"], rows, 2, searchable=len(rows) > MOST_WITHOUT_SEARCH)
         sections.append(Section("Notes", [table]))
-    return Page(title, verdict, sections)
+    return sections

@@ -1,20 +1,18 @@
-"""A reserve in words and as a page, from what its `scores.json` holds."""
+"""A reserve in words and tables, from what its `scores.json` holds."""
 
-from datetime import UTC, datetime
 from operator import itemgetter
 
-from spancast.charts.figure import Figure, decimals_for, with_unit
-from spancast.charts.reserve import DIRECTIONS
-from spancast.charts.scores import Scores
-from spancast.history.clock import Clock
-from spancast.report.page import Block, Page, Section, Table
-from spancast.report.wording import local_time, number, percent
+from spancast.charts.figure import Figure
+from spancast.charts.scores import DIRECTIONS, Scores, reserve_figures
+from spancast.history.clock import Clock, moment_in
+from spancast.report.page import Block, Section, Table
+from spancast.wording import FULL_DATE, number, percent, saved, with_unit
 
 _NEAR_THE_RISK = 0.3
 """A shortfall rate within this share of the risk is about as promised."""
 _FEWEST_SHORTFALLS = 3
 """A record in which fewer are to be expected cannot show whether the risk is kept."""
-_MOST_LEADS_LISTED, _MOST_PERIODS_LISTED = 24, 300
+_MOST_LEADS_LISTED = 24
 _BY_MONTH = "The fixed reserve is the same in every month, so a hard month saves less."
 
 
@@ -38,21 +36,14 @@ def _record(scores: Scores) -> list[str]:
         f"It held a mean of {number(up['mean'], unit)} up and {number(down['mean'], unit)} down.",
     ]
     if saving := scores["saving"]:
-        sentences[-1] += (
-            f" That is {percent(abs(saving))} {'less' if saving > 0 else 'more'} than a fixed "
-            "reserve that fell short as often."
-        )
+        gap = saved(saving, "less", "more")
+        sentences[-1] += f" That is {gap} than a fixed reserve that fell short as often."
     return sentences
 
 
 def _when(stamp: str, zone: str | None, pattern: str = "%a %H:%M") -> str:
     """Format an ISO stamp on the site's clock."""
-    return local_time(Clock(zone), _moment(stamp), pattern)
-
-
-def _moment(stamp: str) -> int:
-    time = datetime.fromisoformat(stamp)
-    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    return Clock(zone).written(moment_in(stamp), pattern)
 
 
 def _to_hold(scores: Scores) -> list[str]:
@@ -73,24 +64,6 @@ def _to_hold(scores: Scores) -> list[str]:
             f"{_when(down['time'], zone)}."
         )
     return sentences
-
-
-def _periods(coming: Scores, unit: str | None, zone: str | None) -> list[Block]:
-    """A table of the reserve to hold in each coming period."""
-    listed = coming["periods"][:_MOST_PERIODS_LISTED]
-    decimals = decimals_for(max(coming["most_up"], coming["most_down"]))
-    names = DIRECTIONS | {"net_load": "Net load"}
-    rows = [
-        [
-            _when(row["time"], zone, "%a %d %b %H:%M"),
-            *(f"{row[name]:z,.{decimals}f}" for name in names),
-        ]
-        for row in listed
-    ]
-    text = "Upward reserve meets a net load above the forecast, and downward reserve one below it."
-    if len(listed) < len(coming["periods"]):
-        text += f" These are the first {len(listed)} periods; reserve.csv has them all."
-    return [text, Table(["From", *(with_unit(label, unit) for label in names.values())], rows)]
 
 
 def reserve_verdict(scores: Scores) -> list[str]:
@@ -142,16 +115,11 @@ def _breakdown(title: str, labelled: dict[str, Scores], unit: str | None) -> Tab
     return Table([title, *header, "Count"], rows)
 
 
-def _drawn(figures: dict[str, Figure], ending: str) -> list[Figure]:
-    """The figures whose names have this ending."""
-    return [figure for name, figure in figures.items() if name.endswith(ending)]
-
-
 def _shortfalls(scores: Scores) -> list[Block]:
     """A table of the largest shortfalls."""
     rows = [
         [
-            _when(row["time"], scores["zone"], "%a %d %b %Y, %H:%M"),
+            _when(row["time"], scores["zone"], FULL_DATE),
             DIRECTIONS[row["way"]],
             *map(number, (row["needed"], row["held"], row["needed"] - row["held"])),
         ]
@@ -164,42 +132,29 @@ def _shortfalls(scores: Scores) -> list[Block]:
     return [text, Table(["From", "Direction", *amounts], rows, 2)]
 
 
-def record_sections(scores: Scores, figures: dict[str, Figure]) -> list[Section]:
-    """The sections on how past reserves did. There are none until one has an outcome."""
+def record_sections(scores: Scores, band: Figure | None = None) -> list[Section]:
+    """The sections on how past reserves did, led by a chart of them if there is one."""
     if not scores["count"]:
         return []
-    unit, listed = scores["unit"], scores["by_lead"]
+    unit, listed, figures = scores["unit"], scores["by_lead"], reserve_figures(scores)
     listed = listed[:: -(-len(listed) // _MOST_LEADS_LISTED)]
     leads = _breakdown("Lead", {f"{row['hours']:.4g} h": row for row in listed}, unit)
     months = _breakdown("Month", {row["month"]: row for row in scores["by_month"]}, unit)
+    by_lead = figures.get("size_by_lead"), figures.get("shortfall_by_lead"), leads
     return [
-        Section("Past shortfalls", [*_drawn(figures, "band"), *_shortfalls(scores)]),
+        Section("Past shortfalls", [band, *_shortfalls(scores)]),
         _comparison(scores),
-        Section("By lead", [*_drawn(figures, "by_lead"), leads]),
-        Section("By month", [*_drawn(figures, "by_month"), _BY_MONTH, months]),
+        Section("Reserve by lead", by_lead),
+        Section("Reserve by month", [figures.get("shortfall_by_month"), _BY_MONTH, months]),
     ]
 
 
-def reserve_page(title: str, scores: Scores, figures: dict[str, Figure]) -> Page:
-    """Lay out the page: what is coming, and then how past reserves did."""
-    sections, subtitle, key_figures = [], "", {}
+def reserve_key_figures(scores: Scores) -> dict[str, str]:
+    """By label, the reserve to hold first or, with none coming, its shortfalls and its saving."""
     if coming := scores.get("next"):
-        charts = [*_drawn(figures, "to_hold"), *_drawn(figures, "next")]
-        periods = _periods(coming, scores["unit"], scores["zone"])
-        sections += [Section("What is coming", charts), Section("Period by period", periods)]
-    sections += record_sections(scores, figures)
-    if scores["count"]:
-        subtitle = f"{scores['from'][:10]} to {scores['until'][:10]}"
-        key_figures = {
-            f"{name.lower()} shortfalls": percent(scores[way]["shortfall_rate"], 2)
-            for way, name in DIRECTIONS.items()
-        } | {"saved against a fixed reserve": percent(scores["saving"])}
-    if coming:
-        zone, first = scores["zone"], coming["periods"][0]
-        subtitle = f"Issued {_when(coming['issued'], zone, '%a %d %b %Y, %H:%M')}"
-        subtitle += f" ({zone})." if zone else "."
-        key_figures = {
-            f"{name.lower()}, from {_when(first['time'], zone)}": number(first[way], scores["unit"])
-            for way, name in DIRECTIONS.items()
-        }
-    return Page(title, reserve_verdict(scores), sections, subtitle, key_figures)
+        first, unit = coming["periods"][0], scores["unit"]
+        start = _when(first["time"], scores["zone"])
+        return {f"{way}ward reserve, from {start}": number(first[way], unit) for way in DIRECTIONS}
+    rates = {f"{way}ward shortfalls": scores[way]["shortfall_rate"] for way in DIRECTIONS}
+    found = {label: percent(rate, 2) for label, rate in rates.items()}
+    return found | {"saved against a fixed reserve": percent(scores["saving"])}

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from spancast.charts.band import band_name
-from spancast.charts.figure import Figure, with_unit
+from spancast.charts.figure import Figure
 from spancast.charts.scores import Scores
 from spancast.notes import Note
 from spancast.report import tables
 from spancast.report.decisions import decision_sections
 from spancast.report.page import Block, Choice, Day, Page, Section, Table
+from spancast.report.reserve import record_sections
 from spancast.report.settlement import money_tables, worth_sentence
 from spancast.report.verdict import best_baseline, verdict
-from spancast.report.wording import listed, number, percent
+from spancast.wording import band_name, listed, number, percent, with_unit
 
 Figures = dict[str, Figure]
 _WORST_DAYS = 10
@@ -147,6 +147,7 @@ def scores_page(
         _worst_days(scores),
         _quality(scores),
         *decision_sections(scores, figures),
+        *(record_sections(scores["reserve"]) if "reserve" in scores else []),
         *more,
     ]
     days, leads = scores["by_day"], scores["by_lead"]

@@ -2,7 +2,7 @@
 
 from spancast.charts.scores import Scores
 from spancast.report.page import Section, Table
-from spancast.report.wording import counted, is_significant, listed, p_value
+from spancast.wording import counted, is_significant, listed, p_value
 
 _RIVALS = {
     "median": "Bidding the median",

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from spancast.charts.band import band_name
-from spancast.charts.figure import with_unit
 from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
 from spancast.quality.flags import Flag
 from spancast.report.page import Day, Table, Term
-from spancast.report.wording import UNKNOWN, number, p_value, percent
+from spancast.wording import UNKNOWN, band_name, number, p_value, percent, with_unit
 
 _SCORES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "pinball": ("Pinball loss", number),

@@ -4,11 +4,13 @@ import sys
 
 import pandas as pd
 
-from spancast.charts.site import CHANCES
+from spancast.charts.band import BAND
 from spancast.report.page import Table
-from spancast.report.wording import number, time_text
+from spancast.wording import number, time_text
 
-_BAND = ("lower", "median", "upper")
+CHANCES = {side: f"{side.capitalize()} the threshold" for side in ("above", "below")}
+CHANCES |= {"ramp_up": "Ramp up", "ramp_down": "Ramp down"}
+"""The columns of a forecast table that are chances, with their names for a reader."""
 _NARROWEST_DRAWING, _WIDEST_DRAWING = 16, 48
 
 
@@ -31,7 +33,7 @@ def table_text(table: Table) -> str:
 def _drawn_bands(frame: pd.DataFrame, width: int) -> list[str]:
     """A scale, and then each period's band as a bar of characters with its median marked."""
     lowest, highest = frame["lower"].min(), frame["upper"].max()
-    places = (frame[list(_BAND)] - lowest) / ((highest - lowest) or 1) * (width - 1)
+    places = (frame[list(BAND)] - lowest) / ((highest - lowest) or 1) * (width - 1)
     left, right = number(lowest), number(highest)
     return [left + " " * max(width - len(left) - len(right), 1) + right] + [
         " " * lower
@@ -44,7 +46,7 @@ def _drawn_bands(frame: pd.DataFrame, width: int) -> list[str]:
 
 def forecast_text(frame: pd.DataFrame, width: int) -> tuple[str, list[str]]:
     """A forecast for a terminal of this width, and the names of the columns that did not fit."""
-    size = frame[list(_BAND)].abs().to_numpy().max()
+    size = frame[list(BAND)].abs().to_numpy().max()
     decimals = len(number(size / 10).partition(".")[2])
     columns = {
         "time": [time_text(time.to_pydatetime(), "%a %d %b %H:%M") for time in frame["time"]]
@@ -63,13 +65,13 @@ def forecast_text(frame: pd.DataFrame, width: int) -> tuple[str, list[str]]:
             digits = 2 if name in CHANCES else decimals
             cells = [f"{value:z,.{digits}f}" for value in frame[name]]
         needed = max(map(len, [name, *cells])) + 2
-        if name in _BAND or (not left_out and room - needed >= _NARROWEST_DRAWING):
+        if name in BAND or (not left_out and room - needed >= _NARROWEST_DRAWING):
             columns[name], room = cells, room - needed
         else:
             left_out.append(name)
     if "range_upper" in left_out and "range_lower" in columns:
         room += max(map(len, ["range_lower", *columns.pop("range_lower")])) + 2
         left_out.insert(left_out.index("range_upper"), "range_lower")
-    lines = table_text(Table(list(columns), list(zip(*columns.values(), strict=True)))).split("\n")
+    lines = table_text(Table.of(columns)).split("\n")
     bars = _drawn_bands(frame, min(max(room - 1, _NARROWEST_DRAWING), _WIDEST_DRAWING))
     return "\n".join(f"{line}  {bar}" for line, bar in zip(lines, bars, strict=True)), left_out

@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from spancast.charts.band import band_name
 from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
 from spancast.notes import Note
 from spancast.report.decisions import decision_sentences
+from spancast.report.reserve import reserve_verdict
 from spancast.report.settlement import worth_sentence
-from spancast.report.wording import counted, is_significant, listed, number, p_value, percent
+from spancast.wording import (
+    band_name,
+    counted,
+    is_significant,
+    listed,
+    number,
+    p_value,
+    percent,
+)
 
 _TOLERATED_SHARE_OF_MISSES = 0.2
 """A band holds if its misses are within this share of those that it promised."""
@@ -278,7 +286,9 @@ def _runs(scores: Scores) -> list[str]:
 def verdict(scores: Scores, notes: Sequence[Note]) -> list[str]:
     """A headline, and then the evidence. `scores` is what `scores.json` holds."""
     parts = _band_sentences, _errors, _horizons, decision_sentences, _runs
-    return [*_headline(scores, notes), *(one for part in parts for one in part(scores))]
+    evidence = [one for part in parts for one in part(scores)]
+    reserve = reserve_verdict(scores["reserve"]) if "reserve" in scores else []
+    return [*_headline(scores, notes), *evidence, *reserve]
 
 
 def hour_spans(hours: list[int]) -> str:

@@ -1,7 +1,8 @@
 """The reserve's forecasters of load, wind and solar, from one file and one set of options."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,8 @@ from spancast.weather.names import suited
 _HORIZON = "24h"
 _OF_ONE_PLANT = ("capacity", "available", "limit", "observed")
 """Options that describe one plant. They go to the wind, or to the solar if there is no wind."""
+_LONGEST_WARM_UP, _SHORTEST_WARM_UP = 120 * DAY, 3 * DAY
+"""How long the forecasters issue before a reserve is sized, to learn how they err together."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,43 @@ class Side:
 
     model: Forecaster
     readings: Readings
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(Delivery.of(self.readings).zone)
+
+    @cached_property
+    def ends(self) -> IntArray:
+        """When each row's reading ended, in seconds, or zero for a row without one."""
+        table = self.readings.table
+        ends = moments_of(table.index) + self.readings.durations
+        return np.where(table[self.readings.column].notna(), ends, 0)
+
+    def until(self, moment: int) -> Self:
+        """This side with its later readings blanked. What is known ahead stays."""
+        table, column = self.readings.table.copy(), self.readings.column
+        table[column] = table[column].where(self.ends <= moment)
+        return replace(self, readings=replace(self.readings, table=table))
+
+    def warm_up_start(self, known_until: int) -> Any:
+        """When to start issuing forecasts, so that their errors are known by `known_until`.
+
+        At least half of the history beyond the method's minimum is trained on. The result is None
+        if that leaves too little.
+        """
+        past = (self.ends > 0) & (self.ends <= known_until)
+        read = np.cumsum(self.readings.durations[past])
+        spare = read.max(initial=0) - recipe_for(self.model.options).shortest_history
+        if (length := min(spare // 2, _LONGEST_WARM_UP)) < _SHORTEST_WARM_UP:
+            return None
+        return self.clock.stamps(self.ends[past][read.searchsorted([read[-1] - length])])[0]
+
+    def replayed(self, start: Any) -> Contribution:
+        """Issue every forecast from `start` on, and gather them. The forecaster ends up to date."""
+        recorder = Recorder()
+        for made, rows in replay_of(self.model, self.readings, None, start):
+            recorder.add(self.model, made, rows)
+        return recorder.contribution(self.model.site)
 
 
 def suited_weather(frame: pd.DataFrame | None, kind: str) -> pd.DataFrame | None:
@@ -61,8 +101,7 @@ def side_of(source: Any, weather: Any, options: ForecastOptions, read: ReadOptio
 def settings_of(
     columns: dict[str, str], risk: float, given: dict[str, Any]
 ) -> dict[str, tuple[ForecastOptions, ReadOptions]]:
-    """The options of the reserve's load, wind and solar forecasters, from the one set that was
-    `given`.
+    """The options of the load, wind and solar forecasters, from the one set that was `given`.
 
     `columns` names each kind's readings, load first. Each kind gets the options and columns that
     suit it, and a band that leaves `risk` in each tail. Options of one plant, such as its capacity,
@@ -92,47 +131,3 @@ def refuse_one_column_twice(columns: dict[str, str]) -> None:
     for kind, column in columns.items():
         if (other := kinds.setdefault(column, kind)) != kind:
             raise InputError(f'--{other} and --{kind} both name "{column}". Name two columns.')
-
-
-_LONGEST_WARM_UP, _SHORTEST_WARM_UP = 120 * DAY, 3 * DAY
-"""How long the forecasters issue before a reserve is sized, to learn how they err together."""
-
-
-def clock_of(side: Side) -> Clock:
-    return Clock(Delivery.of(side.readings).zone)
-
-
-def reading_ends(side: Side) -> IntArray:
-    """When each row's reading ended, in seconds, or zero for a row without one."""
-    table = side.readings.table
-    ends = moments_of(table.index) + side.readings.durations
-    return np.where(table[side.readings.column].notna(), ends, 0)
-
-
-def without_readings_after(side: Side, moment: int) -> Side:
-    """The side with its later readings blanked. What is known ahead stays."""
-    table, column = side.readings.table.copy(), side.readings.column
-    table[column] = table[column].where(reading_ends(side) <= moment)
-    return replace(side, readings=replace(side.readings, table=table))
-
-
-def warm_up_start(side: Side, known_until: int) -> Any:
-    """When to start issuing forecasts, so that their errors are known by `known_until`.
-
-    At least half of the history beyond the method's minimum is trained on. None if it is too short.
-    """
-    ends = reading_ends(side)
-    past = (ends > 0) & (ends <= known_until)
-    read = np.cumsum(side.readings.durations[past])
-    spare = read.max(initial=0) - recipe_for(side.model.options).shortest_history
-    if (length := min(spare // 2, _LONGEST_WARM_UP)) < _SHORTEST_WARM_UP:
-        return None
-    return clock_of(side).stamps(ends[past][read.searchsorted([read[-1] - length])])[0]
-
-
-def replayed(side: Side, start: Any) -> Contribution:
-    """Issue every forecast from `start` on, and gather them. The forecaster ends up to date."""
-    recorder = Recorder()
-    for made, rows in replay_of(side.model, side.readings, None, start):
-        recorder.add(side.model, made, rows)
-    return recorder.contribution(side.model.site)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -13,18 +13,16 @@ from spancast.arrays import Columns, join, select
 from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issue_times import delay_of, moment_of
-from spancast.history.history import History
 from spancast.notes import Note, collected, tell
-from spancast.options import ForecastOptions, ReadOptions, seconds
+from spancast.options import seconds
 from spancast.portfolio import replay
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.reserve_scores import reserve_rows
 from spancast.portfolio.structure import Group, Structure, checked_risk
 from spancast.portfolio.tables import Costs, group_rows
-from spancast.reserve import inputs, saved
 from spancast.reserve.inputs import Side, refuse_one_column_twice, settings_of, side_of
 from spancast.reserve.result import Reserve
-from spancast.reserve.saved import SavedModels
+from spancast.reserve.saved import SavedModels, update
 from spancast.storage.locks import locked
 
 
@@ -65,102 +63,65 @@ def size_reserve(
         raise InputError(f"--models {models} is a file. Name a folder.")
     named = {"load": load, "wind": wind, "solar": solar}
     columns = {kind: str(column) for kind, column in named.items() if column is not None}
-    request = _Request(readings, weather, risk, settings_of(columns, risk, options))
-    if test_from is not None:
-        return _tested(request, test_from)
-    folder = None if models is None else SavedModels(Path(models))
+    settings = settings_of(columns, risk, options)
+    folder = None if models is None else SavedModels(Path(models), settings)
     with locked(folder.path("load")) if folder else nullcontext():
-        return _live(request, issued, folder)
+        fitted = folder.opened() if folder else {}
+        sides = {k: side_of(readings, weather, *settings[k]) for k in columns if k not in fitted}
+        names = {
+            kind: sides[kind].readings.column if kind in sides else fitted[kind].site.series_name
+            for kind in columns
+        }
+        refuse_one_column_twice(names)
+        forecasters = {kind: fitted.get(kind) or sides[kind].model for kind in columns}
+        if test_from is not None:
+            reserve = _tested(sides, risk, test_from)
+        else:
+            for kind, model in fitted.items():
+                update(model, readings, weather, issued, settings[kind][0].accept)
+            record = folder.record() if folder and not sides else {}
+            reserve = _live(forecasters, _fit(sides, issued), record, risk, issued)
+        if folder:
+            folder.save(forecasters, reserve.rows)
+    demand, *generation = names.values()
+    credit = next(filter(None, (one.site.weather_credit for one in forecasters.values())), None)
+    title = f"Reserve for {demand} less {' and '.join(generation)}"
+    return replace(reserve, title=title, credit=credit)
 
 
-class NetLoad:
-    """Net load as a portfolio of one group: the load, less what is generated."""
+def _sized(sides: Mapping[str, Contribution], risk: float, first: float = -np.inf) -> Reserve:
+    """Size the reserve at each moment from `first` on at which all the sides issued a forecast.
 
-    def __init__(self, sides: Mapping[str, Contribution], risk: float) -> None:
-        """`sides` has a contribution for each kind. Load comes first, and gives the unit."""
-        self._sides, self._risk = list(sides.values()), risk
-        self._structure = Structure.of([Group("net load", list(sides), risk=risk)], sides)
-        self._sum = self._structure.sums[0]
-
-    @property
-    def unit(self) -> str | None:
-        return self._sum.unit
-
-    @property
-    def history(self) -> History:
-        return replay.history_of(self._sum, self._sides)
-
-    def sized(self, first: int | None = None) -> Columns:
-        """The reserve's table, for each issue from `first` on that the load and all generation
-        forecast.
-        """
-        issued = reduce(np.intersect1d, [side.issues["issued"] for side in self._sides])
-        if not len(issued := issued if first is None else issued[issued >= first]):
-            return {}
-        sides = [
-            replace(s, issues=s.issues[np.isin(s.issues["issued"], issued)]) for s in self._sides
-        ]
-        one, tables = self._sum, []
-        for portfolio in replay.forecasts(self._structure, sides):
-            rows = group_rows(portfolio, one, portfolio.group(one), Costs.of(one, sides))
-            tables.append(reserve_rows(portfolio, one, rows, self._risk))
-        return join(tables)
+    Net load is a portfolio of one group. The load comes first in `sides`, and gives the unit.
+    """
+    structure = Structure.of([Group("net load", list(sides), risk=risk)], sides)
+    (one,), sites, tables = structure.sums, list(sides.values()), []
+    issued = reduce(np.intersect1d, [site.issues["issued"] for site in sites])
+    if len(issued := issued[issued >= first]):
+        shared = [replace(s, issues=s.issues[np.isin(s.issues["issued"], issued)]) for s in sites]
+        for portfolio in replay.forecasts(structure, shared):
+            rows = group_rows(portfolio, one, portfolio.group(one), Costs.of(one, sites))
+            tables.append(reserve_rows(portfolio, one, rows, around_sites=True))
+    return Reserve(one.group.name, one, replay.history_of(one, sites), join(tables))
 
 
-@dataclass(frozen=True)
-class _Request:
-    """What the user gave, with each kind's own options."""
-
-    source: Any
-    weather: Any
-    risk: float
-    settings: dict[str, tuple[ForecastOptions, ReadOptions]]
-
-    def sides(self, fitted: dict[str, Forecaster]) -> dict[str, Side]:
-        """Read the data of the kinds that have no model yet."""
-        wanted = {kind: own for kind, own in self.settings.items() if kind not in fitted}
-        sides = {kind: side_of(self.source, self.weather, *own) for kind, own in wanted.items()}
-        columns = {kind: model.site.series_name for kind, model in fitted.items()}
-        refuse_one_column_twice(columns | {k: side.readings.column for k, side in sides.items()})
-        return sides
-
-
-def _result(
-    net_load: NetLoad, models: list[Forecaster], rows: Columns, first: int, risk: float, **more: Any
-) -> Reserve:
-    """The reserve's rows beside their outcomes. `first` is the first issue that was asked for."""
-    load, *generation = (model.site.series_name for model in models)
-    history = net_load.history
-    actual = np.where(rows["time"] < history.end, history.periods(rows["time"]).mean, np.nan)
-    credit = next(filter(None, (model.site.weather_credit for model in models)), None)
-    title = f"Reserve for {load} less {' and '.join(generation)}"
-    rows = rows | {"actual": actual}
-    return Reserve(title, net_load.unit, risk, history, rows, first, credit=credit, **more)
-
-
-def _tested(request: _Request, test_from: Any) -> Reserve:
+def _tested(sides: dict[str, Side], risk: float, test_from: Any) -> Reserve:
     """Replay the reserve from `test_from`, after a warm-up in which it learns its errors."""
-    sides = request.sides({})
-    clock, options = inputs.clock_of(sides["load"]), sides["load"].model.options
+    clock, options = sides["load"].clock, sides["load"].model.options
     first = moment_of(test_from, clock, "--test-from")
-    known_until = first - seconds(options.delay)
-    end = min(int(inputs.reading_ends(side).max()) for side in sides.values())
-    nothing_to_test = InputError(
+    end = min(int(side.ends.max()) for side in sides.values())
+    if first < end:
+        # Load goes last: it reaches furthest, so a horizon that is too long is refused at once.
+        replayed = {
+            kind: side.replayed(side.warm_up_start(first - seconds(options.delay)) or test_from)
+            for kind, side in reversed(sides.items())
+        }
+        if (reserve := _sized(dict(reversed(replayed.items())), risk, first)).rows:
+            return reserve
+    raise InputError(
         f"--test-from {test_from} leaves nothing to test: {' and '.join(sides)} are read together "
         f"up to {clock.text(end)}. Pass an earlier time."
     )
-    if first >= end:
-        raise nothing_to_test
-    # Load goes last: it reaches furthest, so a horizon that is too long is refused at once.
-    replayed = {
-        kind: inputs.replayed(side, inputs.warm_up_start(side, known_until) or test_from)
-        for kind, side in reversed(sides.items())
-    }
-    net_load = NetLoad(dict(reversed(replayed.items())), request.risk)
-    if not (rows := net_load.sized(first)):
-        raise nothing_to_test
-    models = [side.model for side in sides.values()]
-    return _result(net_load, models, rows, first, request.risk, is_test=True)
 
 
 def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
@@ -172,14 +133,14 @@ def _fit(sides: dict[str, Side], issued: Any) -> dict[str, Contribution]:
     if not sides:
         return {}
     side = next(iter(sides.values()))
-    known_until = max(int(inputs.reading_ends(side).max()) for side in sides.values())
+    known_until = max(int(side.ends.max()) for side in sides.values())
     if issued is not None:
-        moment = moment_of(issued, inputs.clock_of(side), "--issued")
+        moment = moment_of(issued, side.clock, "--issued")
         known_until = moment - delay_of(side.model.options, issued)
     pasts = {}
     for kind, side in reversed(sides.items()):
-        if start := inputs.warm_up_start(side, known_until):
-            pasts[kind] = inputs.replayed(inputs.without_readings_after(side, known_until), start)
+        if start := side.warm_up_start(known_until):
+            pasts[kind] = side.until(known_until).replayed(start)
         else:
             side.model.fit(side.readings, issued=issued)
     return dict(reversed(pasts.items()))
@@ -215,27 +176,20 @@ def _next_issue(
     return latest, notes
 
 
-def _live(request: _Request, issued: Any, folder: SavedModels | None) -> Reserve:
-    """Update or fit each forecaster, size the next reserve, and keep the models if asked to."""
-    kinds, risk = request.settings, request.risk
-    fitted = {k: model for k in kinds if folder and (model := folder.opened(*kinds[k]))}
-    sides = request.sides(fitted)
-    for kind, model in fitted.items():
-        saved.update(model, request.source, request.weather, issued, kinds[kind][0].accept)
-    pasts = _fit(sides, issued)
-    models = {kind: fitted.get(kind) or sides[kind].model for kind in kinds}
+def _live(
+    models: dict[str, Forecaster],
+    warm_ups: dict[str, Contribution],
+    record: Columns,
+    risk: float,
+    issued: Any,
+) -> Reserve:
+    """Size the next reserve, after the `record` of earlier runs or else that of the `warm_ups`."""
     latest, notes = _next_issue(models, issued)
     tell(*notes)
-
-    net_load = NetLoad(latest, risk)
-    coming, earlier = net_load.sized(), folder.record(kinds) if folder and not sides else {}
-    first = int(coming["issued"][0])
-    if pasts.keys() == kinds.keys():
-        net_load = NetLoad(pasts, risk)
-        earlier = net_load.sized()
-    rows = join([earlier and select(earlier, earlier["issued"] < first), coming])
-    if folder:
-        for kind, model in models.items():
-            folder.save(model, kinds[kind][1])
-        folder.keep(kinds, rows)
-    return _result(net_load, list(models.values()), rows, first, risk, is_test=False, notes=notes)
+    coming = _sized(latest, risk)
+    past = replace(coming, rows=record)
+    if warm_ups.keys() == models.keys():
+        past = _sized(warm_ups, risk)
+    moment = int(coming.rows["issued"][0])
+    rows = join([past.rows and select(past.rows, past.rows["issued"] < moment), coming.rows])
+    return replace(past, rows=rows, issued=moment, notes=notes)

@@ -1,13 +1,12 @@
 """Numbers, times and lists as a reader wants them. What is unknown is a dash."""
 
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, IntArray
-from spancast.history.clock import Clock
 
 UNKNOWN = "\N{EN DASH}"
 FULL_DATE = "%a %d %b %Y, %H:%M"
@@ -25,6 +24,26 @@ def number(value: float | None, unit: str | None = None) -> str:
 def exact(value: float, unit: str | None) -> str:
     """A number that the user gave, with all its digits."""
     return f"{value:,.12g}" + (f" {unit}" if unit else "")
+
+
+def with_unit(label: str, unit: str | None) -> str:
+    """A column's or an axis's name, such as "Load (MW)"."""
+    return f"{label} ({unit})" if unit else label
+
+
+def band_name(coverage: float) -> str:
+    """Such as "90% band"."""
+    return f"{coverage * 100:g}% band"
+
+
+def signed(amount: float, positive: str, negative: str, unit: str | None) -> str:
+    """An amount with a word for its sign, such as "12.5 MW high"."""
+    return f"{number(abs(amount), unit)} {positive if amount > 0 else negative}"
+
+
+def saved(skill: float, less: str = "below", more: str = "above") -> str:
+    """A loss beside a rival's, from the share of it that was saved, such as "12.5% below"."""
+    return f"{percent(abs(skill))} {less if skill >= 0 else more}"
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
@@ -72,11 +91,6 @@ def time_text(stamp: datetime, pattern: str) -> str:
     """Format a local time. In the hour that the clocks repeat, the zone's name is added."""
     is_repeated = stamp.replace(fold=0).utcoffset() != stamp.replace(fold=1).utcoffset()
     return format(stamp, f"{pattern} %Z" if is_repeated and "%H" in pattern else pattern)
-
-
-def local_time(clock: Clock, moment: int, pattern: str) -> str:
-    """Format a moment as the site's clock showed it."""
-    return time_text(datetime.fromtimestamp(int(moment), clock.tzinfo or UTC), pattern)
 
 
 def lead_range(leads: IntArray) -> str:
