@@ -6,10 +6,13 @@ import pytest
 from spancast.calibration.calibrator import (
     CalibrationSettings,
     Calibrator,
+    learn_coverage,
+    learn_levels,
     softly_covered,
 )
 from spancast.calibration.distribution import on_grid_at
 from spancast.calibration.knots import NORMAL, SCORES, band_score, score_of, value_at
+from spancast.calibration.leads import lead_weights
 
 HOUR = 3600
 MEMORY = CalibrationSettings(memory_days=120, prior_days=5, feedback_days=20)
@@ -19,12 +22,14 @@ def run(calibrator, days, leads, coverage=0.9):
     """Feed it days of raw scores. Returns whether each was in the band of the day before."""
     edges, hits = np.array([-1, 1]) * band_score(coverage), []
     for scores in days:
-        lower, upper = on_grid_at(calibrator.raw_scores(0, leads), edges).T
-        hits.append((lower <= scores) & (scores <= upper))
-        calibrator.learn_shape(0, leads, scores, MEMORY)
-        calibrator.control.learn(
-            0, leads, softly_covered(scores, scores, lower, upper), coverage, MEMORY
+        band, weights = (
+            on_grid_at(calibrator.raw_scores(0, leads), edges),
+            lead_weights(leads[None]),
         )
+        hits.append((band[:, 0] <= scores) & (scores <= band[:, 1]))
+        covered = softly_covered(np.column_stack([scores, scores]), band)
+        learn_levels([calibrator], 0, weights, scores[None], MEMORY)
+        learn_coverage([calibrator.control], 0, weights, covered[None], coverage, MEMORY)
     return np.array(hits)
 
 

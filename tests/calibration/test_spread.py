@@ -6,7 +6,13 @@ from scipy import stats
 
 from spancast.calibration.distribution import GRID, Distribution
 from spancast.calibration.knots import SCORES
-from spancast.calibration.spread import Conditions, SpreadModel, difficulties, spread_factors
+from spancast.calibration.spread import (
+    Conditions,
+    SpreadModel,
+    difficulties,
+    learn_spreads,
+    spread_factors,
+)
 
 HOURS = np.arange(24)
 OPEN = np.tile([-np.inf, np.inf], (24, 1))
@@ -21,13 +27,12 @@ def run(claimed, true, limits=OPEN, days=300):
         knots = claimed[day, :, None] * SCORES
         local, lead = (24 * day + HOURS) * 3600, np.full(24, 86400)
         difficulty = difficulties([model], knots[None], source[None])[0]
-        conditions = Conditions(source, lead, local, difficulty, zeros)
+        known = source, lead, local, zeros > 0, difficulty, zeros
+        conditions = Conditions(*(one[None] for one in known))
         actual = (true[day] * rng.normal(size=24)).clip(*limits.T)
-        factors.append(
-            spread_factors([model], Conditions(*(one[None] for one in conditions[:5])))[0]
-        )
+        factors.append(spread_factors([model], conditions)[0])
         held.append(np.abs(actual) <= 1.645 * claimed[day] * factors[-1])
-        model.learn(conditions, knots, limits, actual)
+        learn_spreads([model], conditions, knots[None], limits[None], actual[None])
     return np.array(held)[60:], np.array(factors)[60:]
 
 

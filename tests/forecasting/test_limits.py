@@ -130,3 +130,11 @@ def test_a_new_farms_band_holds_where_half_of_it_is_out_and_idle_turbines_draw_p
     model = sc.WindForecaster(capacity=50, horizon="30d").fit(weather=farm[["u100", "v100"]])
     found = model.predict().to_frame().set_index("time")
     assert actual[found.index].between(found["lower"], found["upper"]).mean() > 0.85
+
+
+def test_curtailed_readings_are_not_called_stale():
+    farm = wind_farm(30, "1h")[["power"]].assign(limit=np.nan)
+    farm.iloc[-3:] = 2.0
+    model = sc.WindForecaster(column="power", limit="limit").fit(farm)
+    assert model.readings["flag"].iloc[-1] == "capped" and not model.predict().stale
+    assert model.predict(farm.index[-1] + np.timedelta64(3, "h")).stale

@@ -201,3 +201,14 @@ def test_weather_that_starts_late_comes_into_use(town):
     assert set(backtested(table, known_ahead=["temperature"]).source[-24 * 30 :]) == {
         "readings+weather"
     }
+
+
+def test_the_calibration_is_told_the_sites_own_weekend():
+    times = pd.date_range("2024-01-01", periods=100 * 24, freq="h")
+    is_off, noise = times.day_of_week.isin([4, 5]), np.random.default_rng(0).normal(size=len(times))
+    load = 100 - 10 * np.cos(times.hour * np.pi / 12) - 30 * is_off + np.where(is_off, 4, 1) * noise
+    engine = sc.LoadForecaster().fit(pd.Series(load, times)).site.engine
+    week = engine.now + 3600 * np.arange(7 * 24)[None]
+    issues = engine.schedule.issues(week[:, 0], week[:, 0], week)
+    is_weekend = engine.forecast_for(issues).raw.is_weekend[0]
+    assert set(pd.to_datetime(week[0, is_weekend], unit="s").day_name()) == {"Friday", "Saturday"}

@@ -13,7 +13,7 @@ import numpy as np
 
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, MEDIAN, spread_of
-from spancast.calibration.leads import TABLED_LEADS, by_lead, shared_lead_weights
+from spancast.calibration.leads import TABLED_LEADS, by_lead, lead_weights, shared
 
 JUDGED = [2, MEDIAN, len(LEVELS) - 3]
 """The knots on which experts are judged."""
@@ -117,7 +117,7 @@ class BlendWeights:
         curvature = (errors * bend[..., None]).swapaxes(1, 2) @ errors
         slope = (_LEVEL_WEIGHTS * (LEVELS[JUDGED] - 0.5)) @ errors
 
-        weights = shared_lead_weights(lead)
+        weights = shared(lead_weights(lead))
         kept = np.exp(-weights.sum(axis=1) / _MEMORY_DAYS[:, None])
         self.curvature = kept[..., None, None] * self.curvature + np.tensordot(
             weights, curvature, 1

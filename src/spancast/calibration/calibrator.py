@@ -7,6 +7,7 @@ coverage (adaptive conformal inference; Gibbs and Candes 2021). Both are kept fo
 and for each group of forecasts that err alike, such as those made without weather.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -22,7 +23,7 @@ from spancast.calibration.leads import (
     TABLED_SECONDS,
     by_lead,
     lead_weights,
-    shared_lead_weights,
+    shared,
 )
 
 _BIN, _FARTHEST = 0.1, 7.0
@@ -30,6 +31,7 @@ _BIN, _FARTHEST = 0.1, 7.0
 _BIN_EDGES = np.linspace(-_FARTHEST - _BIN / 2, _FARTHEST + _BIN / 2, 142)
 _PRIOR = np.diff([NORMAL.cdf(edge) for edge in _BIN_EDGES])
 """The share of a calibrated forecast's scores that falls in each bin."""
+_LIFTS, _UPPER_EDGES = np.arange(TABLED_LEADS)[:, None], np.tile(_BIN_EDGES[1:], TABLED_LEADS)
 _LOG_FACTOR_LIMITS = -0.5, 1.2
 """A long run of hits or misses changes a band by a factor of 0.6 to 3.3, and no more."""
 _FEWEST_INDEPENDENT = 30
@@ -64,29 +66,30 @@ class CoverageControl:
     def neutral(cls, groups: int) -> Self:
         return cls(np.zeros((groups, TABLED_LEADS)), np.zeros((groups, TABLED_LEADS)))
 
-    def learn(
-        self,
-        group: int,
-        lead: IntArray,
-        covered: FloatArray,
-        coverage: float,
-        settings: CalibrationSettings,
-    ) -> None:
-        """One step of adaptive conformal inference: widen after too many misses, and narrow after
-        too few.
 
-        `covered` is the share of each of one day's outcomes that its band held, and `coverage` the
-        target. Only the factors of this `group` of forecasts move, each by the outcomes near its
-        lead.
-        """
-        weights = shared_lead_weights(lead)
-        self.days[group] += weights.sum(axis=1)
-        edge = band_score(coverage)
-        slope = 2 * edge * NORMAL.pdf(edge)  # of the coverage against the log of the factor
-        # The first days count for more, as in a running mean.
-        rate = 1 / np.minimum(self.days[group] + settings.feedback_days / 3, settings.feedback_days)
-        moved = self.logs[group] + rate * (weights @ (coverage - covered)) / slope
-        self.logs[group] = np.clip(moved, *_LOG_FACTOR_LIMITS)
+def learn_coverage(
+    sites: Sequence[CoverageControl],
+    group: int,
+    weights: FloatArray,
+    covered: FloatArray,
+    coverage: float,
+    settings: CalibrationSettings,
+) -> None:
+    """One step of adaptive conformal inference, for one `group` of forecasts at each site.
+
+    `covered` (sites, outcomes) is the share of each of one day's outcomes that its band held, and
+    `coverage` the target. `weights` are the outcomes' `lead_weights`.
+    """
+    weights = shared(weights)
+    days = np.array([site.days[group] for site in sites]) + weights.sum(axis=-1)
+    edge = band_score(coverage)
+    slope = 2 * edge * NORMAL.pdf(edge)  # of the coverage against the log of the factor
+    # The first days count for more, as in a running mean.
+    rate = 1 / np.minimum(days + settings.feedback_days / 3, settings.feedback_days)
+    logs = np.array([site.logs[group] for site in sites])
+    logs += rate * np.vecdot(weights, coverage - covered[:, None]) / slope
+    for site, own_days, own_logs in zip(sites, days, logs.clip(*_LOG_FACTOR_LIMITS), strict=True):
+        site.days[group], site.logs[group] = own_days, own_logs
 
 
 @dataclass
@@ -108,17 +111,14 @@ class Calibrator:
 
     @classmethod
     def joined(cls, sites: Sequence[Self]) -> Self:
-        """Stack several sites' tables, so that one call can calibrate them all. The result cannot
-        learn.
-        """
+        """Several sites' tables end to end, so that one call can read them all."""
         logs = np.concatenate([site.control.logs for site in sites])
         shape = np.concatenate([site.shape for site in sites])
         return cls(np.zeros(0), shape, CoverageControl(logs, np.zeros(0)))
 
     @classmethod
     def of_record(cls, scores: FloatArray, lead: IntArray, days: int, prior_days: float) -> Self:
-        """Fit a PIT recalibration at once to the normal `scores` of past outcomes. It serves a
-        total of sites.
+        """Fit a total's PIT recalibration at once, to the normal `scores` of past outcomes.
 
         The scores span so many `days`, and a standard normal counts for `prior_days` more. The
         result is symmetric, since a past bias seldom lasts and a total's mean must stay the sum of
@@ -126,7 +126,7 @@ class Calibrator:
         Student's t allows for that, by the first term of its Cornish-Fisher expansion.
         """
         # A portfolio keeps only a sample of its issues, so each outcome may stand for its day.
-        fitted, weights = cls.neutral(1), lead_weights(lead, days, in_a_day=1)
+        fitted, weights = cls.neutral(1), lead_weights(lead, days=days, in_a_day=1)
         counts = _histogram(scores, weights)
         shape = _quantiles_of((counts + counts[:, ::-1]) / 2, prior_days)
         independent = np.maximum(days * DAY / (2 * TABLED_SECONDS), _FEWEST_INDEPENDENT)
@@ -148,43 +148,54 @@ class Calibrator:
         """Turn outcomes' normal scores in raw forecasts into their scores in calibrated ones."""
         return grid_score_of(self.raw_scores(group, lead), scores)
 
-    def learn_shape(
-        self, group: int, lead: IntArray, scores: FloatArray, settings: CalibrationSettings
-    ) -> None:
-        """Add one day's raw scores to a group's histograms, and take their quantiles again."""
-        weights = lead_weights(lead)
-        self.counts[group] *= 1 - weights.sum(axis=1, keepdims=True) / settings.memory_days
-        self.counts[group] += _histogram(scores, weights)
-        self.shape[group] = _quantiles_of(BORROWING @ self.counts[group], settings.prior_days)
+
+def learn_levels(
+    sites: Sequence[Calibrator],
+    group: int,
+    weights: FloatArray,
+    scores: FloatArray,
+    settings: CalibrationSettings,
+) -> None:
+    """Add one day's raw scores to a group's histograms at each site, and take their quantiles.
+
+    `scores` is (sites, outcomes), and `weights` are the outcomes' `lead_weights`.
+    """
+    counts = np.array([site.counts[group] for site in sites])
+    counts *= 1 - weights.sum(axis=-1, keepdims=True) / settings.memory_days
+    counts += _histogram(scores, weights)
+    for site, own, borrowed in zip(sites, counts, BORROWING @ counts, strict=True):
+        site.counts[group], site.shape[group] = own, _quantiles_of(borrowed, settings.prior_days)
 
 
 def _histogram(scores: FloatArray, weights: FloatArray) -> FloatArray:
-    """A histogram of outcomes' normal scores for each tabled lead, as (TABLED_LEADS, bins).
+    """A histogram of outcomes' normal scores for each tabled lead, as (..., TABLED_LEADS, bins).
 
-    `weights` is (TABLED_LEADS, outcomes). Each score is shared between the two bins around it.
+    `weights` is (..., TABLED_LEADS, outcomes). Each score is shared between the two bins around it.
     """
-    place = (np.clip(scores, -_FARTHEST, _FARTHEST) + _FARTHEST) / _BIN
+    place = (np.clip(scores, -_FARTHEST, _FARTHEST)[..., None, :] + _FARTHEST) / _BIN
     below = np.minimum(place.astype(np.int64), len(_PRIOR) - 2)
-    share, size = place - below, TABLED_LEADS * len(_PRIOR)
-    cells = (below + len(_PRIOR) * np.arange(TABLED_LEADS)[:, None]).ravel()
-    counts = np.bincount(cells, (weights * (1 - share)).ravel(), size)
-    counts += np.bincount(cells + 1, (weights * share).ravel(), size)
-    return np.asarray(counts, float).reshape(TABLED_LEADS, -1)
+    share, rows = place - below, weights.shape[:-1]
+    size = math.prod(rows) * len(_PRIOR)
+    cells = below + np.arange(0, size, len(_PRIOR)).reshape(*rows, 1)
+    shares = np.array([weights * (1 - share), weights * share])
+    counts = np.bincount(np.append(cells, cells + 1), shares.ravel(), size)
+    return np.asarray(counts, float).reshape(*rows, -1)
 
 
 def _quantiles_of(counts: FloatArray, prior_days: float) -> FloatArray:
     """(TABLED_LEADS, GRID) The histograms' quantiles, shrunk towards a standard normal's."""
     totals = np.cumsum(counts + prior_days * _PRIOR, axis=1)
-    return np.array([np.interp(GRID_LEVELS * row[-1], row, _BIN_EDGES[1:]) for row in totals])
+    # Each lead's levels are lifted above the last one's, so that one search serves them all.
+    levels = (totals / totals[:, -1:] + _LIFTS).ravel()
+    return np.asarray(np.interp(GRID_LEVELS + _LIFTS, levels, _UPPER_EDGES))
 
 
-def softly_covered(
-    low: FloatArray, high: FloatArray, lower: FloatArray, upper: FloatArray
-) -> FloatArray:
-    """The share of each observed interval [low, high] that lies inside its band [lower, upper].
+def softly_covered(observed: FloatArray, band: FloatArray) -> FloatArray:
+    """The share of each observed interval that lies inside its band. The last axis has their ends.
 
     A point is given a sliver of width, so that rounding cannot flip a hit into a miss.
     """
+    low, high, lower, upper = observed[..., 0], observed[..., 1], band[..., 0], band[..., 1]
     sliver = np.maximum(0.01 * (upper - lower) - (high - low), 1e-12) / 2
     low, high = low - sliver, high + sliver
     overlap = np.maximum(np.minimum(high, upper) - np.maximum(low, lower), 0)

@@ -7,7 +7,7 @@ neighbouring leads share their evidence. Leads in between are interpolated on th
 
 import numpy as np
 
-from spancast.arrays import HOUR, FloatArray, IntArray
+from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
 
 _SHORTEST_LEAD, TABLED_LEADS = HOUR / 16, 13
 """The rows run from about four minutes to about eleven days."""
@@ -40,19 +40,24 @@ def by_lead(table: FloatArray, group: int | IntArray, lead: IntArray) -> FloatAr
     return found
 
 
-def lead_weights(lead: IntArray, days: int = 1, in_a_day: int = _OUTCOMES_IN_A_DAY) -> FloatArray:
-    """The weight of each outcome (columns) at each tabled lead (rows), in days of evidence.
+def lead_weights(
+    lead: IntArray,
+    counted: BoolArray | bool = True,
+    days: int = 1,
+    in_a_day: int = _OUTCOMES_IN_A_DAY,
+) -> FloatArray:
+    """The weight of each outcome at each tabled lead, in days of evidence: (..., leads, outcomes).
 
-    A row sums at most to `days`, the number of days on which the outcomes fell. It takes
-    `in_a_day` outcomes to make a whole day's evidence.
+    Outcomes that are not `counted` get none. A row sums at most to `days`, the number of days on
+    which the outcomes fell. It takes `in_a_day` outcomes to make a whole day's evidence.
     """
-    below, share = lead_places(lead)
-    weights = np.maximum(1 - np.abs(below + share - np.arange(TABLED_LEADS)[:, None]), 0)
-    daily = weights.sum(axis=1, keepdims=True) / max(days, 1)
+    place = np.where(counted, np.add(*lead_places(lead)), np.inf)
+    weights = np.maximum(1 - np.abs(place[..., None, :] - np.arange(TABLED_LEADS)[:, None]), 0)
+    daily = weights.sum(axis=-1, keepdims=True) / max(days, 1)
     return np.asarray(weights / np.maximum(daily, in_a_day))
 
 
-def shared_lead_weights(lead: IntArray) -> FloatArray:
-    """As `lead_weights`, after each tabled lead has borrowed evidence from its neighbours."""
-    weights = BORROWING @ lead_weights(lead)
-    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1))
+def shared(weights: FloatArray) -> FloatArray:
+    """`lead_weights`, after each tabled lead has borrowed evidence from its neighbours."""
+    weights = BORROWING @ weights
+    return np.asarray(weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1))

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import LEVELS, NORMAL, SCORES, rescaled, spread_of
 
 _TIMES_OF_DAY, _BROAD_TIMES_OF_DAY = 12, 6
@@ -28,8 +28,6 @@ _FARTHEST_LEAD = 5 * DAY
 """Past this the model fades out, since what it learns from near leads only adds noise there."""
 _NEAR_A_LIMIT = 0.05
 """A knot within this share of the forecast's spread from a limit counts as on it."""
-_THURSDAY, _SATURDAY = 3, 5
-"""Days of the week from Monday. Day 0 of 1970 was a Thursday."""
 
 _KNOT_WEIGHTS = np.array([0.3, 1.0, 0.8, 0.5, 0.2, 0, 0.2, 0.5, 0.8, 1.0, 0.3])
 """How much the passing of each knot says of the spread. The ends of the 90% band say most."""
@@ -65,18 +63,18 @@ _DRIFTS = {
 
 
 class Conditions(NamedTuple):
-    """What is known of some cells when they are forecast. The arrays all have the same shape."""
+    """What is known of some cells when they are forecast. Sites are the arrays' first axis."""
 
     group: IntArray
     lead: IntArray
     local: IntArray
     """The middle of the period, in seconds since 1970 on the local clock."""
+    is_weekend: BoolArray
+    """Whether it lies in the site's own weekend, whose errors may differ from other days'."""
     difficulty: FloatArray
     """The log of the forecast's own spread over the usual one."""
     disagreement: FloatArray
     """How far the experts' medians lie apart, as a share of that spread."""
-    has_weekends: bool = False
-    """Whether the errors of Saturdays and Sundays may differ from those of other days."""
     fade_in_days: float = 0
     """The lead up to which the model applies only in part."""
 
@@ -97,50 +95,63 @@ class SpreadModel:
         sizes = _drifts(groups)[0]
         return cls(groups, np.zeros(len(sizes)), np.diag(sizes**2), np.zeros((2, groups)))
 
-    def learn(
-        self, conditions: Conditions, knots: FloatArray, limits: FloatArray, actual: FloatArray
-    ) -> None:
-        """Update the coefficients of the widening factor by one Kalman step, from one day's
-        outcomes.
 
-        The evidence is how often outcomes fell beyond each quantile, against how often they should.
-        `knots` are the raw quantiles, not rescaled, and `limits` has each one's floor and ceiling.
-        """
-        features = _features(conditions, self.groups)
-        scaled = rescaled(knots, _factors(features, self.coefficients))
-        # The passing of a knot is smoothed, so that rounding cannot flip it.
-        beyond = (actual[:, None] - scaled) / (0.1 * spread_of(scaled)[:, None] + 1e-12)
-        passed = (0.5 + beyond * np.sign(SCORES)).clip(0, 1)
-        # A knot on a limit cannot be passed. Its mirror alone would widen a band that holds.
-        inside = np.minimum(scaled - limits[:, :1], limits[:, 1:] - scaled)
-        is_free = inside > _NEAR_A_LIMIT * spread_of(scaled)[:, None]
-        counted = _KNOT_WEIGHTS * (is_free & is_free[:, ::-1])
-        hours = conditions.local // HOUR * self.groups + conditions.group
-        _, which, repeats = np.unique(hours, return_inverse=True, return_counts=True)
-        weights = _OUTCOME_WEIGHT / repeats[which] * (_KNOT_WEIGHTS @ _SLOPES) / _VARIANCE
+def learn_spreads(
+    models: Sequence[SpreadModel],
+    conditions: Conditions,
+    knots: FloatArray,
+    limits: FloatArray,
+    actual: FloatArray,
+) -> None:
+    """Update each site's coefficients by one Kalman step, from one day's outcomes.
 
-        pull = (weights * np.vecdot(counted, passed - _TAILS)) @ features
-        information = (features.T * (weights * (counted @ _SLOPES))) @ features
-        covariance = np.linalg.solve(
-            np.eye(len(pull)) + self.covariance @ information, self.covariance
-        )
-        sizes, kept = _drifts(self.groups)
-        self.coefficients = kept * (self.coefficients + covariance @ pull)
-        self.covariance = np.outer(kept, kept) * (covariance + covariance.T) / 2
-        self.covariance += np.diag(sizes**2 * (1 - kept**2))
-        self._learn_usual_spread(conditions.group, knots)
+    The evidence is how often outcomes fell beyond each quantile, against how often they should.
+    `actual` is (sites, outcomes). `knots` are their raw quantiles, not rescaled, and `limits` has
+    each one's floor and ceiling.
+    """
+    groups = models[0].groups
+    features = _features(conditions, groups)
+    coefficients = np.array([model.coefficients for model in models])
+    scaled = rescaled(knots, _factors(features, coefficients[:, None]))
+    spread = spread_of(scaled)[..., None]
+    # The passing of a knot is smoothed, so that rounding cannot flip it.
+    beyond = (actual[..., None] - scaled) / (0.1 * spread + 1e-12)
+    passed = (0.5 + beyond * np.sign(SCORES)).clip(0, 1)
+    # A knot on a limit cannot be passed. Its mirror alone would widen a band that holds.
+    inside = np.minimum(scaled - limits[..., :1], limits[..., 1:] - scaled)
+    is_free = inside > _NEAR_A_LIMIT * spread
+    counted = _KNOT_WEIGHTS * (is_free & is_free[..., ::-1])
+    hours = (conditions.local // HOUR * groups + conditions.group) * len(models)
+    keys = (hours + _site_of_each(hours)).ravel()
+    _, which, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = _OUTCOME_WEIGHT / repeats[which] * (_KNOT_WEIGHTS @ _SLOPES) / _VARIANCE
 
-    def _learn_usual_spread(self, group: IntArray, knots: FloatArray) -> None:
-        """Add one day's raw quantiles to each group's fading mean of the log of their spread.
+    weighted = features.mT * weights.reshape(len(models), 1, -1)
+    pull = weighted @ np.vecdot(counted, passed - _TAILS)[..., None]
+    information = (weighted * np.vecdot(counted, _SLOPES)[:, None]) @ features
+    sizes, kept = _drifts(groups)
+    before = np.array([model.covariance for model in models])
+    after = np.linalg.solve(np.eye(len(kept)) + before @ information, before)
+    coefficients = kept * (coefficients + (after @ pull)[..., 0])
+    covariances = np.outer(kept, kept) * (after + after.mT) / 2 + np.diag(sizes**2 * (1 - kept**2))
+    usual = _usual_logs(np.array([model.usual_logs for model in models]), conditions.group, knots)
+    for at, model in enumerate(models):
+        model.coefficients[:], model.covariance[:] = coefficients[at], covariances[at]
+        model.usual_logs[:] = usual[at]
 
-        A later forecast counts as difficult by how far its own spread is above that mean.
-        """
-        spreads = spread_of(knots)
-        logs = np.log(spreads + 0.02 * spreads.mean() + 1e-12)
-        counts = np.bincount(group, minlength=self.groups)
-        means = np.bincount(group, logs, self.groups) / np.maximum(counts, 1)
-        seen = counts > 0
-        self.usual_logs += seen * (np.array([means, seen]) - self.usual_logs / _USUAL_SPREAD_DAYS)
+
+def _usual_logs(before: FloatArray, group: IntArray, knots: FloatArray) -> FloatArray:
+    """Each site's `usual_logs` (sites, 2, groups), with one more day's raw quantiles in them.
+
+    A later forecast counts as difficult by how far its own spread is above that fading mean.
+    """
+    spreads = spread_of(knots)
+    logs = np.log(spreads + 0.02 * spreads.mean(axis=-1, keepdims=True) + 1e-12)
+    members = group[:, None] == np.arange(before.shape[-1])[:, None]
+    counts = members.sum(axis=-1)
+    means, seen = np.vecdot(members, logs[:, None]) / np.maximum(counts, 1), counts > 0
+    today = np.stack([means, seen], axis=1)
+    return np.asarray(before + seen[:, None] * (today - before / _USUAL_SPREAD_DAYS))
 
 
 def difficulties(models: Sequence[SpreadModel], knots: FloatArray, group: IntArray) -> FloatArray:
@@ -181,7 +192,6 @@ def _blocks(conditions: Conditions, groups: int) -> dict[str, FloatArray]:
     and above a day, and the difficulty by its negative and positive parts.
     """
     always, local = np.ones((*conditions.lead.shape, 1)), conditions.local
-    day_off = ((local // DAY + _THURSDAY) % 7 >= _SATURDAY) & conditions.has_weekends
     octaves = np.log2(np.maximum(conditions.lead, 1) / DAY)
     difficulty = conditions.difficulty
     return {
@@ -190,7 +200,7 @@ def _blocks(conditions: Conditions, groups: int) -> dict[str, FloatArray]:
         "today": always,
         "lead": np.stack([np.minimum(octaves, 0) / 2, 2 * octaves.clip(0, 1)], axis=-1),
         "time of day": _hats(local, _TIMES_OF_DAY),
-        "time of a day off": _hats(local, _BROAD_TIMES_OF_DAY) * day_off[..., None],
+        "time of a day off": _hats(local, _BROAD_TIMES_OF_DAY) * conditions.is_weekend[..., None],
         "difficulty": np.stack([np.minimum(difficulty, 0), np.maximum(difficulty, 0)], axis=-1),
         "disagreement": np.minimum(conditions.disagreement, 2)[..., None],
     }
@@ -209,7 +219,7 @@ def _features(conditions: Conditions, groups: int) -> FloatArray:
 def _drifts(groups: int) -> tuple[FloatArray, FloatArray]:
     """Each coefficient's standard deviation, and the share of it that lasts to the next day."""
     none = np.zeros(0, np.int64)
-    blocks = _blocks(Conditions(none, none, none, none * 0.0, none * 0.0), groups)
+    blocks = _blocks(Conditions(none, none, none, none > 0, none * 0.0, none * 0.0), groups)
     counts = [block.shape[-1] for block in blocks.values()]
     sizes, days = np.repeat([_DRIFTS[name] for name in blocks], counts, axis=0).T
     return sizes, np.exp(-1 / days)

@@ -17,7 +17,7 @@ from spancast import progress
 from spancast.arrays import DAY, HOUR, BoolArray, Columns, IntArray, grouped
 from spancast.forecasting.decide import decision_rows
 from spancast.forecasting.issuing import MOST_CELLS_AT_ONCE, IssuedForecasts, Request, issue
-from spancast.forecasting.track_record import TrackRecord
+from spancast.forecasting.track_record import Midnight, TrackRecord, settle
 from spancast.history.history import History
 from spancast.methods.recipe import Issues, Recipe, recipe_for
 from spancast.methods.schedule import Schedule, Task
@@ -189,8 +189,8 @@ class Engine:
             known_until = schedule.known_until(issued)
             replayed = schedule.is_recorded(issued, self.recipe.replay_interval)
             recorded &= replayed | (known_until >= self.fitted_at)
-        if recorded.any():
-            recorded &= ~self._is_deep_in_a_gap(known_until)
+            if len(known_until := known_until[recorded]):
+                recorded[recorded] = ~self._is_deep_in_a_gap(known_until)
         return recorded
 
     def _is_deep_in_a_gap(self, moments: IntArray) -> BoolArray:
@@ -321,9 +321,9 @@ def _close_days(closing: list[tuple[Engine, int]]) -> None:
     for method, alike in grouped(closing, lambda pair: type(pair[0].recipe)).items():
         parts = [(one.recipe, one.history.usual, one.options, now) for one, now in alike]
         method.close_day_many(*zip(*parts, strict=True))
+    settle([Midnight(one.recipe, one.history, one.options, one.track, now) for one, now in closing])
     requests = []
     for (engine, now), day in zip(closing, days, strict=True):
-        engine.track.settle(engine.history, engine.options, engine.recipe.calibration, now)
         engine.learned_until = now
         if request := engine._rehearsal(day, now):
             requests.append(request)

@@ -12,25 +12,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spancast.arrays import BoolArray, Columns, FloatArray, IntArray, grouped, select
+from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, grouped, select
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.distribution import Distribution
 from spancast.calibration.knots import MEDIAN, NORMAL, band_score
 from spancast.calibration.site import Calibrated, RawForecasts, calibrate
 from spancast.forecasting.blend import Blended
 from spancast.forecasting.limits import only_dark_between, physical_limits
-from spancast.forecasting.planned import (
-    Delivered,
-    changes_forecasts,
-    under_curtailment,
-    under_plans,
-)
+from spancast.forecasting.planned import changes_forecasts, under_curtailment, under_plans
 from spancast.forecasting.track_record import TrackRecord
 from spancast.forecasting.weather_errors import ensemble_doubt, weather_spread
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
 from spancast.methods.recipe import Draft, Issues, Recipe
 from spancast.options import ForecastOptions, seconds
+from spancast.quality.flags import Flag
 from spancast.readings.cells.names import listed
 
 MOST_CELLS_AT_ONCE = 20_000
@@ -110,9 +106,9 @@ class IssuedForecasts:
     def source_rows(self) -> Columns:
         """The columns `source`, and `stale`: whether the last readings were missing or unsound.
 
-        A solar plant that has only been silent through the night is not stale.
+        Curtailed readings are sound, and a solar plant may be silent through the night.
         """
-        history, latest = self.history, self.issues.latest
+        history, latest = self.history, self.history.latest(self.issues.known_until, Flag.CAPPED)
         expected = history.known_by(self.issues.issued - seconds(self.options.delay))
         stale = (history.start < latest) & (latest <= expected - history.period)
         for at in np.flatnonzero(stale) if self.options.site_kind.clear_sky else ():
@@ -176,16 +172,14 @@ class _Drafted(NamedTuple):
 
     place: int
     request: Request
-    source: IntArray
+    draft: Draft
     blended: Blended
     raw: RawForecasts
-    limits: tuple[FloatArray, FloatArray]
-    curtailment: tuple[FloatArray, FloatArray] | None
 
     def batch(self) -> tuple[object, ...]:
         """Requests for which this is equal can be calibrated as one array."""
         options = self.request.options
-        return type(self.request.recipe), options.coverage, options.quantiles, self.source.shape
+        return type(self.request.recipe), options.coverage, options.quantiles, self.raw.lead.shape
 
 
 def issue(requests: Sequence[Request]) -> list[IssuedForecasts]:
@@ -200,7 +194,7 @@ def issue(requests: Sequence[Request]) -> list[IssuedForecasts]:
         drafts = method.forecast_many(*zip(*parts, strict=True))
         drafted += map(_blended, places, own, drafts)
     for alike in grouped(drafted, _Drafted.batch).values():
-        size = max(MOST_CELLS_AT_ONCE // alike[0].source.size, 1)
+        size = max(MOST_CELLS_AT_ONCE // alike[0].raw.lead.size, 1)
         for first in range(0, len(alike), size):
             made |= _finished(alike[first : first + size])
     return [made[at] for at in range(len(requests))]
@@ -221,42 +215,26 @@ def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
     history = history.usual
     lead = issues.targets + (history.period - issues.latest[:, None])
     blended = track.blend.combine(draft, history, options, issues, lead)
+    local = history.clock.local(issues.targets + history.period // 2)
     raw = RawForecasts(
         blended.knots,
         # The calibration group: two for each source.
         2 * draft.source + draft.at_limit,
         lead,
-        history.clock.local(issues.targets + history.period // 2),
+        local,
+        recipe.is_weekend(local // DAY),
         blended.disagreement + ensemble_doubt(history, issues),
         None if draft.range_band is None else draft.range_band + blended.shift[..., None],
         weather_spread(recipe, history, options, issues, draft),
         shift_and_spread(history, issues.known_until, issues.targets),
     )
-    limits = physical_limits(history, issues, draft, blended.knots[..., MEDIAN])
-    return _Drafted(place, request, draft.source, blended, raw, limits, draft.curtailment)
-
-
-def _delivered(
-    site: _Drafted, calibrated: Distribution, band: FloatArray | None
-) -> tuple[Distribution, Distribution, FloatArray | None]:
-    """Apply one site's plans and its chance of curtailment to its calibrated forecast.
-
-    Returns the distribution without planned switching or curtailment, which is the one that is
-    learned from; the final distribution; and the `band` for single readings under those plans.
-    """
-    history = site.request.history
-    planned = under_plans(Delivered(calibrated, band), history, site.request.issues)
-    final = under_curtailment(planned, *site.curtailment) if site.curtailment else planned
-    usual = calibrated if history.is_shifted else planned.distribution
-    return usual, final.distribution, final.range_band
+    return _Drafted(place, request, draft, blended, raw)
 
 
 def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
-    """Calibrate a batch of blended forecasts, apply each site's limits and plans, and round the
-    result.
+    """Calibrate a batch of blended forecasts, apply each site's limits and plans, and round them.
 
-    The sites must share their method, coverage, quantiles and shape. The result is keyed by each
-    request's index.
+    The sites share their method, coverage, quantiles and shape. The result is keyed by `place`.
     """
     options, settings = sites[0].request.options, sites[0].request.recipe.calibration
     sizing = calibrate(
@@ -264,24 +242,24 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
         [site.raw for site in sites],
         options.coverage,
         settings or CalibrationSettings(),
-        options.site_kind.follows_local_clock,
     )
-    floor, ceiling = np.array([site.limits for site in sites]).swapaxes(0, 1)
+    floor, ceiling = physical_limits(
+        [(site.request.history.usual, site.request.issues, site.draft) for site in sites],
+        np.array([site.blended.knots[..., MEDIAN] for site in sites]),
+    )
     whole, ranges = Distribution(sizing.quantiles, floor, ceiling), sizing.range_band
     usual = [Distribution(*own) for own in zip(sizing.quantiles, floor, ceiling, strict=True)]
-    final = usual
-    if any(changes_forecasts(site.request.history) for site in sites):
-        bands = [None] * len(sites) if ranges is None else list(ranges)
-        usual, final, bands = map(list, zip(*map(_delivered, sites, usual, bands), strict=True))
-        parts = (
-            [one.quantiles for one in final],
-            [one.floor for one in final],
-            [one.ceiling for one in final],
-        )
-        whole, ranges = (
-            Distribution(*map(np.array, parts)),
-            None if ranges is None else np.array(bands),
-        )
+    final = usual.copy()
+    if changed := [at for at, site in enumerate(sites) if changes_forecasts(site.request.history)]:
+        for at in changed:
+            (_, request, draft, *_), band = sites[at], None if ranges is None else ranges[at]
+            planned = under_plans(usual[at], band, request.history, request.issues)
+            usual[at] = usual[at] if request.history.is_shifted else planned
+            final[at] = (
+                under_curtailment(planned, *draft.curtailment) if draft.curtailment else planned
+            )
+        parts = ((one.quantiles, one.floor, one.ceiling) for one in final)
+        whole = Distribution(*map(np.array, zip(*parts, strict=True)))
     values, mean = whole.at(_table_scores(options.coverage, options.quantiles)), whole.mean()
     # A method with no calibration gives only a band, whose middle serves as its median and mean.
     if ranges is not None and settings is None:
@@ -311,11 +289,11 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
             values[at],
             mean[at],
             None if ranges is None else ranges[at],
-            source,
+            draft.source,
             settings is not None,
             blended,
             raw,
             sizing.of_site(at),
         )
-        for at, (place, request, source, blended, raw, *_) in enumerate(sites)
+        for at, (place, request, draft, blended, raw) in enumerate(sites)
     }

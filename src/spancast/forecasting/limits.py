@@ -1,11 +1,11 @@
-"""What a site can physically do: the limits that are the last step of every forecast, and the
-night.
+"""What a site can physically do: the limits that bound every forecast, and the night.
 
 The floor and the ceiling go into the forecast's `Distribution`. The band, the quantiles, the mean,
 the chances, the bids, the scenarios and the peaks are all read from that, so none of them can pass
 these limits, whatever an expert or the calibration says.
 """
 
+from collections.abc import Sequence
 from pkgutil import resolve_name
 
 import numpy as np
@@ -24,25 +24,28 @@ size when its headroom is found."""
 
 
 def physical_limits(
-    history: History, issues: Issues, draft: Draft, median: FloatArray
+    sites: Sequence[tuple[History, Issues, Draft]], median: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """The least and the most that each forecast period can be, in the readings' unit.
+    """The least and the most that each period can be, for sites of one kind (first axis).
 
     A plant's limits are those that its method knows, such as its capacity and the night, and those
     of its plans. A load has no nameplate, so its limits come from its own records, and move out
     with the forecast's `median`.
     """
-    if history.generates:
-        floor: FloatArray | float = -np.inf
-        ceiling = history.cap(issues.targets, issues.issued[:, None])
-    else:
-        floor, ceiling = _limits_of_a_load(history, issues, median)
-    ceiling = np.minimum(ceiling, draft.ceiling)
-    return np.minimum(np.maximum(floor, draft.floor), ceiling), ceiling
+    lowest, highest = np.empty((2, *median.shape))
+    for at, (history, issues, draft) in enumerate(sites):
+        lowest[at], highest[at] = draft.floor, draft.ceiling
+        if history.generates:
+            planned = history.cap(issues.targets, issues.issued[:, None])
+            highest[at] = np.minimum(highest[at], planned)
+    if not sites[0][0].generates:
+        floor, ceiling = _limits_of_loads(sites, median)
+        lowest, highest = np.maximum(lowest, floor), np.minimum(highest, ceiling)
+    return np.minimum(lowest, highest), highest
 
 
-def _limits_of_a_load(
-    history: History, issues: Issues, median: FloatArray
+def _limits_of_loads(
+    sites: Sequence[tuple[History, Issues, Draft]], median: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """The records of import and of export that were known at each issue, with some headroom.
 
@@ -51,10 +54,10 @@ def _limits_of_a_load(
     heat wave, but never further than the site's whole size beyond it. A load that has never
     exported stays at or above zero.
     """
-    known_until = issues.known_until[:, None]
-    records = np.array([-history.lowest(known_until), history.highest(known_until)])
+    known = [(history, issues.known_until[:, None]) for history, issues, _ in sites]
+    records = np.array([(-one.lowest(at), one.highest(at)) for one, at in known]).swapaxes(0, 1)
     size = np.abs(records).max(axis=0)
-    headroom = _LEAST_HEADROOM + DAY / np.maximum(known_until - history.start, DAY)
+    headroom = _LEAST_HEADROOM + DAY / np.maximum([at - one.start for one, at in known], DAY)
     reach = np.maximum(records, [-median, median])
     reach += headroom * np.maximum(np.abs(reach), _LEAST_RECORD * size)
     export, ceiling = np.minimum(reach, records + size)

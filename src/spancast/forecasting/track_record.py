@@ -1,16 +1,16 @@
 """Forecasts that wait for their outcome, and what the blend and calibration learn when it comes."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns, join, select
-from spancast.calibration.calibrator import CalibrationSettings
-from spancast.calibration.site import Calibration, raw_scores_of
-from spancast.calibration.spread import Conditions
+from spancast.arrays import DAY, Columns, grouped, join, select
+from spancast.calibration.site import Calibration, learn, scores_of
 from spancast.forecasting.blend import Blend
 from spancast.history.history import History
+from spancast.methods.recipe import Recipe
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
@@ -18,6 +18,12 @@ _WAIT_FOR_LATE_READINGS = 7 * DAY
 """A forecast whose period is still not read whole after so long is dropped."""
 _RECORD_DAYS = 90
 """How long settled forecasts are kept, for scores and for the correlation of errors."""
+_MOST_ROWS_AT_ONCE = 2_000
+"""Outcomes that are settled in one call. More would not stay within the processor's cache."""
+_LEARNED_FROM = (
+    *("group", "lead", "local", "is_weekend", "difficulty", "disagreement"),
+    *("knots", "edges", "limits", "actual", "score", "range", "readings"),
+)
 
 
 @dataclass
@@ -36,8 +42,7 @@ class TrackRecord:
 
     @classmethod
     def empty(cls, groups: int) -> Self:
-        """The record of a site that has issued nothing, for so many groups of forecasts that err
-        alike."""
+        """The record of a new site, for so many groups of forecasts that err alike."""
         return cls(Blend(), Calibration.neutral(groups))
 
     def add(self, rows: Columns) -> None:
@@ -51,83 +56,101 @@ class TrackRecord:
             kept = (self.pending["issued"] < issued_from) | self.pending["rehearsal"]
             self.pending = select(self.pending, kept)
 
-    def settle(
-        self,
-        history: History,
-        options: ForecastOptions,
-        settings: CalibrationSettings | None,
-        now: int,
-    ) -> None:
-        """Score each waiting forecast whose period has ended by `now` and was read whole, and learn
-        from it.
+    def take_due(self, history: History, now: int) -> Columns:
+        """Take out the pending forecasts whose periods have ended by `now` and were read whole.
 
-        Flagged periods and certain ones, such as nights, are recorded but not learned from. A
-        forecast whose readings have not come in a week is dropped. Without `settings` nothing is
-        learned, as the method is not calibrated.
+        They gain the column `actual`. One whose readings have not come in a week is dropped.
         """
-        if settings:
-            # Once a day the blend also looks for new outside experts, and checks their units.
-            self.blend.review(history.usual, options, now)
         if not self.pending:
-            return
+            return {}
         times = self.pending["time"]
-        known = times + history.period <= now
-        actual = history.periods(times[known], worst=Flag.CAPPED).mean
-        known[np.flatnonzero(known)] = whole = ~np.isnan(actual)
-        rows = select(self.pending, known)
-        self.pending = select(self.pending, ~known & (times > now - _WAIT_FOR_LATE_READINGS))
-        if not known.any():
-            return
-        # Forecasts are made, and so are learned from, without any planned switching of load. The
-        # record that users see keeps what the meter read.
-        read, history = actual[whole], history.usual
-        rows["actual"] = history.periods(rows["time"], worst=Flag.CAPPED).mean
-        is_certain = rows["limits"][:, 0] >= rows["limits"][:, 1]
-        rows["score"] = np.where(is_certain, np.nan, raw_scores_of(rows))
-        self._keep(rows | {"actual": read}, now)
-        # An outage is no error of the model's, and a night is no success. A period's `low` is NaN
-        # if any of its readings is missing or has a flag.
-        sound = ~np.isnan(history.periods(rows["time"], worst=Flag.OK).low) & ~is_certain
-        if settings and sound.any():
-            self._learn(select(rows, sound), history, options, settings)
+        actual = history.periods(times, worst=Flag.CAPPED).mean
+        is_due = (times + history.period <= now) & ~np.isnan(actual)
+        rows = select(self.pending | {"actual": actual}, is_due) if is_due.any() else {}
+        self.pending = select(self.pending, ~is_due & (times > now - _WAIT_FOR_LATE_READINGS))
+        return rows
 
-    def _learn(
-        self,
-        rows: Columns,
-        history: History,
-        options: ForecastOptions,
-        settings: CalibrationSettings,
-    ) -> None:
-        """Teach the blend and the calibration one day's sound outcomes."""
-        self.blend.learn(rows, history, options)
-        conditions = Conditions(
-            rows["group"],
-            rows["lead"],
-            history.clock.local(rows["time"] + history.period // 2),
-            rows["difficulty"],
-            rows["disagreement"],
-            options.site_kind.follows_local_clock,
-            settings.fade_in_days,
-        )
-        if history.generates:  # an idle plant rests at zero, though its own draw lowers the floor
-            rows = rows | {"limits": np.maximum(rows["limits"], 0)}
-        ranges = None
-        if "range" in rows:
-            ranges = history.periods(rows["time"]).interval(options.intervals)
-        self.calibration.learn(rows, conditions, ranges, options.coverage, settings)
-
-    def _keep(self, rows: Columns, now: int) -> None:
-        """Add newly scored forecasts to the record, and drop those older than `_RECORD_DAYS`.
-
-        Each outcome's normal score is converted from the raw forecast to the calibrated one.
-        Practice forecasts are left out.
-        """
-        calibrator = self.calibration.calibrator
-        scores = calibrator.calibrated_scores(rows["score"], rows["group"], rows["lead"])
-        added = {name: rows[name] for name in ("issued", "time", "band", "actual")}
-        added["score"] = scores.astype(np.float32)
+    def keep(self, rows: Columns, now: int) -> None:
+        """Add scored forecasts other than practice ones, and drop those past `_RECORD_DAYS`."""
+        added = {name: rows[name] for name in ("issued", "time", "band", "actual", "score")}
         if kept := self.settled:
             # Rows are settled nearly in order of time, so the old ones stand at the front.
             recent = np.append(kept["time"] >= now - _RECORD_DAYS * DAY, True).argmax()
             kept = {name: column[recent:] for name, column in kept.items()}
         self.settled, self.derived = join([kept, select(added, ~rows["rehearsal"])]), {}
+
+
+class Midnight(NamedTuple):
+    """A site at the end of one of its local days, which is the moment `now`."""
+
+    recipe: Recipe
+    history: History
+    options: ForecastOptions
+    track: TrackRecord
+    now: int
+
+
+def settle(sites: Sequence[Midnight]) -> None:
+    """Score the sites' forecasts whose outcomes are known, and teach the blend and calibration.
+
+    Flagged periods and certain ones, such as nights, are recorded but not learned from. A method
+    that is not calibrated learns nothing. Sites that are alike go through the arithmetic together.
+    """
+    due, lessons = [], []
+    for site in sites:
+        if site.recipe.calibration:
+            # Once a day the blend also looks for new outside experts, and checks their units.
+            site.track.blend.review(site.history.usual, site.options, site.now)
+        if rows := site.track.take_due(site.history, site.now):
+            # Forecasts are made, and so are learned from, without any planned switching of load.
+            # The record that users see keeps what the meter read.
+            rows["read"] = rows["actual"]
+            if site.history.is_shifted:
+                rows["actual"] = site.history.usual.periods(rows["time"], Flag.CAPPED).mean
+            due.append((site, rows))
+    for alike, stacked in _batches(due, ("knots", "factors", "actual", "limits", "group", "lead")):
+        scores = scores_of([site.track.calibration for site, _ in alike], stacked)
+        for (site, rows), raw, calibrated in zip(alike, *scores, strict=True):
+            shown = {"actual": rows["read"], "score": calibrated.astype(np.float32)}
+            site.track.keep(rows | shown, site.now)
+            if site.recipe.calibration and (sound := _sound(site, rows | {"score": raw})):
+                site.track.blend.learn(sound, site.history.usual, site.options)
+                lessons.append((site, sound))
+    for alike, stacked in _batches(lessons, _LEARNED_FROM):
+        recipe, history, options, *_ = alike[0][0]
+        if history.generates:  # an idle plant rests at zero, though its own draw lowers the floor
+            stacked["limits"] = np.maximum(stacked["limits"], 0)
+        calibrations = [site.track.calibration for site, _ in alike]
+        assert recipe.calibration
+        learn(calibrations, stacked, options.coverage, recipe.calibration)
+
+
+def _sound(site: Midnight, rows: Columns) -> Columns:
+    """The scored forecasts that are worth learning from, with all that calibration needs of them.
+
+    An outage is no error of the model's, and a night is no success.
+    """
+    history = site.history.usual
+    readings = history.periods(rows["time"])  # NaN if any is missing or has a flag
+    rows["local"] = history.clock.local(rows["time"] + history.period // 2)
+    rows["is_weekend"] = site.recipe.is_weekend(rows["local"] // DAY)
+    if "range" in rows:
+        rows["readings"] = np.stack(readings.interval(site.options.intervals), axis=-1)
+    is_sound = ~np.isnan(readings.low + rows["score"])
+    return rows if is_sound.all() else select(rows, is_sound) if is_sound.any() else {}
+
+
+def _batches(
+    sites: list[tuple[Midnight, Columns]], names: Sequence[str]
+) -> Iterator[tuple[list[tuple[Midnight, Columns]], Columns]]:
+    """Sites with the same method, coverage and number of rows, and the named columns stacked."""
+
+    def likeness(pair: tuple[Midnight, Columns]) -> tuple[object, ...]:
+        site, rows = pair
+        return type(site.recipe), site.options.coverage, len(rows["time"]), "range" in rows
+
+    for alike in grouped(sites, likeness).values():
+        size = max(_MOST_ROWS_AT_ONCE // len(alike[0][1]["time"]), 1)
+        for batch in (alike[first : first + size] for first in range(0, len(alike), size)):
+            present = (name for name in names if name in batch[0][1])
+            yield batch, {name: np.array([rows[name] for _, rows in batch]) for name in present}

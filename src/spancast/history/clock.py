@@ -58,7 +58,7 @@ class Clock:
 
     def local(self, moments: int | IntArray) -> IntArray:
         """What the wall clock shows, as seconds since 1970: `// DAY` numbers the local days."""
-        return moments + self.offset(moments)
+        return np.asarray(moments) if self.zone is None else moments + self.offset(moments)
 
     def moment(self, local: int | IntArray) -> IntArray:
         """When the wall clock first shows `local`. A skipped time moves on by the clock change."""

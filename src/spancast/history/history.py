@@ -169,6 +169,10 @@ class History:
         A reading is usable if its quality flag is no higher than `worst`. The search looks ever
         further back, so that it is quick when there is no gap.
         """
+        if moments.shape == (1,):  # the usual question of an hourly update
+            last = min((moments.item() - self.start) // self.step, len(self.values)) - 1
+            if last >= 0 and self.flags.item(last) <= worst and not math.isnan(self.values[last]):
+                return np.array([self.start + (last + 1) * self.step])
         counts = np.minimum(np.maximum(self.count_by(moments), 0), len(self.values))
         earliest, stop, reach = int(counts.min()), int(counts.max()), 16
         while True:

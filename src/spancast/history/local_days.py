@@ -3,11 +3,13 @@
 Of an hour that the clock repeats, the first is read. An hour that it skips has no reading.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
+from spancast.history.clock import Clock
 from spancast.history.history import History
 
 HOURS = np.arange(24)
@@ -24,9 +26,7 @@ class Hours(NamedTuple):
     @classmethod
     def of(cls, history: History, first_day: int, stop_day: int) -> "Hours":
         """The hours of the local days from `first_day` up to `stop_day`, counted from 1970."""
-        local = np.arange(first_day * DAY, stop_day * DAY, HOUR).reshape(-1, 24) - _early(history)
-        starts = history.clock.moment(local)
-        return cls(starts, history.clock.local(starts) == local)
+        return _hours(history.clock, _early(history), first_day, stop_day)
 
     def days(self, chosen: slice) -> "Hours":
         return Hours(self.starts[chosen], self.shown[chosen])
@@ -45,10 +45,20 @@ class Hours(NamedTuple):
     def means(self, history: History, until: int) -> FloatArray:
         """The mean of each hour that had ended by `until`, if most of it was read."""
         readings = self.readings(history, until)
+        if history.step == HOUR:
+            return readings[..., 0]
         read = ~np.isnan(readings)
         count = read.sum(axis=-1)
         whole = (count >= _ENOUGH_OF_AN_HOUR * readings.shape[-1]) & (self.starts + HOUR <= until)
         return np.asarray(np.where(read, readings, 0).sum(axis=-1) / np.where(whole, count, np.nan))
+
+
+@lru_cache(maxsize=64)
+def _hours(clock: Clock, early: int, first_day: int, stop_day: int) -> Hours:
+    """Hours that start `early` seconds before the clock's. The sites of a fleet share them."""
+    local = np.arange(first_day * DAY, stop_day * DAY, HOUR).reshape(-1, 24) - early
+    starts = clock.moment(local)
+    return Hours(starts, clock.local(starts) == local)
 
 
 def local_seconds(history: History, moments: int | IntArray) -> IntArray:

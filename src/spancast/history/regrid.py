@@ -100,6 +100,8 @@ class Periods:
     @cached_property
     def mean(self) -> FloatArray:
         """The mean of each period, which is what is forecast."""
+        if len(self.readings) == 1:
+            return self.last
         # Summed in order, so that the bits do not depend on the array's shape.
         mean: FloatArray = sum(self.readings[1:], self.readings[0]) / len(self.readings)
         # Rounding must not lift a plateau's mean above the plateau.

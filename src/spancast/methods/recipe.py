@@ -158,6 +158,10 @@ class Recipe(ABC):
         readings.
         """
 
+    def is_weekend(self, days: IntArray) -> BoolArray:
+        """Which local days, counted from 1970, are the site's weekend. A plant has none."""
+        return np.zeros(days.shape, bool)
+
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
         """The cases that the core is to rehearse. It takes one a day in turn, for the next 24
         hours.

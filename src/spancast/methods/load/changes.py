@@ -51,7 +51,9 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     """
     errors = site.last_errors().ravel()
     # On most days this test ends the search: the last hours are close to their like days.
-    if abs(errors[-6:].mean()) <= (_LEAST_STEP - 1) * np.median(np.abs(errors[:-48])):
+    sizes = np.sort(np.abs(errors[:-48]))
+    median = (sizes[len(sizes) // 2 - 1] + sizes[len(sizes) // 2]) / 2
+    if abs(errors[-6:].sum()) / 6 <= (_LEAST_STEP - 1) * median:
         return None
     _, load, calendar = _last_weeks(site)
     # A holiday may explain a fall, but no rise.

@@ -63,9 +63,10 @@ class NetworkState:
     """The lowest and the highest temperature, in °C, at which load has been read."""
     steps: list[LevelStep] = field(default_factory=list)
     """The steps in the load's level that have been found, oldest first."""
+    change: str | None = None
+    """The sentence on a recent lasting change in the load, or "". None until one is sought."""
     prepared: _Prepared | None = field(default=None, init=False, repr=False, compare=False)
-    change: str | None = field(default=None, init=False, repr=False, compare=False)
-    """The drafts, and the sentence on any recent change, are made once a day and never saved."""
+    """The drafts are made once a day, and never saved."""
 
     @classmethod
     def new(
@@ -138,7 +139,11 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
     Sites of one shape go through the pretrained network together, and are changed in place. A
     site's days run from DAYS_BEFORE its first unlearned day to the day that becomes its `today`.
     """
-    for (columns, count), batch in _batches(jobs, lambda job: (job[0].columns, len(job[1].load))):
+
+    def shape(job: tuple[NetworkState, Days]) -> tuple[int, int]:
+        return job[0].columns, len(job[1].load) - DAYS_BEFORE - 1
+
+    for (columns, count), batch in _batches(jobs, shape):
         sites, days = zip(*batch, strict=True)
         for site, own in batch:
             site.calendar.knows_holidays |= bool(own.holiday.any())
@@ -153,7 +158,7 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
         empty = np.zeros(sum(math.prod(shape) for shape in shapes.values()), np.float32)
         stored = np.stack([site.sums if len(site.sums) else empty for site in sites])
         sums = dict(zip(shapes, _unpacked(stored, shapes.values()), strict=True))
-        for first in range(0, count - DAYS_BEFORE - 1, _DAYS_AT_ONCE):
+        for first in range(0, count, _DAYS_AT_ONCE):
             window = pick(given, np.s_[:, first : first + LAGS + _DAYS_AT_ONCE])
             remembered = remember(shipped(), sums, window)
             sums = remembered.sums

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.knots import LEVELS, MEDIAN
 from spancast.errors import InputError
@@ -178,6 +178,8 @@ class LoadRecipe(Recipe):
         for recipe, history, now in closed:
             if step := new_level_step(recipe.network):
                 recipe._follow(step, history, now)
+            if history.end < now + DAY:  # no replayed day needs the note
+                recipe.network.change = recent_change(recipe.network) or ""
 
     def _follow(self, step: LevelStep, history: History, now: int) -> None:
         """Give both experts their past again, with the load before the `step` at the new level."""
@@ -204,11 +206,14 @@ class LoadRecipe(Recipe):
             fresh, days = started
             close_days([(fresh.network, days)])
             self.network, self.ensemble = fresh.network, fresh.ensemble
-            self.refit_on = fresh.refit_on
+            self.refit_on, self.network.change = fresh.refit_on, recent_change(fresh.network) or ""
         elif self.ensemble and today % _TRAIN_EVERY_DAYS == 1:
             from spancast.methods.load.ensemble.fitting import train_further
 
             train_further(self.ensemble.model, random_stream(options, now))
+
+    def is_weekend(self, days: IntArray) -> BoolArray:
+        return self.network.calendar.week.weekdays(days) >= SATURDAY
 
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
         due = self.network.channels and self.network.today % _REHEARSE_EVERY_DAYS == 0
@@ -308,8 +313,8 @@ class LoadRecipe(Recipe):
         """
         today = self.network.today
         days = days.between(today - 1, days.stop)
-        weekday = self.network.calendar.week.weekdays(np.arange(days.first, days.stop))
-        return Frame(today * DAY, days.load[0], (weekday >= SATURDAY) | (days.holiday > 0))
+        is_weekend = self.is_weekend(np.arange(days.first, days.stop))
+        return Frame(today * DAY, days.load[0], is_weekend | (days.holiday > 0))
 
     def _beyond_history(self, view: View) -> FloatArray:
         """(days from today, 24) By how many °C the temperature passes all those of the history."""
@@ -327,10 +332,8 @@ class LoadRecipe(Recipe):
         history.
         """
         network, notes = self.network, []
-        if network.change is None:
-            network.change = recent_change(network) or ""
-        if network.change:
-            notes.append(Note("load-shifted", network.change))
+        if change := recent_change(network) if network.change is None else network.change:
+            notes.append(Note("load-shifted", change))
         if network.temperatures:
             view = self._views(history, issue)[0]
             beyond = self._beyond_history(view).ravel()[view.target_hours[0]]

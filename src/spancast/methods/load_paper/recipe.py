@@ -9,6 +9,7 @@ from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.calibration.knots import SCORES
 from spancast.errors import InputError
 from spancast.history.history import History
+from spancast.methods.load.calendar import SATURDAY, Week
 from spancast.methods.load_paper.daily_network import DailyNetwork
 from spancast.methods.load_paper.days import (
     WEATHER_KINDS,
@@ -98,6 +99,9 @@ class LoadPaperRecipe(Recipe):
 
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
         return [DegradedInputs(with_weather=False)]
+
+    def is_weekend(self, days: IntArray) -> BoolArray:
+        return Week().weekdays(days) >= SATURDAY
 
     def forecast(self, history: History, options: ForecastOptions, issues: Issues) -> Draft:
         """The recent profile of the weekday, moved to the network's daily mean where there is
