@@ -10,7 +10,7 @@ from quick import quick_training  # noqa: F401
 
 import spancast as sc
 from spancast.calibration.distribution import GRID, GRID_LEVELS, Distribution
-from spancast.forecasting.planned import Delivered, under_curtailment
+from spancast.forecasting.planned import under_curtailment
 
 pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
 FARM = wind_farm(60, "1h", seed=3)
@@ -38,8 +38,8 @@ def test_the_mixture_has_the_quantiles_of_its_samples():
     rng = np.random.default_rng(0)
     free = rng.normal(30, 8, 200_000)
     samples = np.where(rng.random(len(free)) < 0.3, np.minimum(free, 20), free)
-    possible = Delivered(Distribution(30 + 8 * GRID[None]), None)
-    mixed = under_curtailment(possible, np.array([0.3]), np.array([20])).distribution
+    possible = Distribution(30 + 8 * GRID[None])
+    mixed = under_curtailment(possible, np.array([0.3]), np.array([20]))
     assert np.allclose(mixed.quantiles[0, 2:-2], np.quantile(samples, GRID_LEVELS[2:-2]), atol=0.2)
 
 
