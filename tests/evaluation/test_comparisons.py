@@ -65,6 +65,22 @@ def test_stamps_that_are_off_are_named_before_any_winner(seed):
     assert "beats" not in result.verdict and "is worse" not in result.verdict
 
 
+def test_a_wind_forecast_that_is_an_hour_off_is_mostly_named_and_a_sound_one_never():
+    named = dict.fromkeys([-1, 0, 1], 0)
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        power = wind_farm(120, "1h", seed=seed)["power"]
+        table = day_ahead(power, 0, rng, 10).drop(columns="issued")
+        # A weather model misses the hourly gusts, and its errors last for many hours.
+        slow = pd.Series(rng.normal(size=len(table))).ewm(halflife=6).mean()
+        table["forecast"] = table["forecast"].rolling(7, 1, center=True).mean()
+        table["forecast"] += 0.2 * power.std() * slow / slow.std()
+        for hours in named:
+            notes = sc.score(table.assign(time=table["time"] + hours * HOUR), power).notes
+            named[hours] += "stamps-doubtful" in [note.code for note in notes]
+    assert named[0] == 0 and min(named[-1], named[1]) >= 4, named
+
+
 def test_stamps_that_are_off_in_summer_only_are_named():
     load = town_load(150, start="2024-01-01", tz="Europe/Madrid")["load"]
     table = day_ahead(load, 5, np.random.default_rng(0), 10).drop(columns="issued")

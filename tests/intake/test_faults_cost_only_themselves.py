@@ -83,6 +83,28 @@ def test_speeds_that_change_their_unit_with_no_overlap_are_not_used(factor):
     assert np.isnan(site.ahead(weather.index[KNOWN:])).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("layout", ["at the fit", "in an update", "in overlapping runs"])
+def test_speeds_that_change_their_unit_within_a_file_are_found_after_a_day(layout, seed):
+    power, weather = with_speeds(seed)
+    weather = weather / 2 + 3
+    changed = pd.concat([weather[:KNOWN], 3.6 * weather[KNOWN : KNOWN + 24]])
+    if layout == "at the fit":
+        said = (site := Site(power[:KNOWN], changed, kind="wind")).said
+    elif layout == "in an update":
+        site = Site(power[:KNOWN], weather[: KNOWN - 48], kind="wind")
+        said = site.take(weather=changed[KNOWN - 48 :])
+    else:
+        runs = [
+            (weather[at : at + 48] * (3.6 if at == KNOWN else 1)).assign(issued=weather.index[at])
+            for at in range(0, KNOWN + 1, 24)
+        ]
+        said = (site := Site(power[:KNOWN], pd.concat(runs), kind="wind")).said
+    held = site.ahead(weather.index)
+    assert "another unit" in said and np.nanmax(held) <= weather.max().max()
+    assert not np.isnan(held[:KNOWN]).any()
+
+
 SERIES = {
     "solar": lambda seed: solar_plant(21, "1h", seed=seed).power,
     "wind": lambda seed: wind_farm(21, "1h", seed=seed).power,

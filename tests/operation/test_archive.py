@@ -7,7 +7,7 @@ import spancast as sc
 from spancast.operation import archive
 from spancast.operation.update import forecast_csv
 from spancast.options import ReadOptions
-from spancast.readings.forecast_tables import read_forecast_table
+from spancast.readings.forecasts import Forecasts
 from spancast.storage.tables import csv_text
 
 HEADER = "issued,time,median,source\n"
@@ -76,12 +76,9 @@ def test_a_large_archive_is_packed_and_still_read_whole(keep, tmp_path, monkeypa
     packs = list(tmp_path.glob("site.archive.from-*.csv.gz"))
     assert len(packs) > 1 and all(path.stat().st_size < 500 for path in packs)
     assert files["site.revisions.csv"] == table(0, 2.0)
-    rows = read_forecast_table(tmp_path / "site.archive.csv", ReadOptions())
-    assert (
-        len(rows) == 80
-        and rows["issued"].nunique() == 40
-        and list(rows) == ["time", "issued", "median"]
-    )
+    rows = Forecasts.read(tmp_path / "site.archive.csv", "", ReadOptions(tz="UTC")).rows
+    assert len(rows["time"]) == 80 and len(set(rows["issued"])) == 40
+    assert set(rows) == {"time", "issued", "median"}
 
 
 def test_a_full_disk_leaves_no_part_of_a_forecast(keep, monkeypatch):

@@ -5,7 +5,7 @@ from reading_files import plain, series, text
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.decision_tables import read_table
-from spancast.readings.forecast_tables import read_forecast_table
+from spancast.readings.forecasts import Forecasts
 from spancast.readings.weather import read_weather
 
 TRUTH = series("2024-07-01", 24, tz="Europe/Berlin")
@@ -69,11 +69,11 @@ def test_runs_through_a_repeated_hour():
     assert list(weather["time"]) == [*times, *times]
 
 
-def test_forecasts_keep_their_names_and_start_their_periods():
+def test_forecasts_are_found_by_their_names_and_start_their_periods():
     data = text("issued,time,q0.1,q0.9,source", TRUTH, lambda t, v: f"{TRUTH.index[0]},{t},1,{v},m")
-    table = read_forecast_table(data, ReadOptions(stamps="end"))
-    assert list(table) == ["time", "issued", "q0.1", "q0.9"]
-    assert list(table["time"]) == list(TRUTH.index - pd.Timedelta("1h"))
+    table = Forecasts.read(data, "forecasts", ReadOptions(stamps="end", tz="UTC"))
+    assert table.coverage == 0.8 and list(table.rows["upper"]) == list(TRUTH.clip(1))
+    assert list(table.rows["time"]) == list(TRUTH.index.as_unit("s").asi8 - 3600)
 
 
 TABLE = "size;colour;class\n1;red;yes\n2;?;no\n1;red;yes\n2;NA;no\n1;red;yes\n"

@@ -1,6 +1,5 @@
 """Forecasts to be scored, whoever made them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -11,7 +10,7 @@ from spancast.arrays import BoolArray, Columns, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.evaluation.outcomes import Outcomes
 from spancast.methods.schedule import is_day_ahead_row
-from spancast.readings.forecast_columns import band_levels
+from spancast.readings.forecast_columns import level_columns
 
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 50_000, 4000
 
@@ -38,10 +37,7 @@ class ForecastTable:
     @property
     def level_columns(self) -> dict[float, str]:
         """Each quantile level's column name, such as {0.05: "lower"}, by rising level."""
-        named = {float(name[1:]): name for name in self.rows if re.fullmatch(r"q[\d.e-]+", name)}
-        if self.coverage is not None:
-            named |= zip(band_levels(self.coverage), ("lower", "upper"), strict=True)
-        return dict(sorted((named | {0.5: "median"}).items()))
+        return level_columns(self.rows, self.coverage)
 
     @property
     def levels(self) -> list[float]:

@@ -90,7 +90,7 @@ class _Given(NamedTuple):
         if reading.stamps == "end" and self.stamps is None:
             remedy = f"For {self.name}, pass --{self.prefix}-stamps."
             tell(Note("stamps-assumed", "--stamps applies to the readings only.", remedy))
-        found = Submission.read(self.source, self.name, own, self.column, coverage)
+        found = Submission.of(self.source, self.name, own, self.column, coverage)
         return replace(found, prefix=self.prefix)
 
 

@@ -4,116 +4,71 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from spancast.arrays import DAY, HOUR, MINUTE, Columns, select
+from spancast.arrays import DAY, HOUR, MINUTE, Columns, FloatArray, select
 from spancast.errors import InputError
 from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
-from spancast.history.clock import moments_of
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
-from spancast.readings.cells import names
 from spancast.readings.cells.units import power_factor
-from spancast.readings.forecast_columns import forecast_columns, stated_unit, titles_of
-from spancast.readings.forecast_tables import read_forecast_table
+from spancast.readings.forecasts import Forecasts
 from spancast.wording import length_of_time
 
 _LONGEST_LEAD = 366 * DAY
-_MOST_CONFLICTS, _CONFLICTS_BY_THE_CLOCK = 0.01, 12
-"""Differing forecasts for one period are a slip up to this share, or an hour of five minutes."""
 _ODD_RATIO = 3
 """Forecasts this many times as large or as small as the readings must be in another unit."""
-_SHIFTS = [sign * hours * HOUR for hours in range(1, 13) for sign in (-1, 1)]
-"""The errors of stamps that are tried, besides one period: those of a wrong zone."""
-_FAR_BETTER, _FAR_BETTER_IN_A_MONTH = 0.05, 0.15
-"""Stamps are doubted if moving them saves over this share of all the error, or of a month's."""
-_LEADS_IN_A_SHIFT = 6
-"""Any forecast resembles the readings just before its issue. So only those that look this many
-times as far ahead as a shift can show that their stamps are late by it, and the shift must save a
-larger share of the error than it does of the lead."""
-_CHANCE = 0.01
+_SHIFTS = range(HOUR, 13 * HOUR, HOUR)
+"""The errors of stamps that are tried both ways, besides one period: those of a wrong zone."""
+_BETTER, _BETTER_IN_A_MONTH = 0.03, 0.15
+"""Stamps are doubted if moving them saves over this share of all the error, or of a month's. A
+day-ahead wind forecast that is an hour off loses about 4%, and half an hour costs little."""
+_LEADS_IN_A_SHIFT = 3
+"""Only forecasts that look this many times as far ahead as a shift can show that their stamps are
+late by it. Nearer ones trail the readings anyway."""
+_CHANCE = 0.002
 """The p-value that a shift must reach, which is low since many are tried."""
 _MOST_ROWS_SHIFTED = 20_000
 
 
-def _table(source: Any, options: ReadOptions) -> pd.DataFrame:
-    """Read a table of forecasts, and try again without --where if that fails.
-
-    The option may have been meant only for the readings, if they come from a table of many sites.
-    """
-    try:
-        return read_forecast_table(source, options)
-    except InputError:
-        if not options.where:
-            raise
-    return read_forecast_table(source, replace(options, where=()))
-
-
-def _without_repeats(rows: Columns, name: str) -> Columns:
-    """Keep the last of the sorted rows that have the same issue time and period.
-
-    A few whose medians differ are noted. Many are refused, as the table called `name` then holds
-    several sites or issues.
-    """
-    keys = [rows[key] for key in ("issued", "time") if key in rows]
-    repeated = np.logical_and.reduce([key[1:] == key[:-1] for key in keys])
-    conflicts = np.count_nonzero(repeated & (rows["median"][1:] != rows["median"][:-1]))
-    if conflicts > max(_MOST_CONFLICTS * len(repeated), _CONFLICTS_BY_THE_CLOCK):
-        raise InputError(
-            f"{name} has several forecasts for {conflicts:,} periods. Add a column of issue times "
-            "named issued, or choose one site with --where."
-        )
-    if conflicts:
-        sentence = f"{name} has two forecasts for {conflicts:,} periods: the later row counts."
-        tell(Note("forecasts-repeated", sentence))
-    return select(rows, np.append(~repeated, True)) if repeated.any() else rows
+def _savings(errors: FloatArray) -> FloatArray:
+    """The share of the error that each shift saves, from errors (shifts, rows) led by no shift."""
+    gains = errors[0] - errors
+    return np.asarray(np.nansum(gains, axis=1) / max(np.nansum(errors[0]), 1e-300))
 
 
 @dataclass
-class Submission:
-    """One table of forecasts. What is mended, left out or doubted in it is told as a note."""
+class Submission(Forecasts):
+    """Forecasts to be scored. What is mended, left out or doubted in them is told as a note."""
 
-    name: str
-    rows: Columns
-    """The columns under spancast's names. `issued` and `bid` are there if the table has them."""
-    coverage: float | None
-    unit: str | None
-    """The unit of power or energy, if the columns' names state one."""
     prefix: str = field(default="forecast", kw_only=True)
     """How this table's own options begin, as in --forecast-stamps."""
 
     @classmethod
-    def read(
+    def of(
         cls, source: Any, name: str, options: ReadOptions, point: str | None, coverage: float | None
     ) -> Self:
-        """Read a file or a DataFrame of forecasts, leaving out rows with an empty cell.
-
-        `name` is what messages call it. `point` names the column of the point forecast and
-        `coverage` the band to score, where the user gave them. A blank bid becomes the median.
-        """
-        table = _table(source, options)
-        if options.tz is None and table["time"].dt.tz is not None:
-            raise InputError(
-                f"The stamps of {name} have a zone, and the readings' have none. Pass --tz."
-            )
-        values, coverage = forecast_columns(table, name, point, coverage)
-        rows: Columns = dict(values)
-        whole = np.logical_and.reduce([np.isfinite(column) for column in rows.values()])
+        """Read a table as `Forecasts.read` does, without rows that repeat or have an empty cell."""
+        try:
+            found = cls.read(source, name, options, point, coverage)
+        except InputError:  # --where may have been meant only for the readings
+            if not options.where:
+                raise
+            found = cls.read(source, name, replace(options, where=()), point, coverage)
+        whole = np.logical_and.reduce([np.isfinite(column) for column in found.rows.values()])
         if not whole.any():
             raise InputError(
                 f"{name}: no row has every column of the forecast. Remove the empty ones."
             )
-        for title in (title for title in table if names.bare_key(str(title)) == "bid"):
-            rows["bid"] = np.where(table[title].isna(), rows["median"], table[title])
-        rows |= {key: moments_of(table[key]) for key in ("issued", "time") if key in table}
         if not whole.all():
             sentence = f"Rows of {name} left out, as they have empty cells: {(~whole).sum():,}."
             tell(Note("forecasts-left-out", sentence))
-            rows = select(rows, whole)
-        unit = stated_unit(titles_of(table[whole], [rows[key] for key in values]))
-        return cls(name, _without_repeats(rows, name), coverage, unit)
+            found.rows = select(found.rows, whole)
+        if conflicts := found.drop_repeats():
+            sentence = f"{name} has two forecasts for {conflicts:,} periods: the later row counts."
+            tell(Note("forecasts-repeated", sentence))
+        return found
 
     def convert_to(self, unit: str | None) -> None:
         """Convert to the readings' unit of power. An energy is that of the table's own period."""
@@ -121,15 +76,6 @@ class Submission:
             values = self.rows.keys() - {"issued", "time"}
             self.rows = self.rows | {key: factor * self.rows[key] for key in values}
             tell(Note("unit-converted", f"{self.name} was converted from {self.unit} to {unit}."))
-
-    @property
-    def step(self) -> int | None:
-        """The usual seconds between the periods that are forecast."""
-        gaps = np.diff(self.rows["time"])
-        if "issued" in self.rows and (within := np.diff(self.rows["issued"]) == 0).any():
-            gaps = gaps[within]
-        lengths, counts = np.unique(gaps[gaps > 0], return_counts=True)
-        return int(lengths[counts.argmax()]) if len(lengths) else None
 
     def aligned(self, outcomes: Outcomes, lead: int, delay: int) -> ForecastTable:
         """The forecasts on the outcomes' periods, ready to be scored.
@@ -141,7 +87,8 @@ class Submission:
         """
         rows, coverage, period, step = self.rows, self.coverage, outcomes.period, self.step
         if step and step < period:
-            rows, coverage = self._averaged(outcomes, step), None
+            points: Columns = {name: rows[name] for name in ("median", "bid") if name in rows}
+            rows, coverage = self.averaged(points, step, outcomes.start, period), None
             sentence = (
                 f"{self.name} was averaged from {step // MINUTE} to {period // MINUTE} minutes. "
                 "Quantiles do not average, so only its point counts."
@@ -171,15 +118,6 @@ class Submission:
             self._doubt_stamps(table, outcomes)
         return table
 
-    def _averaged(self, outcomes: Outcomes, step: int) -> Columns:
-        """The mean point and bid of each period that the finer rows cover whole."""
-        keys = {name: self.rows[name] for name in ("issued",) if name in self.rows}
-        keys["time"] = outcomes.history.floor(self.rows["time"])
-        points = {name: self.rows[name] for name in ("median", "bid") if name in self.rows}
-        groups = pd.DataFrame(keys | points).groupby(list(keys))
-        means = groups.mean()[groups.size() * step == outcomes.period].reset_index()
-        return {str(name): means[name].to_numpy() for name in means}
-
     def _doubt_unit(self, table: ForecastTable, outcomes: Outcomes) -> bool:
         """Tell, and return True, if the forecasts are far too large or small for the readings."""
         actual = np.abs(outcomes.of(table.rows["time"]))
@@ -200,34 +138,35 @@ class Submission:
     def _doubt_stamps(self, table: ForecastTable, outcomes: Outcomes) -> None:
         """Tell the user if the forecasts fit the readings far better when shifted in time.
 
-        Shifts of one period and of up to 12 hours are tried, and the best must pass a
-        Diebold-Mariano test. Each month is tried by itself too, since a wrong zone may be an hour
-        off in summer only.
+        Shifts of one period and of up to 12 hours are tried. Any forecast resembles the readings
+        just before its issue, so the best shift must save more than it does for persistence. It
+        must also beat the opposite shift in a Diebold-Mariano test. Sound stamps favour neither,
+        so that sees a wrong hour from fewer days than a test against no shift would.
+        Each month is tried by itself too, since a wrong zone may be an hour off in summer only.
         """
         rows = table.take(slice(None, None, len(table) // _MOST_ROWS_SHIFTED + 1)).rows
         period, times = outcomes.period, rows["time"]
-        shifts = np.array(list(dict.fromkeys([-period, period, *_SHIFTS])))[:, None]
-        as_stamped = np.abs(rows["median"] - outcomes.of(times))
-        gains = as_stamped - np.abs(rows["median"] - outcomes.of(times + shifts))
-        ahead = times + period - rows["issued"]
-        # Any forecast resembles the readings just before its issue. So only far leads can show that
-        # stamps are late, and the shift must then save more than its share of the lead.
-        is_far = ahead >= -_LEADS_IN_A_SHIFT * shifts
+        # No shift comes first, and `errors[-at]` is for the opposite of `shifts[at]`.
+        sizes = np.unique([period, *_SHIFTS])
+        shifts = np.concatenate([[0], sizes, -sizes[::-1]])
+        read = outcomes.of(times + shifts[:, None])
+        errors = np.abs(rows["median"] - read)
+        persistence = np.abs(outcomes.of(rows["issued"] - table.delay - period) - read)
         months = times.astype("datetime64[s]").astype("datetime64[M]")
         for own in [np.ones(len(times), bool), *(months == month for month in np.unique(months))]:
-            best = int(np.nansum((gains * is_far)[:, own], axis=1).argmax())
-            tried = own & is_far[best] & ~np.isnan(gains[best])
-            gain, error = gains[best, tried], as_stamped[tried].sum()
-            least = _FAR_BETTER if own.all() else _FAR_BETTER_IN_A_MONTH
-            if gain.sum() <= error * max(least, -shifts[best, 0] / np.median(ahead[own])):
+            lead = np.median((times + period - rows["issued"])[own])
+            saved = np.where(-_LEADS_IN_A_SHIFT * shifts <= lead, _savings(errors[:, own]), 0)
+            best = int(saved.argmax())
+            least = _BETTER if own.all() else _BETTER_IN_A_MONTH
+            if saved[best] <= least + max(_savings(persistence[:, own])[best], 0):
                 continue
-            days = np.unique(times[tried] // DAY, return_inverse=True)[1]
+            gain = np.nan_to_num(errors[-best, own] - errors[best, own])
+            days = np.unique(times[own] // DAY, return_inverse=True)[1]
             test = daily_test(np.bincount(days, gain).astype(float), 1)
             if test and test["p_value"] < _CHANCE:
                 span = outcomes.clock.text(times[own].min()), outcomes.clock.text(times[own].max())
                 when = "" if own.all() else f" from {span[0][:10]} to {span[1][:10]}"
-                saved = np.nansum(gains[:, own], axis=1) / np.nansum(as_stamped[own])
-                shift = int(shifts[saved.argmax(), 0])
+                shift = int(shifts[best])
                 sentence = (
                     f"The stamps of {self.name} look {length_of_time(abs(shift))} "
                     f"{'late' if shift < 0 else 'early'}{when}: moved by that, its error is "

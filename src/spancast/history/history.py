@@ -11,7 +11,7 @@ from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
 from spancast.history.plans import ISSUED, START, Plan
 from spancast.history.regrid import Periods
-from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
 from spancast.quality.flags import (
     LOOKBACK,
     WORST_FLAG,
@@ -223,6 +223,10 @@ class History:
         """The columns of `ahead_names` (last axis) at each instant, as known at `issued`."""
         parts = [feed.at(moments, issued) for feed in self.ahead_feeds]
         return np.concatenate(parts, axis=-1) if parts else np.zeros((*moments.shape, 0))
+
+    def present_run(self, feed: Vintages) -> int:
+        """The issue time for rows that come without one, so that no earlier run hides them."""
+        return max(newest_run(feed), int(self.floor(self.end))) if feed.has_runs else ALWAYS
 
     def has_plan(self, name: str) -> bool:
         """Whether the site has this kind of plan, as a column or as spans."""

@@ -12,7 +12,7 @@ from spancast.history.history import History
 from spancast.history.vintages import ALWAYS, Feed, newest_run, runs_at
 from spancast.intake.delivery import Delivery
 from spancast.options import ForecastOptions, seconds
-from spancast.readings.forecast_tables import with_stamps
+from spancast.readings.weather import with_stamps
 from spancast.weather import answers, open_meteo, previous_runs
 from spancast.weather.answers import Refused, Unavailable
 from spancast.weather.names import COSINE, SINE

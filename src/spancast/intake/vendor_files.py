@@ -1,6 +1,5 @@
 """The files of `--blend`, into the history: one feed for each vendor, with a run for each issue."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -8,18 +7,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from spancast.arrays import FloatArray, IntArray
-from spancast.calibration.knots import LEVELS, NORMAL, SCORES
+from spancast.arrays import FloatArray, select
+from spancast.calibration.knots import LEVELS, MEDIAN, NORMAL, SCORES
 from spancast.errors import InputError
 from spancast.history.history import History
-from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages, newest_run
+from spancast.history.vintages import ALWAYS, BLEND_FEED, Vintages
+from spancast.intake.grid import LONGEST_STEP
 from spancast.intake.intake import Intake
-from spancast.intake.vendor_table import VendorTable
-from spancast.notes import Note, tell
+from spancast.notes import Note, collected, tell
+from spancast.options import ReadOptions
 from spancast.quality.codes import is_fill_value
-from spancast.readings.forecast_columns import band_levels
+from spancast.quality.thresholds import SAME_LEVEL
+from spancast.readings.cells.units import SHARES, WATTS, power_factor
+from spancast.readings.forecast_columns import level_columns
+from spancast.readings.forecasts import Forecasts
+from spancast.readings.table.opening import tables_of
 
 CHRONOS, ON_THE_HUB = "chronos-2", "amazon/chronos-2"
 MAX_VENDORS = 8
@@ -87,7 +90,7 @@ def take_first_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
     if len(names) > MAX_VENDORS:
         raise InputError(f"--blend: there are {len(names)} files; the limit is {MAX_VENDORS}.")
     for name, source, _ in vendors:
-        _merge(history, name, _runs(history, intake, name, source))
+        _take(history, intake, name, source)
 
 
 def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) -> bool:
@@ -106,86 +109,87 @@ def take_later_vendors(history: History, intake: Intake, vendors: list[Vendor]) 
         try:
             if vendor not in known and len(known) + len(strangers) > MAX_VENDORS:
                 raise InputError(f"--blend: a model takes up to {MAX_VENDORS} vendors.")
-            changed |= _merge(history, vendor, _runs(history, intake, name, source))
+            changed |= _take(history, intake, vendor, source)
         except (InputError, OSError) as fault:
             cause = Note.of_failure(fault).sentence
             tell(Note("vendor-unusable", f"{cause} This --blend file was left out."))
     return changed
 
 
-def _merge(history: History, name: str, runs: tuple[IntArray, IntArray, FloatArray]) -> bool:
-    """Merge a vendor's period starts, issue times and quantiles into its feed; say if that changed.
+def _take(history: History, intake: Intake, name: str, source: Any) -> bool:
+    """Read one vendor's source into its feed, as quantiles of the site's periods in its unit.
 
-    Rows without issue times are dated to the present, if the feed already has dated runs.
+    Only periods that a run covers whole, and that had not ended at its issue, are kept. Returns
+    whether the feed changed.
     """
-    empty = Vintages(
-        [f"q{level:g}" for level in LEVELS],
-        history.period,
-        history.start % history.period + history.period // 2,
-    )
-    feed = history.feeds.setdefault(BLEND_FEED + name, empty)
-    starts, issued, knots = runs
-    if feed.has_runs and (issued == ALWAYS).all():  # or else every older run would hide it
-        issued = np.full(len(issued), max(newest_run(feed), int(history.floor(history.end))))
-        coming = starts + history.period > issued
-        starts, issued, knots = starts[coming], issued[coming], knots[coming]
-    changed = feed.merge((starts + history.period // 2 - feed.phase) // feed.step, issued, knots)
+    place, period = source if isinstance(source, str) else f"--blend {name}", history.period
+    with collected() as notes:  # the blend learns for itself how far to trust the band
+        table = _read(source, place, history, intake)
+    tell(*(note for note in notes if note.code in ("rows-unused", "clock-assumed")))
+    step = table.step if table.step and table.step <= LONGEST_STEP else period
+    table.rows.setdefault("issued", np.full(len(table.rows["time"]), ALWAYS))
+    is_ahead = table.rows["time"] + step > table.rows["issued"]
+    is_given = np.isfinite(table.rows["median"]) & ~is_fill_value(table.rows["median"])
+    table.rows = select(table.rows, is_ahead & is_given)
+    if not len(table.rows["time"]):
+        raise InputError(f"{place} has no forecast of a period after its issue time. Check it.")
+    table.drop_repeats()
+    if intake.unit in WATTS and table.unit in SHARES:
+        raise InputError(f"{place}: its values are shares. Give them in {intake.unit}.")
+    knots = power_factor(table.unit, intake.unit, step) * _knots(table)
+    (low, high), medians = history.envelope, knots[:, MEDIAN]
+    if (
+        history.generates
+        and medians.max() <= 0
+        and medians.mean() < low - SAME_LEVEL * (high - low)
+    ):
+        raise InputError(f"{place}: its power is negative. Give generation as positive.")
+
+    titles, phase = [f"q{level:g}" for level in LEVELS], history.start % period + period // 2
+    feed = history.feeds.setdefault(BLEND_FEED + name, Vintages(titles, period, phase))
+    rows = table.averaged(dict(zip(titles, knots.T, strict=True)), step, history.start, period)
+    rows["issued"] = np.where(rows["issued"] == ALWAYS, history.present_run(feed), rows["issued"])
+    rows = select(rows, rows["time"] + period > rows["issued"])
+    slots = (rows["time"] + period // 2 - feed.phase) // period
+    changed = feed.merge(slots, rows["issued"], np.column_stack([rows[one] for one in titles]))
     if changed:
         history.cache.clear()
     return changed
 
 
-def _runs(
-    history: History, intake: Intake, name: str, source: Any
-) -> tuple[IntArray, IntArray, FloatArray]:
-    """Read a vendor's file as the site's periods: their starts, issue times and quantiles.
+def _read(source: Any, place: str, history: History, intake: Intake) -> Forecasts:
+    """Read a vendor's source, which messages call `place`, on the site's clock.
 
-    The quantiles are (periods, `LEVELS`). Only periods that a run covers whole are kept.
+    A delivery of one day may leave day and month in doubt. The order nearest the readings is taken.
     """
-    place = str(source) if isinstance(source, str) else f"--blend {name}"
-    table = VendorTable(source, place, history, intake)
-    knots = _knots(table.columns, table.coverage)
-    # What a run says of periods that had ended is no forecast.
-    kept = ~np.isnan(knots).any(axis=1) & (table.times + table.step > table.issued)
-    if not kept.any():
-        raise InputError(f"{place} has no forecast of a period after its issue time. Check it.")
-    return _by_period(history, table.times[kept], table.issued[kept], knots[kept], table.step)
+    files = tables_of(source, ReadOptions(tz=history.clock.zone))
+
+    def read(order: str | None) -> Forecasts:
+        options = ReadOptions(
+            tz=history.clock.zone, where=intake.read_options.where, date_order=order
+        )
+        return Forecasts.read(files, place, options, takes_utc=True)
+
+    try:
+        return read(None)
+    except InputError as fault:
+        if "--date-order day-first or" not in fault.message:
+            raise
+    both = map(read, ("day-first", "month-first"))
+    return min(both, key=lambda one: np.abs(one.rows["time"] - history.end).max())
 
 
-def _by_period(
-    history: History, times: IntArray, issued: IntArray, knots: FloatArray, step: int
-) -> tuple[IntArray, IntArray, FloatArray]:
-    """A vendor's rows as means over the site's periods: their starts, issue times and quantiles.
-
-    `knots` has each row's quantiles, and `step` is a row's seconds. Rows are cut into pieces that
-    fit both that step and the period. Only whole periods are kept.
-    """
-    piece = math.gcd(step, history.period)
-    pieces = pd.DataFrame(np.repeat(knots, step // piece, axis=0))
-    pieces["issued"] = np.repeat(issued, step // piece)
-    pieces["time"] = np.add.outer(times, np.arange(0, step, piece)).ravel()
-    pieces = pieces.drop_duplicates(["issued", "time"], keep="last")
-    periods = pieces.assign(time=history.floor(pieces["time"].to_numpy())).groupby(
-        ["time", "issued"]
-    )
-    means = periods.mean()[periods.size() == history.period // piece]
-    starts, runs = (means.index.get_level_values(at).to_numpy() for at in (0, 1))
-    return starts, runs, means.to_numpy()
-
-
-def _knots(columns: dict[str, FloatArray], coverage: float | None) -> FloatArray:
+def _knots(table: Forecasts) -> FloatArray:
     """A vendor's quantiles, at whatever levels, as quantiles at ours: shape (rows, `LEVELS`).
 
     They are interpolated and extrapolated linearly in the levels' standard normal quantiles. A
     point forecast, or a row with a quantile missing, gives its median at every level.
     """
-    levels = {float(name[1:]): name for name in columns if name.startswith("q")} | {0.5: "median"}
-    if coverage:
-        levels |= zip(band_levels(coverage), ("lower", "upper"), strict=True)
-    scores = np.array([NORMAL.inv_cdf(level) for level in sorted(levels)])
-    values = np.column_stack([columns[levels[level]] for level in sorted(levels)])
-    values = np.where(is_fill_value(values), np.nan, values)
+    levels = level_columns(table.rows, table.coverage)
+    scores = np.array([NORMAL.inv_cdf(level) for level in levels])
+    values = np.column_stack([table.rows[title] for title in levels.values()])
     points = np.repeat(values[:, scores == 0], len(SCORES), axis=1)
+    values = np.where(is_fill_value(values), np.nan, values)
     if len(scores) == 1:
         return points
     left = scores[1:-1].searchsorted(SCORES)

@@ -82,8 +82,10 @@ SPEED_JUMP = 2.5
 """Times the speed, in one step. Forecast wind above a breeze does not rise or fall so fast."""
 BREEZE = 0.25
 """Share of a column's mean speed. Under it, ratios between speeds mean nothing."""
-LONGEST_STORM = 7 * DAY
-"""A rise in the wind that lasts longer, within one file, is a change of unit."""
+UNHEARD_OF, UNIT_EVIDENCE = 1.5, 2
+"""What a change of the wind's unit needs within one file: a leap of this many times the column's
+rare steps, and this log-likelihood ratio for the speeds after it. Real wind shows both about once
+in twenty years."""
 FEWEST_COMPARED = 6
 """Values on each side that a comparison of two units needs."""
 

@@ -17,13 +17,14 @@ from spancast.quality.thresholds import (
     FEWEST_CHANGED,
     FEWEST_COMPARED,
     LONGEST_REST,
-    LONGEST_STORM,
     OTHER_UNIT,
     RARE,
     SAME_LEVEL,
     SPEED_JUMP,
     TEMPERATURE_JUMP,
     THOUSANDTH,
+    UNHEARD_OF,
+    UNIT_EVIDENCE,
 )
 from spancast.quality.weather import WIND, Column
 from spancast.weather.names import DEW_POINT, TEMPERATURES, Quantity
@@ -33,6 +34,8 @@ Conversion = list[float]
 
 _BLOCK = 24
 """Rows of weather that are judged together, so that a daily cycle averages out."""
+_MOST_USUAL = 2000
+"""Earlier rows that show how a column usually moves. Older ones are of another season."""
 _RUNNING = 0.1
 """Share of a site's size above which it is plainly at work."""
 
@@ -222,16 +225,15 @@ def _changed(
 
 
 def _suits_converted(given: FloatArray, before: FloatArray, conversion: Conversion) -> BoolArray:
-    """Whether each value is nearer, once converted, to the mean of the recent values `before`.
+    """Whether each value still looks to be in the other unit, beside the recent values `before`.
 
-    Those are from before the unit changed. Speeds, whose conversions have no offset, are compared
-    on a logarithmic scale.
+    A temperature does if converting brings it nearer to their mean. A speed, whose conversion has
+    no offset, does until it crosses their mean: a calm day in km/h must not pass for m/s.
     """
     (factor, offset), recent = conversion, before[-30 * _BLOCK :]
-    both, level = np.array([factor * given + offset, given]), recent.mean()
     if not offset:
-        both, level = np.log1p(both), np.log1p(np.abs(recent).mean())
-    converted, unconverted = np.abs(both - level)
+        return np.asarray((given - np.abs(recent).mean()) * (1 - factor) > 0)
+    converted, unconverted = np.abs([factor * given + offset, given] - recent.mean())
     return np.asarray(converted < unconverted)
 
 
@@ -278,54 +280,57 @@ def _temperature_jump(
 def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
     """The first row at which all of a feed's speeds leap, in one step, by the ratio of two units.
 
-    A feed changes its unit between deliveries, so there a leap that holds for some hours is
-    enough. Within one delivery it may be a storm, so there it must outlast any.
+    A feed mostly changes its unit between deliveries, so there a rare leap that holds for some
+    hours is enough. Within one delivery it may be a front, so there the leap must be rarer still,
+    and the day or the week that follows must be far likelier in the other unit.
     """
-    first = columns[0]
-    if len(first.usual) < FEWEST_COMPARED:
-        return None
+    first, known = columns[0], min(len(column.earlier) for column in columns)
     values, moments = np.column_stack([column.values for column in columns]), first.moments
+    earlier = np.column_stack([column.earlier[len(column.earlier) - known :] for column in columns])
+    # A run goes on from the latest that the runs before it said up to its first moment.
+    previous, order = np.arange(-1, len(values) - 1).clip(0), np.lexsort((first.runs, moments))
+    opens = np.flatnonzero(np.diff(first.runs)) + 1
+    previous[opens] = order[(np.argsort(order)[opens] - 1).clip(0)]
     speeds = np.linalg.norm(values, axis=1)  # a component alone may pass through zero
-    usual = np.linalg.norm(
-        [np.abs(column.usual).sum() / max(len(column.usual), 1) for column in columns]
-    )
-    low, high = np.minimum(speeds[:-1], speeds[1:]), np.maximum(speeds[:-1], speeds[1:])
-    leaps = (high > SPEED_JUMP * low) & (low > BREEZE * usual)
-    leaps &= (np.ptp(first.runs) == 0) & (np.diff(moments) <= DAY / 4)
+    low, high = np.sort([speeds[previous], speeds], axis=0)
+    leaps = (high > SPEED_JUMP * low) & (moments - moments[previous] <= DAY / 4)
     factors = np.array([factor for factor, _ in _conversions(WIND[0])])
-    for at in np.flatnonzero(leaps) + 1:
-        factor = factors[np.abs(np.log(factors * speeds[at] / speeds[at - 1])).argmin()]
-        if np.linalg.norm(factor * values[at] - values[at - 1]) > 0.3 * speeds[at - 1]:
+    for at in np.flatnonzero(leaps & (low > 0)):
+        old, new = values[previous[at]], values[at]
+        factor = factors[np.abs(np.log(factors * speeds[at] / speeds[previous[at]])).argmin()]
+        if np.linalg.norm(factor * new - old) > 0.3 * speeds[previous[at]]:
             continue
-        is_new = np.isnan(first.replaced[at - 1 : at + 1])
+        past = np.concatenate([earlier, values[first.fresh : at]])
+        past = past[~np.isnan(past).any(axis=1)][-_MOST_USUAL:]
+        usual = np.linalg.norm(past, axis=1)
+        if len(past) < FEWEST_COMPARED or low[at] < BREEZE * usual.mean():
+            continue
+        rare_step = np.quantile(np.linalg.norm(np.diff(past, axis=0), axis=1), 1 - RARE)
+        leap, is_new = np.linalg.norm(new - old), np.isnan(first.replaced[at - 1 : at + 1])
         if first.fresh and is_new[1] and not is_new[0]:
-            before, after = (
-                speeds[max(at - FEWEST_COMPARED, 0) : at],
-                speeds[at : at + FEWEST_COMPARED],
-            )
-            steps = [
-                np.quantile(np.abs(np.diff(one.usual)), 1 - RARE)
-                for one in columns
-                if len(one.usual) > 1
-            ]
-            is_unheard_of = np.linalg.norm(values[at] - values[at - 1]) > max(steps)
+            before, after = speeds[max(at - FEWEST_COMPARED, 0) : at], speeds[at:][:FEWEST_COMPARED]
+            holds = abs(np.log(factor * np.nanmean(after) / np.nanmean(before))) < 0.5
+            is_changed = leap > rare_step and holds
         else:
-            before, after = speeds[:at], speeds[at:]
-            is_unheard_of = _outlasts_any_spell(moments, speeds, int(at))
-        if is_unheard_of and abs(np.log(factor * np.nanmean(after) / np.nanmean(before))) < 0.5:
+            step = int(np.median(np.diff(np.unique(moments), append=moments.max() + DAY)))
+            spells = (speeds[at:][: span // step] for span in (DAY, 7 * DAY))
+            is_changed = leap > UNHEARD_OF * rare_step and any(
+                _evidence(spell[~np.isnan(spell)], usual, factor) > UNIT_EVIDENCE
+                for spell in spells
+            )
+        if is_changed:
             return int(at), [float(factor), 0.0]
     return None
 
 
-def _outlasts_any_spell(moments: IntArray, speeds: FloatArray, at: int) -> bool:
-    """Whether the mean speed from row `at` on is 1.3 times beyond that of every earlier week.
+def _evidence(spell: FloatArray, usual: FloatArray, factor: float) -> float:
+    """The log-likelihood ratio that a spell of speeds needs this factor, against that it does not.
 
-    No storm or calm explains that. It needs four weeks before that row, and one after it.
+    Its mean is set against those of all equally long spells in the `usual` speeds, which are taken
+    as log-normal. It is zero if the spell or the usual speeds are too short to tell.
     """
-    if not moments[0] + 4 * LONGEST_STORM < moments[at] < moments[-1] - LONGEST_STORM:
-        return False
-    known = ~np.isnan(speeds[:at])
-    spells = (moments[at] - 1 - moments[:at][known]) // LONGEST_STORM
-    counts = np.bincount(spells)
-    means = np.bincount(spells, speeds[:at][known])[counts > 0] / counts[counts > 0]
-    return not means.min() / 1.3 < np.nanmean(speeds[at:]) < 1.3 * means.max()
+    if len(spell) < FEWEST_COMPARED or len(usual) < max(4 * len(spell), 10 * _BLOCK):
+        return 0
+    means = np.log(np.convolve(usual, np.ones(len(spell)) / len(spell), "valid") + 0.01)
+    given, converted = (np.log(spell.mean() * np.array([1, factor])) - means.mean()) ** 2
+    return float((given - converted) / (2 * means.var() + 1e-9))

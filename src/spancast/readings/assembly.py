@@ -48,15 +48,14 @@ def assemble(
     columns = select_columns(timed, options, kind, needed, like, tables)
     step = times.length or step or (like.step if like else None)
     ends = _names_ends(timed, options, like)
-    clocks, zoned = conventions.candidate_clocks(times, options, timed.publisher, like, log.name)
     reading = columns.values[columns.reading]
     lengths = instants.lengths_before(times, ~np.isnan(reading), step) if ends else None
     last = like.last if like else None
-    due = last + like.step if like and last is not None else None
-    found = instants.locate(table, times, clocks, lengths, reading, zoned, due)
+    found, zoned = timed.instants(times, lengths, reading)
     zone = options.tz or (like.zone if like else timed.publisher.clock or found.zone)
     ordered = in_order(timed, found.seconds, columns, options, zone)
-    ordered = ordering.without_strays(ordered, log, last)
+    if (strays := ordering.strays(ordered.seconds, ordered.places, log, last)).any():
+        ordered = ordered.take(~strays)
     unit, done = _unit(timed, columns, options, like), list(columns.done)
     is_total = like.total_at is not None if like else None
     if timed.publisher.logs_changes:

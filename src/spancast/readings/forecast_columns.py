@@ -1,7 +1,7 @@
 """Which columns of anyone's forecast table hold the point, the band and the quantiles."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.notes import Note, tell
 from spancast.readings.cells import names
-from spancast.readings.cells.units import electric_unit, without_unit
+from spancast.readings.cells.units import SHARES, bracketed, electric_unit, without_unit
+from spancast.weather.names import quantity_of
 
 Quantiles = dict[float, FloatArray]
 
@@ -43,6 +44,29 @@ _NOT_FORECASTS = {
 def band_levels(coverage: float) -> tuple[float, float]:
     """The quantile levels of a central band: 0.05 and 0.95 for a coverage of 0.9."""
     return round((1 - coverage) / 2, 9), round((1 + coverage) / 2, 9)
+
+
+def level_columns(titles: Iterable[str], coverage: float | None) -> dict[float, str]:
+    """Each quantile level's column, such as {0.05: "lower"}, among columns with spancast's names.
+
+    They come by rising level. `coverage` is that of "lower" and "upper", if there is a band.
+    """
+    named = {float(title[1:]): title for title in titles if re.fullmatch(r"q[\d.e-]+", title)}
+    if coverage is not None:
+        named |= zip(band_levels(coverage), _SIDES, strict=True)
+    return dict(sorted((named | {0.5: "median"}).items()))
+
+
+def _is_weather(title: str) -> bool:
+    """Whether a title names weather. A column that is called just "wind" may well be the power."""
+    is_power = electric_unit(title) or title.strip().lower() == "wind"
+    return quantity_of(title) is not None and not is_power
+
+
+def _stated_unit(titles: Collection[str]) -> str | None:
+    """The unit of power or energy, or of a share, in these titles, if they state exactly one."""
+    units = {*map(electric_unit, titles), *({bracketed(one)[1] for one in titles} & SHARES.keys())}
+    return next(filter(None, units)) if len(units - {None}) == 1 else None
 
 
 def _share(figure: str) -> float:
@@ -171,16 +195,18 @@ def _uncrossed(quantiles: Quantiles, place: str) -> Quantiles:
 
 def forecast_columns(
     table: pd.DataFrame, place: str, point: str | None, coverage: float | None
-) -> tuple[dict[str, FloatArray], float | None]:
+) -> tuple[dict[str, FloatArray], float | None, str | None]:
     """Find the forecasts in anyone's table, and name them median, lower, upper and q0.1 and so on.
 
     `point` and `coverage` are the user's --forecast-column and --coverage, if given, and `place`
     names the table in messages. Levels whose values fall as they rise are read as chances of
-    exceedance. Returns the columns, and the coverage of their band, or None if there is none.
+    exceedance, and the weather that vendors set beside the power is passed over. Returns the
+    columns, the coverage of their band if there is one, and the unit that their titles state.
     """
     filled = [str(t) for t in table if t not in ("issued", "time") and table[t].notna().any()]
     point = point and filled[names.require(point, filled, place)]
     titles = [t for t in filled if t != point and not _NOT_FORECASTS & set(names.words(t))]
+    titles = [title for title in titles if not _is_weather(title)] or titles
     matches = {title: _QUANTILE.search(without_unit(title).strip().lower()) for title in titles}
     levels = {title: _share(found[1] or found[2]) for title, found in matches.items() if found}
     others = [title for title in titles if title not in levels]
@@ -207,24 +233,4 @@ def forecast_columns(
     rows = {own.get(level, f"q{level}"): values for level, values in quantiles.items()}
     if coverage and set(_RANGE) <= set(filled):
         rows |= {name: table[name].to_numpy(float) for name in _RANGE}
-    return rows, coverage
-
-
-def titles_of(table: pd.DataFrame, forecasts: Collection[FloatArray]) -> list[str]:
-    """The titles of the columns that the forecasts came from, since only they can state the unit.
-
-    A column counts if it equals one of the forecasts in over 90% of its rows, which allows for rows
-    whose crossed quantiles were sorted.
-    """
-    numbers = table.select_dtypes("number")
-    return [
-        str(title)
-        for title, column in numbers.items()
-        if any((column == own).sum() > 0.9 * column.count() for own in forecasts)
-    ]
-
-
-def stated_unit(titles: list[str]) -> str | None:
-    """The unit of power or energy in these titles, or None unless they state exactly one."""
-    units = set(map(electric_unit, titles)) - {None}
-    return units.pop() if len(units) == 1 else None
+    return rows, coverage, _stated_unit(chosen.values())

@@ -18,7 +18,6 @@ from spancast.options import ReadOptions
 from spancast.readings.cells import names
 from spancast.readings.cells.dates import NO_TIME
 from spancast.readings.cells.units import WATTS, canonical
-from spancast.readings.forecast_tables import forecasts_in
 from spancast.readings.table.opening import tables_of
 from spancast.readings.time.roles import Roles, names_an_end
 from spancast.readings.time.wall_clock import Hints, read_times
@@ -74,13 +73,7 @@ class _PriceTable:
         options = ReadOptions(tz=zone)
         timed = with_times(tables_of(source, options), options)
         self.name = timed.table.log.name
-        frame, own_zone = forecasts_in(timed, options, at_instants=False)
-        if zone is None and own_zone:
-            raise InputError(
-                f"{self.name} has stamps with a time zone, and the readings have none. "
-                "Give the readings' zone with --tz."
-            )
-        self._frame = frame.sort_values([key for key in ("time", "issued") if key in frame])
+        self._frame = frame = timed.numbers_by_time().sort_values("time", kind="stable")
         self._lengths = _stated_lengths(timed)
         self.titles = [str(title) for title in frame if title not in ("time", "issued")]
         self._units = {title: timed.table.units.get(title, "") for title in self.titles}
@@ -96,10 +89,8 @@ class _PriceTable:
         it, so that a gap stays a gap. Of several issues for one time, the latest counts.
         """
         rows = self._frame.dropna(subset=title)
-        if (
-            "issued" not in rows
-            and rows.drop_duplicates(["time", title])["time"].duplicated().any()
-        ):
+        repeats = rows.drop_duplicates(["time", title])["time"].duplicated()
+        if "issued" not in rows and repeats.any():
             raise InputError(
                 f"{self.name}: {names.quoted(title)} has several prices for the same time. "
                 "Keep the rows of one market and one auction."

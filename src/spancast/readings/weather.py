@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,14 +13,16 @@ from spancast.errors import InputError
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
-from spancast.readings.forecast_tables import forecasts_in, with_stamps
+from spancast.readings.cells.zones import index_of
 from spancast.readings.table import statements
 from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table
 from spancast.readings.timed import with_times
 from spancast.weather import accumulated, ensembles, previous_runs
+from spancast.weather.names import METRES_A_SECOND
 from spancast.weather.open_meteo import FROM_OPEN_METEO, NAME, is_named
 
+_PLACE = "location_id"
 _COARSEST_CELL = 0.5
 """In degrees: how far apart two weather models may put the cell of one place."""
 
@@ -31,25 +33,47 @@ class Download:
 
     file: int
     label: str | None
+    """What tells the places within the file apart."""
     position: tuple[float, float] | None
     """Of the weather model's cell."""
-    elevation: str | None
-    """Of the place that was asked for, whatever the model."""
+    elevation: str
+    """Of the place that was asked for, whatever the model. As text, two missing ones are equal."""
     frame: pd.DataFrame
+    """`time` and any `issued` in seconds, and the weather under names without units, in m/s."""
+    units: dict[str, str]
 
     @classmethod
-    def of(cls, file: int, label: str | None, about: dict[str, str], frame: pd.DataFrame) -> Self:
-        """A download, placed by the block of details that Open-Meteo writes above its table.
+    def of(cls, table: Table, label: str | None, about: dict[str, str], zone: str | None) -> Self:
+        """Read one place's rows. `about` is its row in the details above Open-Meteo's table.
 
-        `file` counts the files that were given, and `label` tells the places within one apart. The
-        elevation is kept as text, so that two missing ones compare as equal.
+        An ensemble with a row for each member is reduced to its mean and spread. Rows that repeat
+        exactly are dropped, and other rows of the same issue and time are refused.
         """
+        frame = with_times([table], ReadOptions(tz=zone)).numbers_by_time(at_instants=True)
+        keys = [name for name in ("issued", "time") if name in frame]
+        members = [name for name in table.names if names.key(name) in ensembles.MEMBER_TITLES]
+        frame, stated = _without_units(frame, table)
+        if members and frame.duplicated(keys).any():
+            frame = ensembles.reduced(frame.drop(columns=members, errors="ignore"), keys)
+        elif frame.duplicated(keys).any():
+            frame = frame.drop_duplicates()
+            if (repeats := frame.duplicated(keys)).any():
+                raise table.log.fault(
+                    frame.index[repeats][0],
+                    "this time has other values in an earlier row. Add a column `issued` for "
+                    f"overlapping runs or `{_PLACE}` for several places, or pass --tz if the clock "
+                    "repeats an hour.",
+                )
+        # Means that were moved to the middles of their steps before are off the whole steps.
+        step = accumulated.step_of(frame) if accumulated.has_means(frame) else 0
+        if step and (about or not (frame["time"] % step).any()):
+            frame = accumulated.at_middles(frame)
 
         def number(key: str) -> float:
             return float(pd.to_numeric(about.get(key, "").replace(",", "."), errors="coerce"))
 
         position = (number("latitude"), number("longitude")) if about else None
-        return cls(file, label, position, str(number("elevation")) if about else None, frame)
+        return cls(table.file, label, position, str(number("elevation")), frame, stated)
 
 
 def place_numbers(downloads: list[Download]) -> list[int]:
@@ -95,9 +119,6 @@ def _repeats(new: Download, old: Download) -> bool:
     return bool(shared * 2 > max(len(new.frame), len(old.frame)))
 
 
-_PLACE = "location_id"
-
-
 def read_weather(source: Any, zone: str | None, used: Collection[str] = ()) -> pd.DataFrame:
     """Weather forecasts: `time`, `issued` if the source has it, and columns of floats.
 
@@ -108,50 +129,46 @@ def read_weather(source: Any, zone: str | None, used: Collection[str] = ()) -> p
     """
     if is_named(source):
         raise InputError(f"{NAME} cannot be fetched here. Use fit or update, or give a file.")
-    options = ReadOptions(tz=zone)
-    tables = tables_of(source, options, every_section=True)
+    tables = tables_of(source, ReadOptions(tz=zone), every_section=True)
     name = tables[0].log.name
-    downloads = [one for table in tables for one in _places_in(table, options)]
+    downloads = [one for table in tables for one in _places_in(table, zone)]
     if not downloads:
         raise InputError(f"{name}: no row has a {_PLACE}. Fill it in, or remove it.")
-    numbers = place_numbers(downloads)
-    frames = [
-        _suffixed(one.frame, f"_place{number + 1}") if max(numbers) else one.frame
-        for one, number in zip(downloads, numbers, strict=True)
-    ]
-    frame = ensembles.without_member_columns(_joined(frames, name), used)
+    frame, stated = _joined(downloads, name)
+    frame = ensembles.without_member_columns(frame, used)
     if previous_runs.has_previous_days(frame):
         frame = _as_runs(frame, name)
-    if any(one.position for one in downloads) or _is_credited(source):
+    frame = with_stamps(frame, zone)
+    frame.attrs["units"] = {
+        one: stated[key] for one in frame.columns if (key := _variable(one)) in stated
+    }
+    was_credited = isinstance(source, pd.DataFrame) and FROM_OPEN_METEO in source.attrs
+    if was_credited or any(one.position for one in downloads):
         frame.attrs[FROM_OPEN_METEO] = True
-    return with_stamps(frame, zone)
+    return frame
 
 
-def _is_credited(source: Any) -> bool:
-    """Whether a frame was read from Open-Meteo before, and so still needs its credit."""
-    return isinstance(source, pd.DataFrame) and FROM_OPEN_METEO in source.attrs
+def with_stamps(frame: pd.DataFrame, zone: str | None) -> pd.DataFrame:
+    """The frame sorted by issue and time, with those columns turned from seconds to stamps."""
+    keys = [name for name in ("issued", "time") if name in frame]
+    frame = frame.sort_values(keys, ignore_index=True)
+    return frame.assign(**{key: index_of(frame[key].to_numpy("int64"), zone) for key in keys})
 
 
-def _places_in(table: Table, options: ReadOptions) -> list[Download]:
+def _places_in(table: Table, zone: str | None) -> Iterator[Download]:
     """The rows of each place in one table."""
     details = statements.details(table)
     if (at := table.find(_PLACE)) is None:
-        about = details[0] if details else {}
-        return [Download.of(table.file, None, about, _one_place(table, options))]
+        yield Download.of(table, None, details[0] if details else {}, zone)
+        return
     codes, labels = table.labels(at)
-    others = [one for one in range(len(table.names)) if one != at]
-    places = []
     for code, label in enumerate(labels):
         about = next((place for place in details if place.get(_PLACE) == label), {})
-        part = replace(
-            table,
-            names=[table.names[one] for one in others],
-            columns=[table.columns[one] for one in others],
-            preamble=(tuple(about), tuple(about.values())) if about else table.preamble,
-        ).take(codes == code)
+        part = table.without(at).take(codes == code)
+        if about:  # each place has its own offset from UTC
+            part = replace(part, preamble=(tuple(about), tuple(about.values())))
         if label:
-            places.append(Download.of(table.file, label, about, _one_place(part, options)))
-    return places
+            yield Download.of(part, label, about, zone)
 
 
 def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -160,8 +177,6 @@ def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     A variable with no such columns is left out, with a note about the file called `name`.
     """
     runs = previous_runs.as_runs(frame, int(time.time()) // MINUTE * MINUTE)
-    stated = {previous_runs.split_name(one)[0]: unit for one, unit in frame.attrs["units"].items()}
-    runs.attrs = {"units": {one: unit for one, unit in stated.items() if one in runs}}
     if lone := [one for one in frame.columns if previous_runs.split_name(one)[0] not in runs]:
         sentence = (
             f"{name}: {names.listed(lone)} has no previous days beside it, so its past is no "
@@ -171,85 +186,47 @@ def _as_runs(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     return runs
 
 
-def _one_place(table: Table, options: ReadOptions) -> pd.DataFrame:
-    """One location's weather as a frame with times in seconds, names without units, and m/s.
-
-    An ensemble with a row for each member is reduced to its mean and spread. Rows that repeat
-    exactly are dropped, and other rows of the same issue and time are refused.
-    """
-    frame, zone = forecasts_in(with_times([table], options), options, at_instants=True)
-    if zone and not options.tz:
-        raise InputError(
-            f"{table.log.name}: the weather's stamps are in {zone}, and the readings are on a "
-            "plain clock. Pass --tz with the zone of the readings, which may be UTC."
-        )
-    keys = [name for name in ("issued", "time") if name in frame]
-    members = [name for name in table.names if names.key(name) in ensembles.MEMBER_TITLES]
-    if members and frame.duplicated(keys).any():
-        frame = _without_units(frame.drop(columns=members, errors="ignore"), table)
-        return _at_middles(ensembles.reduced(frame, keys), table)
-    if frame.duplicated(keys).any():
-        frame = frame.drop_duplicates()
-        if (repeats := frame.duplicated(keys)).any():
-            raise table.log.fault(
-                frame.index[repeats][0],
-                "this time has other values in an earlier row. Add a column `issued` for "
-                f"overlapping runs or `{_PLACE}` for several places, or pass --tz if the clock "
-                "repeats an hour.",
-            )
-    return _at_middles(_without_units(frame, table), table)
-
-
-def _at_middles(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """Move Open-Meteo's means over the step before each stamp to the middle of that step."""
-    # A frame that has been through here is off the whole steps.
-    step = accumulated.step_of(frame) if accumulated.has_means(frame) else 0
-    if step and (statements.details(table) or not (frame["time"] % step).any()):
-        return accumulated.at_middles(frame)
-    return frame
-
-
-def _without_units(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """Names without their units, and speeds in m/s."""
+def _without_units(frame: pd.DataFrame, table: Table) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The frame with names without their units and speeds in m/s, and each stated unit."""
     split = {title: units.bracketed(title) for title in frame.columns}
     bare = names.unique([name for name, _ in split.values()])
     stated = {}
     for (title, (_, unit)), name in zip(split.items(), bare, strict=True):
         unit = unit or table.units.get(title)
-        if unit and unit.lower() in units.METRES_A_SECOND:
-            frame[title] *= units.METRES_A_SECOND[unit.lower()]
+        if unit and unit.lower() in METRES_A_SECOND:
+            frame[title] *= METRES_A_SECOND[unit.lower()]
             unit = "m/s"
         if unit and name not in ("time", "issued"):
             stated[name] = unit
-    frame = frame if bare == list(split) else frame.set_axis(bare, axis=1)
-    frame.attrs = {"units": stated}
-    return frame
+    return frame.set_axis(bare, axis=1), stated
 
 
-def _suffixed(frame: pd.DataFrame, suffix: str) -> pd.DataFrame:
-    """The frame with a suffix, such as "_place2", on the name of each weather column."""
-    stated = {name + suffix: unit for name, unit in frame.attrs["units"].items()}
-    frame = frame.rename(columns=lambda name: name if name in ("time", "issued") else name + suffix)
-    frame.attrs = {"units": stated}
-    return frame
+def _variable(column: str) -> str:
+    """A column's name without the ending of an ensemble's member or of a previous day."""
+    return ensembles.MEMBER_ENDING.sub("", previous_runs.split_name(column)[0])
 
 
-def _joined(frames: list[pd.DataFrame], name: str) -> pd.DataFrame:
-    """Files side by side or end to end. Where they overlap, the one that starts later is newer."""
-    if len(frames) == 1:
-        return frames[0]
-    if len({"issued" in frame for frame in frames}) > 1:
+def _joined(downloads: list[Download], name: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Downloads side by side or end to end, and the unit of each variable that states one.
+
+    Where they overlap, the one that starts later is newer. The columns of several places get
+    endings such as "_place2". `name` is what messages call the source.
+    """
+    if len({"issued" in one.frame for one in downloads}) > 1:
         raise InputError(f"{name}: only some weather files have `issued`. Add it to the others.")
-    stated: dict[str, str] = {}
-    for frame in frames:
-        for column, unit in frame.attrs["units"].items():
-            if stated.setdefault(column, unit) != unit:
+    keys = [key for key in ("time", "issued") if key in downloads[0].frame]
+    numbers, frames, stated = place_numbers(downloads), [], dict[str, str]()
+    for download, number in zip(downloads, numbers, strict=True):
+        place = f"_place{number + 1}" if max(numbers) else ""
+        titles = [one if one in keys else one + place for one in download.frame.columns]
+        frames.append(download.frame.set_axis(titles, axis=1))
+        for column, unit in download.units.items():
+            if (earlier := stated.setdefault(_variable(column + place), unit)) != unit:
                 raise InputError(
-                    f"{name}: {names.quoted(column)} is in {stated[column]} in one weather file "
-                    f"and in {unit} in another. Download them in the same units."
+                    f"{name}: {names.quoted(column)} is in {earlier} in one weather file and in "
+                    f"{unit} in another. Download them in the same units."
                 )
-    keys = [key for key in ("time", "issued") if key in frames[0]]
+    if len(frames) == 1:
+        return frames[0], stated
     whole = pd.concat(sorted(frames, key=lambda frame: frame["time"].min()))
-    joined = whole.groupby(keys, as_index=False).last()
-    joined.attrs = {"units": stated}
-    return joined
+    return whole.groupby(keys, as_index=False).last(), stated

@@ -23,7 +23,7 @@ MEMBER_TITLES = (
     "perturbationnumber",
 )
 """What files call the column that numbers the members, in lower case and without signs."""
-_MEMBER_ENDING = re.compile(r"[_ ](?:member|mbr|ens)_?\d+(?![a-z\d])", re.I)
+MEMBER_ENDING = re.compile(r"[_ ](?:member|mbr|ens)_?\d+(?![a-z\d])", re.I)
 """As in Open-Meteo's temperature_2m_member01, which stands beside the control's temperature_2m."""
 
 
@@ -47,9 +47,7 @@ def reduced(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         speeds = pd.Series(np.hypot(frame[u], frame[v])).groupby(groups).mean()
         lengthening: pd.Series = speeds / np.maximum(np.hypot(mean[u], mean[v]), 1e-9)
         mean[[u, v]] = mean[[u, v]].mul(lengthening, axis=0)
-    table = mean.join(spread.add_suffix(SPREAD)).reset_index()
-    table.attrs = frame.attrs
-    return table
+    return mean.join(spread.add_suffix(SPREAD)).reset_index()
 
 
 def without_member_columns(frame: pd.DataFrame, kept: Collection[str]) -> pd.DataFrame:
@@ -61,17 +59,12 @@ def without_member_columns(frame: pd.DataFrame, kept: Collection[str]) -> pd.Dat
     keys = [key for key in ("issued", "time") if key in frame]
     members: dict[str, dict[str, str]] = {}
     for name in (str(name) for name in frame if name not in keys):
-        ending = _MEMBER_ENDING.search(name)
-        members.setdefault(ending[0] if ending else "", {})[name] = _MEMBER_ENDING.sub("", name)
-    if len(members.keys() - {""}) < 2 or any(map(_MEMBER_ENDING.search, kept)):
+        ending = MEMBER_ENDING.search(name)
+        members.setdefault(ending[0] if ending else "", {})[name] = MEMBER_ENDING.sub("", name)
+    if len(members.keys() - {""}) < 2 or any(map(MEMBER_ENDING.search, kept)):
         return frame
     tables = [frame[[*keys, *own]].rename(columns=own) for own in members.values()]
     table = reduced(pd.concat(tables, ignore_index=True), keys)
     varied = {name for ending, own in members.items() if ending for name in own.values()}
-    table = table.drop(
-        columns=[name + SPREAD for name in members.get("", {}) if name not in varied],
-        errors="ignore",
-    )
-    stated = {_MEMBER_ENDING.sub("", name): unit for name, unit in frame.attrs["units"].items()}
-    table.attrs = frame.attrs | {"units": stated}
-    return table
+    unvaried = [name + SPREAD for name in members.get("", {}) if name not in varied]
+    return table.drop(columns=unvaried, errors="ignore")

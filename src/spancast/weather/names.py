@@ -8,9 +8,7 @@ from functools import lru_cache
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """One weather variable, such as wind speed: how it is named, its units and its
-    possible range.
-    """
+    """One weather variable, such as wind speed: its names, its units and its possible range."""
 
     name: str
     pattern: str = field(repr=False)
@@ -22,17 +20,20 @@ class Quantity:
     serves: frozenset[str]
     """The kinds of series that it usually bears on."""
 
-    @property
-    def unit(self) -> str:
-        return next(iter(self.units))
-
     def plausible_in(self, unit: str) -> tuple[float, float]:
         factor, offset = self.units[unit]
         return (self.plausible[0] - offset) / factor, (self.plausible[1] - offset) / factor
 
 
 _DEGREES = {"°C": (1.0, 0.0), "K": (1.0, -273.15), "°F": (5 / 9, -160 / 9)}
-_SPEED = {"m/s": (1.0, 0.0), "km/h": (1 / 3.6, 0.0), "kn": (1852 / 3600, 0.0), "mph": (0.44704, 0)}
+METRES_A_SECOND = {
+    **dict.fromkeys(["m/s", "ms", "ms-1", "m s-1", "m s**-1", "mps"], 1.0),
+    **dict.fromkeys(["km/h", "kmh", "kph", "km/hr"], 1 / 3.6),
+    **dict.fromkeys(["mph", "mp/h"], 0.44704),
+    **dict.fromkeys(["kn", "kt", "kts", "knots"], 1852 / 3600),
+}
+"""The factor to m/s from each spelling of a unit of speed."""
+_SPEED = {unit: (METRES_A_SECOND[unit], 0.0) for unit in ("m/s", "km/h", "kn", "mph")}
 _SHARE = {"%": (1.0, 0.0), "fraction": (100.0, 0.0)}
 _FLUX = {"W/m²": (1.0, 0.0), "kW/m²": (1e3, 0.0), "J/m²": (1 / 3600, 0.0)}  # joules in an hour
 _PRESSURE = {"hPa": (1.0, 0.0), "Pa": (0.01, 0.0), "kPa": (10.0, 0.0), "inHg": (33.8639, 0.0)}

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from unicodedata import normalize
 
+from spancast.weather.names import METRES_A_SECOND
+
 _ELECTRIC = re.compile(r"([kmg]|万k)?w(h)?(/h)?", re.IGNORECASE)
 _IN_NAME = re.compile(
     r"(?:(?<![A-Za-z/])|(?<=[a-z])(?=[KMG][Ww]|Wh)|(?<=[A-Za-z]{4})(?=kw|KW|mw|MW))"
@@ -24,12 +26,6 @@ _FOREIGN = re.compile("([кМГ千兆吉])?(?:Вт|(?<=[千兆吉])瓦)([·⋅*.
 WATTS = {"W": 1.0, "kW": 1e3, "MW": 1e6, "GW": 1e9}
 SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
 """The units of a share of full power, each with its value as a fraction."""
-METRES_A_SECOND = {
-    **dict.fromkeys(["m/s", "ms", "ms-1", "m s-1", "m s**-1", "mps"], 1.0),
-    **dict.fromkeys(["km/h", "kmh", "kph", "km/hr"], 1 / 3.6),
-    **dict.fromkeys(["mph", "mp/h"], 0.44704),
-    **dict.fromkeys(["kn", "kt", "kts", "knots"], 1852 / 3600),
-}
 
 
 def in_latin(text: str) -> str:

@@ -33,36 +33,32 @@ class TimedRows:
         return TimedRows(self.seconds[rows], self.values[:, rows], self.places[rows])
 
 
-def without_strays(rows: TimedRows, log: Log, last: int | None = None) -> TimedRows:
-    """Sorted rows without the few that lie years from the rest, as a reset clock writes them.
+def strays(seconds: IntArray, places: IntArray, log: Log, last: int | None = None) -> BoolArray:
+    """Which of these sorted times lie years from the rest, as a reset clock writes them.
 
     The rows are split at gaps of over a year, and a part with under about 1% of the largest's rows
-    is dropped. What is left is refused if it spans too long, or leaps over three years on from
-    `last`, the time of the site's last reading.
+    is stray, with a note. What is left is refused if it spans too long, or leaps over three years
+    on from `last`, the time of the site's last reading. `places` are the rows' lines.
     """
-    seconds = rows.seconds
+    lost = np.zeros(len(seconds), bool)
     if seconds[-1] - seconds[0] > YEAR:
-        bounds = np.concatenate(([0], np.flatnonzero(np.diff(seconds) > YEAR) + 1, [len(seconds)]))
-        sizes = np.diff(bounds)
-        stray = sizes <= max(sizes.max() // 100, sizes.max() > 2)
-        if stray.any():
-            lost = np.repeat(stray, sizes)
-            when = np.datetime64(int(seconds[lost.argmax()]), "s")
-            text = f"rows stamped years away from the rest, such as {when}, were left out"
-            log.note(text, rows.places[lost], lossy=True)
-            rows = rows.take(~lost)
-    seconds = rows.seconds
+        sizes = np.diff(np.flatnonzero(np.diff(seconds) > YEAR), prepend=-1, append=len(lost) - 1)
+        lost = np.repeat(sizes <= max(sizes.max() // 100, sizes.max() > 2), sizes)
+        when = np.datetime64(int(seconds[lost.argmax()]), "s")
+        text = f"rows stamped years away from the rest, such as {when}, were left out"
+        log.note(text, places[lost], lossy=True)
+        seconds, places = (seconds[~lost], places[~lost]) if lost.any() else (seconds, places)
     if seconds[-1] - seconds[0] > limits.MAX_YEARS * YEAR:
         raise InputError(
             f"{log.name} spans more than the limit of {limits.MAX_YEARS} years. Check the stamps "
-            f"of {log.lines(rows.places[[0, -1]])}, or give a shorter time."
+            f"of {log.lines(places[[0, -1]])}, or give a shorter time."
         )
     if last is not None and (far := np.diff(seconds.clip(last), prepend=last) > 3 * YEAR).any():
         raise log.fault(
-            rows.places[far.argmax()],
+            places[far.argmax()],
             "this is years after the site's last reading. Correct the stamp, or fit the site anew.",
         )
-    return rows
+    return lost
 
 
 def merged(
