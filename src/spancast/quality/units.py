@@ -312,7 +312,7 @@ def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
             holds = abs(np.log(factor * np.nanmean(after) / np.nanmean(before))) < 0.5
             is_changed = leap > rare_step and holds
         else:
-            step = int(np.median(np.diff(np.unique(moments), append=moments.max() + DAY)))
+            step = round(np.median(np.diff(np.unique(moments * 1.0), append=moments.max() + DAY)))
             spells = (speeds[at:][: span // step] for span in (DAY, 7 * DAY))
             is_changed = leap > UNHEARD_OF * rare_step and any(
                 _evidence(spell[~np.isnan(spell)], usual, factor) > UNIT_EVIDENCE
