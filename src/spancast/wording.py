@@ -57,9 +57,11 @@ def chance(share: float) -> str:
     return "over 99%" if share >= 0.995 else percent(share, 0)
 
 
-def p_value(p: float | None) -> str:
-    if p is None:
+def p_value(test: dict[str, Any] | None) -> str:
+    """A test's p-value, such as "p = 0.020"."""
+    if test is None:
         return UNKNOWN
+    p = test["p_value"]
     return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 

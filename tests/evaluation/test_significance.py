@@ -3,13 +3,11 @@ import random
 import numpy as np
 import pytest
 from scipy import linalg
-from scipy.special import betainc
 
-from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.significance import (
     christoffersen,
+    daily_test,
     diebold_mariano,
-    incomplete_beta,
     kupiec,
     newey_west_error,
 )
@@ -40,7 +38,7 @@ def test_diebold_mariano_gives_the_published_values():
     }
     for power, expected in published.items():
         test = plain_test(abs(actual - first) ** power - abs(actual - second) ** power)
-        assert (test.statistic, test.p_value) == pytest.approx(expected)
+        assert (test["statistic"], test["p_value"]) == pytest.approx(expected)
 
 
 def test_newey_west_error_equals_the_matrix_form():
@@ -57,7 +55,7 @@ def test_overlapping_horizons_do_not_make_equal_forecasters_differ():
     rng = np.random.default_rng(2)
     overlapping = [np.convolve(rng.normal(size=203), np.ones(4), "valid") for _ in range(400)]
     assert np.mean([daily_test(sums, 3)["p_value"] < 0.05 for sums in overlapping]) < 0.09
-    assert np.mean([plain_test(sums).p_value < 0.05 for sums in overlapping]) > 0.25
+    assert np.mean([plain_test(sums)["p_value"] < 0.05 for sums in overlapping]) > 0.25
     assert np.mean([daily_test(sums + 1, 3)["p_value"] < 0.05 for sums in overlapping]) > 0.75
 
 
@@ -99,17 +97,10 @@ def test_kupiec_and_christoffersen_give_matlabs_values(rate, misses, runs, publi
     missed[: 2 * runs : 2] = True
     missed[2 * runs - 1 : runs - 1 + misses] = True
     tests = kupiec(missed, rate), christoffersen(missed)
-    found = [value for test in tests for value in (test.statistic, test.p_value)]
+    found = [value for test in tests for value in (test["statistic"], test["p_value"])]
     assert found == pytest.approx(published, rel=1e-9, abs=0)
 
 
 def test_a_band_that_never_misses_has_no_runs():
-    assert christoffersen(np.zeros(50, bool)).p_value == 1
-    assert kupiec(np.zeros(50, bool), 0.1).statistic == pytest.approx(-100 * np.log(0.9))
-
-
-def test_the_incomplete_beta_function_equals_scipys():
-    rng = np.random.default_rng(0)
-    for a, b in 10 ** rng.uniform(-2, 4.3, (300, 2)):
-        for x in (0, 1, rng.random(), a / (a + b), rng.beta(a, b)):
-            assert incomplete_beta(a, b, x) == pytest.approx(betainc(a, b, x), rel=1e-8, abs=1e-12)
+    assert christoffersen(np.zeros(50, bool))["p_value"] == 1
+    assert kupiec(np.zeros(50, bool), 0.1)["statistic"] == pytest.approx(-100 * np.log(0.9))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from exact_sites import correlated_scores, forecasts, named, site, tables
 
-from spancast.portfolio.hierarchy import MinTrace
+from spancast.portfolio import hierarchy
 from spancast.portfolio.structure import Group
 
 DAYS = 100
@@ -15,7 +15,7 @@ LEVEL = 100 + 20 * np.sin(np.arange(DAYS * 24) / 17).reshape(DAYS, 24)
 
 @pytest.mark.parametrize(("method", "shrinkage"), [("mint_cov", 0), ("wls_var", 1)])
 @pytest.mark.slow
-def test_the_shifts_are_hierarchicalforecasts(method, shrinkage):
+def test_the_shifts_are_hierarchicalforecasts(method, shrinkage, monkeypatch):
     from hierarchicalforecast.methods import MinTrace as Peer
 
     above = np.array([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 1, 1, 1]], float)
@@ -26,8 +26,10 @@ def test_the_shifts_are_hierarchicalforecasts(method, shrinkage):
     expected = Peer(method).fit_predict(summing, means, **past)["mean"]
     if method == "mint_cov":  # it centres the errors, where ours counts a bias as an error
         errors -= errors.mean(axis=1, keepdims=True)
-    ours = MinTrace.fit(np.hstack([np.eye(3), -above]), errors, shrinkage)
-    np.testing.assert_allclose(means + ours.shifts(means, 0 * means)[0], expected, atol=1e-5)
+    monkeypatch.setattr(hierarchy, "_SHRINKAGE", shrinkage)
+    constraints = np.hstack([np.eye(3), -above])
+    shifts, _ = hierarchy.min_trace(constraints, [0, 1, 2], errors, means, 0 * means)
+    np.testing.assert_allclose(means + shifts, expected, atol=1e-5)
 
 
 def meter_of(sites, gap, spread, seed):

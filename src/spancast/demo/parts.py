@@ -3,6 +3,7 @@
 import gzip
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import holidays
 
@@ -10,19 +11,29 @@ from spancast.demo.generated import SEVILLE, solar_plant, town_load
 from spancast.demo.guides import grid_tables, trader_tables
 from spancast.errors import InputError
 from spancast.evaluation.backtest import Backtest, backtest
-from spancast.forecasting.by_kind import LoadForecaster, SolarForecaster, WindForecaster
 from spancast.forecasting.forecaster import Forecaster
 from spancast.storage.atomic import replacing
 from spancast.storage.tables import csv_text, write_csv
 
 _DECILES = [level / 10 for level in range(1, 10)]
+_MADRID = "Europe/Madrid"
+_SOLAR = {"known_ahead": "ghi,temperature", "location": SEVILLE, "capacity": 20, "tz": _MADRID}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "wind": {"capacity": 8.2},
+    "solar": _SOLAR | {"horizon": "next-day", "issue_at": "10:00"},
+    "load": {"known_ahead": "temperature", "holidays": "ES", "tz": _MADRID, "issue_at": "00:00"},
+}
+PARTS = {
+    "wind": ("La Haute Borne wind farm (ENGIE's open data)", "farm.csv", "2015-10-01"),
+    "solar": ("A solar plant (generated, not measured)", "solar.csv", "2024-05-01"),
+    "load": ("A town's load (generated, not measured)", "load.csv", "2024-08-15"),
+}
+"""For each kind: the report's title, its file, and the start of its test."""
 
 
 def write_inputs(folder: Path) -> None:
     """Write the three series, the guides' files and `SOURCES.txt`, but over no file of yours."""
-    town = town_load(
-        426, start="2023-10-17", tz="Europe/Madrid", holidays=holidays.country_holidays("ES")
-    )
+    town = town_load(426, start="2023-10-17", tz=_MADRID, holidays=holidays.country_holidays("ES"))
     town = town[:"2024-12-14"]
     town.loc["2024-12-13":, "load"] = float("nan")
     plant = solar_plant(202, start="2024-01-01", oversize=1.25).drop(columns="clear_sky")
@@ -47,48 +58,12 @@ def write_inputs(folder: Path) -> None:
             file.write(content)
 
 
-def _run(model: Forecaster, source: Path, test_from: str, title: str) -> Backtest:
-    """Backtest a model, and write its report and its next forecast in its kind's folder."""
-    result = backtest(model, source, test_from=test_from)
+def run(kind: str, folder: Path) -> Backtest:
+    """Backtest one of `PARTS`, and write its report and its next forecast in its kind's folder."""
+    title, file, test_from = PARTS[kind]
+    model = Forecaster(kind=kind, unit="MW", quantiles=_DECILES, **_OPTIONS[kind])
+    result = backtest(model, folder / file, test_from=test_from)
     result.title = title
-    folder = source.parent / str(model.kind)
-    result.save(folder)
-    write_csv(result.model.predict().to_frame(), folder / "forecast.csv")
+    result.save(folder / kind)
+    write_csv(result.model.predict().to_frame(), folder / kind / "forecast.csv")
     return result
-
-
-def wind(folder: Path) -> Backtest:
-    """Test and forecast the real wind farm, from its readings alone."""
-    model = WindForecaster(capacity=8.2, unit="MW", quantiles=_DECILES)
-    title = "La Haute Borne wind farm (ENGIE's open data)"
-    return _run(model, folder / "farm.csv", "2015-10-01", title)
-
-
-def solar(folder: Path) -> Backtest:
-    """Test and forecast the generated solar plant, day-ahead."""
-    model = SolarForecaster(
-        known_ahead="ghi,temperature",
-        location=SEVILLE,
-        capacity=20,
-        tz="Europe/Madrid",
-        unit="MW",
-        horizon="next-day",
-        issue_at="10:00",
-        quantiles=_DECILES,
-    )
-    return _run(
-        model, folder / "solar.csv", "2024-05-01", "A solar plant (generated, not measured)"
-    )
-
-
-def load(folder: Path) -> Backtest:
-    """Test and forecast the generated town's load, from midnight."""
-    model = LoadForecaster(
-        known_ahead="temperature",
-        holidays="ES",
-        tz="Europe/Madrid",
-        unit="MW",
-        issue_at="00:00",
-        quantiles=_DECILES,
-    )
-    return _run(model, folder / "load.csv", "2024-08-15", "A town's load (generated, not measured)")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, HOUR, MINUTE, IntArray
+from spancast.arrays import DAY, MINUTE, IntArray
 from spancast.errors import InputError
 from spancast.evaluation.comparison import Comparison, overlap_days
 from spancast.evaluation.forecast_table import ForecastTable
-from spancast.evaluation.losses import Losses, losses, with_band_count
+from spancast.evaluation.losses import Losses, losses
 from spancast.evaluation.outcomes import Outcomes
 from spancast.readings.forecast_columns import band_levels
 
@@ -59,10 +59,18 @@ def left_out(ours: ForecastTable, theirs: ForecastTable, compared: IntArray) -> 
     return {"only_ours": len(own) - shared, "only_theirs": len(other) - shared, "unread": unread}
 
 
-def _is_day_ahead(table: ForecastTable, outcomes: Outcomes) -> bool:
-    """Whether nearly all of a table's rows were issued on the local day before their period."""
-    issued, time = (outcomes.clock.local(table.rows[key]) // DAY for key in ("issued", "time"))
-    return bool(np.mean(time - issued == 1) >= _DAY_AHEAD_SHARE)
+def _look_as_far_ahead(ours: ForecastTable, theirs: ForecastTable, outcomes: Outcomes) -> bool:
+    """Whether two tables can be ranked: their mean leads are alike, or both are day-ahead ones."""
+
+    def is_day_ahead(table: ForecastTable) -> bool:
+        issued, time = (outcomes.clock.local(table.rows[key]) // DAY for key in ("issued", "time"))
+        # A table without issue times counts as day-ahead unless it was given another lead.
+        is_assumed = np.all(table.leads(outcomes.period) * outcomes.period == DAY)
+        return bool(is_assumed or np.mean(time - issued == 1) >= _DAY_AHEAD_SHARE)
+
+    ahead = [np.mean(t.rows["time"] + outcomes.period - t.rows["issued"]) for t in (ours, theirs)]
+    are_alike = np.ptp(ahead) <= max(_ALIKE_WITHIN, _ALIKE_SHARE_OF_LEAD * min(ahead))
+    return bool(are_alike) or (is_day_ahead(ours) and is_day_ahead(theirs))
 
 
 def head_to_head(
@@ -70,10 +78,7 @@ def head_to_head(
 ) -> dict[str, Any]:
     """Score two tables that `paired` made, at the quantiles that both give.
 
-    The result is `against` in `scores.json`. Its `same_lead` says whether they can be ranked: they
-    look about as far ahead, or both are day-ahead forecasts, whatever their hours of issue.
-
-    `names` are what the result calls the two tables.
+    The result is `against` in `scores.json`, and `names` are what it calls the two tables.
     """
     levels = [level for level in ours.levels if level in theirs.levels]
     bands = [one.coverage for one in (ours, theirs) if one.coverage]
@@ -82,38 +87,21 @@ def head_to_head(
 
     def losses_of(table: ForecastTable) -> Losses:
         target, quantiles = outcomes.place(table.rows["time"]), table.quantiles(levels)
-        found = losses(outcomes.mean[target], table.rows["median"], quantiles, levels, coverage)
-        return with_band_count(found, outcomes.certain(target, quantiles[0], quantiles[-1]))
+        certain = outcomes.certain(target, quantiles[0], quantiles[-1])
+        point = table.rows["median"]
+        return losses(outcomes.mean[target], point, quantiles, levels, coverage, certain)
 
     leads = [one.leads(outcomes.period) for one in (ours, theirs)]
     longest = max(int(lead.max()) for lead in leads)
     overlap = overlap_days(longest + ours.delay // outcomes.period, outcomes.period)
-    forward, backward = (Comparison(outcomes, longest, overlap) for _ in range(2))
+    comparison = Comparison(outcomes, overlap)
     for rows, chunk in ours.scored_chunks(outcomes):
-        target = outcomes.place(chunk.rows["time"])
-        own_losses, other_losses = losses_of(chunk), losses_of(theirs.take(rows))
-        forward.add(target, leads[1][rows], own_losses, other_losses)
-        backward.add(target, leads[0][rows], other_losses, own_losses)
-    other, own = forward.scores(), backward.scores()
-    assert other and own
-    result = {"count": other["count"], "levels": levels, "nominal_coverage": coverage}
-    ahead = [
-        float(np.mean(one.rows["time"] + outcomes.period - one.rows["issued"]))
-        for one in (ours, theirs)
-    ]
-    are_alike = np.ptp(ahead) <= max(_ALIKE_WITHIN, _ALIKE_SHARE_OF_LEAD * min(ahead))
-    are_day_ahead = all(
-        # A table without issue times counts as day-ahead unless it was given another lead.
-        _is_day_ahead(one, outcomes) or np.all(lead * outcomes.period == DAY)
-        for one, lead in zip((ours, theirs), leads, strict=True)
-    )
-    result["same_lead"] = bool(are_alike or are_day_ahead)
-    for key in ("skill", "diebold_mariano"):
-        result[key] = other.pop(key)
-        del own[key]
-    for side, name, found, lead in zip(("ours", "theirs"), names, (own, other), leads, strict=True):
-        for row in found["by_lead"]:
-            del row["skill"]
-        hours = float(lead.mean()) * outcomes.period / HOUR
-        result[side] = {"name": name, "mean_lead_hours": hours} | found
-    return result
+        sides = losses_of(chunk), losses_of(theirs.take(rows))
+        comparison.add(outcomes.place(chunk.rows["time"]), [own[rows] for own in leads], *sides)
+    result = comparison.standing()
+    for side, name, own, found in zip(
+        ("ours", "theirs"), names, leads, comparison.sides(), strict=True
+    ):
+        result[side] = {"name": name, "mean_lead_hours": outcomes.hours(own).mean()} | found
+    same_lead = _look_as_far_ahead(ours, theirs, outcomes)
+    return result | {"levels": levels, "nominal_coverage": coverage, "same_lead": same_lead}

@@ -13,14 +13,16 @@ import pandas as pd
 from spancast.arrays import Columns, join
 from spancast.charts.figure import Figure
 from spancast.errors import InputError
-from spancast.evaluation.decision_scores import DecisionScorer
+from spancast.evaluation.decision_scores import decision_scores
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
+from spancast.evaluation.path_scores import PathScores, PeakScores
 from spancast.evaluation.scored import Scored, name_of
-from spancast.evaluation.settlement import market_scores
+from spancast.forecasting.decide import ramp_size, unit_costs
 from spancast.forecasting.forecast import to_frame
 from spancast.forecasting.forecaster import Forecaster, replay_of
 from spancast.forecasting.issuing import IssuedForecasts
+from spancast.forecasting.site import Site
 from spancast.history.vintages import ALWAYS, Feed
 from spancast.intake.feeds import measured_columns
 from spancast.notes import Note, collected
@@ -136,6 +138,17 @@ def _doubt_limit(result: Backtest) -> None:
         result.found.append(Note("limit-assumed-known", sentence, remedy))
 
 
+def _terms(site: Site, rows: Columns) -> Columns:
+    """The ramp's size and the imbalance costs behind each of some rows that were just issued."""
+    history, options, terms = site.history, site.options, {}
+    if options.ramp:
+        terms["ramp_size"] = ramp_size(history, options, site.schedule.known_until(rows["issued"]))
+    if options.imbalance_costs:
+        costs = unit_costs(history, options, rows["time"], rows["issued"])
+        terms["too_high"], terms["too_low"] = costs
+    return terms
+
+
 def backtest(
     forecaster: Forecaster,
     readings: Any,
@@ -160,24 +173,32 @@ def backtest(
     """
     if prices is not None and not forecaster.options.imbalance_costs:
         raise InputError("--prices settles bids. Add --imbalance-costs SHORT,LONG to make them.")
-    model, batches = copy.copy(forecaster), []
+    model, batches, terms = copy.copy(forecaster), [], []
     with collected(pass_on=True) as told:
         replay = replay_of(model, readings, weather, test_from, plans)
         first = next(replay)
         options, site = model.options, model.site
         # As it runs on, the model forgets the oldest readings, which the scores still need.
         outcomes = Outcomes(copy.copy(site.history), options)
-        decisions = DecisionScorer(model, outcomes)
         market = None if prices is None else Prices.of_market(prices, outcomes.clock.zone)
+        drawn: dict[str, PathScores | PeakScores] = {}
+        if options.scenarios:
+            drawn["scenarios"] = PathScores(outcomes)
+        if PeakScores.suits(site):
+            drawn["peaks"] = PeakScores(outcomes)
         for made, rows in chain([first], replay):
             if on_table:
                 on_table(model, made, rows)
-            batches.append(decisions.add(rows))
+            for part in drawn.values():
+                part.add_batch(site, rows)
+            batches.append(rows)
+            terms.append(_terms(site, rows))
     table = ForecastTable(join(batches), options.coverage, seconds(options.delay), site.sources)
-    column, unit, more = site.series_name, site.series_unit, decisions.scores()
+    column, unit = site.series_name, site.series_unit
+    more = {name: part.scores() for name, part in drawn.items()}
+    more |= decision_scores(table, outcomes, join(terms), market, unit)
     if search := site.search():
         more["search"] = search
-    more |= market_scores(table, outcomes, options, market, unit)
     title = f"Backtest of {column}" + (f" in {file}" if (file := name_of(readings)) else "")
     result = Backtest(title, column, unit, table, outcomes, more, told=told, model=model)
     _doubt_weather(result)

@@ -6,9 +6,9 @@ forecasts).
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ import pandas as pd
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.evaluation.outcomes import Outcomes
 from spancast.kinds import USUAL_BASELINES
+from spancast.methods.schedule import sampled_leads
 
 _YEAR = 365 * DAY
 _LONGEST_WITHOUT_REFIT = 28 * DAY
@@ -35,9 +36,6 @@ class Baseline(ABC):
     """The distinct values of `known` that will be asked, rising."""
     reach: int
     """The most periods from `known` to the end of a target."""
-
-    @abstractmethod
-    def point(self, target: IntArray, known: IntArray) -> FloatArray: ...
 
     @abstractmethod
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -66,9 +64,6 @@ class DressedPoint(Baseline):
         Returns the index of each one's target and of the first period unread at its issue. They
         broadcast to (groups, examples).
         """
-
-    def point(self, target: IntArray, known: IntArray) -> FloatArray:
-        return self._centre(target, np.maximum(known, 0))
 
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
         """The point forecasts, and their quantiles with shape (levels, forecasts).
@@ -113,8 +108,7 @@ class DressedPoint(Baseline):
         return np.stack([self._fit(until) for until in self._refits.tolist()], axis=1)
 
     def _fit(self, until: int) -> FloatArray:
-        """The quantiles (levels, groups) of this baseline's errors in the year before period
-        `until`.
+        """The quantiles (levels, groups) of the errors in the year before period `until`.
 
         A group is a lead or an hour of the day, as the baseline chooses. One with too few errors is
         NaN.
@@ -159,10 +153,8 @@ class Persistence(DressedPoint):
 
     @cached_property
     def _leads(self) -> IntArray:
-        """The leads, in periods, at which errors are kept: all, or a geometric sample of many."""
-        if self.reach <= _MOST_LEADS:
-            return np.arange(self.reach)
-        return np.unique(np.geomspace(1, self.reach, _MOST_LEADS).round().astype(np.int64)) - 1
+        """The leads, in periods, at which errors are kept: all, or a sample of many."""
+        return sampled_leads(self.reach, _MOST_LEADS)
 
     @cached_property
     def _nearest_lead(self) -> IntArray:
@@ -187,10 +179,11 @@ class Persistence(DressedPoint):
         return known + self._leads[:, None], known
 
 
+@dataclass
 class SeasonalNaive(DressedPoint):
     """The seasonal naive forecast: the same local time on the latest day or week read."""
 
-    season: ClassVar[int]
+    season: int = DAY
 
     @cached_property
     def _season_before(self) -> IntArray:
@@ -220,19 +213,8 @@ class SeasonalNaive(DressedPoint):
         return known + np.arange(0, self.reach, self.season // self.outcomes.period)[:, None], known
 
 
-class Yesterday(SeasonalNaive):
-    season = DAY
-
-
-class LastWeek(SeasonalNaive):
-    season = 7 * DAY
-
-
 class Climatology(DressedPoint):
     """The values of the year before, at the same hour of the day. Its point is their median."""
-
-    def point(self, target: IntArray, known: IntArray) -> FloatArray:
-        return self.forecast(target, known)[0]
 
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
         _, quantiles = super().forecast(target, known)
@@ -300,9 +282,6 @@ class ClearSkyPersistence(Persistence):
 class RecentDays(Baseline):
     """The persistence ensemble: the power at that time of day on the last 20 days that are read."""
 
-    def point(self, target: IntArray, known: IntArray) -> FloatArray:
-        return self.forecast(target, known)[0]
-
     def forecast(self, target: IntArray, known: IntArray) -> tuple[FloatArray, FloatArray]:
         """The median and the quantiles (levels, forecasts) of the last 20 days at that time of day.
 
@@ -321,10 +300,10 @@ class RecentDays(Baseline):
         return quantiles[self.levels.index(0.5)], quantiles
 
 
-BASELINES: dict[str, type[Baseline]] = {
+BASELINES: dict[str, Callable[..., Baseline]] = {
     "persistence": Persistence,
-    "yesterday": Yesterday,
-    "last_week": LastWeek,
+    "yesterday": SeasonalNaive,
+    "last_week": partial(SeasonalNaive, season=7 * DAY),
     "climatology": Climatology,
     "clear_sky_persistence": ClearSkyPersistence,
     "recent_days": RecentDays,

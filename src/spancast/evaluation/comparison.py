@@ -1,14 +1,13 @@
 """Two forecasters on the same periods: who was better, by how much, and whether by chance."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, Columns, FloatArray, IntArray, places_of, select
 from spancast.evaluation.losses import Losses, Tally
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.significance import daily_error, daily_span, diebold_mariano
+from spancast.evaluation.significance import daily_test
 
 _SKILLS = ("pinball", "crps", "winkler", "mae", "rmse")
 
@@ -18,57 +17,60 @@ def overlap_days(reach: int, period: int) -> int:
     return -(-reach * period // DAY)
 
 
-def daily_test(sums: FloatArray, overlap: int) -> dict[str, Any] | None:
-    """The Diebold-Mariano test of whether daily sums have a mean of zero.
+def daily_sums(local: IntArray, values: FloatArray) -> FloatArray:
+    """The sum of the values on each day that has any, from their times on the local clock."""
+    return np.bincount(np.unique(local // DAY, return_inverse=True)[1], values).astype(np.float64)
 
-    `overlap` is the number of days for which the forecasts overlap. The result is None if the days
-    are too few, or all alike.
-    """
-    span = daily_span(len(sums), overlap)
-    test = None if span is None else diebold_mariano(sums, daily_error(sums, span))
-    return None if test is None else asdict(test) | {"days": len(sums), "span_days": span}
+
+def by_month(local: IntArray) -> dict[str, IntArray]:
+    """The positions of the local times that fall in each month, such as "2024-03"."""
+    months = local.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    return {str(np.datetime64(month, "M")): own for month, own in places_of(months).items()}
 
 
 class Comparison:
-    """Running sums of our losses and a rival's on the same forecasts, also by lead and day."""
+    """Running sums of our losses and a rival's on the same forecasts, by lead and by day."""
 
-    def __init__(self, outcomes: Outcomes, longest_lead: int, overlap: int) -> None:
-        self._period, self._overlap = outcomes.period, overlap
-        self._day = outcomes.local // DAY - outcomes.local.min() // DAY
-        self._ours, self._theirs = Tally(1), Tally(1)
-        self._leads, self._days = Tally(longest_lead + 1), Tally(int(self._day.max()) + 1)
+    def __init__(self, outcomes: Outcomes, overlap: int) -> None:
+        """`overlap` is the number of days for which the forecasts overlap each other."""
+        self._outcomes, self._overlap = outcomes, overlap
+        self._totals, self._leads, self._gains = (Tally(), Tally()), (Tally(), Tally()), Tally()
 
-    def add(self, target: IntArray, lead: IntArray, ours: Losses, theirs: Losses) -> None:
-        """Add both sides' losses for a batch of forecasts. Those that the rival lacks are skipped.
+    def add(self, target: IntArray, leads: list[IntArray], *sides: Losses) -> None:
+        """Add our losses and the rival's for a batch of forecasts, less those that it lacks.
 
-        `target` is the index of each forecast's period in the outcomes, and `lead` is in periods.
+        `target` is the index of each forecast's period in the outcomes. `leads` has each side's.
         """
-        both = ~np.isnan(theirs["pinball"] + theirs.get("picp", 0))
-        if not both.all():
-            target, lead = target[both], lead[both]
-            ours, theirs = ({k: loss[both] for k, loss in side.items()} for side in (ours, theirs))
-        if len(target):
-            self._ours.add_all(ours)
-            self._theirs.add_all(theirs)
-            gain: Losses = {"gain": theirs["pinball"] - ours["pinball"]}
-            self._leads.add(lead, gain | {name: theirs[name] for name in ("pinball", "mae")})
-            self._days.add(self._day[target], gain)
+        both = ~np.isnan(sides[1]["pinball"] + sides[1].get("picp", 0))
+        ours, theirs = sides if both.all() else (select(side, both) for side in sides)
+        for at, side in enumerate((ours, theirs)):
+            self._totals[at].add(side)
+            self._leads[at].add({name: side[name] for name in ("pinball", "mae")}, leads[at][both])
+        gains = {"gain": theirs["pinball"] - ours["pinball"]}
+        self._gains.add(gains, self._outcomes.day[target[both]])
+
+    def sides(self) -> list[dict[str, Any]]:
+        """Our mean scores and the rival's, each with its main ones by lead."""
+        return [
+            totals.overall() | {"by_lead": leads.table("hours", self._outcomes.hours)}
+            for totals, leads in zip(self._totals, self._leads, strict=True)
+        ]
+
+    def standing(self) -> dict[str, Any]:
+        """The forecasts compared, our skill against the rival, and whether that could be chance."""
+        ours, theirs = (totals.overall() for totals in self._totals)
+        skills = {name: _skill(ours[name], theirs[name]) for name in _SKILLS if name in ours}
+        test = daily_test(self._gains.sums["gain"][self._gains.counts > 0], self._overlap)
+        return {"count": ours["count"], "skill": skills, "diebold_mariano": test}
 
     def scores(self) -> dict[str, Any] | None:
-        """The other side's scores, and our skill: the share of its loss that we save."""
-        if not self._theirs.counts.any():
+        """A baseline's scores, with our skill against it. None if it made none of the forecasts."""
+        if not self._gains.counts.any():
             return None
-        ours, theirs = self._ours.overall(), self._theirs.overall()
-        hours = np.arange(len(self._leads.counts)) * self._period / HOUR
-        by_lead = self._leads.table("hours", hours)
-        for row in by_lead:
-            row["skill"] = _skill(row["pinball"] - row.pop("gain"), row["pinball"])
-        gains = self._days.sums["gain"][self._days.counts > 0]
-        return theirs | {
-            "skill": {name: _skill(ours[name], theirs[name]) for name in _SKILLS if name in ours},
-            "diebold_mariano": daily_test(gains, self._overlap),
-            "by_lead": by_lead,
-        }
+        ours, theirs = self.sides()
+        for own, row in zip(ours["by_lead"], theirs["by_lead"], strict=True):
+            row["skill"] = _skill(own["pinball"], row["pinball"])
+        return theirs | self.standing()
 
 
 def _skill(ours: float, theirs: float) -> float | None:
@@ -76,35 +78,23 @@ def _skill(ours: float, theirs: float) -> float | None:
     return 1 - ours / theirs if theirs > 0 else None
 
 
-class PairedLoss:
-    """One loss of the forecast beside that of a plain alternative, summed by day for a test."""
+def paired_loss(
+    outcomes: Outcomes, rows: Columns, rival: str, ours: FloatArray, theirs: FloatArray
+) -> dict[str, Any] | None:
+    """One loss of some forecasts beside a `rival`'s: the two means, the skill and its test.
 
-    def __init__(self, outcomes: Outcomes, rival: str) -> None:
-        self._outcomes, self._rival, self._reach = outcomes, rival, 1
-        self._first_day = int(outcomes.local.min()) // DAY
-        self._days = Tally(int(outcomes.local.max()) // DAY - self._first_day + 1)
-
-    def add(self, issued: IntArray, time: IntArray, ours: FloatArray, theirs: FloatArray) -> None:
-        """Add the two losses of some forecasts. Those where either is NaN are left out."""
-        if not (known := ~np.isnan(ours + theirs)).any():
-            return
-        outcomes = self._outcomes
-        self._reach = max(self._reach, int((time - issued).max()) // outcomes.period + 1)
-        day = outcomes.local[outcomes.place(time[known])] // DAY - self._first_day
-        self._days.add(day, {"ours": ours[known], "theirs": theirs[known]})
-
-    def scores(self) -> dict[str, Any] | None:
-        """The two mean losses, the skill and the Diebold-Mariano test; None if empty."""
-        days = self._days
-        if not (count := int(days.counts.sum())):
-            return None
-        ours, theirs = (days.sums[side][days.counts > 0] for side in ("ours", "theirs"))
-        gains, whole = theirs - ours, float(theirs.sum())
-        overlap = overlap_days(self._reach, self._outcomes.period)
-        return {
-            "count": count,
-            "forecast": float(ours.sum()) / count,
-            self._rival: whole / count,
-            "skill": float(gains.sum()) / whole if whole > 0 else None,
-            "diebold_mariano": daily_test(gains, overlap),
-        }
+    `rows` has their `issued` and `time`. Those where either loss is NaN are left out, and the
+    result is None if all are.
+    """
+    if not (known := ~np.isnan(ours + theirs)).any():
+        return None
+    ours, theirs, period = ours[known], theirs[known], outcomes.period
+    gains = daily_sums(outcomes.clock.local(rows["time"][known]), theirs - ours)
+    reach = int((rows["time"] - rows["issued"]).max()) // period + 1
+    return {
+        "count": len(ours),
+        "forecast": ours.mean(),
+        rival: theirs.mean(),
+        "skill": _skill(ours.sum(), theirs.sum()),
+        "diebold_mariano": daily_test(gains, overlap_days(max(reach, 1), period)),
+    }

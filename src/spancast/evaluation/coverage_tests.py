@@ -1,20 +1,18 @@
 """Tests of a band: whether it holds as often as it says, and whether its misses come in runs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, FloatArray
-from spancast.evaluation.comparison import daily_test
+from spancast.arrays import BoolArray, FloatArray
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.losses import Tally
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.significance import (
     christoffersen,
     daily_span,
-    incomplete_beta,
+    daily_test,
     kupiec,
     newey_west_error,
 )
@@ -35,16 +33,15 @@ def _separate_misses(table: ForecastTable, outcomes: Outcomes) -> BoolArray:
     issued = table.rows["issued"]
     firsts = table.take(np.flatnonzero(np.append(True, issued[1:] != issued[:-1])))
     firsts = firsts.take(~np.isnan(outcomes.of(firsts.rows["time"])))
-    band = firsts.rows["lower"], firsts.rows["upper"]
-    firsts = firsts.take(~outcomes.certain(outcomes.place(firsts.rows["time"]), *band))
-    target = outcomes.place(firsts.rows["time"])
-    following = firsts.known(outcomes).searchsorted(target + 1).tolist()
+    target, band = outcomes.place(firsts.rows["time"]), (firsts.rows["lower"], firsts.rows["upper"])
+    missed = (outcomes.mean[target] < band[0]) | (outcomes.mean[target] > band[1])
+    counted = ~outcomes.certain(target, *band)
+    following = firsts.known(outcomes)[counted].searchsorted(target[counted] + 1).tolist()
     chain, at = [], 0
     while at < len(following):
         chain.append(at)
         at = following[at]
-    actual = outcomes.mean[target]
-    return np.asarray((actual < firsts.rows["lower"]) | (actual > firsts.rows["upper"]))[chain]
+    return np.asarray(missed[counted][chain])
 
 
 def band_tests(
@@ -59,18 +56,14 @@ def band_tests(
     assert table.coverage is not None
     counts = days.sums["band_count"]
     surplus = (days.sums["coverage"] - table.coverage * counts)[counts > 0]
-    tests: dict[str, Any] = {
-        "coverage": daily_test(surplus, overlap),
-        "kupiec": None,
-        "christoffersen": None,
-    }
+    tests = {"coverage": daily_test(surplus, overlap), "kupiec": None, "christoffersen": None}
     missed = _separate_misses(table, outcomes)
     if len(missed) >= _FEWEST_FORECASTS:
         sample = {"count": len(missed), "miss_rate": float(missed.mean())}
         again = missed[1:][missed[:-1]]
-        tests["kupiec"] = asdict(kupiec(missed, 1 - table.coverage)) | sample
-        tests["christoffersen"] = asdict(christoffersen(missed)) | sample
-        tests["christoffersen"] |= {"after_a_miss": float(again.mean()) if len(again) else None}
+        after_a_miss = {"after_a_miss": again.mean() if len(again) else None}
+        tests["kupiec"] = kupiec(missed, 1 - table.coverage) | sample
+        tests["christoffersen"] = christoffersen(missed) | sample | after_a_miss
     return tests
 
 
@@ -97,21 +90,23 @@ def failing_hours(periods: Tally, outcomes: Outcomes, coverage: float, overlap: 
     `periods` has the band's hits in each period, `coverage` is what it promised, and `overlap` is
     the days for which forecasts overlap.
     """
-    day = outcomes.local // DAY - outcomes.local.min() // DAY
-    cells, size = outcomes.hour_of_day * (day.max() + 1) + day, 24 * (int(day.max()) + 1)
+    from scipy.special import betainc
+
+    days = int(outcomes.day.max()) + 1
+    cells = (outcomes.hour_of_day * days + outcomes.day)[: len(periods.counts)]
     held, counts = (
-        np.bincount(cells, periods.sums[name], size).reshape(24, -1)
+        np.bincount(cells, periods.sums[name], 24 * days).reshape(24, -1)
         for name in ("coverage", "band_count")
     )
     hours = np.array([hour for hour in range(24) if daily_span(sum(counts[hour] > 0), overlap)])
     if not len(hours):
         return []
     shares = [1 - held[hour][counts[hour] > 0] / counts[hour][counts[hour] > 0] for hour in hours]
-    days = np.array([len(daily) for daily in shares]) / _design_effect(shares, overlap)
-    days = np.minimum(days, counts[hours].sum(axis=1))
+    effective = np.array([len(daily) for daily in shares]) / _design_effect(shares, overlap)
+    effective = np.minimum(effective, counts[hours].sum(axis=1))
     rates = np.array([daily.mean() for daily in shares])
-    tail = np.vectorize(incomplete_beta)
-    p_values = tail(np.maximum(rates * days, 1e-9), (1 - rates) * days + 1, 1 - coverage)
+    misses = np.maximum(rates * effective, 1e-9)
+    p_values = betainc(misses, (1 - rates) * effective + 1, 1 - coverage)
     ranked = np.sort(p_values)
     passing = ranked[ranked <= _FALSE_DISCOVERIES * np.arange(1, len(hours) + 1) / len(hours)]
     failing = (p_values <= passing.max(initial=-1)) & (rates > _MISSES_THAT_MATTER * (1 - coverage))

@@ -1,121 +1,128 @@
-"""What a backtest's scenarios, chances, peaks and bids were worth, beside plain alternatives."""
+"""What a backtest's chances and bids were worth, beside plain alternatives.
 
-from typing import Any, Protocol
+Sites and groups are scored alike, from the whole table of forecasts once the test has ended.
+"""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from spancast.arrays import HOUR, Columns
+from spancast.arrays import HOUR, Columns, FloatArray, places_of
+from spancast.charts.scores import SIDES, WAYS
 from spancast.decisions.bids import imbalance_cost
-from spancast.decisions.paths import energy_score, variogram_score
-from spancast.evaluation.comparison import PairedLoss
-from spancast.evaluation.event_scores import PeakScores, RampScores, ThresholdScores
+from spancast.decisions.paths import rises_and_falls
+from spancast.evaluation.comparison import paired_loss
+from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.decide import unit_costs
-from spancast.forecasting.forecaster import Forecaster
-from spancast.forecasting.scenarios import scenario_values
-from spancast.methods.recipe import random_stream
-from spancast.options.records import MAX_PATH_PERIODS
+from spancast.evaluation.scores import horizon_scores
+from spancast.evaluation.settlement import settlement
+from spancast.readings.prices import Prices
+
+_CHANCES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
+"""The edges of the bins of a reliability diagram. Each belongs to the bin above it."""
+_WARNING_CHANCES = (0.1, 0.2, 0.5, 0.9)
+"""The levels from which a chance is also scored as a warning."""
+_PRIOR_PERIODS = 10
+"""In climatology, the rate over all hours counts as this many periods of each hour."""
+_USUAL_GATE = "12:00"
+"""When the European day-ahead auction closes."""
 
 
-class _Part(Protocol):
-    """The scores of one optional output, which are summed batch by batch."""
-
-    def add(self, rows: Columns) -> None: ...
-
-    def scores(self) -> dict[str, Any] | None: ...
+def beyond(values: FloatArray, side: str, limit: float) -> FloatArray:
+    """1 where a value lies "above" or "below" the limit, 0 where not, and NaN where unknown."""
+    return np.asarray(np.heaviside(values - limit if side == "above" else limit - values, 0))
 
 
-class DecisionScorer:
-    """Scores whichever of scenarios, ramps, thresholds and bids the options ask for.
+def brier_scores(
+    outcomes: Outcomes, rows: Columns, chance: FloatArray, usual: FloatArray, happened: FloatArray
+) -> dict[str, Any] | None:
+    """The Brier score (1950) of an event's chances beside climatology's `usual` ones.
 
-    It takes each batch of a backtest while the model still stands where it issued that batch, since
-    scenarios are drawn from the model's state.
+    `happened` is 1 for each of the `rows` in which the event came, 0 where it did not, and NaN
+    where that is unknown. The chances' reliability is added, with the precision and recall of
+    giving a warning whenever they reach each of some levels.
     """
-
-    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
-        options = model.options
-        self._parts: dict[str, _Part] = {}
-        if options.scenarios:
-            self._parts["scenarios"] = PathScores(model, outcomes)
-        if options.ramp:
-            self._parts["ramps"] = RampScores(options, outcomes)
-        if options.thresholds:
-            self._parts["threshold"] = ThresholdScores(options, outcomes)
-            if (
-                not options.site_kind.generates
-                and model.site.schedule.most_periods <= MAX_PATH_PERIODS
-            ):
-                self._parts["peaks"] = PeakScores(model, outcomes)
-        if options.imbalance_costs:
-            self._parts["bids"] = BidScores(model, outcomes)
-
-    def add(self, rows: Columns) -> Columns:
-        for part in self._parts.values():
-            part.add(rows)
-        return rows
-
-    def scores(self) -> dict[str, Any]:
-        return {name: part.scores() for name, part in self._parts.items()}
+    losses = ((one - happened) ** 2 for one in (chance, usual))
+    if not (brier := paired_loss(outcomes, rows, "climatology", *losses)):
+        return None
+    chance, happened = (one[~np.isnan(happened)] for one in (chance, happened))
+    brier |= {"rate": happened.mean(), "mean_chance": chance.mean(), "warnings": []}
+    brier["reliability"] = [
+        {"count": len(own), "chance": chance[own].mean(), "happened": happened[own].mean()}
+        for own in places_of(_CHANCES.searchsorted(chance, "right")).values()
+    ]
+    for level in _WARNING_CHANCES:
+        came = happened[chance >= level]
+        warned, right, events = len(came), int(came.sum()), int(happened.sum())
+        row = {"chance": level, "warned": warned, "right": right, "events": events}
+        shares = {"precision": right / (warned or np.nan), "recall": right / (events or np.nan)}
+        brier["warnings"].append(row | shares)
+    return brier
 
 
-class BidScores:
-    """What the bids cost in imbalance, beside bidding the median. Costs are for one unit-hour."""
+def _event_scores(
+    table: ForecastTable, outcomes: Outcomes, column: str, came: FloatArray
+) -> dict[str, Any] | None:
+    """Score a column of chances of an event. `came` is 1, 0 or NaN for each of the periods.
 
-    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
-        self._model, self._outcomes = model, outcomes
-        self._loss = PairedLoss(outcomes, "median")
-
-    def add(self, rows: Columns) -> None:
-        model, outcomes = self._model, self._outcomes
-        costs = unit_costs(model.site.history, model.options, rows["time"], rows["issued"])
-        actual, hours = outcomes.of(rows["time"]), outcomes.period / HOUR
-        paid = (hours * imbalance_cost(rows[name], actual, *costs) for name in ("bid", "median"))
-        self._loss.add(rows["issued"], rows["time"], *paid)
-
-    def scores(self) -> dict[str, Any]:
-        return {"costs": self._model.options.imbalance_costs, "cost": self._loss.scores()}
-
-
-_MOST_PATHS_SCORED = 500
-_SCORE_PATHS_EVERY = 5 * HOUR  # which works its way round the clock
-_SHUFFLE_STREAM = 603
-
-
-class PathScores:
-    """The energy and variogram scores of scenarios, on a sample of the issues.
-
-    The rival has the same values in each period, shuffled, and so no dependence between periods.
+    Climatology is how often the event had come at that hour of the day, in all that had been read
+    at the issue, shrunk towards its rate over all hours.
     """
+    at_hour = outcomes.hour_of_day[:, None] == np.arange(24)
+    events, periods = (
+        np.cumsum(at_hour * np.append(False, counted[:-1])[:, None], axis=0)
+        for counted in (came == 1, ~np.isnan(came))
+    )
+    overall = events.sum(axis=1, keepdims=True) / np.maximum(periods.sum(axis=1, keepdims=True), 1)
+    rates = (events + _PRIOR_PERIODS * overall) / (periods + _PRIOR_PERIODS)
+    target = np.minimum(outcomes.place(table.rows["time"]), len(came) - 1)
+    usual = rates[table.known(outcomes).clip(0, len(came) - 1), outcomes.hour_of_day[target]]
+    return brier_scores(outcomes, table.rows, table.rows[column], usual, came[target])
 
-    def __init__(self, model: Forecaster, outcomes: Outcomes) -> None:
-        self._model, self._outcomes = model, outcomes
-        self._count = min(model.options.scenarios or 0, _MOST_PATHS_SCORED)
-        self._losses = {
-            name: PairedLoss(outcomes, "independent") for name in ("energy", "variogram")
-        }
 
-    def add(self, rows: Columns) -> None:
-        """Draw scenarios for a sample of a batch's issues, and add their scores and the rival's.
+def decision_scores(
+    table: ForecastTable,
+    outcomes: Outcomes,
+    terms: Columns,
+    prices: Prices | None,
+    unit: str | None,
+) -> dict[str, Any]:
+    """The scores of whichever of ramps, thresholds and bids the options ask for, and the money.
 
-        Every daily issue is scored, or else one in five hours. An issue with any outcome missing is
-        skipped.
-        """
-        model, outcomes = self._model, self._outcomes
-        issues = np.unique(rows["issued"])
-        if model.options.issue_at is None:
-            issues = issues[issues % _SCORE_PATHS_EVERY < outcomes.period]
-        for issued in issues[:, None]:
-            made = model.site.engine.forecast(issued, model.site.schedule.known_until(issued))
-            times = made.issues.targets[0]
-            actual = outcomes.of(times)
-            if np.isnan(actual).any():
-                continue
-            paths = scenario_values(made, self._count)[0]
-            rng = random_stream(model.options, int(issued[0]), _SHUFFLE_STREAM)
-            sides = paths, rng.permuted(paths, axis=1)
-            for name, rule in (("energy", energy_score), ("variogram", variogram_score)):
-                losses = np.array([[rule(actual, side)] for side in sides])
-                self._losses[name].add(issued, times[-1:], *losses)
+    `terms` has, for each row of the table, the `ramp_size` that its chances meant and the costs of
+    a bid that is `too_high` and `too_low`. A group also gives the `sum_of_bids` of its sites. A
+    forecast through tomorrow is scored for intraday and day-ahead apart, and only its bids at the
+    gate are settled at the `prices`.
+    """
+    options, rows, found = outcomes.options, table.rows, dict[str, Any]()
+    if options.ramp:
+        window, found["ramps"] = options.ramp_periods, {"ramp": options.ramp}
+        changes = rises_and_falls(np.append(np.full(window, np.nan), outcomes.mean), window)
+        # A ramp that is given as a share grows with the highest reading.
+        size = np.interp(outcomes.starts, rows["issued"], terms["ramp_size"])
+        for way, change in zip(WAYS, changes, strict=True):
+            came = np.heaviside(change - size, 1)
+            found["ramps"][way] = _event_scores(table, outcomes, f"ramp_{way}", came)
+    for side, limit in options.thresholds.items():
+        brier = _event_scores(table, outcomes, side, beyond(outcomes.mean, side, limit))
+        found.setdefault("threshold", {}).update({SIDES[side]: limit, side: brier})
 
-    def scores(self) -> dict[str, Any]:
-        return {"paths": self._count} | {n: found.scores() for n, found in self._losses.items()}
+    rivals = {name: terms[name] for name in terms.keys() & {"sum_of_bids"}}
+    if options.imbalance_costs:
+        basis = outcomes.of(rows["time"]), terms["too_high"], terms["too_low"]
+        bids = {"bid": rows["bid"], "median": rows["median"]} | rivals
+        paid = {name: imbalance_cost(bids[name], *basis) * outcomes.period / HOUR for name in bids}
+        found["bids"] = {"costs": options.imbalance_costs}
+        for key, rival in zip(("cost", "against_sites"), ("median", *rivals), strict=False):
+            found["bids"][key] = paired_loss(outcomes, rows, rival, paid["bid"], paid[rival])
+
+    settled = replace(table, rows=rows | rivals)
+    if options.horizon == "through-tomorrow":
+        gate = options.gate or _USUAL_GATE
+        found["horizons"] = horizon_scores(table, outcomes, gate)
+        settled = settled.at_gate(outcomes, gate) if prices else settled
+    if prices:
+        others = {name: settled.rows[name] for name in rivals}
+        found["settlement"] = settlement(settled.rows, outcomes, prices, unit, others)
+    return found

@@ -1,7 +1,6 @@
 """Scoring rules for each forecast, and their sums. Quantiles have the shape (levels, forecasts)."""
 
-from collections import defaultdict
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -52,10 +51,12 @@ def losses(
     quantiles: FloatArray,
     levels: list[float],
     coverage: float | None,
+    certain: BoolArray,
 ) -> Losses:
     """Each forecast's losses, named as the score that is their mean. `rmse` is still squared.
 
-    `quantiles` is (levels, forecasts). The band's scores are added if it has a `coverage`.
+    `quantiles` is (levels, forecasts). The band's scores are added if it has a `coverage`. They
+    are zero where the outcome was `certain`, as at night, and `band_count` is 1 for the others.
     """
     error, shares = point - actual, np.array(levels)
     found = {
@@ -67,76 +68,63 @@ def losses(
     }
     if coverage is not None:
         lower, upper = (quantiles[levels.index(level)] for level in band_levels(coverage))
-        found["winkler"] = winkler(actual, lower, upper, coverage)
-        found["coverage"] = ((lower <= actual) & (actual <= upper)).astype(np.float64)
-        found["width"] = upper - lower
+        found["band_count"] = counted = 1.0 - certain
+        found["winkler"] = counted * winkler(actual, lower, upper, coverage)
+        found["coverage"] = counted * ((lower <= actual) & (actual <= upper))
+        found["width"] = counted * (upper - lower)
     return found
-
-
-def with_band_count(found: Losses, certain: BoolArray) -> Losses:
-    """Leave forecasts whose outcome was certain, as at night, out of the band's scores.
-
-    Their band losses become zero, and `band_count` is 1 for each of the others.
-    """
-    if "coverage" not in found:
-        return found
-    if certain.any():
-        found = found | {key: found[key] * ~certain for key in BAND_SCORES if key in found}
-    return found | {"band_count": 1.0 - certain}
 
 
 class Tally:
     """Running sums of losses by group, so that millions of forecasts need little memory."""
 
-    def __init__(self, groups: int) -> None:
-        self.counts = np.zeros(groups, np.int64)
-        self.sums: dict[str, FloatArray] = defaultdict(partial(np.zeros, groups))
+    def __init__(self) -> None:
+        self.sums: Losses = {}
+        """For each loss, and for the `count` of forecasts, the sum in each group from number 0."""
 
-    def add(self, groups: IntArray, losses: Losses) -> None:
-        """Add each forecast's losses to the group whose number `groups` gives."""
-        first = int(groups.min())
-        groups = groups - first
-        span = slice(first, first + int(groups.max()) + 1)
-        self.counts[span] += np.bincount(groups)
-        for name, loss in losses.items():
-            self.sums[name][span] += np.bincount(groups, loss)
+    @property
+    def counts(self) -> FloatArray:
+        return self.sums.get("count", np.zeros(0))
 
-    def add_all(self, losses: Losses) -> None:
-        """Add all the losses to the first group, which is many times faster than `add`."""
-        self.counts[0] += len(next(iter(losses.values())))
-        for name, loss in losses.items():
-            self.sums[name][0] += loss.sum()
+    def add(self, losses: Losses, groups: IntArray | None = None) -> None:
+        """Add each forecast's losses to the group whose number `groups` gives, or to the first."""
+        for name, loss in ({"count": np.ones(len(next(iter(losses.values()))))} | losses).items():
+            before = self.sums.get(name, np.zeros(1))
+            sums = (
+                loss.sum(keepdims=True)
+                if groups is None
+                else np.bincount(groups, loss, len(before))
+            )
+            self.sums[name] = sums = sums.astype(np.float64, copy=False)
+            sums[: len(before)] += before
 
     def merged(self, groups: IntArray) -> "Tally":
         """The tally of coarser groups: `groups` gives the new number of each present one."""
-        merged = Tally(0)
-        merged.counts = np.bincount(groups, self.counts).astype(np.int64)
-        merged.sums = {
-            name: np.asarray(np.bincount(groups, sums), float) for name, sums in self.sums.items()
-        }
+        merged = Tally()
+        merged.add(self.sums, groups[: len(self.counts)])
         return merged
 
-    def table(self, key: str, labels: Any) -> list[dict[str, Any]]:
-        """A row of mean scores for each group that has forecasts, with its label under `key`.
+    def table(
+        self, key: str, label: Callable[[IntArray], Any] = np.asarray
+    ) -> list[dict[str, Any]]:
+        """A row of mean scores for each group that has forecasts.
 
-        `labels` has one for every group. The root of `rmse` is taken here. The band's scores are
-        means over only the forecasts whose outcome was not certain.
+        `label` turns the groups' numbers into what the rows have under `key`. The root of `rmse` is
+        taken here, and the band's scores are means over `band_count`.
         """
         used = np.flatnonzero(self.counts)
-        means = {name: sums[used] / self.counts[used] for name, sums in self.sums.items()}
-        if "rmse" in means:
-            means["rmse"] = np.sqrt(means["rmse"])
-        if "band_count" in means:
-            counted = self.sums["band_count"][used]
-            for name in means.keys() & BAND_SCORES:
-                means[name] = self.sums[name][used] / np.where(counted, counted, np.nan)
-            means["band_count"] = counted.astype(np.int64)
-        columns = {key: np.asarray(labels)[used], "count": self.counts[used]} | means
+        columns = {key: label(used)}
+        for name, sums in self.sums.items():
+            counts = self.sums["band_count" if name in BAND_SCORES else "count"][used]
+            mean = sums[used] / np.where(counts, counts, np.nan)
+            columns[name] = sums[used].astype(np.int64) if name.endswith("count") else mean
+        if "rmse" in columns:
+            columns["rmse"] = np.sqrt(columns["rmse"])
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def overall(self) -> dict[str, Any]:
         """The mean scores over all the groups."""
-        (scores,) = self.merged(np.zeros_like(self.counts)).table("all", [0])
+        (scores,) = self.merged(np.zeros(len(self.counts), int)).table("all")
         del scores["all"]
         return scores

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.history.history import History
 from spancast.options import ForecastOptions
 from spancast.quality.codes import is_sentinel
@@ -38,6 +38,12 @@ class Outcomes:
         self.low, self.high = periods.interval(self.options.intervals)
         self.local = self.clock.local(self.starts)
         self.hour_of_day = self.local // HOUR % 24
+        self.day = self.local // DAY - self.local.min() // DAY
+        """Each period's local day, counted from the first."""
+
+    def hours(self, periods: IntArray) -> FloatArray:
+        """Numbers of periods, such as leads, in hours."""
+        return periods * self.period / HOUR
 
     def place(self, moments: IntArray) -> IntArray:
         """The index of the period in which each moment lies, which may be outside the arrays."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns
+from spancast.arrays import DAY, Columns, select
 from spancast.evaluation.baselines import baselines_for
 from spancast.evaluation.outcomes import Outcomes
 from spancast.history.history import History
@@ -33,11 +33,16 @@ class RecentScores:
     """The days from the first of them to the last, which a young record keeps under 30."""
 
 
-def recent_scores(history: History, options: ForecastOptions, record: Columns) -> RecentScores:
+def recent_scores(
+    history: History, options: ForecastOptions, record: Columns, now: int | None = None
+) -> RecentScores:
     """Score a track record: the band's coverage, and the median's skill against the baselines.
 
-    `record` has the columns issued, time, band (lower, median, upper) and actual.
+    `record` has the columns issued, time, band (lower, median, upper) and actual. With the moment
+    `now`, only the 30 days before it count.
     """
+    if record and now is not None:
+        record = select(record, record["time"] >= now - RECENT_DAYS * DAY)
     if not record or not len(record["time"]):
         return RecentScores()
     known_until = record["issued"] - seconds(options.delay)
@@ -50,7 +55,7 @@ def recent_scores(history: History, options: ForecastOptions, record: Columns) -
     errors, skills = np.abs(median - actual), {}
     schedule = np.unique(known), int((target - known).max()) + 1
     for name, baseline in baselines_for(outcomes, [0.5], *schedule).items():
-        theirs = np.abs(baseline.point(target, known) - actual)
+        theirs = np.abs(baseline.forecast(target, known)[0] - actual)
         if (whole := np.nansum(theirs)) > 0:
             skills[name] = float(1 - errors[~np.isnan(theirs)].sum() / whole)
     best = min(skills, key=skills.__getitem__, default=None)

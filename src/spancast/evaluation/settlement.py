@@ -1,24 +1,19 @@
 """Settlement: what bids earned at real prices, beside other bids and beside perfect foresight."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray, places_of
+from spancast.arrays import HOUR, Columns, FloatArray, IntArray
 from spancast.errors import InputError
-from spancast.evaluation.comparison import daily_test
-from spancast.evaluation.forecast_table import ForecastTable, last_for_each_period
+from spancast.evaluation.comparison import by_month, daily_sums
+from spancast.evaluation.forecast_table import last_for_each_period
 from spancast.evaluation.outcomes import Outcomes
-from spancast.evaluation.scores import horizon_scores
-from spancast.options import ForecastOptions
+from spancast.evaluation.significance import daily_test
 from spancast.quality.flags import Flag
 from spancast.readings.cells.units import WATTS
 from spancast.readings.prices import Prices
-
-_USUAL_GATE = "12:00"
-"""When the European day-ahead auction closes."""
 
 
 def revenue(sold: FloatArray, delivered: FloatArray, prices: FloatArray) -> FloatArray:
@@ -81,10 +76,7 @@ def settlement(
         for name, amount in amounts.items()
     }
     local = outcomes.clock.local(times[known])
-    days = np.unique(local // DAY, return_inverse=True)[1]
-    rival = "other" if "other" in earned else "median"
-    gains = np.bincount(days, earned["bid"] - earned[rival]).astype(np.float64)
-    months = local.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    gains = daily_sums(local, earned["bid"] - earned.get("other", earned["median"]))
     return {
         "count": int(known.sum()),
         "unread": int((~is_read).sum()),
@@ -96,33 +88,7 @@ def settlement(
         "earned": {name: float(money.sum()) for name, money in earned.items()},
         "diebold_mariano": daily_test(gains, 1),
         "by_month": [
-            {"month": str(np.datetime64(month, "M"))}
-            | {name: float(money[own].sum()) for name, money in earned.items()}
-            for month, own in places_of(months).items()
+            {"month": month} | {name: float(money[own].sum()) for name, money in earned.items()}
+            for month, own in by_month(local).items()
         ],
     }
-
-
-def market_scores(
-    table: ForecastTable,
-    outcomes: Outcomes,
-    options: ForecastOptions,
-    prices: Prices | None,
-    unit: str | None,
-    others: Mapping[str, FloatArray] | None = None,
-) -> dict[str, Any]:
-    """What a trader wants of a site's or a group's backtest: "horizons" and "settlement".
-
-    A forecast through tomorrow is scored for intraday and day-ahead apart, and only its bids at the
-    gate are settled. `others` are rival bids, one for each of the table's rows.
-    """
-    found, others = dict[str, Any](), others or {}
-    bids = replace(table, rows=table.rows | dict(others))
-    if options.horizon == "through-tomorrow":
-        gate = options.gate or _USUAL_GATE
-        found["horizons"] = horizon_scores(table, outcomes, gate)
-        bids = bids.at_gate(outcomes, gate) if prices else bids
-    if prices:
-        rivals = {name: bids.rows[name] for name in others}
-        found["settlement"] = settlement(bids.rows, outcomes, prices, unit, rivals)
-    return found

@@ -1,7 +1,7 @@
 """Whether a difference in scores, or in coverage, could be chance."""
 
 import math
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,40 +10,9 @@ from spancast.arrays import BoolArray, FloatArray
 _PRIOR_CORRELATION, _PRIOR_DAYS = 0.7, 20
 """The correlation of successive days that is assumed, and the days of data that it weighs as."""
 _HIGHEST_CORRELATION = 0.95
-_FRACTION_TERMS = 60
-"""With more for large arguments, this many pairs of terms give ten digits."""
 
-
-@dataclass(frozen=True)
-class Test:
-    """A statistical test's result."""
-
-    statistic: float
-    p_value: float
-
-
-def incomplete_beta(a: float, b: float, x: float) -> float:
-    """The regularised incomplete beta function, by its continued fraction (DLMF 8.17.22).
-
-    It gives the tails of Student's t and of the binomial. SciPy has it too, but takes longer to
-    import than a year of forecasts takes to score.
-    """
-    if not 0 < x < 1:
-        return float(x >= 1)
-    if x > (a + 1) / (a + b + 2):  # where the fraction converges slowly
-        return 1 - incomplete_beta(b, a, 1 - x)
-    fraction = 1.0
-    for m in range(_FRACTION_TERMS + 2 * math.isqrt(int(a + b)), -1, -1):
-        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
-        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-        fraction = 1 + odd / (1 + even / fraction)
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * fraction)
-
-
-def student_tails(statistic: float, freedom: float) -> float:
-    """The two-sided p-value of Student's t."""
-    return incomplete_beta(freedom / 2, 0.5, freedom / (freedom + statistic**2))
+Test = dict[str, Any]
+"""A statistical test's `statistic` and `p_value`, as `scores.json` has them."""
 
 
 def newey_west_error(series: FloatArray, span: int) -> float:
@@ -78,23 +47,17 @@ def autoregressive_error(series: FloatArray) -> float:
     return math.sqrt(variance * (1 + 2 * (1 - lags / size) @ correlation**lags) / size)
 
 
-def daily_error(series: FloatArray, span: int) -> float:
-    """The standard error of a daily series' mean: the larger of two estimates.
-
-    Newey and West's suits forecasts that overlap, but is too small where weather keeps days alike.
-    """
-    return max(newey_west_error(series, span), autoregressive_error(series))
-
-
 def diebold_mariano(differences: FloatArray, error: float) -> Test | None:
     """Test whether the mean difference in loss is zero (Diebold and Mariano 1995).
 
     `error` is the standard error of that mean. The result is None if the differences do not vary.
     """
+    from scipy.special import stdtr
+
     if error <= 1e-12 * np.abs(differences).max():
         return None
     statistic = float(differences.mean()) / error
-    return Test(statistic, student_tails(statistic, len(differences) - 1))
+    return {"statistic": statistic, "p_value": 2 * stdtr(len(differences) - 1, -abs(statistic))}
 
 
 def daily_span(days: int, overlap_days: int) -> int | None:
@@ -107,9 +70,23 @@ def daily_span(days: int, overlap_days: int) -> int | None:
     return span if days > 2 * span else None
 
 
-def _log_likelihood(misses: int, hits: int, rate: float | None = None) -> float:
+def daily_test(sums: FloatArray, overlap: int) -> Test | None:
+    """The Diebold-Mariano test of whether daily sums have a mean of zero.
+
+    `overlap` is the number of days for which the forecasts overlap. Newey and West's standard error
+    allows for that, but is too small where weather keeps days alike, so the larger of it and an
+    autoregression's is used. The result is None if the days are too few, or all alike.
+    """
+    if not (span := daily_span(len(sums), overlap)):
+        return None
+    test = diebold_mariano(sums, max(newey_west_error(sums, span), autoregressive_error(sums)))
+    return test and test | {"days": len(sums), "span_days": span}
+
+
+def _log_likelihood(missed: BoolArray, rate: float | None = None) -> float:
     """The binomial log-likelihood at this rate of misses, or else at the most likely one."""
-    rate = misses / max(misses + hits, 1) if rate is None else rate
+    misses, hits = int(missed.sum()), int((~missed).sum())
+    rate = misses / max(len(missed), 1) if rate is None else rate
     return sum(n * math.log(share) for n, share in ((misses, rate), (hits, 1 - rate)) if n)
 
 
@@ -119,20 +96,16 @@ def _likelihood_ratio(free: float, held: float) -> Test:
     `held` is that of the restricted model, and `free` that of the one with one more parameter.
     """
     statistic = max(2 * (free - held), 0.0)
-    return Test(statistic, math.erfc(math.sqrt(statistic / 2)))
+    return {"statistic": statistic, "p_value": math.erfc(math.sqrt(statistic / 2))}
 
 
 def kupiec(missed: BoolArray, rate: float) -> Test:
     """Whether independent misses come at this rate (Kupiec 1995)."""
-    counts = int(missed.sum()), int((~missed).sum())
-    return _likelihood_ratio(_log_likelihood(*counts), _log_likelihood(*counts, rate))
+    return _likelihood_ratio(_log_likelihood(missed), _log_likelihood(missed, rate))
 
 
 def christoffersen(missed: BoolArray) -> Test:
     """Whether a miss is as likely after a miss as after a hit (Christoffersen 1998)."""
-
-    def best(outcomes: BoolArray) -> float:
-        return _log_likelihood(int(outcomes.sum()), int((~outcomes).sum()))
-
     before, after = missed[:-1], missed[1:]
-    return _likelihood_ratio(best(after[before]) + best(after[~before]), best(after))
+    apart = _log_likelihood(after[before]) + _log_likelihood(after[~before])
+    return _likelihood_ratio(apart, _log_likelihood(after))

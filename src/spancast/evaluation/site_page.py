@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from spancast.arrays import DAY, HOUR, FloatArray, select
+from spancast.arrays import DAY, HOUR, FloatArray
 from spancast.charts.scores import BASELINE_NAMES
 from spancast.evaluation.recent_scores import (
     FEWEST_DAYS_TO_JUDGE,
-    RECENT_DAYS,
     RecentScores,
     recent_scores,
 )
@@ -19,7 +18,7 @@ from spancast.notes import Note, distinct
 from spancast.options import ForecastOptions
 from spancast.report.forecast_page import ForecastView, forecast_page
 from spancast.report.page import Link, Page, weather_credits
-from spancast.wording import FULL_DATE, band_name, counted, percent
+from spancast.wording import FULL_DATE, band_name, counted, percent, saved
 
 _MOST_COLUMNS_DRAWN, _EARLIER_SHOWN = 24, 7 * DAY
 _FALLBACKS = ("climatology", "recent weeks (no weather)")
@@ -59,11 +58,8 @@ def track_record_sentences(recent: RecentScores, options: ForecastOptions) -> li
         f"{percent(recent.coverage)} of {recent.count:,} outcomes{when}."
     ]
     if recent.skill is not None and recent.baseline:
-        sentences.append(
-            f"The median's error was {percent(abs(recent.skill), 0)} "
-            f"{'below' if recent.skill >= 0 else 'above'} that of "
-            f"{BASELINE_NAMES[recent.baseline].lower()}, the best simple baseline."
-        )
+        gap, rival = saved(recent.skill), BASELINE_NAMES[recent.baseline].lower()
+        sentences.append(f"The median's error was {gap} that of {rival}, the best simple baseline.")
     if recent.days < FEWEST_DAYS_TO_JUDGE:
         sentences.append("That record is too short to judge the forecast by.")
     return sentences
@@ -109,9 +105,8 @@ def site_page(
     forecast = model.predict() if forecast is None else forecast
     options, history, rows = model.options, forecast.made.history, forecast.rows
     if recent is None and not brief:
-        record, known_until = model.site.settled, int(forecast.made.issues.known_until[0])
-        record = record and select(record, record["time"] >= known_until - RECENT_DAYS * DAY)
-        recent = recent_scores(history, options, record)
+        known_until = int(forecast.made.issues.known_until[0])
+        recent = recent_scores(history, options, model.site.settled, known_until)
     view = ForecastView(
         name or model.site.series_name,
         options.site_kind.quantity,

@@ -7,9 +7,9 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, MINUTE, Columns, FloatArray, select
 from spancast.errors import InputError
-from spancast.evaluation.comparison import daily_test
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
+from spancast.evaluation.significance import daily_test
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells.units import power_factor

@@ -8,9 +8,10 @@ import pandas as pd
 
 from spancast.arrays import HOUR
 from spancast.errors import Interface
+from spancast.evaluation.recent_scores import RECENT_DAYS
 from spancast.fleet.outcome import Outcome
 from spancast.notes import Note
-from spancast.operation.health import SCORED_DAYS, Health
+from spancast.operation.health import Health
 from spancast.operation.status import Overload
 
 Row = tuple[Outcome, list[Note]]
@@ -54,7 +55,7 @@ def _weighed(site: Outcome, present: int) -> dict[Note, float]:
     troubles: dict[tuple[str, str], float] = {}
     if (health := site.health) and health.is_judged:
         # Chance moves the scores of a short record further, by the root of its length.
-        certainty = min(health.days / SCORED_DAYS, 1) ** 0.5
+        certainty = min(health.days / RECENT_DAYS, 1) ** 0.5
         if health.coverage is not None:
             excess = certainty * (health.coverage - health.promised)
             troubles["band-too-narrow", "Its band has been too narrow."] = -excess / _UNDER_COVERAGE

@@ -82,16 +82,9 @@ class Schedule:
         return -(-self.options.longest_horizon // self.history.period)
 
     def probes(self) -> IntArray:
-        """The indices of the horizon's periods whose forecasts are kept to be scored and learned
-        from.
-
-        A long horizon is sampled, more densely at short leads.
-        """
+        """The indices of the horizon's periods whose forecasts are kept and learned from."""
         most = _PROBES_AN_HOUR if self.options.issue_at is None else _PROBES_A_DAY
-        if self.most_periods <= most:
-            return np.arange(self.most_periods)
-        spread = (self.most_periods - most) * np.linspace(0, 1, most) ** 2
-        return np.arange(most) + spread.astype(np.int64)
+        return sampled_leads(self.most_periods, most)
 
     def issues(self, issued: IntArray, known_until: IntArray, targets: IntArray) -> Issues:
         """The forecasts to ask of a method, with the last sound reading that each may see."""
@@ -126,3 +119,10 @@ def is_day_ahead_row(issued: IntArray, starts: IntArray, clock: Clock, gate: str
 def _seconds_into_day(clock_time: str) -> int:
     hours, minutes = map(int, clock_time.split(":"))
     return hours * HOUR + minutes * MINUTE
+
+
+def sampled_leads(count: int, most: int) -> IntArray:
+    """The indices of at most `most` of so many leads, which lie closer together at short leads."""
+    if count <= most:
+        return np.arange(count)
+    return np.arange(most) + ((count - most) * np.linspace(0, 1, most) ** 2).astype(np.int64)

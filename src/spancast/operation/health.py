@@ -4,16 +4,20 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns, FloatArray, select
-from spancast.evaluation.recent_scores import RecentScores, recent_scores
+from spancast.arrays import DAY, Columns, FloatArray
+from spancast.evaluation.recent_scores import (
+    FEWEST_DAYS_TO_JUDGE,
+    RECENT_DAYS,
+    RecentScores,
+    recent_scores,
+)
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.history import History
 from spancast.options import ForecastOptions, seconds
 from spancast.quality.flags import WORST_FLAG, Flag
 
-SCORED_DAYS, CHECKED_DAYS = 30, 7
-"""The days over which forecasts are scored, and over which readings are checked."""
-_FEWEST_JUDGED_DAYS = 7
+CHECKED_DAYS = 7
+"""The days over which readings are checked."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Health:
     read_until: str | None = None
     baseline: str | None = None
     """Which baseline that is."""
-    days: int = SCORED_DAYS
+    days: int = RECENT_DAYS
     """The days behind the coverage and the skill."""
     without_weather: float = 0
     """The share of the latest forecast's periods that lacked weather or a known-ahead column."""
@@ -46,7 +50,7 @@ class Health:
     @property
     def is_judged(self) -> bool:
         """Whether the record is long enough for the scores to mean something."""
-        return self.coverage is not None and self.days >= _FEWEST_JUDGED_DAYS
+        return self.coverage is not None and self.days >= FEWEST_DAYS_TO_JUDGE
 
 
 def recent_health(model: Forecaster) -> Health:
@@ -61,9 +65,7 @@ def scores_lately(model: Forecaster) -> RecentScores:
     known_until, memo = model.site.last_known_until, model.attachment.setdefault("scores", {})
     stamp = [int(model.site.learned_until), int(known_until) // DAY]
     if memo.get("scored at") != stamp:
-        record = model.site.settled
-        recent = record and select(record, record["time"] >= known_until - SCORED_DAYS * DAY)
-        scores = recent_scores(model.site.history, model.options, recent)
+        scores = recent_scores(model.site.history, model.options, model.site.settled, known_until)
         memo |= {"scored at": stamp, "scores": asdict(scores)}
     return RecentScores(**memo["scores"])
 

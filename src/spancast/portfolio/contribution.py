@@ -146,8 +146,7 @@ def lacks_weather(made: IssuedForecasts) -> BoolArray:
 def issues_of(
     site: Site, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
-    """Pack a site's forecasts, `made`, into one NumPy record for each issue, for its groups to add
-    up.
+    """Pack a site's forecasts, `made`, into one NumPy record for each issue.
 
     `rows` is their table, and the site must not have moved on since. `lead_in` periods before the
     horizon are added for ramps. `settled` is the end of the last period that has been scored.

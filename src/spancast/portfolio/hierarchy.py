@@ -6,21 +6,19 @@ Athanasopoulos and Hyndman 2019).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.calibration.distribution import GRID, Distribution
-from spancast.portfolio.contribution import Contribution, IssueArray, targets_of
+from spancast.portfolio.contribution import Contribution, IssueArray, PeriodMeans, targets_of
 from spancast.portfolio.past_errors import REMEMBERED, PastErrors
 from spancast.portfolio.structure import Structure, Sum
 
 _ENOUGH_ON_RECORD, _FEWEST_DAYS = 0.8, 3
 """Past errors are used where this share of the sites has them, once there are so many days."""
-
-
+_SHRINKAGE = 0.3
+"""The share by which the errors' covariance is shrunk towards its diagonal."""
 _FADING = 10 * DAY
 """A period this old counts 1/e as much in the gap's regression."""
 _RIDGE = 0.01
@@ -29,125 +27,60 @@ _FEWEST_PERIODS = 12
 """Twice the number of the gap's coefficients."""
 
 
-@dataclass(frozen=True)
-class Gap:
-    """The steady gap between a meter and its members: losses, and whatever is not listed.
-
-    It is a regression on the members' sum and the time of day, in which recent days count most.
-    """
-
-    centre: float
-    scale: float
-    coefficients: FloatArray
-
-    @classmethod
-    def fit(cls, local: IntArray, members: FloatArray, meter: FloatArray) -> Self | None:
-        """Regress the meter less its `members`' sum on that sum and the time of day, by weighted
-        ridge.
-
-        Recent periods count most. `local` has their starts on the local clock. Returns None if too
-        few were read whole.
-        """
-        known = ~np.isnan(members + meter)
-        if known.sum() < _FEWEST_PERIODS:
-            return None
-        local, members, gaps = local[known], members[known], (meter - members)[known]
-        weights = np.exp((local - local.max()) / _FADING)
-        weights /= weights.sum()
-        centre, scale = float(weights @ members), float(members.std()) or 1.0
-        features = _features(local, (members - centre) / scale)
-        penalty = _RIDGE * np.diag([0, 0, 1, 1, 1, 1]) + 1e-9 * np.eye(features.shape[1])
-        gram = (features.T * weights) @ features + penalty
-        return cls(centre, scale, np.linalg.solve(gram, (weights * gaps) @ features))
-
-    @property
-    def slope(self) -> float:
-        """How much the gap grows with each unit of the members' sum."""
-        return float(self.coefficients[1]) / self.scale
-
-    def at(self, local: IntArray, members: FloatArray) -> FloatArray:
-        """The gap at these local times, given the members' sum."""
-        features = _features(local, (members - self.centre) / self.scale)
-        return np.asarray(np.vecdot(features, self.coefficients))
-
-
-def _features(local: IntArray, level: FloatArray) -> FloatArray:
-    """A constant, the members' scaled sum, and the first two harmonics of the day."""
+def _gap_features(local: IntArray, members: FloatArray) -> FloatArray:
+    """What a gap is regressed on: the members' sum, a constant, and two harmonics of the day."""
     angle = 2 * np.pi * (local % DAY) / DAY
     waves = [wave(turns * angle) for turns in (1, 2) for wave in (np.cos, np.sin)]
-    return np.stack([np.ones(level.shape), level, *waves], axis=-1)
+    return np.stack([members, np.ones(members.shape), *waves], axis=-1)
 
 
-_SHRINKAGE = 0.3
-"""Of the errors' covariance, towards its diagonal."""
+def _gap_coefficients(local: IntArray, members: FloatArray, gaps: FloatArray) -> FloatArray | None:
+    """Regress the gap between a meter and its `members`' sum on `_gap_features`, by weighted ridge.
 
-
-@dataclass(frozen=True)
-class MinTrace:
-    """MinT: forecasts that disagree are each moved as far as their past errors say is due.
-
-    W is the errors' covariance and A holds one constraint for each meter. W itself is never formed.
+    Recent periods count most. `local` has their starts on the local clock. The result is None if
+    too few were read whole.
     """
-
-    constraints: FloatArray
-    """A: (meters, series). A row times coherent forecasts is zero."""
-    blame: FloatArray
-    """W A': (series, meters)."""
-
-    @classmethod
-    def fit(
-        cls, constraints: FloatArray, errors: FloatArray, shrinkage: float | None = None
-    ) -> Self:
-        """Set up minimum trace (MinT) reconciliation, from past forecast `errors` (series, cases).
-
-        Their covariance W is shrunk towards its diagonal by the share `shrinkage`. Only W A' is
-        kept, as `blame`, where A is `constraints`. It says how much of a mismatch at a meter each
-        series takes.
-        """
-        shrinkage = _SHRINKAGE if shrinkage is None else shrinkage
-        sample = errors @ (constraints @ errors).T
-        diagonal = np.vecdot(errors, errors)[:, None] * constraints.T
-        blame = ((1 - shrinkage) * sample + shrinkage * diagonal) / max(errors.shape[1], 1)
-        return cls(constraints, blame)
-
-    def shifts(self, means: FloatArray, extra: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Minimum trace (MinT) reconciliation: what to add to `means` (series, periods) so that
-        they add up.
-
-        It is -W A' (A W A')^-1 A means, for the errors' covariance W and the constraints A. `extra`
-        is added to W's diagonal in each period, as for a stale forecast. Also returns the variance
-        of each meter's mismatch in each period.
-        """
-        rows, unusual = self.constraints, extra.any(axis=1)
-        more = (rows[:, unusual] * extra[unusual].T[:, None]) @ rows[:, unusual].T
-        covariance = rows @ self.blame + more
-        multipliers = np.linalg.pinv(covariance, hermitian=True) @ (rows @ means).T[..., None]
-        shifts = self.blame @ multipliers[..., 0].T + extra * (rows.T @ multipliers[..., 0].T)
-        return -shifts, np.diagonal(covariance, axis1=1, axis2=2).T
+    if (known := ~np.isnan(gaps)).sum() < _FEWEST_PERIODS:
+        return None
+    weights = np.exp((local[known] - local[known].max()) / _FADING)
+    roots = np.sqrt(weights / weights.sum())
+    features = _gap_features(local[known], members[known])
+    # Centred, so that a sum which never varies gets no slope.
+    features[:, 0] -= (centre := roots**2 @ features[:, 0])
+    design = np.vstack([roots[:, None] * features, np.sqrt(_RIDGE) * np.eye(6)[2:]])
+    coefficients = np.linalg.lstsq(design, np.append(roots * gaps[known], np.zeros(4)))[0]
+    coefficients[1] -= coefficients[0] * centre
+    return np.asarray(coefficients)
 
 
-class MeterShare(NamedTuple):
-    """How a meter's own forecast enters its group's band. Each array is (issues, periods)."""
+def min_trace(
+    constraints: FloatArray,
+    meters: list[int],
+    errors: FloatArray,
+    means: FloatArray,
+    extra: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """Minimum trace reconciliation: what to add to `means` (series, periods) so that they add up.
 
-    weight: FloatArray
-    """Of the meter's own quantiles, beside those of the sum of its parts."""
-    narrowing: FloatArray
-    """Of their weighted mean, since the two forecasts do not always err together."""
+    That is -W A' (A W A')^-1 A means. A is `constraints` (meters, series), each row of which gives
+    zero on coherent forecasts. W is the covariance of the past `errors` (series, cases), shrunk
+    towards its diagonal, and is never formed. `extra` is added to that diagonal in each period, as
+    for a stale forecast.
 
-
-def _past_readings(
-    structure: Structure, sites: Sequence[Contribution], starts: IntArray
-) -> FloatArray:
-    """Past readings (series, starts) of the sites and meters, and then of the gaps; NaN where
-    unknown.
-
-    A gap is a group's meter less the sum of its members.
+    Also returns the share (meters, periods) of each meter's mismatch that is due to the meter's
+    own forecast. `meters` has each one's series number.
     """
-    readings = np.empty((len(structure.kinds), *starts.shape))
-    readings[: len(sites)] = [site.readings.at(starts) for site in sites]
-    for one in structure.metered:
-        readings[one.parts[-1]] = readings[one.meter] - _members(one, readings)
-    return readings
+    sample = errors @ (constraints @ errors).T
+    diagonal = np.vecdot(errors, errors)[:, None] * constraints.T
+    blame = ((1 - _SHRINKAGE) * sample + _SHRINKAGE * diagonal) / max(errors.shape[1], 1)
+    unusual = extra.any(axis=1)
+    more = (constraints[:, unusual] * extra[unusual].T[:, None]) @ constraints[:, unusual].T
+    covariance = constraints @ blame + more
+    mismatches = (constraints @ means).T[..., None]
+    multipliers = (np.linalg.pinv(covariance, hermitian=True) @ mismatches)[..., 0].T
+    shifts = blame @ multipliers + extra * (constraints.T @ multipliers)
+    own = blame[meters, np.arange(len(meters)), None] + extra[meters]
+    return -shifts, own / np.maximum(np.diagonal(covariance, axis1=1, axis2=2).T, 1e-30)
 
 
 def _members(one: Sum, values: FloatArray) -> FloatArray:
@@ -158,8 +91,7 @@ def _members(one: Sum, values: FloatArray) -> FloatArray:
 def add_gaps(
     structure: Structure, sites: Sequence[Contribution], issues: IssueArray, past: PastErrors
 ) -> None:
-    """Forecast the gap between each group's meter and its members, such as losses, as one more
-    site.
+    """Forecast the gap between each meter and its members, such as losses, as one more site.
 
     Its rows of `issues` (series, issues) and of `past` are filled in place. Its mean is a
     regression on the members' sum and the time of day, with a normal spread from its past errors.
@@ -168,7 +100,8 @@ def add_gaps(
     period, settled = sites[0].period, issues["settled_until"][: len(sites), 0]
     stop = int(settled.max())
     starts = np.arange(stop - REMEMBERED, stop, period)
-    readings = _past_readings(structure, sites, starts)
+    readings = np.empty((len(structure.kinds), len(starts)))
+    readings[: len(sites)] = [site.readings.at(starts) for site in sites]
     lead_in = issues["quantiles"].shape[2] - issues["mean"].shape[2]
     targets = targets_of(issues[0], period, lead_in)
     means = np.concatenate(
@@ -176,18 +109,18 @@ def add_gaps(
     )
     for one in structure.metered:
         place, local = one.parts[-1], one.clock.local(starts)
-        members, meter = _members(one, readings), readings[one.meter]
+        members = _members(one, readings)
+        readings[place] = readings[one.meter] - members
         # A site with late readings has settled less, and a live run has nothing of it past that.
         own = settled[np.append(one.parts[one.parts < len(sites)], [*one.read_from])]
-        meter = np.where(starts < own[own > 0].min(initial=stop), meter, np.nan)
+        gaps = np.where(starts < own[own > 0].min(initial=stop), readings[place], np.nan)
         spread = 0.0
-        if gap := Gap.fit(local, members, meter):
-            means[place] = gap.at(one.clock.local(targets), _members(one, means))
-            residuals = np.append(meter - members - gap.at(local, members), np.nan)
-            errors = residuals[
-                np.minimum((past.ends - starts[0]) // period - 1, len(starts)).clip(-1)
-            ]
-            errors += gap.slope * _members(one, np.nan_to_num(past.errors))
+        if (fit := _gap_coefficients(local, members, gaps)) is not None:
+            coming = _gap_features(one.clock.local(targets), _members(one, means))
+            means[place] = np.vecdot(coming, fit)
+            residuals = PeriodMeans(starts[0], period, gaps - _gap_features(local, members) @ fit)
+            errors = residuals.at(past.ends - period)
+            errors += fit[0] * _members(one, np.nan_to_num(past.errors))
             if (known := ~np.isnan(errors)).any():
                 spread = float(np.sqrt(np.mean(errors[known] ** 2)))
                 past.scores[place] = errors / max(spread, 1e-30)
@@ -195,14 +128,10 @@ def add_gaps(
         else:  # nothing says that the meter is wrong
             means[place] = means[one.meter] - _members(one, means)
         row = issues[place]
-        row["mean"], row["limits"], row["costs"] = (
-            means[place, :, lead_in:],
-            (-np.inf, np.inf),
-            np.nan,
-        )
         row["quantiles"] = means[place, ..., None] + spread * GRID
+        row["mean"], row["limits"] = means[place, :, lead_in:], (-np.inf, np.inf)
         row["stale"], row["lacks_weather"], row["size"] = False, False, 0
-        row["has_possible"], row["curtailed"] = False, 0
+        row["has_possible"], row["curtailed"], row["costs"] = False, 0, np.nan
 
 
 def move(issues: IssueArray, shifts: FloatArray) -> None:
@@ -215,12 +144,12 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
 
 def reconcile(
     structure: Structure, issues: IssueArray, past: PastErrors
-) -> tuple[FloatArray, dict[str, MeterShare]]:
+) -> tuple[FloatArray, dict[str, FloatArray]]:
     """Reconcile the forecasts with their groups' meters, by minimum trace (MinT).
 
     Returns the shift of each mean (series, issues, periods), which is zero for a series that lies
     under no meter. Also returns, by group, the weight of the meter's own forecast in the group's
-    band, and the factor by which averaging the two narrows it.
+    band, as (issues, periods).
     """
     metered, shape = structure.metered, issues["mean"].shape
     constraints = np.zeros((len(metered), len(issues)))
@@ -233,45 +162,22 @@ def reconcile(
     # A forecast with no record, or from stale readings, is judged by its own spread.
     doubted = np.repeat(issues["stale"], shape[2], axis=1) | (usual == 0)
     extra = doubted * np.maximum(variances - usual, 0)
-    method = MinTrace.fit(constraints, errors)
-    shifts, disagreement = method.shifts(issues["mean"].reshape(len(issues), -1), extra)
-
+    meters = [one.meter for one in metered if one.meter is not None]
+    means = issues["mean"].reshape(len(issues), -1)
+    shifts, own_fault = min_trace(constraints, meters, errors, means, extra)
     # Only what lies below a meter moves. A metered group's mean is then the sum of its parts'.
     shifts[~np.isin(np.arange(len(issues)), np.concatenate([one.parts for one in metered]))] = 0
-    shares = {}
-    for at, one in enumerate(metered):
-        blame = method.blame[one.meter, at] + extra[one.meter]
-        weight = (1 - blame / np.maximum(disagreement[at], 1e-30)).clip(0, 1).reshape(shape[1:])
-        own = errors[one.meter]
-        narrowing = _narrowing(own, own - constraints[at] @ errors, weight)
-        shares[one.group.name] = MeterShare(weight, narrowing)
-    return shifts.reshape(shape), shares
-
-
-def _narrowing(one: FloatArray, other: FloatArray, weight: FloatArray) -> FloatArray:
-    """The factor by which averaging two forecasts narrows their band, as their errors cancel.
-
-    It is the size of the weighted mean of their past errors, over the weighted mean of their sizes.
-    """
-    first, second = weight * np.linalg.norm(one), (1 - weight) * np.linalg.norm(other)
-    squares = first**2 + second**2 + 2 * weight * (1 - weight) * (one @ other)
-    sizes = np.maximum(first + second, 1e-30)
-    return np.where(first * second > 0, np.sqrt(np.maximum(squares, 0)) / sizes, 1)
+    weights = (1 - own_fault).clip(0, 1).reshape(-1, *shape[1:])
+    return shifts.reshape(shape), {one.group.name: weights[at] for at, one in enumerate(metered)}
 
 
 def _common_errors(past: PastErrors, sites: int) -> FloatArray:
     """The past errors (series, cases) from which MinT's covariance is estimated, with 0 for a gap.
 
-    A case is an issue and lead that most of the first `sites` series have on record. There are none
-    until those span `_FEWEST_DAYS`.
+    A case is an issue and lead that most of the first `sites` series have on record, leaving aside
+    those with no record at all. There are none until the cases span `_FEWEST_DAYS`.
     """
-    has = np.asarray(~np.isnan(past.errors[:sites]).all(axis=2))
-    recorded = has.any(axis=1)
-    kept = has[recorded].sum(axis=0) >= _ENOUGH_ON_RECORD * recorded.sum()
-    if len(np.unique(past.issued[kept] // DAY)) < _FEWEST_DAYS:
-        kept[:] = False
-    errors = past.errors[:, kept].reshape(len(past.errors), -1)
-    known = ~np.isnan(errors[:sites][recorded])
-    return np.nan_to_num(errors[:, known.sum(axis=0) >= _ENOUGH_ON_RECORD * len(known)]).astype(
-        float
-    )
+    known = ~np.isnan(past.errors[:sites])
+    kept = known.sum(axis=0) >= _ENOUGH_ON_RECORD * known.any(axis=(1, 2)).sum()
+    kept &= len(np.unique(past.issued[kept.any(axis=1)] // DAY)) >= _FEWEST_DAYS
+    return np.nan_to_num(past.errors[:, kept]).astype(float)

@@ -11,7 +11,7 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
 from spancast.calibration.knots import band_score
-from spancast.methods.schedule import Schedule
+from spancast.methods.schedule import Schedule, sampled_leads
 
 REMEMBERED = 88 * DAY
 """A little less than a site's track record, so that a live run has all that a backtest has."""
@@ -27,10 +27,7 @@ def sampled_places(schedule: Schedule) -> IntArray:
     """The indices of the horizon's periods whose errors are kept, more densely at short leads."""
     probes = schedule.probes()
     most = _LEADS_OF_DAILY_ISSUES if schedule.options.issue_at else _LEADS_OF_FREQUENT_ISSUES
-    if len(probes) <= most:
-        return probes
-    spread = (len(probes) - most) * np.linspace(0, 1, most) ** 2
-    return probes[np.arange(most) + spread.astype(np.int64)]
+    return probes[sampled_leads(len(probes), most)]
 
 
 def settled_until(record: Columns, period: int) -> int:

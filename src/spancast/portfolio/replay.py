@@ -25,8 +25,7 @@ _WIDENING = 1.5
 
 
 def at_issues_of(site: Contribution, template: Contribution) -> Contribution:
-    """Stand-in forecasts for a `site` that made none, at the issues and periods of the `template`
-    site.
+    """Stand-in forecasts for a `site` that made none, at the issues of the `template` site.
 
     They come from its past readings. A site that was never fitted gets an empty record of errors.
     """

@@ -7,6 +7,7 @@ import numpy as np
 from spancast.arrays import HOUR, Columns, FloatArray, IntArray, places_of, select
 from spancast.calibration.distribution import on_grid_at
 from spancast.calibration.knots import NORMAL
+from spancast.evaluation.comparison import by_month
 from spancast.evaluation.forecast_table import last_for_each_period
 from spancast.history.clock import Clock
 from spancast.history.history import History
@@ -110,7 +111,6 @@ def reserve_scores(rows: Columns, one: Sum, history: History) -> dict[str, Any]:
             "added_bounds": rows[f"added_{way}"],
             "added_bounds_shortfall_rate": need > rows[f"added_{way}"],
         }
-    months = history.clock.local(times).astype("datetime64[s]").astype("datetime64[M]")
     return found | {
         "from": history.clock.text(times.min()),
         "until": history.clock.text(times.max() + history.period),
@@ -120,8 +120,8 @@ def reserve_scores(rows: Columns, one: Sum, history: History) -> dict[str, Any]:
             for lead, own in leads
         ],
         "by_month": [
-            {"month": str(np.datetime64(month, "M"))} | _means(measures, own)
-            for month, own in places_of(months.astype(np.int64)).items()
+            {"month": month} | _means(measures, own)
+            for month, own in by_month(history.clock.local(times)).items()
         ],
         "shortfalls": _largest_shortfalls(rows, history.clock),
     }

@@ -17,10 +17,6 @@ from spancast.portfolio.contribution import IssueArray, issue_type
 from spancast.portfolio.dependence import SiteCorrelation
 from spancast.portfolio.past_errors import PastErrors
 
-_ALLOWANCE = 0.07
-"""A total's band allows for the error of its fitted correlation. So that summed paths keep up with
-it, what the sites of a kind have in common counts this much more."""
-
 
 def time_factor(past: PastErrors, issue: np.void, period: int, lead_in: int = 0) -> FloatArray:
     """The Cholesky factor of the correlation in time of one site's or group's forecast errors.
@@ -54,12 +50,10 @@ def without_lead_in(issues: IssueArray) -> IssueArray:
 def joint_paths(
     issues: IssueArray, past: PastErrors, kinds: IntArray, period: int, count: int, seed: int
 ) -> Iterator[FloatArray]:
-    """Draw `count` joint scenarios from a Gaussian copula, and yield each site's as (periods,
-    paths).
+    """Draw `count` joint scenarios, and yield each site's as (periods, paths).
 
-    The draws are correlated between the sites, and then in time, as the `past` errors were. What
-    the sites of a kind share is raised a little, to match their total's band. `issues` has one
-    issue of each site, and `kinds` numbers each one's kind.
+    The draws are correlated between the sites, and then in time, as the `past` errors were.
+    `issues` has one issue of each site, and `kinds` numbers each one's kind.
     """
     between_sites = SiteCorrelation.fit(past, kinds)
     at_strata = on_grid_at(np.eye(len(GRID)), strata(count))
@@ -68,10 +62,6 @@ def joint_paths(
     draws = np.empty((len(issues), periods, count), np.float32)
     for place in range(periods):
         draws[:, place] = between_sites.draw(count, rng)
-    for kind in np.unique(kinds):
-        alike = kinds == kind
-        common = draws.mean(axis=0, where=alike[:, None, None])
-        np.add(draws, _ALLOWANCE * common, out=draws, where=alike[:, None, None])
     for site, issue in enumerate(issues):
         factor = time_factor(past.of_sites(site), issue, period)
         values = issue["quantiles"][-len(factor) :][:periods] @ at_strata

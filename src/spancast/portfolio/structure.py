@@ -1,7 +1,7 @@
 """Groups, and how each one's value is made up of its sites."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from spancast.notes import Note
 from spancast.options import ForecastOptions, seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.readings.cells.units import WATTS
+from spancast.wording import listed
 
 SCHEDULE = ("period", "horizon", "issue_at")
 """The options that sites must share to be added."""
@@ -94,115 +95,106 @@ class Structure:
         first_name, first = next(iter(sites.items()))
         for name, site in sites.items():
             require_alike(first_name, first, name, site)
-        places = {name: place for place, name in enumerate(sites)}
         kinds: list[str | None] = [site.options.kind for site in sites.values()]
         sums: dict[str, Sum] = {}
-        listed = {group.name for group in groups}
+        alone = {name: _alone(name, site, at) for at, (name, site) in enumerate(sites.items())}
+        are_groups = {group.name for group in groups}
         for group in groups:
-            own = {name: sums.get(name) for name in group.members if name in listed}
-            own |= {
-                n: _alone(n, sites, places) for n in group.members if n in sites and n not in listed
-            }
-            members = [one for name in group.members if (one := own.get(name))]
-            is_read = group.has_meter and group.name in sites
-            meter = _alone(group.name, sites, places) if is_read else None
+            found = [(sums if name in are_groups else alone).get(name) for name in group.members]
+            members, meter = (
+                list(filter(None, found)),
+                alone.get(group.name) if group.has_meter else None,
+            )
             if members or meter:
-                absent = [name for name in group.members if not own.get(name)]
-                sums[group.name] = one = _checked_sum(group, members, meter, absent, len(kinds))
+                sums[group.name] = one = _sum_of(group, members, meter, len(kinds))
                 kinds += [None] * (one.meter is not None)
         numbers = np.array([[*KINDS, None].index(kind) for kind in kinds])
         return cls(list(sites), numbers, list(sums.values()))
 
 
-def _alone(name: str, sites: Mapping[str, Contribution], places: Mapping[str, int]) -> Sum:
-    """One site as a sum of itself."""
-    site, place = sites[name], places[name]
+def _alone(name: str, site: Contribution, place: int) -> Sum:
+    """One site as a sum of itself. `place` is its series number."""
     made_of = np.array([place]), np.ones(1), None, {place: 1.0}
     size = float(site.issues["size"][-1])
     return Sum(Group(name, []), site.options, site.unit, site.clock, *made_of, size)
 
 
-def _checked_sum(
-    group: Group, members: list[Sum], meter: Sum | None, absent: list[str], gap: int
-) -> Sum:
-    """A group as a weighted sum of its `members`, with notes on whatever had to be left out.
+def _unit_of(group: Group, members: list[Sum], meter: Sum | None) -> str | None:
+    """A group's unit: its own, or else the first that its meter or a member states."""
+    return group.unit or next((one.unit for one in (meter, *members) if one and one.unit), None)
 
-    A member that dwarfs the group's `meter` is dropped as being in another unit, or the meter is if
-    all of several do. `absent` names the members with no readings. `gap` is the series number for
-    the difference between the meter and the members.
+
+def _in_scale(
+    group: Group, members: list[Sum], meter: Sum | None
+) -> tuple[list[Sum], Sum | None, str | None]:
+    """The members and the meter that are in one unit, and a sentence if any seems not to be.
+
+    A member that dwarfs the meter is dropped, or the meter is if all of several members do. With no
+    meter to tell, one that dwarfs all the rest is only named.
     """
-    whole, notes = _sum_of(group, members, meter, gap), [n for one in members for n in one.notes]
-    sizes = {one.group.name: one.size * _unit_factor(one, whole.unit, group) for one in members}
+    unit = _unit_of(group, members, meter)
+    sizes = {one.group.name: one.size * _unit_factor(one, unit, group) for one in members}
     odd = [name for name in sizes if meter and sizes[name] > _OUT_OF_SCALE * meter.size]
-    remedy = "Check the units, and state each with --unit."
     if len(odd) == len(members) > 1:
         sentence = f"The meter of {group.name} is far smaller than any member, so it is left out."
-        whole, notes = (
-            _sum_of(group, members, None, gap),
-            [*notes, Note("out-of-scale", sentence, remedy)],
-        )
-    elif odd:
+        return members, None, sentence
+    if odd:
         sentence = (
             f"{group.name} goes without {', '.join(odd)}: a part cannot be over {_OUT_OF_SCALE} "
             "times the meter of the whole."
         )
-        members = [one for one in members if one.group.name not in odd]
-        whole, notes = (
-            _sum_of(group, members, meter, gap),
-            [*notes, Note("out-of-scale", sentence, remedy)],
-        )
-    elif not meter and len(members) > 1 and any(one.unit is None for one in members):
+        return [one for one in members if one.group.name not in odd], meter, sentence
+    if not meter and any(one.unit is None for one in members):
         largest = max(sizes, key=sizes.__getitem__)
-        if sizes[largest] > _DOUBTFUL_SCALE * (rest := whole.size - sizes[largest]) > 0:
-            times = sizes[largest] / rest
-            sentence = f"{largest} is {times:,.0f} times as large as all the rest of {group.name}."
-            notes.append(Note("out-of-scale", sentence, remedy))
-
-    is_partial = whole.meter is None and (bool(absent) or any(one.is_partial for one in members))
-    if absent:
-        more = f" and {len(absent) - 5:,} more" if len(absent) > 5 else ""
-        effect = (
-            "its meter makes up for that" if whole.meter is not None else "its total falls short"
-        )
-        who = ", ".join(absent[:5]) + more
-        sentence = f"{group.name} goes without {who}, for want of readings, and {effect}."
-        notes.append(Note("member-left-out", sentence))
-    if is_unread := group.has_meter and meter is None:
-        sentence = f"The meter of {group.name} has no readings, so it is the sum of its members."
-        notes.append(Note("meter-left-out", sentence))
-    left_out = (*absent, *[group.name] * is_unread, *(n for one in members for n in one.left_out))
-    return replace(whole, left_out=left_out, is_partial=is_partial, notes=tuple(notes))
+        if sizes[largest] > _DOUBTFUL_SCALE * (rest := sum(sizes.values()) - sizes[largest]) > 0:
+            times = f"{sizes[largest] / rest:,.0f} times as large"
+            return members, meter, f"{largest} is {times} as all the rest of {group.name}."
+    return members, meter, None
 
 
 def _sum_of(group: Group, members: list[Sum], meter: Sum | None, gap: int) -> Sum:
-    """A group as a weighted sum of series, in which each weight is a sign times a change of unit.
+    """A group as a weighted sum of series, with notes on whatever had to be left out.
 
-    Member groups are expanded into their sites. With a `meter`, the series number `gap` is added
+    `members` and `meter` are those that have readings. Member groups are expanded into their sites,
+    and each weight is a sign times a change of unit. With a meter, the series number `gap` is added
     for the difference between it and the members. The schedule is the meter's, or the first
     member's.
     """
-    like = meter or members[0]
+    present, notes = {one.group.name for one in members}, [n for m in members for n in m.notes]
+    absent = [name for name in group.members if name not in present]
+    is_unread = group.has_meter and meter is None
+    members, meter, doubt = _in_scale(group, members, meter)
+    if doubt:
+        notes.append(Note("out-of-scale", doubt, "Check the units, and state each with --unit."))
+    if absent:
+        effect = "its meter makes up for that" if meter else "its total falls short"
+        sentence = f"goes without {listed(absent, 5)}, for want of readings, and {effect}."
+        notes.append(Note("member-left-out", f"{group.name} {sentence}"))
+    if is_unread:
+        sentence = f"The meter of {group.name} has no readings, so it is the sum of its members."
+        notes.append(Note("meter-left-out", sentence))
+    left_out = (*absent, *[group.name] * is_unread, *(n for one in members for n in one.left_out))
+    is_partial = not meter and (bool(absent) or any(one.is_partial for one in members))
+
+    like, unit = meter or members[0], _unit_of(group, members, meter)
     kind = meter.options.kind if meter else kind_of([str(m.options.kind) for m in members], group)
     inherited = {name: getattr(like.options, name) for name in (*SCHEDULE, "coverage", "quantiles")}
     inherited["gate"] = next((one.options.gate for one in members if one.options.gate), None)
     inherited["delay"] = max((one.options.delay for one in members or [like]), key=seconds)
     options = ForecastOptions.pick(inherited | group.options | {"kind": kind})
-    units = [group.unit, like.unit, *(member.unit for member in members)]
-    unit = next(filter(None, units), None)
-    parts, weights, read_from = [], [], dict[int, float]()
+    parts, weights, read_from, size, place = [], [], dict[int, float](), 0.0, None
     for member in members:
         sign = member.options.site_kind.sign * options.site_kind.sign
         factor = sign * _unit_factor(member, unit, group)
         parts.append(member.parts)
         weights.append(factor * member.weights)
-        read_from |= {place: factor * weight for place, weight in member.read_from.items()}
-    place = None
+        read_from |= {at: factor * weight for at, weight in member.read_from.items()}
+        size += abs(factor) * member.size
     if meter:
         parts, weights = [*parts, np.array([gap])], [*weights, np.ones(1)]
-        place, read_from = int(meter.parts[0]), meter.read_from
-    made_of = np.concatenate(parts), np.concatenate(weights), place, read_from
-    size = meter.size if meter else sum(m.size * _unit_factor(m, unit, group) for m in members)
-    return Sum(group, options, unit, like.clock, *made_of, size)
+        place, read_from, size = int(meter.parts[0]), meter.read_from, meter.size
+    made_of = np.concatenate(parts), np.concatenate(weights), place, read_from, size
+    return Sum(group, options, unit, like.clock, *made_of, left_out, is_partial, tuple(notes))
 
 
 def checked_risk(risk: Any, place: str) -> float:

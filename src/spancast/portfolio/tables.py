@@ -177,8 +177,7 @@ def _ramps(portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast) -> F
 def moved_rows(
     rows: Columns, issues: IssueArray, shifts: FloatArray, options: ForecastOptions
 ) -> Columns:
-    """A site's own forecast table, moved by the `shifts` (issues, periods) that reconciliation gave
-    it.
+    """A site's own forecast table, moved by reconciliation's `shifts` (issues, periods).
 
     The values stay within the site's limits, and the mean and the thresholds' chances are found
     again.

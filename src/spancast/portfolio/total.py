@@ -25,8 +25,6 @@ _AT_STRATA = on_grid_at(np.eye(len(GRID)), _STRATA).T.astype(np.float32)
 """(draws, GRID) The weights that read a distribution at the middle of each stratum."""
 _PRIOR_DAYS = 30
 """How many days of scores the copula itself counts for."""
-_FULL_SHARE = 0.2
-"""Recalibration has its full effect once all sites but the widest have this share of the spread."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +36,12 @@ class SumModel:
     """(sites, draws) The stratum that each site takes in each draw. All cells share the draws."""
     calibrator: Calibrator
     """Says where to read the simulated sum, so that each level holds."""
-    widening: float
     past: PastErrors
     """The sum's own past scores."""
 
     @classmethod
     def fit(cls, past: PastErrors, kinds: IntArray, weights: FloatArray, seed: list[int]) -> Self:
-        """Fit a Gaussian copula to the sites' past errors, and recalibrate the sum with these
-        `weights`.
+        """Fit a Gaussian copula to the sites' past errors, and recalibrate their weighted sum.
 
         The copula's draws are antithetic, and are kept as ranks. `past` has the sites side by side,
         and `kinds` numbers each one's kind.
@@ -58,11 +54,10 @@ class SumModel:
         days = len(np.unique(summed.ends[known] // DAY))
         record = summed.scores[known].astype(np.float64), summed.leads[known], days
         calibrator = Calibrator.of_record(*record, _PRIOR_DAYS)
-        return cls(weights, ranks, calibrator, _allowance(past, half, weights), summed)
+        return cls(weights, ranks, calibrator, summed)
 
     def quantiles(self, sites: FloatArray, leads: IntArray) -> FloatArray:
-        """The quantiles (periods, GRID) of the weighted sum, from the sites' own (sites, periods,
-        GRID).
+        """The quantiles (periods, GRID) of the sum, from the sites' own (sites, periods, GRID).
 
         The sum is simulated from the copula, and read at levels recalibrated for its `leads`. Where
         at most one site is uncertain, as beside solar plants at night, the quantiles are simply
@@ -72,11 +67,7 @@ class SumModel:
             Distribution(own.astype(np.float64)).scaled(weight).quantiles
             for own, weight in zip(sites, self.weights.tolist(), strict=True)
         )
-        # Where one site has all of the spread, the sum is that site's own forecast, moved.
-        spreads = np.abs(self.weights)[:, None] * Distribution(sites).spread()
-        others = 1 - spreads.max(axis=0) / np.maximum(spreads.sum(axis=0), 1e-30)
-        strength = np.minimum(others / _FULL_SHARE, 1)[:, None]
-        scores = GRID + strength * (self.widening * self.calibrator.raw_scores(0, leads) - GRID)
+        scores = self.calibrator.raw_scores(0, leads)
         simulated = np.empty(scores.shape)
         for first in range(0, len(leads), _CELLS_AT_ONCE):
             cells = slice(first, first + _CELLS_AT_ONCE)
@@ -134,17 +125,3 @@ def _summed_scores(past: PastErrors, ranks: IntArray, weights: FloatArray) -> Pa
     cells = np.full((len(sums), CELL), np.nan, np.float32)
     cells[:, 0] = np.where(spreads.any(axis=(0, 2)), strata(_PAST_DRAWS + 1)[passed], np.nan)
     return PastErrors(past.issued, past.ends, cells.reshape(*past.ends.shape, CELL))
-
-
-def _allowance(past: PastErrors, draws: FloatArray, weights: FloatArray) -> float:
-    """The factor that widens a total because its correlation is only an estimate.
-
-    The recalibration cannot show that error, since both are fitted on the same days. The part of
-    the variance that is due to the correlation grows by half of its standard error. `draws` (sites,
-    draws) are standard normal, with that correlation.
-    """
-    spreads = weights * np.nansum(past.spreads.reshape(len(weights), -1), axis=1)
-    if not (variance := (spreads @ draws).var()):
-        return 1
-    shared, days = max(1 - spreads @ spreads / variance, 0), len(np.unique(past.issued // DAY))
-    return float(np.sqrt(1 + shared * np.sqrt(2 / max(days, _PRIOR_DAYS)) / 2))

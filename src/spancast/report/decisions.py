@@ -1,21 +1,26 @@
 """A backtest's scenarios, chances, peaks and bids, in words and tables."""
 
-from collections.abc import Iterator
-
 from spancast.charts.figure import Figure
 from spancast.charts.scores import SIDES, WAYS, Scores
 from spancast.report.page import Block, Section, Table
-from spancast.report.settlement import settlement_section, settlement_sentences
+from spancast.report.settlement import settlement_finding
 from spancast.wording import (
     counted,
     exact,
     number,
     p_value,
     percent,
+    saved,
+    signed,
     with_unit,
 )
 
-_BRIER = "The Brier score is the mean squared error of a chance: lower is better."
+Finding = tuple[list[str], list[Block]]
+"""What is said of one kind of decision: sentences for the verdict, and blocks for its section."""
+_BRIER = (
+    "The Brier score is the mean squared error of a chance: lower is better. Climatology is how "
+    "often the event had come before."
+)
 _WARNING_CHANCE = 0.5
 """The chance at which the verdict counts a forecast as a warning."""
 _NOTHING_TO_SCORE = "No forecast had all the readings that this needs."
@@ -24,7 +29,8 @@ _NOTHING_TO_SCORE = "No forecast had all the readings that this needs."
 def _loss_table(header: list[str], rival: str, named: dict[str, Scores | None]) -> Table | str:
     """A table with a row for each named loss: ours, a rival's, the skill and a test of the gap.
 
-    `rival` is the key of the rival's loss in each score. If none was scored, it is a sentence.
+    `header` names the first two columns, and `rival` is the key of the rival's loss in each score.
+    If none was scored, the result is a sentence.
     """
     rows = [
         [
@@ -32,54 +38,53 @@ def _loss_table(header: list[str], rival: str, named: dict[str, Scores | None]) 
             number(found["forecast"]),
             number(found[rival]),
             percent(found["skill"]),
-            p_value((found["diebold_mariano"] or {}).get("p_value")),
+            p_value(found["diebold_mariano"]),
             f"{found['count']:,}",
         ]
         for name, found in named.items()
         if found
     ]
-    return Table([*header, "Diebold-Mariano", "Count"], rows) if rows else _NOTHING_TO_SCORE
+    header = [*header, rival.replace("_", " ").capitalize(), "Skill", "Diebold-Mariano", "Count"]
+    return Table(header, rows) if rows else _NOTHING_TO_SCORE
 
 
-def _scenarios(scores: Scores) -> Section:
-    """The section on the scenarios' energy and variogram scores."""
+def _gap(found: Scores | None) -> str | None:
+    """A paired loss beside its rival's, such as "12.5% below". None if equal or unknown."""
+    return saved(found["skill"]) if found and found["skill"] else None
+
+
+def _scenarios(scores: Scores) -> Finding:
+    """The scenarios' energy and variogram scores."""
+    own, said = scores["scenarios"], []
+    named = {name.capitalize(): own[name] for name in ("energy", "variogram")}
+    if all(gaps := [*map(_gap, named.values())]):
+        said.append(
+            f"The scenarios' energy score is {gaps[0]} that of independent draws, and their "
+            f"variogram score {gaps[1]}."
+        )
     text = (
-        f"For a sample of the issues, {scores['paths']:,} scenarios are set against the same "
+        f"For a sample of the issues, {own['paths']:,} scenarios are set against the same "
         "values drawn independently in each period. The energy score judges whole paths, and the "
         "variogram score their changes. Lower is better."
     )
-    header = ["Score", "Scenarios", "Independent", "Skill"]
-    named = {name.capitalize(): scores[name] for name in ("energy", "variogram")}
-    return Section("Scenarios", [text, _loss_table(header, "independent", named)])
+    return said, [text, _loss_table(["Score", "Scenarios"], "independent", named)]
 
 
-def _ramps(scores: Scores, figures: dict[str, Figure]) -> Section:
-    """The section on the chances of ramps."""
-    size, _, window = scores["ramp"].partition("/")
-    text = (
-        f"A ramp is a change of {size} or more within {window}. Climatology gives how often one "
-        "had come at that hour of the day. " + _BRIER
-    )
-    if scores["up"]:
-        text += (
-            f" A rise ended in {percent(scores['up']['rate'])} of the periods, and a fall in "
-            f"{percent(scores['down']['rate'])}."
+def _ramps(scores: Scores) -> Finding:
+    """The chances of ramps."""
+    own, said = scores["ramps"], []
+    named = {name: own[way] for way, name in WAYS.items()}
+    if all(gaps := [*map(_gap, named.values())]):
+        said.append(
+            f"The ramp chances' Brier score is {gaps[0]} that of climatology for rises, and "
+            f"{gaps[1]} for falls."
         )
-    header = ["Brier score", "Forecast", "Climatology", "Skill"]
-    table = _loss_table(header, "climatology", {name: scores[way] for way, name in WAYS.items()})
-    return Section("Ramps", [text, table, *([figures["ramps"]] if "ramps" in figures else [])])
-
-
-def _beyond(scores: Scores, side: str, brier: Scores, what: str) -> str:
-    """Say how often the threshold was passed on one `side`, beside the mean chance that was given.
-
-    `what` is "periods" or "days", and `brier` holds the scores of those chances.
-    """
-    limit = exact(scores["threshold"][SIDES[side]], scores["unit"])
-    return (
-        f"{percent(brier['rate'])} of the {what} {'were' if what == 'periods' else 'went'} {side} "
-        f"{limit}, and the mean chance given was {percent(brier['mean_chance'])}."
-    )
+    size, _, window = own["ramp"].partition("/")
+    text = f"A ramp is a change of {size} or more within {window}. {_BRIER}"
+    if own["up"]:
+        rises, falls = (percent(own[way]["rate"]) for way in WAYS)
+        text += f" A rise ended in {rises} of the periods, and a fall in {falls}."
+    return said, [text, _loss_table(["Brier score", "Forecast"], "climatology", named)]
 
 
 def warning_sentence(warnings: list[Scores], side: str, what: str) -> str:
@@ -116,114 +121,93 @@ def _warning_table(warnings: list[Scores], side: str, what: str) -> Table:
     return Table([f"Chance of a {what} {side}", *header], rows)
 
 
-def _sides(scores: Scores) -> Iterator[tuple[str, Scores, Scores | None]]:
-    """Each side that has a threshold, with the scores of its periods' chances and its days'."""
-    for side in SIDES:
-        if periods := scores.get("threshold", {}).get(side):
-            yield side, periods, (scores.get("peaks") or {}).get(side)
-
-
-def _threshold(scores: Scores, figures: dict[str, Figure]) -> Section:
-    """The section on the chances of an overload, and on the warnings that they give."""
-    blocks: list[Block] = []
-    named: dict[str, Scores | None] = {}
-    for side, periods, days in _sides(scores):
-        briers = {"periods": periods} | ({"days": days} if days else {})
-        blocks.append(" ".join(_beyond(scores, side, one, what) for what, one in briers.items()))
+def _threshold(scores: Scores) -> Finding:
+    """The chances of an overload on each side, and the warnings that they give."""
+    said, blocks, named = [], list[Block](), dict[str, Scores | None]()
+    for side in (side for side in SIDES if scores["threshold"].get(side)):
+        periods, days = scores["threshold"][side], (scores.get("peaks") or {}).get(side)
+        limit = exact(scores["threshold"][SIDES[side]], scores["unit"])
+        rates = [
+            f"{percent(brier['rate'])} of the {what} {side} {limit}, and the mean chance given was "
+            f"{percent(brier['mean_chance'])}."
+            for what, brier in (("periods were", periods), ("days went", days))
+            if brier
+        ]
+        blocks.append(" ".join(rates))
+        warnings = (days or periods)["warnings"], side, "day" if days else "period"
         if 0 < periods["rate"] < 1:
             named |= {f"A period {side}": periods, f"A day {side}": days}
-            what = "day" if days else "period"
-            blocks.append(_warning_table((days or periods)["warnings"], side, what))
+            blocks.append(_warning_table(*warnings))
+            if gap := _gap(periods):
+                rates[0] += (
+                    f" The chances' squared error (Brier score) is {gap} that of climatology."
+                )
+        said += [rates[0], warning_sentence(*warnings)]
     if not named:
-        return Section("Threshold", [*blocks, "So the chances cannot be judged."])
+        return said, [*blocks, "So the chances cannot be judged."]
     text = (
         "Precision is the share of the warnings that came true, and recall the share of the "
-        f"overloads that had a warning. {_BRIER} Climatology is how often it had happened before."
+        f"overloads that had a warning. {_BRIER}"
     )
-    table = _loss_table(["Brier score", "Forecast", "Climatology", "Skill"], "climatology", named)
-    chart = [figures["threshold"]] if "threshold" in figures else []
-    return Section("Threshold", [*blocks, text, table, *chart])
+    return said, [*blocks, text, _loss_table(["Brier score", "Forecast"], "climatology", named)]
 
 
-def _peaks(scores: Scores, unit: str | None) -> Section:
-    """The section on the size and the time of daily peaks."""
+def _peaks(scores: Scores) -> Finding:
+    """The size and the time of daily peaks."""
+    own, unit, said = scores["peaks"], scores["unit"], []
+    if gap := _gap(own["mae"]):
+        said.append(
+            f"Daily peaks were off by {number(own['mae']['forecast'], unit)}, {gap} the error of "
+            f"last week's, and their band held {percent(own['coverage'])} of them."
+        )
     text = (
-        f"For {scores['count']:,} forecasts of a whole day, the peak's band held "
-        f"{percent(scores['coverage'])} of the peaks, and its median ran "
-        f"{number(abs(scores['bias']), unit)} {'high' if scores['bias'] > 0 else 'low'}. The peak "
-        f"fell in the likeliest period on {percent(scores['time_right'], 0)} of the days, where "
-        f"the forecast gave that a chance of {percent(scores['time_chance'], 0)}."
+        f"For {own['count']:,} forecasts of a whole day, the peak's band held "
+        f"{percent(own['coverage'])} of the peaks, and its median ran "
+        f"{signed(own['bias'], 'high', 'low', unit)}. The peak fell in the likeliest period on "
+        f"{percent(own['time_right'], 0)} of the days, where the forecast gave that a chance of "
+        f"{percent(own['time_chance'], 0)}."
     )
-    header = [with_unit("Mean absolute error", unit), "Forecast", "Last week", "Skill"]
-    blocks: list[Block] = [text, _loss_table(header, "last_week", {"A day's peak": scores["mae"]})]
-    return Section("Daily peaks", blocks)
+    header = [with_unit("Mean absolute error", unit), "Forecast"]
+    return said, [text, _loss_table(header, "last_week", {"A day's peak": own["mae"]})]
 
 
-def _bids(scores: Scores, unit: str | None) -> Section:
-    """The section on the bids' imbalance cost."""
-    short, long = scores["costs"]
+def _bids(scores: Scores) -> Finding:
+    """The bids' imbalance cost, beside the median's and, for a group, its sites' own bids'."""
+    own, unit, said = scores["bids"], scores["unit"], []
+    (short, long), cost = own["costs"], own["cost"]
     energy = f"{unit}h" if unit and unit.endswith("W") else "unit held for an hour"
     text = f"Each {energy} short costs {short}, and each one long costs {long}."
-    table = _loss_table(["Cost", "Bid", "Median", "Saved"], "median", {"A period": scores["cost"]})
-    blocks = [text, table]
-    if summed := scores.get("against_sites"):
-        header = ["Cost", "The group's bid", "The sum of its sites' bids", "Saved"]
-        blocks.append(_loss_table(header, "sum_of_bids", {"A period": summed}))
-    return Section("Bids", blocks)
+    blocks: list[Block] = [text, _loss_table(["Cost", "Bid"], "median", {"A period": cost})]
+    if gap := _gap(cost):
+        said.append(
+            f"The bids' imbalance cost {number(cost['forecast'])} a period, {gap} the "
+            f"{number(cost['median'])} of bidding the median."
+        )
+    if gap := _gap(summed := own.get("against_sites")):
+        said.append(f"That cost is {gap} that of the sum of the sites' own bids.")
+        blocks.append(_loss_table(["Cost", "The group's bid"], "sum_of_bids", {"A period": summed}))
+    return said, blocks
+
+
+_TOPICS = {
+    "scenarios": ("Scenarios", _scenarios),
+    "ramps": ("Ramps", _ramps),
+    "threshold": ("Threshold", _threshold),
+    "peaks": ("Daily peaks", _peaks),
+    "bids": ("Bids", _bids),
+    "settlement": ("Settlement", settlement_finding),
+}
+"""For each key of `scores.json`, its section's title and what words it."""
 
 
 def decision_sections(scores: Scores, figures: dict[str, Figure]) -> list[Section]:
-    """The sections on scenarios, ramps, thresholds, peaks, bids and money, where scored."""
+    """A section on each kind of decision that was scored, with its chart if it has one."""
+    scored = {key: topic for key, topic in _TOPICS.items() if scores.get(key)}
     return [
-        *([_scenarios(scores["scenarios"])] if "scenarios" in scores else []),
-        *([_ramps(scores["ramps"], figures)] if "ramps" in scores else []),
-        *([_threshold(scores, figures)] if "threshold" in scores else []),
-        *([_peaks(scores["peaks"], scores["unit"])] if scores.get("peaks") else []),
-        *([_bids(scores["bids"], scores["unit"])] if "bids" in scores else []),
-        *([settlement_section(scores["settlement"])] if "settlement" in scores else []),
+        Section(title, [*of(scores)[1], figures.get(key)]) for key, (title, of) in scored.items()
     ]
 
 
 def decision_sentences(scores: Scores) -> list[str]:
-    """The verdict's sentences on scenarios, ramps, thresholds, peaks, bids and money, if scored."""
-
-    def compared(part: str, name: str) -> str | None:
-        skill = (scores.get(part, {}).get(name) or {}).get("skill")
-        return skill and f"{percent(abs(skill))} {'below' if skill > 0 else 'above'}"
-
-    sentences = []
-    energy, variogram = (compared("scenarios", name) for name in ("energy", "variogram"))
-    if energy and variogram:
-        sentences.append(
-            f"The scenarios' energy score is {energy} that of independent draws, and their "
-            f"variogram score {variogram}."
-        )
-    rises, falls = (compared("ramps", way) for way in WAYS)
-    if rises and falls:
-        sentences.append(
-            f"The ramp chances' Brier score is {rises} that of climatology for rises, and {falls} "
-            "for falls."
-        )
-    for side, periods, days in _sides(scores):
-        sentence = _beyond(scores, side, periods, "periods")
-        if 0 < periods["rate"] < 1 and (gap := compared("threshold", side)):
-            sentence += f" The chances' squared error (Brier score) is {gap} that of climatology."
-        what = "day" if days else "period"
-        sentences += [sentence, warning_sentence((days or periods)["warnings"], side, what)]
-    if gap := compared("peaks", "mae"):
-        peaks = scores["peaks"]
-        sentences.append(
-            f"Daily peaks were off by {number(peaks['mae']['forecast'], scores['unit'])}, {gap} "
-            f"the error of last week's, and their band held {percent(peaks['coverage'])} of them."
-        )
-    if saved := compared("bids", "cost"):
-        cost = scores["bids"]["cost"]
-        sentences.append(
-            f"The bids' imbalance cost {number(cost['forecast'])} a period, {saved} the "
-            f"{number(cost['median'])} of bidding the median."
-        )
-    if saved := compared("bids", "against_sites"):
-        sentences.append(f"That cost is {saved} that of the sum of the sites' own bids.")
-    if "settlement" in scores:
-        sentences += settlement_sentences(scores["settlement"])
-    return sentences
+    """The verdict's sentences on each kind of decision that was scored."""
+    return [one for key, (_, of) in _TOPICS.items() if scores.get(key) for one in of(scores)[0]]

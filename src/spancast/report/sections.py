@@ -25,10 +25,6 @@ _BASELINES = {
 }
 
 
-def _present(figures: Figures, *names: str) -> list[Figure]:
-    return [figures[name] for name in names if name in figures]
-
-
 def _what_happened(by_lead: Figures) -> Section:
     """The section with the forecasts over their outcomes, at the shortest lead and the longest."""
     hint = "Point at a chart, or tap it, for the values. To zoom, use the buttons or the slider."
@@ -60,7 +56,7 @@ def _head_to_head(scores: Scores, figures: Figures) -> Section:
         f"{theirs['mean_lead_hours']:.1f} h. Nearer zero is better, except for coverage."
     )
     blocks: list[Block] = [text, tables.head_to_head(scores), figures["both"]]
-    if len(ours["by_lead"]) > 1 and len(theirs["by_lead"]) > 1:
+    if ours["by_lead"][1:] and theirs["by_lead"][1:]:
         blocks.append(figures["against"])
     if found := scores["against"].get("settlement"):
         labels = {"bid": ours["name"], "other": theirs["name"], "perfect": "Perfect foresight"}
@@ -73,26 +69,19 @@ def _reliability(scores: Scores, figures: Figures) -> list[Section]:
     if "reliability" not in figures:
         return []
     text = "A reliable forecast has as many outcomes below each quantile as its level says."
-    charts = _present(figures, "reliability", "coverage_by_lead", "coverage_by_hour")
-    sections = [Section("Reliability", [text, *charts])]
-    if "rolling_coverage" in figures:
-        blocks = figures["rolling_coverage"], tables.band_tests(scores)
-        sections.append(Section("Coverage over time", blocks))
-    return sections
+    charts = map(figures.get, ("reliability", "coverage_by_lead", "coverage_by_hour"))
+    over_time = figures.get("rolling_coverage"), scores["tests"] and tables.band_tests(scores)
+    return [Section("Reliability", [text, *charts]), Section("Coverage over time", over_time)]
 
 
 def _errors(scores: Scores, figures: Figures) -> Section:
     """The section on the errors by lead, hour, month and level."""
     months, levels = scores["by_month"], scores["by_level"]
     spans = [" to ".join(map(number, row["median_between"])) for row in levels]
-    return Section(
-        "Where the errors are",
-        [
-            *_present(figures, "error_by_lead", "error_by_hour"),
-            tables.breakdown(scores, "Month", [row["month"] for row in months], months),
-            tables.breakdown(scores, with_unit("Forecast", scores["unit"]), spans, levels),
-        ],
-    )
+    by_month = tables.breakdown(scores, "Month", [row["month"] for row in months], months)
+    by_level = tables.breakdown(scores, with_unit("Forecast", scores["unit"]), spans, levels)
+    charts = figures["error_by_lead"], figures["error_by_hour"]
+    return Section("Where the errors are", [*charts, by_month, by_level])
 
 
 def _worst_days(scores: Scores) -> Section:

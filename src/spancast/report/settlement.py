@@ -1,7 +1,7 @@
 """A settlement in words and tables: what the bids earned, and what was left out."""
 
 from spancast.charts.scores import Scores
-from spancast.report.page import Section, Table
+from spancast.report.page import Block, Table
 from spancast.wording import counted, is_significant, listed, p_value
 
 _RIVALS = {
@@ -23,8 +23,8 @@ def _left_out(found: Scores) -> str:
     return f"The settlement covers {counted(found['count'], 'period')}, and {rest}."
 
 
-def settlement_sentences(found: Scores) -> list[str]:
-    """For the verdict: what the bids earned or, for a load, what they cost."""
+def _earned(found: Scores) -> str:
+    """Say what the bids earned or, for a load, what they cost."""
     earned = found["earned"]
     pays = earned["perfect"] < 0
 
@@ -35,14 +35,14 @@ def settlement_sentences(found: Scores) -> list[str]:
     total = f"{'cost' if pays else 'earned'} {_money(-earned['bid'] if pays else earned['bid'])}"
     foresight = f"{beside('perfect')} than perfect foresight"
     if not found["has_bids"]:
-        return [f"At the given prices, bidding the median {total}: {foresight}.", _left_out(found)]
+        return f"At the given prices, bidding the median {total}: {foresight}."
     sentence = (
         f"At the given prices the bids {total}: {beside('median')} than bidding the median, and "
         f"{foresight}."
     )
     if not is_significant(found["diebold_mariano"]):
         sentence += " The difference from the median may be chance."
-    return [sentence, _left_out(found)]
+    return sentence
 
 
 def worth_sentence(against: Scores) -> str:
@@ -77,8 +77,9 @@ def money_tables(found: Scores, labels: dict[str, str]) -> list[Table]:
     ]
 
 
-def settlement_section(found: Scores) -> Section:
-    """The report's section on money."""
+def settlement_finding(scores: Scores) -> tuple[list[str], list[Block]]:
+    """The verdict's sentences on money, and the blocks of the report's section."""
+    found = scores["settlement"]
     text = (
         f"{_left_out(found)} Each is settled on its last bid: that at the day-ahead price, and the "
         "rest at the imbalance price. Money is in the prices' currency, and what is paid out is "
@@ -89,7 +90,7 @@ def settlement_section(found: Scores) -> Section:
     if found["unit_assumed"]:
         text += " The readings state no unit, so they were taken as MW."
     if test := found["diebold_mariano"]:
-        text += f" The bids against the median, by Diebold-Mariano: {p_value(test['p_value'])}."
+        text += f" The bids against the median, by Diebold-Mariano: {p_value(test)}."
     labels = {"bid": "The bids"} if found["has_bids"] else {}
     labels |= {name: label for name, label in _RIVALS.items() if name in found["earned"]}
-    return Section("Settlement", [text, *money_tables(found, labels)])
+    return [_earned(found), _left_out(found)], [text, *money_tables(found, labels)]

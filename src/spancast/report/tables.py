@@ -1,37 +1,26 @@
 """Scores as tables, for the page and the terminal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
+from spancast.charts.scores import Scores, main_loss, named_baselines
 from spancast.quality.flags import Flag
-from spancast.report.page import Day, Table, Term
-from spancast.wording import UNKNOWN, band_name, number, p_value, percent, with_unit
+from spancast.report.page import Cell, Table, Term
+from spancast.wording import band_name, number, p_value, percent, with_unit
 
-_SCORES: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "pinball": ("Pinball loss", number),
-    "crps": ("CRPS", number),
-    "winkler": ("Winkler score", number),
-    "coverage": ("Coverage", percent),
-    "width": ("Width", number),
-    "mae": ("MAE", number),
-    "rmse": ("RMSE", number),
-    "bias": ("Bias", number),
-    "picp": ("Range: coverage (PICP)", percent),
-    "nmpiw": ("Range: width (NMPIW)", percent),
+_SCORES = {
+    "pinball": Term("Pinball loss", "The error of all the quantiles together. It ranks forecasts"),
+    "crps": Term("CRPS", "The error of the whole distribution, on the scale of the MAE"),
+    "winkler": Term("Winkler score", "The band's width, plus a charge for each miss"),
+    "coverage": Term("Coverage", "The share of outcomes inside the band"),
+    "width": Term("Width", "From the band's lower end to its upper, on average"),
+    "mae": Term("MAE", "Mean absolute error: how far off the median was"),
+    "rmse": Term("RMSE", "Root mean square error, in which large errors weigh more"),
+    "bias": Term("Bias", "The median's mean error. Above zero, it ran high"),
+    "picp": Term("Range: coverage (PICP)", "The share of single readings inside the range band"),
+    "nmpiw": Term("Range: width (NMPIW)", "That band's width, as a share of the readings' range"),
 }
-_MEANINGS = {
-    "pinball": "The error of all the quantiles together. It ranks the forecasts",
-    "crps": "The error of the whole distribution, on the scale of the MAE",
-    "winkler": "The band's width, plus a charge for each miss",
-    "coverage": "The share of outcomes inside the band",
-    "width": "From the band's lower end to its upper, on average",
-    "mae": "Mean absolute error: how far off the median was",
-    "rmse": "Root mean square error, in which large errors weigh more",
-    "bias": "The median's mean error. Above zero, it ran high",
-    "picp": "The share of single readings inside the range band",
-    "nmpiw": "That band's width, as a share of all the readings' range",
-}
+_SHARES = ("coverage", "picp", "nmpiw")
 _SKILL = Term("Skill against it", "The share of its loss that the first column saves")
 _TEST = Term("Diebold-Mariano", "Under p = 0.05, the difference is more than chance")
 _IN_BREAKDOWNS = ("pinball", "mae", "bias", "coverage", "width")
@@ -52,12 +41,9 @@ def _shown(keys: Any, row: Scores, levels: list[float]) -> list[str]:
     return [key for key in keys if key in row and (levels[1:] or key not in ("pinball", "crps"))]
 
 
-def _term(key: str, coverage: float | None) -> Term:
-    """A score's name with its meaning."""
-    name = _SCORES[key][0]
-    if coverage and key in ("coverage", "width"):
-        name += f" of the {band_name(coverage)}"
-    return Term(name, _MEANINGS[key])
+def _cell(row: Scores, key: str) -> str:
+    """One score as text: a percentage, or a number in the readings' unit."""
+    return percent(row.get(key)) if key in _SHARES else number(row.get(key))
 
 
 def _side_by_side(
@@ -68,23 +54,21 @@ def _side_by_side(
     `tested` holds the skill and the test against each side after the first. `basis` has the levels
     and the band on which they are compared.
     """
-    rows: list[list[str | Term]] = [
-        [
-            _term(key, basis["nominal_coverage"]),
-            *(_SCORES[key][1](side.get(key)) for side in sides.values()),
-        ]
-        for key in _shown(_SCORES, next(iter(sides.values())), basis["levels"])
-    ]
+    rows: list[list[Cell]] = []
+    for key in _shown(_SCORES, next(iter(sides.values())), basis["levels"]):
+        term = _SCORES[key]
+        if key in ("coverage", "width"):
+            term = Term(f"{term} of the {band_name(basis['nominal_coverage'])}", term.meaning)
+        rows.append([term, *(_cell(side, key) for side in sides.values())])
     rows.append(["Forecasts scored", *(f"{side['count']:,}" for side in sides.values())])
     rows.append([_SKILL, "", *(percent(one["skill"]["pinball"]) for one in tested)])
-    tests = (one["diebold_mariano"] for one in tested)
-    rows.append([_TEST, "", *(p_value(test and test["p_value"]) for test in tests)])
+    rows.append([_TEST, "", *(p_value(one["diebold_mariano"]) for one in tested)])
     return Table([with_unit("Score", unit), *sides], rows)
 
 
 def summary(scores: Scores) -> Table:
     """The forecast's scores beside the baselines'."""
-    baselines = {BASELINE_NAMES[key]: found for key, found in scores["baselines"].items() if found}
+    baselines = named_baselines(scores)
     sides = {"Forecast": scores} | baselines
     return _side_by_side(sides, list(baselines.values()), scores, scores["unit"])
 
@@ -96,16 +80,13 @@ def head_to_head(scores: Scores) -> Table:
     return _side_by_side(sides, [against], against, scores["unit"])
 
 
-def breakdown(scores: Scores, title: str, labels: Sequence[str | Day], rows: list[Scores]) -> Table:
+def breakdown(scores: Scores, title: str, labels: Iterable[Cell], rows: list[Scores]) -> Table:
     """The main scores for each of some `rows`, such as months, under their `labels`."""
-    keys = _shown(_IN_BREAKDOWNS, scores, scores["levels"])
-    names = [_SCORES[key][0] for key in keys]
-    header = [name if name == "Coverage" else with_unit(name, scores["unit"]) for name in names]
-    cells = [
-        [label, *(_SCORES[key][1](row[key]) for key in keys), f"{row['count']:,}"]
-        for label, row in zip(labels, rows, strict=True)
-    ]
-    return Table([title, *header, "Count"], cells)
+    columns = {title: labels}
+    for key in _shown(_IN_BREAKDOWNS, scores, scores["levels"]):
+        name = with_unit(_SCORES[key].text, None if key in _SHARES else scores["unit"])
+        columns[name] = [_cell(row, key) for row in rows]
+    return Table.of(columns | {"Count": [f"{row['count']:,}" for row in rows]})
 
 
 def worst_days(scores: Scores, count: int) -> list[Scores]:
@@ -123,10 +104,8 @@ def band_tests(scores: Scores) -> Table:
         "kupiec": ("Is it so for forecasts that do not overlap?", "Kupiec"),
         "christoffersen": ("Are their misses independent?", "Christoffersen"),
     }
-    rows = []
-    for key, asked in questions.items():
-        test = scores["tests"][key]
-        rows.append([*asked, p_value(test["p_value"]) if test else UNKNOWN])
+    tests = scores["tests"]
+    rows = [[*asked, p_value(tests[key])] for key, asked in questions.items()]
     return Table(["Question (a small p says no)", "Test", "Result"], rows, text_columns=2)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from spancast.charts.scores import BASELINE_NAMES, Scores, main_loss
+from spancast.charts.scores import Scores, main_loss, named_baselines
 from spancast.notes import Note
 from spancast.report.decisions import decision_sentences
 from spancast.report.reserve import reserve_verdict
@@ -16,6 +16,8 @@ from spancast.wording import (
     number,
     p_value,
     percent,
+    saved,
+    signed,
 )
 
 _TOLERATED_SHARE_OF_MISSES = 0.2
@@ -33,12 +35,12 @@ _KEPT_OUT = {
 _PINBALL = "pinball loss, which judges the median and the band together,"
 
 
-def _evidence(test: dict[str, Any] | None) -> str:
-    """Say whether a test found more than chance, with its p-value."""
+def _evidence(test: dict[str, Any] | None, subject: str = "that") -> str:
+    """Say whether a test found its `subject` to be more than chance, with the p-value."""
     if test is None:
         return "there are too few days to rule out chance"
-    finding = "that is more than chance" if is_significant(test) else "that could be chance"
-    return f"{finding} ({p_value(test['p_value'])})"
+    finding = "is more than chance" if is_significant(test) else "could be chance"
+    return f"{subject} {finding} ({p_value(test)})"
 
 
 def _standing(rival: Scores, name: str) -> str:
@@ -58,18 +60,13 @@ def _difference(rival: Scores, name: str, loss: str) -> str:
         return f"{loss} cannot beat that of {name}, which is zero."
     if skill == 0:
         return f"{loss} equals that of {name}."
-    side = "below" if skill > 0 else "above"
-    evidence = _evidence(rival["diebold_mariano"])
-    return f"{loss} is {percent(abs(skill))} {side} that of {name}; {evidence}."
+    return f"{loss} is {saved(skill)} that of {name}; {_evidence(rival['diebold_mariano'])}."
 
 
 def best_baseline(scores: Scores) -> tuple[str, Scores] | None:
     """The name and scores of the baseline that is hardest to beat."""
-    found = [
-        (BASELINE_NAMES[key].lower(), baseline)
-        for key, baseline in scores["baselines"].items()
-        if baseline and baseline["skill"]["pinball"] is not None
-    ]
+    named = named_baselines(scores).items()
+    found = [(name.lower(), one) for name, one in named if one["skill"]["pinball"] is not None]
     return min(found, key=lambda named: named[1]["skill"]["pinball"], default=None)
 
 
@@ -101,7 +98,8 @@ def band_claim(scores: Scores) -> tuple[str, str]:
     if coverage in (0, 1):
         test = scores["tests"]["kupiec"]
     fault = "too narrow" if coverage < nominal else "wider than it needs to be"
-    return f"{'is' if is_significant(test) else 'may be'} {fault}", f"; {_evidence(test)}"
+    evidence = _evidence(test, "the gap from its promise")
+    return f"{'is' if is_significant(test) else 'may be'} {fault}", f"; {evidence}"
 
 
 def _has_band(scores: Scores) -> bool:
@@ -115,8 +113,8 @@ def _band_sentences(scores: Scores) -> list[str]:
     outcomes = f"{scores['band_count']:,} outcomes{' by daylight' if scores['by_daylight'] else ''}"
     sentences = [
         f"The {band_name(scores['nominal_coverage'])} held {percent(scores['coverage'])} of "
-        f"{outcomes}, at a mean width of {number(scores['width'], scores['unit'])}"
-        f"{band_claim(scores)[1]}."
+        f"{outcomes}{band_claim(scores)[1]}. Its mean width was "
+        f"{number(scores['width'], scores['unit'])}."
     ]
     if rows := _failing_hours(scores):
         held = sum(row["coverage"] * row["band_count"] for row in rows)
@@ -242,13 +240,14 @@ def flagged_notes(scores: Scores) -> list[Note]:
 
 def _errors(scores: Scores) -> list[str]:
     """Give the median's mean error and bias, and the error of the summed energy."""
-    sizes = scores["mae"], abs(scores["bias"]), scores["mean_actual"]
-    mae, bias, mean = (number(size, scores["unit"]) for size in sizes)
-    lean = f", and ran {bias} {'high' if scores['bias'] > 0 else 'low'}" if scores["bias"] else ""
+    mae, mean = (number(scores[key], scores["unit"]) for key in ("mae", "mean_actual"))
+    bias = scores["bias"]
+    lean = f", and ran {signed(bias, 'high', 'low', scores['unit'])}" if bias else ""
     sentence = f"On average the median was off by {mae}{lean}. The mean outcome was {mean}."
     if (share := scores.get("mean", {}).get("energy_bias")) is not None:
-        side = "more" if share > 0 else "less"
-        gap = f"{percent(abs(share))} {side} energy than" if abs(share) >= 0.0005 else "the energy"
+        gap = (
+            f"{saved(-share, 'less', 'more')} energy than" if abs(share) >= 0.0005 else "the energy"
+        )
         sentence += f" The means add up to {gap} there was."
     return [sentence]
 
@@ -277,9 +276,9 @@ def _runs(scores: Scores) -> list[str]:
     if not is_significant(test) or (test["after_a_miss"] or 0) <= test["miss_rate"]:
         return []
     return [
-        "Misses come in runs: after a miss, the next forecast missed "
-        f"{percent(test['after_a_miss'], 0)} of the time, against "
-        f"{percent(test['miss_rate'], 0)} overall."
+        f"Misses come in runs. Counting only each issue's first period ({test['count']:,} "
+        f"forecasts), the band missed {percent(test['miss_rate'], 0)} of the time, but "
+        f"{percent(test['after_a_miss'], 0)} of the time right after a miss."
     ]
 
 
