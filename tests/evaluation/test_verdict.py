@@ -58,7 +58,7 @@ def test_a_true_band_is_seldom_said_to_fail_in_any_hour(days):
     for _ in range(100):
         errors = 0.6 * np.convolve(rng.normal(size=24 * days + 47), np.ones(48), "valid") / 48**0.5
         errors += 0.8 * rng.normal(size=24 * days)
-        tally = Tally()
+        tally = Tally(len(outcomes.starts))
         hits = {"coverage": abs(errors) < 1.645, "band_count": np.ones(len(errors))}
         tally.add(hits, np.arange(len(errors)))
         named.append(bool(failing_hours(tally, outcomes, 0.9, 1)))

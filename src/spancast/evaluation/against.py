@@ -94,7 +94,7 @@ def head_to_head(
     leads = [one.leads(outcomes.period) for one in (ours, theirs)]
     longest = max(int(lead.max()) for lead in leads)
     overlap = overlap_days(longest + ours.delay // outcomes.period, outcomes.period)
-    comparison = Comparison(outcomes, overlap)
+    comparison = Comparison(outcomes, longest, overlap)
     for rows, chunk in ours.scored_chunks(outcomes):
         sides = losses_of(chunk), losses_of(theirs.take(rows))
         comparison.add(outcomes.place(chunk.rows["time"]), [own[rows] for own in leads], *sides)

@@ -31,10 +31,11 @@ def by_month(local: IntArray) -> dict[str, IntArray]:
 class Comparison:
     """Running sums of our losses and a rival's on the same forecasts, by lead and by day."""
 
-    def __init__(self, outcomes: Outcomes, overlap: int) -> None:
-        """`overlap` is the number of days for which the forecasts overlap each other."""
+    def __init__(self, outcomes: Outcomes, longest_lead: int, overlap: int) -> None:
+        """`longest_lead` is in periods, and `overlap` is the days for which forecasts overlap."""
         self._outcomes, self._overlap = outcomes, overlap
-        self._totals, self._leads, self._gains = (Tally(), Tally()), (Tally(), Tally()), Tally()
+        self._totals, self._gains = (Tally(), Tally()), Tally(int(outcomes.day.max()) + 1)
+        self._leads = Tally(longest_lead + 1), Tally(longest_lead + 1)
 
     def add(self, target: IntArray, leads: list[IntArray], *sides: Losses) -> None:
         """Add our losses and the rival's for a batch of forecasts, less those that it lacks.

@@ -93,7 +93,7 @@ def failing_hours(periods: Tally, outcomes: Outcomes, coverage: float, overlap: 
     from scipy.special import betainc
 
     days = int(outcomes.day.max()) + 1
-    cells = (outcomes.hour_of_day * days + outcomes.day)[: len(periods.counts)]
+    cells = outcomes.hour_of_day * days + outcomes.day
     held, counts = (
         np.bincount(cells, periods.sums[name], 24 * days).reshape(24, -1)
         for name in ("coverage", "band_count")

@@ -1,6 +1,8 @@
 """Scoring rules for each forecast, and their sums. Quantiles have the shape (levels, forecasts)."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,30 +80,28 @@ def losses(
 class Tally:
     """Running sums of losses by group, so that millions of forecasts need little memory."""
 
-    def __init__(self) -> None:
-        self.sums: Losses = {}
-        """For each loss, and for the `count` of forecasts, the sum in each group from number 0."""
-
-    @property
-    def counts(self) -> FloatArray:
-        return self.sums.get("count", np.zeros(0))
+    def __init__(self, groups: int = 1) -> None:
+        self.sums: Losses = defaultdict(partial(np.zeros, groups))
+        """For each loss, and for the `count` of forecasts, the sum in each group."""
+        self.counts = self.sums["count"]
 
     def add(self, losses: Losses, groups: IntArray | None = None) -> None:
         """Add each forecast's losses to the group whose number `groups` gives, or to the first."""
-        for name, loss in ({"count": np.ones(len(next(iter(losses.values()))))} | losses).items():
-            before = self.sums.get(name, np.zeros(1))
-            sums = (
-                loss.sum(keepdims=True)
-                if groups is None
-                else np.bincount(groups, loss, len(before))
-            )
-            self.sums[name] = sums = sums.astype(np.float64, copy=False)
-            sums[: len(before)] += before
+        losses = {"count": np.ones(len(next(iter(losses.values()))))} | losses
+        if groups is None:
+            for name, loss in losses.items():
+                self.sums[name][0] += loss.sum()
+        elif len(groups):
+            # A batch touches few of the groups, so only those are counted.
+            first, places = groups.min(), groups - groups.min()
+            for name, loss in losses.items():
+                sums = np.bincount(places, loss)
+                self.sums[name][first : first + len(sums)] += sums
 
     def merged(self, groups: IntArray) -> "Tally":
         """The tally of coarser groups: `groups` gives the new number of each present one."""
-        merged = Tally()
-        merged.add(self.sums, groups[: len(self.counts)])
+        merged = Tally(int(groups.max()) + 1)
+        merged.add(self.sums, groups)
         return merged
 
     def table(

@@ -37,7 +37,8 @@ class _Scorer:
         schedule = np.flatnonzero(np.bincount(np.maximum(known, 0))), reach
         self.overlap = overlap_days(reach, outcomes.period)
         self.baselines = baselines_for(outcomes, self.levels, *schedule)
-        self.comparisons = {name: Comparison(outcomes, self.overlap) for name in self.baselines}
+        longest = int(table.leads(outcomes.period)[scored].max())
+        self.comparisons = {n: Comparison(outcomes, longest, self.overlap) for n in self.baselines}
         self.range_persistence = None
         if "range_lower" in table.rows and table.coverage is not None:
             # The paper's coverage is that of a point drawn evenly from each period's range.
@@ -54,9 +55,9 @@ class _Scorer:
 
         medians = table.rows["median"][:: len(table) // 50_000 + 1]
         self.edges = np.unique(np.quantile(medians, np.linspace(0, 1, _LEVEL_BINS + 1))[1:-1])
-        self.by_lead, self.by_period, self.by_kind = Tally(), Tally(), Tally()
-        self.kinds = len(self.edges) + 1, max(len(table.sources), 1), 2
-        """`by_kind` is grouped by the forecast's level, its source, and whether it was stale."""
+        self.shape = longest + 1, len(self.edges) + 1, max(len(table.sources), 1), 2
+        """One tally serves three breakdowns: by lead, by level, and by source, stale or not."""
+        self.by_group, self.by_period = Tally(int(np.prod(self.shape))), Tally(len(outcomes.starts))
         self.by_quantile = np.zeros((4, len(self.levels)))
         """For each level: the summed pinball loss, and of the outcomes that were not certain, those
         below its quantile, those at or below it, and all."""
@@ -83,9 +84,9 @@ class _Scorer:
         ours = losses(actual, rows["median"], quantiles, levels, coverage, certain)
         if self.range_persistence:
             ours |= range_losses(rows["range_lower"], rows["range_upper"])
-        kind = self.edges.searchsorted(rows["median"]), rows.get("source", 0), rows.get("stale", 0)
-        self.by_kind.add(ours, np.asarray(np.ravel_multi_index(kind, self.kinds)))
-        self.by_lead.add(ours, lead)
+        level = self.edges.searchsorted(rows["median"])
+        group = lead, level, rows.get("source", 0), rows.get("stale", 0)
+        self.by_group.add(ours, np.asarray(np.ravel_multi_index(group, self.shape)))
         self.by_period.add(ours, target)
         sides = actual < quantiles, actual <= quantiles, np.ones(quantiles.shape, bool)
         self.by_quantile[0] += pinball(actual, quantiles, np.array(levels)).sum(axis=1)
@@ -106,32 +107,30 @@ class _Scorer:
             band_tests(self.table, self.outcomes, days, self.overlap) if self.table.coverage else {}
         )
         baselines = {name: found.scores() for name, found in self.comparisons.items()}
-        return self.by_lead.overall() | {"baselines": baselines, "tests": tests}
+        return self.by_group.overall() | {"baselines": baselines, "tests": tests}
 
     def breakdowns(self) -> dict[str, Any]:
         """The scores by quantile, lead, hour, month, level of the forecast, day and source."""
         table, outcomes, by_period = self.table, self.outcomes, self.by_period
         loss, below, at_most, uncertain = self.by_quantile
         shares = np.array([below, at_most]) / np.where(uncertain, uncertain, np.nan)
-        of_levels = zip(self.levels, loss / self.by_lead.counts.sum(), *shares, strict=True)
+        of_levels = zip(self.levels, loss / self.by_group.counts.sum(), *shares, strict=True)
         keys = "level", "pinball", "below", "at_or_below"
-        medians, (level, source, stale) = (
-            table.rows["median"],
-            np.indices(self.kinds).reshape(3, -1),
-        )
+        lead, level, source, stale = np.indices(self.shape).reshape(4, -1)
+        medians = table.rows["median"]
         bounds = np.array(list(pairwise([medians.min(), *self.edges, medians.max()])))
         found = {
             "by_quantile": [dict(zip(keys, row, strict=True)) for row in of_levels],
-            "by_lead": self.by_lead.table("hours", outcomes.hours),
+            "by_lead": self.by_group.merged(lead).table("hours", outcomes.hours),
             "by_hour": by_period.merged(outcomes.hour_of_day).table("hour"),
-            "by_level": self.by_kind.merged(level).table("median_between", bounds.__getitem__),
+            "by_level": self.by_group.merged(level).table("median_between", bounds.__getitem__),
         }
         for name, unit in (("month", "M"), ("day", "D")):
             dates = outcomes.local.astype("datetime64[s]").astype(f"datetime64[{unit}]")
             labels, groups = np.unique(dates, return_inverse=True)
             found[f"by_{name}"] = by_period.merged(groups).table(name, labels.astype(str).take)
         if table.sources:
-            by_source = self.by_kind.merged(2 * source + stale)
+            by_source = self.by_group.merged(2 * source + stale)
             found["by_source"] = by_source.table("source", source_labels(table.sources).take)
         return found
 

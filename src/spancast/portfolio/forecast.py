@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.calibration.distribution import GRID
 from spancast.portfolio.contribution import Contribution, IssueArray, cells_of, targets_of
-from spancast.portfolio.hierarchy import add_gaps, move, reconcile
+from spancast.portfolio.hierarchy import MeterShare, add_gaps, move, reconcile
 from spancast.portfolio.past_errors import PastErrors
 from spancast.portfolio.structure import Structure, Sum
 from spancast.portfolio.total import SumModel
@@ -47,8 +47,7 @@ class PortfolioForecast:
     shifts: FloatArray
     """(series, n, periods) By how much they were moved for that."""
     past: PastErrors
-    meter_weights: dict[str, FloatArray]
-    """By group, the weight of its meter's own forecast in its band, as (issues, periods)."""
+    meter_shares: dict[str, MeterShare]
 
     @classmethod
     def of(cls, structure: Structure, sites: Sequence[Contribution]) -> Self:
@@ -62,12 +61,12 @@ class PortfolioForecast:
         known = [site.errors.known_by(int(site.issues["settled_until"][0])) for site in sites]
         past = PastErrors.side_by_side(known + [known[0].known_by(0)] * gaps)
         shifts: FloatArray = np.zeros(issues["mean"].shape)
-        weights: dict[str, FloatArray] = {}
+        shares: dict[str, MeterShare] = {}
         if gaps:
             add_gaps(structure, sites, issues, past)
-            shifts, weights = reconcile(structure, issues, past)
+            shifts, shares = reconcile(structure, issues, past)
             move(issues, shifts)
-        return cls(structure, sites[0].period, issues, shifts, past, weights)
+        return cls(structure, sites[0].period, issues, shifts, past, shares)
 
     @property
     def lead_in(self) -> int:
@@ -123,9 +122,9 @@ class PortfolioForecast:
         if one.meter is not None:
             # The band is an average of the meter's own and of the sum's, each around the mean.
             meter, ahead = self.issues[one.meter], quantiles[:, self.lead_in :]
-            weight = self.meter_weights[one.group.name][..., None]
+            weight, narrowing = (part[..., None] for part in self.meter_shares[one.group.name])
             own = meter["quantiles"][:, self.lead_in :] - meter["mean"][..., None]
             around = weight * own + (1 - weight) * (ahead - mean[..., None])
             limits = meter["limits"][..., :1], meter["limits"][..., 1:]
-            ahead[:] = (mean[..., None] + around).clip(*limits)
+            ahead[:] = (mean[..., None] + narrowing * around).clip(*limits)
         return GroupForecast(quantiles, mean, total.past)

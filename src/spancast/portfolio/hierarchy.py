@@ -27,6 +27,11 @@ _FEWEST_PERIODS = 12
 """Twice the number of the gap's coefficients."""
 
 
+MeterShare = tuple[FloatArray, FloatArray]
+"""The weight of a meter's own quantiles in its group's band, and the factor by which averaging them
+with the members' sum narrows that band. Each is (issues, periods)."""
+
+
 def _gap_features(local: IntArray, members: FloatArray) -> FloatArray:
     """What a gap is regressed on: the members' sum, a constant, and two harmonics of the day."""
     angle = 2 * np.pi * (local % DAY) / DAY
@@ -144,12 +149,11 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
 
 def reconcile(
     structure: Structure, issues: IssueArray, past: PastErrors
-) -> tuple[FloatArray, dict[str, FloatArray]]:
+) -> tuple[FloatArray, dict[str, MeterShare]]:
     """Reconcile the forecasts with their groups' meters, by minimum trace (MinT).
 
     Returns the shift of each mean (series, issues, periods), which is zero for a series that lies
-    under no meter. Also returns, by group, the weight of the meter's own forecast in the group's
-    band, as (issues, periods).
+    under no meter, and each metered group's `MeterShare`.
     """
     metered, shape = structure.metered, issues["mean"].shape
     constraints = np.zeros((len(metered), len(issues)))
@@ -167,8 +171,22 @@ def reconcile(
     shifts, own_fault = min_trace(constraints, meters, errors, means, extra)
     # Only what lies below a meter moves. A metered group's mean is then the sum of its parts'.
     shifts[~np.isin(np.arange(len(issues)), np.concatenate([one.parts for one in metered]))] = 0
-    weights = (1 - own_fault).clip(0, 1).reshape(-1, *shape[1:])
-    return shifts.reshape(shape), {one.group.name: weights[at] for at, one in enumerate(metered)}
+    shares = {}
+    for at, one in enumerate(metered):
+        weight, own = (1 - own_fault[at]).clip(0, 1).reshape(shape[1:]), errors[one.meter]
+        shares[one.group.name] = weight, _narrowing(own, own - constraints[at] @ errors, weight)
+    return shifts.reshape(shape), shares
+
+
+def _narrowing(one: FloatArray, other: FloatArray, weight: FloatArray) -> FloatArray:
+    """The factor by which averaging two forecasts narrows their band, as their errors cancel.
+
+    It is the size of the weighted mean of their past errors, over the weighted mean of their sizes.
+    """
+    first, second = weight * np.linalg.norm(one), (1 - weight) * np.linalg.norm(other)
+    squares = first**2 + second**2 + 2 * weight * (1 - weight) * (one @ other)
+    sizes = np.maximum(first + second, 1e-30)
+    return np.where(first * second > 0, np.sqrt(np.maximum(squares, 0)) / sizes, 1)
 
 
 def _common_errors(past: PastErrors, sites: int) -> FloatArray:
