@@ -18,7 +18,7 @@ import numpy as np
 import spancast as sc
 from benchmarks._measure import Row
 from spancast.demo.generated import town_load
-from spancast.fleet.groups import hand_over, issue_portfolios
+from spancast.fleet.groups import hand_over, publish_groups
 from spancast.fleet.handover import LIVE, Handover
 from spancast.fleet.plan import Portfolio, portfolios_of
 from spancast.operation.folder import SiteFolder
@@ -45,7 +45,7 @@ def handed_over(out: Path, portfolio: Portfolio, model: sc.LoadForecaster) -> fl
 def portfolios_turn(out: Path, portfolio: Portfolio) -> tuple[float, float]:
     """Its CPU seconds, and the gigabytes by which the process's peak grew."""
     before = resource.getrusage(resource.RUSAGE_SELF)
-    assert not issue_portfolios(out, [portfolio], "full")["all"].failed
+    assert not publish_groups(out, [portfolio], "full")["all"].failed
     after = resource.getrusage(resource.RUSAGE_SELF)
     return sum(after[:2]) - sum(before[:2]), (after.ru_maxrss - before.ru_maxrss) / 1e6
 

@@ -1,7 +1,6 @@
 import pytest
 
-from spancast.fleet.outcome import Outcome
-from spancast.fleet.summary import concerns_of
+from spancast.fleet.summary import Outcome, concerns_of
 from spancast.operation.health import Health
 
 

@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from saved_sites import command, written
+from sklearn.base import clone
 
 import spancast as sc
 
@@ -241,3 +242,43 @@ def test_plans_wait_with_the_rows_of_a_site_that_cannot_be_fitted_yet(through_a_
     medians = rows_of(fleet.update(long(3, END, new)).predict().to_frame(), "b")["median"]
     usual = sc.Forecaster(**OPTIONS).fit(LOADS["b"][:END]).predict().to_frame()["median"]
     assert np.allclose(medians - usual, [0, 5000, 0, 7000, 0, 0], atol=1)
+
+
+def test_a_table_without_rows_changes_nothing(tmp_path):
+    fleet = fleet_of().fit(long(loads={7: LOADS["a"]}))
+    before = fleet.predict().to_frame()
+    for nothing in (long()[:0], pd.DataFrame()):
+        pd.testing.assert_frame_equal(fleet.update(nothing).predict().to_frame(), before)
+    assert fleet.save(tmp_path).run(tmp_path, long()[:0]) == []
+    assert (tmp_path / "summary.csv").exists() and (tmp_path / "7/forecast.csv").exists()
+    with pytest.raises(sc.InputError, match="no readings"):
+        fleet_of().fit(long()[:0])
+
+
+def test_scikit_learn_clones_a_fleet_without_its_models():
+    fleet = fleet_of(groups={"all": ["a", "b"]}, sites={"a": {"quantiles": [0.25]}}).fit(long())
+    for other in (clone(fleet), sc.Fleet(**fleet.get_params())):
+        assert not len(other) and len(fleet) == len(LOADS)
+        assert other.fit(long()).predict().to_frame().equals(fleet.predict().to_frame())
+
+
+def test_a_site_whose_settings_change_while_it_has_no_rows_goes_on(tmp_path):
+    def run(rows, **more):
+        written(tmp_path / "rows.csv", rows.set_index("feeder"))
+        settings = OPTIONS | {"id": "feeder", "file": "rows.csv", "unit": "kWh"} | more
+        lines = (f'{key} = "{value}"\n' for key, value in settings.items())
+        (tmp_path / "sites.toml").write_text("".join(["[defaults]\n", *lines]))
+        outcomes = sc.Fleet.from_toml(tmp_path / "sites.toml").run(tmp_path / "out", pages="none")
+        return {one.action for one in outcomes}
+
+    assert run(long()) == {"fitted"} and run(long()[:0], coverage=0.5) == {"refitted"}
+    alone = sc.Forecaster(**OPTIONS, unit="kWh", coverage=0.5).fit(LOADS["a"][:END]).predict()
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "out/a/forecast.csv")["upper"], alone.rows["upper"]
+    )
+    assert run(long(END, END + 1), coverage=0.5) == {"updated"}
+    np.testing.assert_array_equal(
+        sc.load(tmp_path / "out")["a"].readings["load"], LOADS["a"][: END + 1]
+    )
+    assert run(long()[:0], coverage=0.5, stamps="end") == {"updated"}
+    assert run(long(), coverage=0.5, stamps="end") == {"refitted"}

@@ -11,8 +11,8 @@ from browser import chromium, fits, numbers, opened, pointed_at
 from processes import running
 from saved_sites import SPANCAST, command, listed, news, written
 
-from spancast.fleet.outcome import Outcome
 from spancast.fleet.run import write_summary
+from spancast.fleet.summary import Outcome
 from spancast.operation.folder import SiteFolder
 
 pytestmark = pytest.mark.slow

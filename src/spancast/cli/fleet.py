@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,10 +18,8 @@ from spancast.errors import InputError, Interface
 from spancast.fleet import long_table
 from spancast.fleet.fleet import Fleet
 from spancast.fleet.listing import DEFAULT_ID, SOURCE_KEYS
-from spancast.fleet.outcome import named
 from spancast.fleet.results import Framing
-from spancast.fleet.summary import headline, ranked
-from spancast.fleet.workers import seldom_collect_garbage
+from spancast.fleet.summary import MOST_NAMED, ranked
 from spancast.notes import Note, collected, tell
 from spancast.operation.folder import FLEET_PAGE
 from spancast.operation.sending import send_table
@@ -29,11 +28,11 @@ from spancast.readings import summary
 from spancast.readings.reader import as_readings
 from spancast.report.text import printable
 from spancast.storage.tables import csv_text, write_table
+from spancast.wording import listed
 
 
 def run(args: argparse.Namespace) -> int:
     """Fit or update every listed site in its folder, or backtest them all."""
-    seldom_collect_garbage()
     fleet = Fleet.from_toml(args.sites, args.jobs)
     if args.test_from is None:
         outcomes = fleet.run(args.out, issued=args.issued, pages=args.pages, cluster=args.cluster)
@@ -46,10 +45,11 @@ def run(args: argparse.Namespace) -> int:
     status = _name_failures(
         {one.name: one.notes[0] for one in outcomes if one.failed}, Interface.FLEET
     )
-    print(headline(outcomes))
+    counts = Counter(outcome.action for outcome in outcomes)
+    print(", ".join(f"{counts[action]:,} {action}" for action in sorted(counts)) + ".")
     sites, groups = ranked(outcomes)
     if doubtful := [one.name for one, notes in sites + groups if notes and not one.failed]:
-        print(f"Worth a look: {named(doubtful)}.")
+        print(f"Worth a look: {listed(doubtful, MOST_NAMED)}.")
     print(f"See {Path(args.out) / FLEET_PAGE}")
     newest = max(outcomes, key=lambda outcome: outcome.moment or 0)
     if newest.issued and args.issued is None:
@@ -122,6 +122,8 @@ def inspect_by_id(args: argparse.Namespace) -> int:
     """Say in one line for each site of a long table what was read, repaired and flagged."""
     options, kind = ReadOptions.pick(vars(args)), ForecastOptions(kind=args.kind).kind
     sites = long_table.split(args.files, key := args.id or DEFAULT_ID, options)
+    if not sites:
+        raise InputError(f"{name_of(args.files[0])} has no rows. Give at least one.")
     flagged, failed = dict[str, pd.DataFrame](), {}
     for name in progress.track(list(sites), "Sites"):
         own = replace(options, where=(f"{key}={name}", *options.where))

@@ -57,7 +57,7 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
             write_table(forecast.scenarios(), beside)
         else:
             tell(Note("scenarios-unwritten", "Scenarios are written beside --out: pass a file."))
-    if model.options.writes_peaks and (beside := peaks_path(args.out)) and forecast.peak_rows:
+    if (beside := peaks_path(args.out)) and forecast.asked_peaks:
         write_table(forecast.peaks(), beside)
     if sys.stdout.isatty():
         _show(forecast, frame, args.out)
@@ -88,17 +88,10 @@ def _show(forecast: Forecast, frame: pd.DataFrame, out: str | None) -> None:
 
     every = -(-len(frame) // _MOST_ROWS_BESIDE_A_FILE) if out else 1
     table, left_out = forecast_text(frame[::every], shutil.get_terminal_size().columns)
-    issued, options = forecast.issued, forecast.made.options
-    lines = [
-        f"Issued {issued:%Y-%m-%d %H:%M %Z}".rstrip()
-        + f", with a {options.coverage * 100:g}% band"
-        + (f", in {forecast.unit}" if forecast.unit else "")
-        + f". Made by: {', '.join(frame['source'].unique())}.",
-        table,
-    ]
+    options, sources = forecast.options, ", ".join(frame["source"].unique())
+    lines = [f"Issued {forecast.issue_text()}. Made by: {sources}.", table]
     if options.thresholds or not options.site_kind.generates:
-        clock = forecast.made.history.clock
-        lines += peak_sentences(forecast.peak_rows, clock, options, forecast.unit)
+        lines += peak_sentences(forecast.peak_rows, forecast.clock, options, forecast.unit)
     if is_page(out):
         lines.append(f"The page is {out}.")
     elif out:

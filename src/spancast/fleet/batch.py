@@ -19,6 +19,7 @@ from spancast.fleet.listing import ListedSite
 from spancast.fleet.long_table import SiteData, unshared
 from spancast.fleet.plan import Portfolio
 from spancast.fleet.refit import Replaced, refit
+from spancast.fleet.workers import seldom_collecting
 from spancast.forecasting.first_fit import Untrained, period_for
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.forecaster import (
@@ -72,10 +73,6 @@ class LiveSite:
         self.replaced, self.waiting, self.handover = None, None, None
         self.waiting_plans = []
 
-    def for_an_issue(self) -> "LiveSite":
-        """A copy with the same model, so that one forecast's fault does not stay with the site."""
-        return LiveSite(**vars(self))
-
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """A block whose notes and whose exception, if any, are kept as this site's."""
@@ -87,6 +84,7 @@ class LiveSite:
         self.notes = distinct(self.notes, notes) if notes else self.notes
 
 
+@seldom_collecting()
 def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) -> None:
     """Fit the sites that have no model, and update the others. `more` goes to each update.
 
@@ -114,6 +112,7 @@ def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) ->
                 site.start_with(model, "fitted")
 
 
+@seldom_collecting()
 def issue(sites: Sequence[LiveSite], issued: Any) -> None:
     """Give each site that has not failed its forecast."""
     ready = [(site, site.model) for site in sites if site.model and not site.fault]
@@ -126,21 +125,24 @@ def issue(sites: Sequence[LiveSite], issued: Any) -> None:
                 site.forecast, made.notes = made, distinct(made.notes, site.notes)
 
 
-def with_common_period(
+def join_portfolios(
     all_data: Sequence[SiteData],
     portfolios: Sequence[Portfolio],
     period_of: Callable[[str], str | None],
 ) -> None:
-    """Give the new sites of each portfolio one period, since they must share it to be added.
+    """Give each portfolio's sites their roles, and its new ones one period, so that they add up.
 
     By itself a site with a threshold takes its readings' step. Here they take the period of a
     member that has a model, which `period_of` gives, or else the longest of their steps.
     """
     by_name = {one.site.name: one for one in all_data}
-    for portfolio in (one for one in portfolios if one.groups):
+    for portfolio in portfolios:
         own = [by_name[name] for name in portfolio.roles if name in by_name]
+        for one in own:
+            one.role = portfolio.roles[one.site.name]
         settings = [*(one.site.settings for one in own), *(g.options for g in portfolio.groups)]
-        if any(key in given for given in settings for key in ("threshold", "threshold_low")):
+        has_threshold = any({"threshold", "threshold_low"} & given.keys() for given in settings)
+        if portfolio.groups and has_threshold:
             stated = (one.site.settings.get("period") for one in own)
             period = next(filter(None, chain(stated, map(period_of, portfolio.roles))), None)
             period = period or max(filter(None, map(_own_period, own)), key=seconds, default=None)

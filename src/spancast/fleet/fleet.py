@@ -1,7 +1,8 @@
 """`Fleet`: many sites and their groups, with the verbs of one forecaster."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,20 @@ from spancast.evaluation.scored import name_of
 from spancast.fleet import batch, long_table, run
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import published_archive
-from spancast.fleet.listing import Listing, read_listing, saved_options
-from spancast.fleet.long_table import SiteData, unshared
-from spancast.fleet.outcome import Outcome, digest
-from spancast.fleet.plan import Portfolio, portfolios_of, roles_in
-from spancast.fleet.results import FleetForecast, Framing, gathered_backtest
-from spancast.fleet.survey import all_sites, keep_json, list_file, read_json, read_plans, save_plan
+from spancast.fleet.listing import Listing, clashing, read_listing, saved_options
+from spancast.fleet.long_table import Given, SiteData, unshared
+from spancast.fleet.plan import Portfolio, portfolios_of
+from spancast.fleet.results import FleetForecast, Framing
+from spancast.fleet.summary import Outcome, digest
+from spancast.fleet.survey import (
+    all_sites,
+    keep_json,
+    keep_list,
+    list_file,
+    read_groups,
+    read_json,
+    read_plans,
+)
 from spancast.fleet.testing import FolderTest
 from spancast.fleet.workers import DIED, in_batches, runner
 from spancast.forecasting.forecaster import Forecaster
@@ -70,6 +79,7 @@ class Fleet:
         jobs: int | None = 1,
         **options: Any,
     ) -> None:
+        self._given = {"id": id, "sites": sites, "groups": groups, "jobs": jobs} | options
         document = {"defaults": options | {"id": id}, "sites": sites or {}, "groups": groups or {}}
         self.jobs, self._listing = jobs, Listing.of(document)
         self._sites: dict[str, LiveSite] = {}
@@ -90,11 +100,10 @@ class Fleet:
     def in_folder(cls, folder: str | Path, jobs: int | None = 1) -> Self:
         """The fleet that is in a folder, ready to `run` there. No model is opened."""
         settings = read_json(Path(folder) / _SETTINGS, {})
-        fleet = cls(jobs=jobs, sites=settings.get("sites"), **settings.get("defaults", {}))
-        fleet._listing = replace(fleet._listing, id=settings.get("id"))
-        fleet._framing = Framing(
-            settings.get("id") or "site", None, settings.get("has_whole_ids", False)
-        )
+        key, has_whole_ids = settings.get("id"), settings.get("has_whole_ids", False)
+        fleet = cls(id=key, sites=settings.get("sites"), jobs=jobs, **settings.get("defaults", {}))
+        fleet._listing = replace(fleet._listing, id=key)
+        fleet._framing = Framing(key or "site", None, has_whole_ids)
         fleet._loaded_from = Path(folder).absolute()
         return fleet
 
@@ -102,11 +111,11 @@ class Fleet:
     def load(cls, folder: str | Path, jobs: int | None = 1) -> Self:
         """Open every site in a fleet's folder. Nothing is written until `save`."""
         fleet, out = cls.in_folder(folder, jobs), Path(folder).absolute()
-        groups = {group.name: group for one in read_plans(out) for group in one.groups}
+        groups = read_groups(out)
         for own in all_sites(out):
             if (group := groups.get(own.name)) is None or group.has_meter:
                 listed = replace(fleet._listing.site(own.name), is_meter=group is not None)
-                site = fleet._sites[own.name] = run.open_site(out, listed, False, lazily=False)
+                site = fleet._sites[own.name] = run.open_site(out, listed, None, lazily=False)
                 if cause := own.cause_of_failure(listed.is_meter):
                     site.fault = InputError(cause)
         if not fleet._sites:
@@ -137,6 +146,16 @@ class Fleet:
         """The cause of each site's failure in its last fit or update, by id."""
         return {name: Note.of_failure(s.fault) for name, s in self._sites.items() if s.fault}
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments as they were given, from which `sklearn.clone` makes an unfitted copy."""
+        return dict(self._given)
+
+    def __sklearn_clone__(self) -> Self:
+        """An unfitted copy, which keeps even the settings that came from a file or a folder."""
+        fleet = copy(self)
+        fleet._sites, fleet._issued = {}, None
+        return fleet
+
     def fit(
         self, readings: Any = None, weather: Any = None, *, issued: Any = None, plans: Any = None
     ) -> Self:
@@ -148,12 +167,10 @@ class Fleet:
             issued: Learn only what a forecast issued at this time may know.
             plans: Outages, limits or switching, with the id column; without it, for every site.
         """
-        all_data = self._data_by_site(readings, weather, plans, (), is_whole=True)
-        names = [one.site.name for one in all_data]
-        batch.with_common_period(all_data, self._portfolios(names), lambda _: None)
+        all_data, _ = self._prepare(Given(readings, weather, plans))
         work = {one.site.name: (LiveSite(one.site), one) for one in all_data}
         sites = {name: site for name, (site, _) in work.items()}
-        with runner(self.jobs) as workers:
+        with runner(self.jobs, None, len(work)) as workers:
             for name, site in in_batches(workers, partial(_taken, issued), work):
                 sites[name] = site or replace(sites[name], fault=DIED)
         if not any(site.model for site in sites.values()):
@@ -176,21 +193,15 @@ class Fleet:
         """Take new, late or corrected rows of any of the sites. A new id is a new site.
 
         The arguments are those of `fit`. `accept`, `blend` and `withdraw` go to each site that gets
-        data.
+        data. A table with no rows changes nothing.
         """
         self._require_sites()
         _check_time(issued, "--issued")
-        all_data = self._data_by_site(
-            readings, weather, plans, list(self._sites), False, self._held
-        )
-        work = [
-            (self._sites.get(name) or self._sites.setdefault(name, LiveSite(one.site)), one)
-            for one in all_data
-            for name in [one.site.name]
-        ]
-        if any(site.model is None for site, _ in work):
-            periods = {n: s.model.options.period for n, s in self._sites.items() if s.model}
-            batch.with_common_period(all_data, self._portfolios(list(self._sites)), periods.get)
+        given = Given(readings, weather, plans)
+        all_data, _ = self._prepare(given, list(self._sites), False, self._held, self._period_of)
+        new = (one.site for one in all_data if one.site.name not in self._sites)
+        self._sites |= {listed.name: LiveSite(listed) for listed in new}
+        work = [(self._sites[one.site.name], one) for one in all_data]
         more = {"accept": accept, "blend": blend, "withdraw": withdraw}
         batch.take(work, issued, **{key: one for key, one in more.items() if one is not None})
         self._issued = issued
@@ -225,22 +236,20 @@ class Fleet:
         sites have been saved. `pages` is as for `run`.
         """
         out, portfolios = Path(folder).absolute(), self._portfolios(list(self._sites))
-        roles, done, refused = roles_in(portfolios), {}, []
+        roles = {name: role for one in portfolios for name, role in one.roles.items()}
+        done = {name: Outcome.of_failure(name, run.CLASH) for name in clashing(list(self._sites))}
+        refused: list[Exception] = [InputError(f"{name}: {run.CLASH.message}") for name in done]
         site_pages = run.pages_for(len(self), pages)
-        clashes = run.refuse_clashes(list(self._sites))
         for name, site in self._issue(self._issued).items():
             try:
-                done[name] = clashes.get(name) or run.commit_site(
-                    out, site, roles.get(name), site_pages, keeps_model=True
-                )
+                if name not in done:
+                    done[name] = run.commit_site(out, site, roles.get(name), site_pages, True)
             except (InputError, OSError) as fault:
                 refused.append(fault)
         self._keep_settings(out, list(self._sites), portfolios)
         run.finish(out, done, portfolios, pages or "full")
-        if refused or clashes:
-            raise (
-                refused[0] if refused else InputError(f"{next(iter(clashes))}: {run.CLASH.message}")
-            )
+        if refused:
+            raise refused[0]
         return self
 
     def run(
@@ -264,22 +273,22 @@ class Fleet:
             cluster: The address of a Dask scheduler, to run the batches there.
         """
         _check_time(issued, "--issued")
-        out, listing = Path(folder).absolute(), self._listing
-        is_whole = readings is None and weather is None and plans is None and not self._loaded_from
-        known = self._names_in(out)
-        held = partial(self._held_in, out, known)
-        all_data = self._data_by_site(readings, weather, plans, known, is_whole, held)
+        out, given = Path(folder).absolute(), Given(readings, weather, plans)
+        is_whole = all(table is None for table in given) and not self._loaded_from
+        held = partial(self._held_in, out, known := self._names_in(out))
+        all_data, portfolios = self._prepare(
+            given, known, is_whole, held, partial(run.period_in, out)
+        )
+        run.refuse_outputs_among_inputs(out, all_data, self._listing.group_settings)
         delivered = [one.site.name for one in all_data]
-        names = delivered if is_whole else list(dict.fromkeys([*known, *delivered]))
-        run.refuse_outputs_among_inputs(out, [one.site for one in all_data], listing.group_settings)
-        portfolios = self._portfolios(names)
-        batch.with_common_period(all_data, portfolios, partial(run.period_in, out))
+        if not (names := delivered if is_whole else list(dict.fromkeys([*known, *delivered]))):
+            raise _NO_SITES
         keeps_pages = bool(self._loaded_from) and not pages
         site_pages = None if keeps_pages else run.pages_for(len(names), pages)
         out.mkdir(parents=True, exist_ok=True)
-        with runner(self.jobs, cluster) as workers:
+        with runner(self.jobs, cluster, len(all_data)) as workers:
             job = run.Run(out, issued, site_pages, may_refit=not self._loaded_from)
-            done = job.sites(all_data, portfolios, workers)
+            done = job.sites(all_data, workers)
         self._keep_settings(out, names, portfolios)
         touched = portfolios if is_whole else run.touched_by(portfolios, delivered)
         return run.finish(out, done, touched, None if keeps_pages else pages or "full")
@@ -290,9 +299,8 @@ class Fleet:
 
         `to` is the database's URL. Returns the number of rows written.
         """
-        return send_archives(
-            to, {one.name: published_archive(one) for one in all_sites(Path(folder))}
-        )
+        archives = {one.name: published_archive(one) for one in all_sites(Path(folder))}
+        return send_archives(to, archives)
 
     def backtest(
         self,
@@ -306,71 +314,64 @@ class Fleet:
         """Replay every site and group from `test_from` on. The fleet itself is not changed."""
         with TemporaryDirectory(prefix="spancast-") as folder:
             test = FolderTest(Path(folder), test_from, writes_csv=False, prices=prices)
-            outcomes = self._test(test, readings, weather, plans, None)
+            outcomes = self._test(test, Given(readings, weather, plans), None)
+            if all(one.failed for one in outcomes):
+                raise InputError(outcomes[0].notes[0].sentence)
+            tell(*digest({one.name: one.notes for one in outcomes}))
             title = f"Backtest of {name_of(readings) or 'the fleet'}"
-            result = gathered_backtest(Path(folder), outcomes, self._framing, title)
-        if all(one.failed for one in outcomes):
-            raise InputError(outcomes[0].notes[0].sentence) if outcomes else _NO_SITES
-        tell(*digest({one.name: one.notes for one in outcomes}))
-        return result
+            return test.gathered(outcomes, self._framing, title)
 
     def backtest_in(
         self, folder: str | Path, test_from: Any, cluster: str | None = None
     ) -> list[Outcome]:
         """Do what `spancast fleet --test-from` does: each site's files go in its own folder."""
-        outcomes = self._test(
-            FolderTest(Path(folder).absolute(), test_from), None, None, None, cluster
-        )
-        run.write_summary(Path(folder).absolute(), outcomes, str(test_from))
+        test = FolderTest(Path(folder).absolute(), test_from)
+        run.write_summary(test.out, outcomes := self._test(test, Given(), cluster), str(test_from))
         return outcomes
 
-    def _test(
-        self, test: FolderTest, readings: Any, weather: Any, plans: Any, cluster: str | None
-    ) -> list[Outcome]:
+    def _test(self, test: FolderTest, given: Given, cluster: str | None) -> list[Outcome]:
         """Backtest every site and group in the test's folder."""
         _check_time(test.test_from, "--test-from")
-        all_data = self._data_by_site(readings, weather, plans, (), is_whole=True)
-        sites = [one.site for one in all_data]
-        run.refuse_outputs_among_inputs(test.out, sites, self._listing.group_settings)
-        portfolios = self._portfolios([site.name for site in sites])
-        batch.with_common_period(all_data, portfolios, lambda _: None)
-        with runner(self.jobs, cluster) as workers:
+        all_data, portfolios = self._prepare(given, is_test=True)
+        run.refuse_outputs_among_inputs(test.out, all_data, self._listing.group_settings)
+        if not all_data:
+            raise _NO_SITES
+        with runner(self.jobs, cluster, len(all_data)) as workers:
             return test.run(all_data, portfolios, workers)
 
-    def _data_by_site(
+    def _prepare(
         self,
-        readings: Any,
-        weather: Any,
-        plans: Any,
-        known: Sequence[str],
-        is_whole: bool,
+        given: Given,
+        known: Sequence[str] = (),
+        is_whole: bool = True,
         held: long_table.Held = dict,
-    ) -> list[SiteData]:
-        """Each site's new data, from the tables given or, without any, from the listed files.
+        period_of: Callable[[str], str | None] = lambda _: None,
+        is_test: bool = False,
+    ) -> tuple[list[SiteData], list[Portfolio]]:
+        """Each site's new data, with its part in its groups, and the fleet's portfolios.
 
-        `known` are the sites that exist already, and `held` gives the time of each one's last
-        reading. With `is_whole`, as at a fit, listed sites that have no data are included too.
+        `known` are the sites that exist already. `held` gives the time of their last readings, and
+        `period_of` a fitted one's period. Data that `is_whole` says which sites the fleet has.
         """
-        listing = self._listing
-        reads_files = readings is None and weather is None and (plans is None or is_whole)
-        if reads_files:
-            all_data = long_table.from_files(listing, known, held)
-        else:
-            named = list(dict.fromkeys([*known, *(listing.names if is_whole else ())]))
-            all_data = long_table.from_tables(listing, named, readings, weather, is_whole, held)
-        all_data = long_table.with_plans(listing, all_data, known, plans, reads_files or is_whole)
-        self._framing = self._framing.as_in(readings)
-        if self._loaded_from:
-            groups = {g.name: g for one in read_plans(self._loaded_from) for g in one.groups}
-            for one in (one for one in all_data if one.site.name in groups):
-                one.site = replace(one.site, is_meter=True)
-                if not groups[one.site.name].has_meter:
-                    one.fault = InputError("This is a group without a meter: it takes no readings.")
-        return all_data
+        all_data = long_table.data_by_site(self._listing, known, given, is_whole, held)
+        self._framing = self._framing.as_in(given.readings)
+        groups = read_groups(self._loaded_from) if self._loaded_from else {}
+        for one in (one for one in all_data if one.site.name in groups):
+            one.site = replace(one.site, is_meter=True)
+            if not groups[one.site.name].has_meter:
+                one.fault = InputError("This is a group without a meter: it takes no readings.")
+        names = [*(() if is_whole else known), *(one.site.name for one in all_data)]
+        # A backtest writes no scenarios, so a site that is in no group is in no portfolio.
+        portfolios = [one for one in self._portfolios(names) if one.groups or not is_test]
+        batch.join_portfolios(all_data, portfolios, period_of)
+        return all_data, portfolios
 
     def _held(self) -> dict[str, int]:
         """The time of each fitted site's last reading."""
         return {name: s.model.site.history.end for name, s in self._sites.items() if s.model}
+
+    def _period_of(self, name: str) -> str | None:
+        return site.model.options.period if (site := self._sites.get(name)) and site.model else None
 
     def _held_in(self, out: Path, names: Sequence[str]) -> dict[str, int]:
         """The time of the last reading of each named site in the folder `out`, from its status.
@@ -407,7 +408,7 @@ class Fleet:
         if self._loaded_from:
             return [folder.name for folder in all_sites(out) if folder.model.exists()]
         earlier = read_json(list_file(out, "listed", self._listing.path), [])
-        totals = {g.name for one in read_plans(out) for g in one.groups if not g.has_meter}
+        totals = {name for name, group in read_groups(out).items() if not group.has_meter}
         # A site leaves a long table's fleet when its folder is deleted.
         return [n for n in earlier if n not in totals and (out / folder_name(n)).is_dir()]
 
@@ -419,19 +420,11 @@ class Fleet:
         listing = self._listing
         if self._loaded_from == out:
             return
-        listed = list(dict.fromkeys([*names, *(g.name for one in portfolios for g in one.groups)]))
-        note = list_file(out, "listed", listing.path)
-        source = listing.path.name if listing.path else "its fleet"
-        run.retire(out, set(read_json(note, [])).difference(listed), f"is no longer in {source}.")
-        keep_json(note, listed)
-        save_plan(out, listing.path, portfolios)
-        settings = {"id": listing.id, "has_whole_ids": self._framing.has_whole_ids}
-        sites = (
-            {name: saved_options(own) for name, own in listing.own.items()} if listing.id else {}
-        )
+        keep_list(out, listing.path, names, portfolios)
+        own = {name: saved_options(one) for name, one in listing.own.items() if listing.id}
+        ids = {"id": listing.id, "has_whole_ids": self._framing.has_whole_ids}
         keep_json(
-            out / _SETTINGS,
-            settings | {"defaults": saved_options(listing.defaults), "sites": sites},
+            out / _SETTINGS, ids | {"defaults": saved_options(listing.defaults), "sites": own}
         )
 
     def _require_sites(self) -> None:
@@ -442,10 +435,13 @@ class Fleet:
         """Copies of the sites, each with its forecast or with the fault that kept it from one."""
         self._require_sites()
         _check_time(issued, "--issued")
-        sites = {name: site.for_an_issue() for name, site in self._sites.items()}
+        # So one forecast's fault does not stay with its site.
+        sites = {name: LiveSite(**vars(site)) for name, site in self._sites.items()}
         batch.issue(list(sites.values()), issued)
         if weather is not None:
-            for data in long_table.from_tables(self._listing, list(sites), None, weather, False):
+            for data in long_table.data_by_site(
+                self._listing, list(sites), Given(None, weather), False
+            ):
                 if (site := sites[data.site.name]).model and site.forecast:
                     site.what_if, site.forecast = data.weather, None
                     with site.guarded():

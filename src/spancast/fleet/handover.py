@@ -14,7 +14,7 @@ import numpy as np
 
 from spancast.arrays import Columns
 from spancast.fleet.plan import Role
-from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.forecast import Forecast, ForecastTables
 from spancast.forecasting.forecaster import Forecaster
 from spancast.history.clock import Clock
 from spancast.history.regrid import averaged
@@ -34,7 +34,7 @@ _OPTIONS = (
     *("scenarios", "seed", "imbalance_costs", "threshold", "threshold_low", "gate"),
 )
 """Those of a site's options that its groups use."""
-_WRITER = f"{RELEASE} {zlib.crc32(str([issue_type(1, 0), _OPTIONS]).encode())}"
+_WRITER = f"{RELEASE} {zlib.crc32(str([_OPTIONS, issue_type(1, 0)]).encode())}"
 """A file is used only by the release, and with the layout, that wrote it."""
 
 
@@ -85,7 +85,7 @@ class Handover:
 
     contribution: Contribution
     rows: Columns = field(default_factory=dict)
-    """The site's own table, if it is to be reconciled."""
+    """The site's own table."""
     sources: list[str] = field(default_factory=list)
     version: list[int] = field(default_factory=list)
     """Of the model file and of the site's role. In memory there is none."""
@@ -113,9 +113,20 @@ class Handover:
         known = earlier.contribution if earlier and earlier.learned == learned else None
         lead_in = role.lead_in(model.options)
         contribution = Contribution.live(site, forecast.made, rows, lead_in, known)
-        kept = rows if role.is_reconciled else {}
-        about = int(rows["issued"][0]), weather_run_of(forecast), learned
-        return cls(contribution, kept, forecast.sources, version, *about)
+        about = forecast.moment, weather_run_of(forecast), learned
+        return cls(contribution, rows, list(forecast.sources), version, *about)
+
+    @property
+    def tables(self) -> ForecastTables:
+        """The site's own forecast, without its scenarios or peaks."""
+        site = self.contribution
+        return ForecastTables(
+            rows=self.rows,
+            clock=site.clock,
+            sources=self.sources,
+            options=site.options,
+            unit=site.unit,
+        )
 
     def write(self, path: Path) -> None:
         """Write it as one file of arrays."""

@@ -6,15 +6,15 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
 from spancast.databases import is_database, name_of
 from spancast.errors import InputError
-from spancast.forecasting.forecaster import Forecaster
+from spancast.forecasting.forecaster import Forecaster, chosen_options
 from spancast.intake.vendor_files import chronos_source, vendors_in
 from spancast.kinds import KINDS, LOAD
 from spancast.operation.folder import DAY_AHEAD, FLEET_PAGE, OVERLOADS, SUMMARY
@@ -53,6 +53,8 @@ class ListedSite:
     """Whether its readings are its rows of the fleet's long table."""
     id_columns: tuple[str, ...] = ()
     """The names that the column of ids may have in a long table."""
+    spellings: dict[str, Settings] = field(default_factory=dict, compare=False, repr=False)
+    """What `listing` has made of each set of options. A fleet's sites share it."""
 
     def forecaster(self, period: str | None = None) -> Forecaster:
         """A forecaster with these settings, not yet fitted. `period` serves if they name none."""
@@ -80,11 +82,14 @@ class ListedSite:
         return [*self._paths("file"), *self._paths("weather"), *self._paths("plans"), *self.blend]
 
     def source(self, key: str) -> Any:
-        """The site's "file", "weather" or "plans": a list of paths, a frame, "open-meteo" or
-        None."""
+        """Its "file", "weather" or "plans": a list of paths, a frame, "open-meteo" or None."""
         given = self.settings.get(key)
         is_no_path = open_meteo.is_named(given) or is_database(given)
         return given if is_no_path else self._paths(key) or given
+
+    def shares(self, key: str, listing: "Listing") -> bool:
+        """Whether the site takes this setting from the fleet's defaults."""
+        return self.settings.get(key) is listing.defaults.get(key)
 
     def listing(self) -> Settings:
         """The settings in one spelling, without defaults, so that only a real change shows."""
@@ -93,11 +98,15 @@ class ListedSite:
                 name_of(one) if is_database(one) else Path(one).as_posix()
                 for one in self._texts(key)
             ]
-            for key in SOURCE_KEYS
-            if key != "plans"  # new ones need no new fit
+            for key in ("file", "weather")  # new plans need no new fit
         }
         own = {key: self.settings[key] for key in self.settings.keys() - {"where", *SOURCE_KEYS}}
-        chosen |= _spelt_once(_Alike(repr(sorted(own.items())), self))
+        if (text := repr(sorted(own.items()))) not in self.spellings:
+            options = chosen_options(self.forecaster())
+            # Each update takes `accept` anew, and `where` is each site's own.
+            kept = {name: options[name] for name in options.keys() - {"accept", "where"}}
+            self.spellings[text] = json.loads(json.dumps(kept, sort_keys=True))
+        chosen |= self.spellings[text]
         if where := self.settings.get("where"):
             chosen["where"] = list(as_conditions(where))
         if "blend" in chosen:  # as typed, so that the folder can be moved
@@ -132,27 +141,6 @@ class ListedSite:
         return [
             name if is_database(name) else str(self._folder / name) for name in self._texts(key)
         ]
-
-
-@dataclass(frozen=True)
-class _Alike:
-    """A site, which is equal to any other that has the same options."""
-
-    options: str
-    site: ListedSite = field(compare=False)
-
-
-@lru_cache(maxsize=256)
-def _spelt_once(alike: _Alike) -> Settings:
-    """The options that differ from their defaults, as JSON holds them. Many sites share them."""
-    model, chosen = alike.site.forecaster(), {}
-    for group in (model.options, model.read_options):
-        for option in fields(group):
-            # Each update takes `accept` anew, and `where` is each site's own.
-            value = getattr(group, option.name)
-            if value != option.default and option.name not in ("accept", "where"):
-                chosen[option.name] = value
-    return dict(json.loads(json.dumps(chosen)))
 
 
 @dataclass(frozen=True)
@@ -203,20 +191,25 @@ class Listing:
         sites = [name for name in dict.fromkeys([*self.own, *members]) if name not in groups]
         return sites + [name for name in groups if "file" in groups[name]]
 
+    @cached_property
+    def everyone(self) -> ListedSite:
+        """The defaults, as if they were a site's settings."""
+        return ListedSite("defaults", self.defaults, self.path)
+
     def site(self, name: str) -> ListedSite:
         """The settings of a site or a meter, over those of the defaults that suit its kind."""
         own = self.own.get(name, {})
         if (group := self.group_settings.get(name)) is not None:
-            shared = group.keys() - _OF_A_GROUP if "file" in group else ()
-            own = {"kind": self._kinds[name]} | {key: group[key] for key in shared} | own
+            of_meter = group.keys() - _OF_A_GROUP if "file" in group else ()
+            own = {"kind": self._kinds[name]} | {key: group[key] for key in of_meter} | own
             # The group makes the decisions. Only costs may be columns of the meter's own file.
             costs = None if group.get("prices") else own.get("imbalance_costs")
             own |= {"scenarios": None, "ramp": None, "imbalance_costs": costs, "gate": None}
         settings = applicable(self.defaults, own.get("kind", self.defaults.get("kind"))) | own
         if is_in_table := bool(self.id) and "file" not in own:
             settings["where"] = (f"{self.id}={name}", *as_conditions(settings.get("where") or ()))
-        ids = id_columns(self.id)
-        return ListedSite(name, settings, self.path, group is not None, is_in_table, ids)
+        shared = id_columns(self.id), self.everyone.spellings
+        return ListedSite(name, settings, self.path, group is not None, is_in_table, *shared)
 
     def groups(self, names: Collection[str]) -> list[Group]:
         """The groups. One has a meter if it names a file, or is among these sites' names."""
@@ -287,12 +280,9 @@ def _settings(value: Any, place: str, name: str) -> Settings:
 def _group_settings(name: str, value: Any, place: str) -> Settings:
     """A group is given as `NAME = [members]`, or as a table with `members` and its settings."""
     settings = _settings(value if isinstance(value, Mapping) else {"members": value}, place, name)
-    members = settings.get("members")
-    if (
-        isinstance(members, str | Mapping)
-        or not isinstance(members, Collection)
-        or not len(members)
-    ):
+    members: Any = settings.get("members")
+    is_list = isinstance(members, Collection) and not isinstance(members, str | Mapping)
+    if not (is_list and len(members)):
         raise InputError(
             f'{place}: under [groups], list the sites as {name} = ["a", "b"], or give '
             f'[groups.{name}] the line members = ["a", "b"].'

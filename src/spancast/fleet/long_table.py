@@ -1,16 +1,17 @@
 """Give each site its new data. A table that several sites share is parsed once, and split."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spancast.databases import Query, is_database, queried
 from spancast.errors import InputError
-from spancast.fleet.listing import ListedSite, Listing, id_columns
+from spancast.fleet.listing import SOURCE_KEYS, ListedSite, Listing, id_columns
+from spancast.fleet.plan import Role
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names
@@ -29,6 +30,14 @@ Held = Callable[[], Mapping[str, int]]
 """Gives the time of each site's last reading. Only a database needs it, to send just the news."""
 
 
+class Given(NamedTuple):
+    """The tables that a user gives a fleet. Each has rows of any of its sites, or is None."""
+
+    readings: Any = None
+    weather: Any = None
+    plans: Any = None
+
+
 @dataclass
 class SiteData:
     """What a run has for one site. Each is anything that a forecaster reads, or None."""
@@ -41,6 +50,8 @@ class SiteData:
     """Whether the readings are from the site's listed file, which is read again at every run."""
     period: str | None = None
     """The period that a first fit takes if the settings name none: that of the site's groups."""
+    role: Role | None = None
+    """What the site's groups ask of it, if it is in any."""
     fault: Exception | None = None
     """Why the site cannot take its data, if that is known beforehand."""
 
@@ -51,14 +62,15 @@ def split(
 ) -> dict[str, Table]:
     """The rows of each site in a long table, in the order in which the sites first appear.
 
-    `key` is the column that names the sites. Without one, "unique_id" or "site" does.
+    `key` is the column that names the sites. Without one, "unique_id" or "site" does. A table
+    with no rows has no sites.
     """
     keys = id_columns(key)
     if isinstance(source := queried(source, options.query, None), Query):
         source = source.for_sites(keys[0], held())
     table = stack(tables_of(source, _with_ids_as_text(options, key)))
     if not len(table):
-        raise InputError(f"{table.log.name} has no rows. Give at least one.")
+        return {}
     if (found := _id_column(table, key)) is None:
         raise InputError(
             f"{table.log.name} has no column {names.quoted(keys[0])} to tell the sites apart. "
@@ -127,129 +139,114 @@ def unshared(source: Any) -> Any:
     return [replace(t, log=Log(t.log.files, t.log.word, list(t.log.notes))) for t in source]
 
 
-def from_tables(
-    listing: Listing,
-    known: Sequence[str],
-    readings: Any,
-    weather: Any,
-    is_whole: bool,
-    held: Held = dict,
+def data_by_site(
+    listing: Listing, known: Sequence[str], given: Given, is_whole: bool, held: Held = dict
 ) -> list[SiteData]:
-    """Each site's data, from a long table of readings and from weather for all or by site.
+    """Each site's new data, from the tables that are given or, without any, from the listed files.
 
-    A new id in the readings is a new site. A `known` site that gets nothing is left out,
-    unless the table `is_whole`, as at a fit. A site without a model also gets the listed weather.
+    A new id in the readings is a new site, which also gets the listed weather. A `known` site that
+    gets nothing is left out, unless the data `is_whole`, as at a fit or when the files are read.
     """
+    readings, weather, plans = given
+    reads_files = readings is None and weather is None and (plans is None or is_whole)
+    if reads_files:
+        readings, known = (listing.everyone.source("file"), known) if listing.id else (None, ())
+    is_whole |= reads_files
     rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults), held)
-    shared, by_site = _weather_in(weather, listing, [*rows, *known], held)
-    served = [name for name in known if is_whole or shared is not None or name in by_site]
-    all_data = [
-        SiteData(
-            listing.site(name), [rows[name]] if name in rows else None, by_site.get(name, shared)
-        )
-        for name in dict.fromkeys([*rows, *served])
-    ]
+    named = [*listing.names, *known] if is_whole else []
+    sites: dict[str, SiteData] = {}
+
+    def data_of(name: str) -> SiteData:
+        return sites.get(name) or sites.setdefault(name, SiteData(listing.site(name)))
+
+    for name in [*named, *rows] if reads_files else [*rows, *named]:
+        data_of(name).readings = [rows[name]] if name in rows else None
+    if reads_files:
+        _add_own_files(list(sites.values()))
     old = set(() if is_whole else known)
-    _add_listed_weather(
-        listing, [d for d in all_data if d.weather is None and d.site.name not in old], held
-    )
-    return all_data
+    for name, own in _weather_by_site(weather, listing, [*sites, *known], held).items():
+        data_of(name).weather = own
+    waiting = [sites[name] for name in sites if name not in old and sites[name].weather is None]
+    _add_listed_weather(listing, [one for one in waiting if not one.fault], held)
+    if plans is None and is_whole:
+        plans = listing.everyone.source("plans")
+        for one in sites.values():
+            if not (one.fault or one.site.shares("plans", listing)):
+                one.plans = one.site.source("plans")
+    for name, own in _plans_by_site(plans, listing, [*sites, *known]).items():
+        data_of(name).plans = data_of(name).plans or own
+    return list(sites.values())
 
 
-def from_files(listing: Listing, known: Iterable[str] = (), held: Held = dict) -> list[SiteData]:
-    """The data of every site, old or new, from the files that the settings name."""
-    rows: dict[str, Table] = {}
-    everyone = ListedSite("defaults", listing.defaults, listing.path)
-    if listing.id and (table := everyone.source("file")) is not None:
-        rows = split(table, listing.id, _parsing(listing.defaults), held)
-    every_name = dict.fromkeys([*listing.names, *(known if listing.id else ()), *rows])
-    all_data = [SiteData(listing.site(name), is_own_file=True) for name in every_name]
+def _add_own_files(all_data: list[SiteData]) -> None:
+    """Give each site that is not in the long table the files that its settings name."""
     for one in all_data:
+        one.is_own_file = True
         try:
-            one.site.source("weather")
-            if not one.site.is_in_table:
-                one.readings = one.site.source("file")
-            elif one.site.name in rows:
-                one.readings = [rows[one.site.name]]
+            own = {key: one.site.source(key) for key in SOURCE_KEYS}
+            one.readings = one.readings if one.site.is_in_table else own["file"]
         except InputError as fault:
             one.fault = fault
     _split_shared_files([one for one in all_data if not (one.fault or one.site.is_in_table)])
-    _add_listed_weather(listing, [one for one in all_data if not one.fault], held)
-    return all_data
 
 
 def _add_listed_weather(listing: Listing, waiting: Sequence[SiteData], held: Held) -> None:
     """Give these sites the weather that their settings name. The defaults' is parsed once."""
-    default = ListedSite("defaults", listing.defaults, listing.path).source("weather")
+    sharing = [one.site.name for one in waiting if one.site.shares("weather", listing)]
+    default = listing.everyone.source("weather")
     try:
-        sites = [one.site.name for one in waiting]
-        shared, by_site = _weather_in(default if waiting else None, listing, sites, held)
+        by_site = _weather_by_site(default, listing, sharing, held)
     except (InputError, OSError):  # each site then says so, and goes on with its earlier weather
-        shared, by_site = default, {}
+        by_site = dict.fromkeys(sharing, default)
     for one in waiting:
-        is_default = one.site.settings.get("weather") is listing.defaults.get("weather")
-        own = by_site.get(one.site.name, shared)
-        one.weather = own if is_default else one.site.source("weather")
+        is_shared = one.site.shares("weather", listing)
+        one.weather = by_site.get(one.site.name) if is_shared else one.site.source("weather")
 
 
 @limits.of_a_long_table()
-def _weather_in(
+def _weather_by_site(
     source: Any, listing: Listing, sites: Sequence[str], held: Held
-) -> tuple[Any, dict[str, list[Table]]]:
-    """Parse weather once: returns the tables that all sites share, or None and each site's own.
-
-    It is split if it has the id column. `held` gives each site's last reading, from the earliest of
-    which a database is asked.
-    """
-    if source is None or open_meteo.is_named(source):
-        return source, {}
+) -> dict[str, Any]:
+    """Parse weather once. With the id column each site gets its own rows, and otherwise all."""
+    if source is None or not sites:
+        return {}
+    if open_meteo.is_named(source):
+        return dict.fromkeys(sites, source)
     if any(map(is_database, source if isinstance(source, list) else [source])):
         last, sql = held(), listing.defaults.get("weather_query")
-        since = min((last.get(name, 0) for name in sites), default=0)  # a new site needs it all
+        since = min(last.get(name, 0) for name in sites)  # a new site needs it all
         source = queried(source, sql, since or None, "--weather-query")
     options = _with_ids_as_text(ReadOptions(), listing.id)
     tables, by_site = tables_of(source, options, every_section=True), dict[str, list[Table]]()
     columns = [_id_column(table, listing.id, set(sites)) for table in tables]
     for table, column in zip(tables, columns, strict=True):
         if column is None or not len(table):
-            return tables, {}
+            return dict.fromkeys(sites, tables)
         for name, rows in _by_label(table, column).items():
             by_site.setdefault(name, []).append(rows.without(column))
-    return None, by_site
+    return {name: by_site[name] for name in sites if name in by_site}
 
 
-def with_plans(
-    listing: Listing, all_data: list[SiteData], known: Sequence[str], given: Any, is_whole: bool
-) -> list[SiteData]:
-    """Add each site's plans to its data: those `given` or, if `is_whole`, else the listed ones.
-
-    A table with the id column gives each site its own rows, and one without gives all the same. A
-    `known` site that has only plans is added to the list. An id that is no site's is named in a
-    note.
-    """
-    default = ListedSite("defaults", listing.defaults, listing.path).source("plans")
-    by_name = {one.site.name: one for one in all_data}
-    for one in all_data if is_whole and given is None else ():
-        if one.site.settings.get("plans") is not listing.defaults.get("plans"):
-            one.plans = one.site.source("plans")
-    if (source := default if given is None and is_whole else given) is None:
-        return all_data
+def _plans_by_site(source: Any, listing: Listing, sites: Sequence[str]) -> dict[str, list[Table]]:
+    """Parse plans once, as for weather. An id that is no site's is named in a note."""
+    if source is None:
+        return {}
     source = queried(source, listing.defaults.get("plans_query"), None, "--plans-query")
     table = stack(tables_of(source, _with_ids_as_text(ReadOptions(), listing.id)))
     # A site with a `where` of its own picks its rows by that.
     picking = [name for name, own in listing.own.items() if own.get("where")]
-    column = _id_column(table, listing.id, {*by_name, *known}.difference(picking))
-    rows = {} if column is None or not len(table) else _by_label(table, column)
-    if unknown := [name for name in rows if name not in by_name and name not in known]:
+    if (column := _id_column(table, listing.id, set(sites).difference(picking))) is None:
+        return {name: [table] for name in sites}
+    rows = _by_label(table, column) if len(table) else {}
+    if unknown := sorted(rows.keys() - set(sites)):
         sentence = f"{table.log.name} has plans for {names.listed(unknown)}, which is no site."
         tell(Note("plans-without-site", sentence, "Check the name."))
-    for name in dict.fromkeys([*by_name, *known]):
-        # In a kept list, a site whose rows are all gone has had its plans cancelled.
-        if column is None or name in rows or table.is_kept:
-            one = by_name.setdefault(name, SiteData(listing.site(name)))
-            own = rows.get(name, table.take(np.zeros(0, np.int64)))
-            one.plans = one.plans or [table if column is None else own.without(column)]
-    return list(by_name.values())
+    # In a kept list, a site whose rows are all gone has had its plans cancelled.
+    none, planned = (
+        table.take(np.zeros(0, np.int64)),
+        (n for n in sites if n in rows or table.is_kept),
+    )
+    return {name: [rows.get(name, none).without(column)] for name in planned}
 
 
 def _split_shared_files(all_data: list[SiteData]) -> None:
@@ -257,28 +254,20 @@ def _split_shared_files(all_data: list[SiteData]) -> None:
 
     The reader still applies `where` to what a site gets, and explains a value that no row has.
     """
-    wanted: dict[str, tuple[Any, list[str]]] = {}
+    sharing: dict[Any, list[tuple[SiteData, str]]] = {}
     for one in all_data:
-        try:
-            options = ReadOptions.pick(one.site.settings)
-        except InputError:  # the site's own fault, which is raised in its turn
-            continue
-        if options.where and isinstance(one.readings, list):
-            key, labels = next(iter(wanted_values(options.where).items()))
-            shared: Any = tuple(map(str, one.readings)), key, _parsing(one.site.settings)
-            wanted[one.site.name] = shared, labels
-    users, parts = Counter(shared for shared, _ in wanted.values()), dict[Any, dict[str, Table]]()
-    for one in all_data:
-        shared, labels = wanted.get(one.site.name, (None, []))
-        if shared is None or users[shared] < 2 or len(labels) > 1:
-            continue
-        if shared not in parts:
-            try:
-                parts[shared] = split(one.readings, *shared[1:])
-            except (InputError, OSError):  # each site then reads the file, and says what is wrong
-                parts[shared] = {}
-        if labels[0] in parts[shared]:
-            one.readings = [parts[shared][labels[0]]]
+        with suppress(InputError):  # the site's own fault, which is raised in its turn
+            if (where := ReadOptions.pick(one.site.settings).where) and isinstance(
+                one.readings, list
+            ):
+                key, labels = next(iter(wanted_values(where).items()))
+                shared = tuple(map(str, one.readings)), key, _parsing(one.site.settings)
+                sharing.setdefault(shared, []).extend([(one, labels[0])] * (len(labels) == 1))
+    for (_, key, options), users in sharing.items():
+        with suppress(InputError, OSError):  # each site then reads the file, and says what is wrong
+            parts = split(users[0][0].readings, key, options) if len(users) > 1 else {}
+            for one, label in users:
+                one.readings = [parts[label]] if label in parts else one.readings
 
 
 def _parsing(settings: dict[str, Any]) -> ReadOptions:

@@ -8,14 +8,13 @@ from urllib.parse import quote
 
 from spancast.arrays import DAY, HOUR
 from spancast.errors import Interface
-from spancast.fleet.outcome import Outcome, named
-from spancast.fleet.summary import WARNING_CHANCE, Row, latest_moment, ranked
+from spancast.fleet.summary import MOST_NAMED, WARNING_CHANCE, Outcome, Row, latest_moment, ranked
 from spancast.notes import Note, without_paths
 from spancast.operation.folder import folder_name
 from spancast.operation.health import CHECKED_DAYS
 from spancast.operation.status import Outlook, Overload
 from spancast.report.page import Link, Page, Section, Table, weather_credits
-from spancast.wording import UNKNOWN, percent
+from spancast.wording import UNKNOWN, counted, exact, length_of_time, listed, number, percent
 
 _MOST_WORDS_OF_STATE = 60
 _SEARCHABLE_FROM_ROWS = 21
@@ -54,13 +53,10 @@ def fleet_page(
     sections = [_overload_section(overloads, link)] if overloads else []
 
     days = sorted({one.health.days for one in outcomes if one.health and one.health.days}) or [0]
-    lengths = " to ".join(map(str, dict.fromkeys([days[0], days[-1]])))
-    span = (
-        f"from {test_from} on" if test_from else f"of the last {lengths} day{'s' * (days != [1])}"
-    )
-    promised = named(
-        percent(p, 0) for p in sorted({o.health.promised for o in outcomes if o.health})
-    )
+    last_days = f"{days[0]} to " * (len(days) > 1) + counted(days[-1], "day")
+    span = f"from {test_from} on" if test_from else f"of the last {last_days}"
+    coverages = sorted({one.health.promised for one in outcomes if one.health})
+    promised = listed([percent(coverage, 0) for coverage in coverages], MOST_NAMED)
     key = (
         f"Coverage is the share of outcomes inside the band, in the forecasts {span}. "
         + (f"The bands promise {promised}. " if promised else "")
@@ -104,17 +100,9 @@ def _overload_section(
     rows: list[list[str | Link]] = []
     for site, one in overloads:
         unit = site.outlook.unit if site.outlook else None
-        limit = f"{'above' if one.side == 'high' else 'below'} {_amount(one.threshold, unit)}"
-        likeliest = one.time[11:16], _amount(one.value, unit)
-        rows.append(
-            [
-                link(site),
-                f"{datetime.fromisoformat(one.day):%a %d %b}",
-                percent(one.chance, 0),
-                limit,
-                *likeliest,
-            ]
-        )
+        day, likeliest = f"{datetime.fromisoformat(one.day):%a %d %b}", number(one.value, unit)
+        limit = f"{'above' if one.side == 'high' else 'below'} {exact(one.threshold, unit)}"
+        rows.append([link(site), day, percent(one.chance, 0), limit, one.time[11:16], likeliest])
     header = ["Site", "Day", "Chance", "Threshold", "Likeliest time", "Likeliest value"]
     key = (
         f"These are the days with a chance of at least {WARNING_CHANCE:.0%} that some period "
@@ -127,13 +115,13 @@ def _overload_section(
 def _verdict(at_risk: list[str], sites: list[Row], groups: list[Row]) -> list[str]:
     """The page's first sentences: who may be overloaded, and what needs attention."""
     troubled, totals = ([one.name for one, notes in rows if notes] for rows in (sites, groups))
-    sentences = [f"{named(at_risk)} may be overloaded."] if at_risk else []
+    sentences = [f"{listed(at_risk, MOST_NAMED)} may be overloaded."] if at_risk else []
     if troubled:
         needs = "needs" if len(troubled) == 1 else "need"
         of = f"{len(troubled):,} of {len(sites):,} sites" if len(sites) > 1 else "The site"
-        sentences.append(f"{of} {needs} attention: {named(troubled)}.")
+        sentences.append(f"{of} {needs} attention: {listed(troubled, MOST_NAMED)}.")
     if totals:
-        sentences.append(f"Totals to look at: {named(totals)}.")
+        sentences.append(f"Totals to look at: {listed(totals, MOST_NAMED)}.")
     return sentences or ["No site needs attention."]
 
 
@@ -147,8 +135,9 @@ def _all_behind(sites: list[Outcome], now: int) -> list[Note]:
     slack = 3 * HOUR + (0 if datetime.fromisoformat(newest.issued).tzinfo else 12 * HOUR)
     if (late := now - max(dues)) <= slack:
         return []
-    age = f"{late // DAY:,} days" if late >= 2 * DAY else f"{late // HOUR} hours"
-    sentence = f"No site has readings of the present: even the newest are {age} late."
+    sentence = (
+        f"No site has readings of the present: even the newest are {length_of_time(late)} late."
+    )
     return [Note("readings-behind", sentence)]
 
 
@@ -158,9 +147,8 @@ def _state(outcome: Outcome, notes: list[Note]) -> str:
     if outcome.failed:
         return f"Failed: {texts[0]}"
     if words := " ".join(re.split(r"(?<=\.) (?=[A-Z])", text)[0] for text in texts).split():
-        return " ".join(words[:_MOST_WORDS_OF_STATE]) + " \u2026" * (
-            len(words) > _MOST_WORDS_OF_STATE
-        )
+        is_cut = len(words) > _MOST_WORDS_OF_STATE
+        return " ".join(words[:_MOST_WORDS_OF_STATE]) + " \u2026" * is_cut
     is_judged = outcome.health and outcome.health.is_judged
     return "fine" if is_judged else "fine, but too new to judge"
 
@@ -172,12 +160,7 @@ def _outlook(outlook: Outlook | None) -> list[str]:
     low, high = min(outlook.outline), max(outlook.outline)
     steps = (len(_BARS) - 1) / ((high - low) or 1)
     bars = "".join(_BARS[round((value - low) * steps)] for value in outlook.outline)
-    return [bars, f"{_amount(outlook.lowest, None)} to {_amount(outlook.highest, outlook.unit)}"]
-
-
-def _amount(value: float, unit: str | None) -> str:
-    digits = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3g}"
-    return f"{digits}\u00a0{unit}" if unit else digits
+    return [bars, f"{number(outlook.lowest)} to {number(outlook.highest, outlook.unit)}"]
 
 
 def _shares(outcome: Outcome, names: tuple[str, ...]) -> list[str]:

@@ -34,14 +34,18 @@ class Portfolio:
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> Self:
         roles = {
-            name: Role(role["ramp_window"], role["is_reconciled"])
-            for name, role in given["roles"].items()
+            name: Role(own["ramp_window"], own["is_reconciled"])
+            for name, own in given["roles"].items()
         }
         return cls([Group(**group) for group in given["groups"]], roles, given["has_scenarios"])
 
     @property
+    def group_names(self) -> list[str]:
+        return [group.name for group in self.groups]
+
+    @property
     def names(self) -> set[str]:
-        return self.roles.keys() | {group.name for group in self.groups}
+        return {*self.roles, *self.group_names}
 
 
 def portfolios_of(groups: Sequence[Group], sites: Mapping[str, dict[str, Any]]) -> list[Portfolio]:
@@ -93,7 +97,3 @@ def _portfolio(groups: list[Group], sites: Mapping[str, dict[str, Any]]) -> Port
     roles = {name: Role(window, name in below_a_meter and name not in metered) for name in names}
     settings = [*(group.options for group in groups), *(sites[name] for name in roles)]
     return Portfolio(groups, roles, any(one.get("scenarios") for one in settings))
-
-
-def roles_in(portfolios: Sequence[Portfolio]) -> dict[str, Role]:
-    return {name: role for portfolio in portfolios for name, role in portfolio.roles.items()}

@@ -1,12 +1,11 @@
 """Fit a fleet's site again, after its settings changed, with all that its old model held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from spancast.errors import InputError
 from spancast.forecasting.forecaster import Forecaster, inherit_history
 from spancast.forecasting.saving import attachment_in, recorded_in
 from spancast.history.history import History
@@ -20,7 +19,7 @@ from spancast.weather import open_meteo
 
 _NAMING_THE_SERIES = ("kind", "column", "where", "tz", "stamps", "unit")
 """The settings whose change may mean that the site's file now holds another series."""
-_HOW_IT_IS_READ = (
+HOW_IT_IS_READ = (
     *("file", "kind", "known_ahead", "observed", "available", "limit", "curtailed"),
     *("imbalance_costs", *ReadOptions.names()),
 )
@@ -58,11 +57,20 @@ def refit(
     """Fit a new model on the site's data and on all that the old one held.
 
     So readings that were posted, or have left a rolling file, stay. The old ones are dropped only
-    if the data is another series.
+    if the data is another series. Without a `source`, `HOW_IT_IS_READ` must not have changed.
     """
     if source is None:
-        raise InputError("Its settings have changed, and it is fitted again with its next rows.")
-    if old.intake.habits and old.changed.isdisjoint(_HOW_IT_IS_READ):
+        none, series = np.zeros(0, np.int64), (old.intake.column, old.intake.unit)
+        nothing = Delivery(none, none, np.zeros(0), {}, old.history.clock.zone, *series)
+        inherit_history(model, old.history)
+        model.fit(nothing, weather, issued=issued, plans=plans)
+        model.site.intake = replace(
+            model.site.intake, read_options=old.intake.read_options, habits=old.intake.habits
+        )
+        model.read_options = old.intake.read_options
+        old.state.attach_to(model)
+        return
+    if old.intake.habits and old.changed.isdisjoint(HOW_IT_IS_READ):
         # A rolling file may be too short to show its own step, order of dates or unit.
         readings = old.intake.read(source, model.options)
     else:

@@ -1,7 +1,7 @@
 """A fleet in its folder: batches of sites are opened, updated and committed, and then summed up."""
 
 import glob
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -13,17 +13,25 @@ import numpy as np
 from spancast.errors import InputError
 from spancast.fleet import batch
 from spancast.fleet.batch import LiveSite
-from spancast.fleet.groups import hand_over, issue_portfolios
+from spancast.fleet.groups import hand_over, publish_groups
 from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
 from spancast.fleet.listing import FLEET_FILES, ListedSite, clashing
 from spancast.fleet.long_table import SiteData
-from spancast.fleet.outcome import LEFT, Outcome, fail
 from spancast.fleet.page import fleet_page
-from spancast.fleet.plan import Portfolio, Role, roles_in
-from spancast.fleet.refit import Replaced
-from spancast.fleet.summary import lateness, latest_moment, overloads_frame, ranked, summary_frame
-from spancast.fleet.survey import Survey, find_site, read_plans
-from spancast.fleet.workers import DIED, Runner, in_batches, together
+from spancast.fleet.plan import Portfolio, Role
+from spancast.fleet.refit import HOW_IT_IS_READ, Replaced
+from spancast.fleet.summary import (
+    LEFT,
+    Outcome,
+    lateness,
+    latest_moment,
+    overloads_frame,
+    ranked,
+    summary_frame,
+    with_groups,
+)
+from spancast.fleet.survey import Survey, fail, find_site, read_plans
+from spancast.fleet.workers import DIED, Runner, in_batches, seldom_collecting, together
 from spancast.forecasting.forecaster import allow_replacing, from_file
 from spancast.forecasting.saving import attachment_in, options_in
 from spancast.notes import collected
@@ -44,13 +52,14 @@ from spancast.operation.folder import (
     write_derived,
 )
 from spancast.operation.status import Status
-from spancast.operation.update import commit, csv_bytes, current, lazily_loaded, site_html
+from spancast.operation.update import commit, current, lazily_loaded, site_html
 from spancast.readings.log import Log
 from spancast.readings.table.raw import Table
 from spancast.report.page import write_script
 from spancast.storage import atomic
 from spancast.storage.locks import locked
 from spancast.storage.model_file import read_model
+from spancast.storage.tables import csv_bytes
 
 FORECASTS, SCORES = "forecasts.csv", "scores.json"
 """A backtest's files in a site's folder."""
@@ -62,8 +71,12 @@ _MOST_SITES_WITH_PAGES = 50
 """A page costs many times an update, so a larger fleet draws one only when it is asked for."""
 
 
-def open_site(out: Path, listed: ListedSite, may_refit: bool, lazily: bool = True) -> LiveSite:
-    """A site as its folder holds it. A fault in opening it is kept as the site's."""
+def open_site(out: Path, listed: ListedSite, news: SiteData | None, lazily: bool) -> LiveSite:
+    """A site as its folder holds it. A fault in opening it is kept as the site's.
+
+    With `news`, a site whose settings have changed is set up to be fitted again. If they concern
+    how its rows are read, and none have come, it goes on as it was until some do.
+    """
     site = LiveSite(listed)
     with site.guarded():
         folder = SiteFolder.named(out, listed.name)
@@ -72,7 +85,8 @@ def open_site(out: Path, listed: ListedSite, may_refit: bool, lazily: bool = Tru
             site.waiting_plans = _read_tables(folder.path / _WAITING_PLANS)
             return site
         file = read_model(folder.model, lazily=lazily)
-        if changed := may_refit and listed.changes_from(attachment_in(file).get("listing", {})):
+        changed = listed.changes_from(attachment_in(file).get("listing", {})) if news else set()
+        if changed and news and (news.readings is not None or changed.isdisjoint(HOW_IT_IS_READ)):
             site.replaced = Replaced.of(file, changed)
         else:
             site.model = lazily_loaded(file) if lazily else from_file(file)
@@ -111,9 +125,8 @@ def commit_site(
             _write_tables(folder.path / _WAITING_PLANS, site.waiting_plans)
         if role and site.handover and not folder.model.exists():
             site.handover.write(folder.path / LIVE)
-        return fail(
-            out, name, site.fault or InputError("It has no readings."), site.listed.is_meter
-        )
+        fault = site.fault or InputError("It has no readings.")
+        return fail(out, name, fault, site.listed.is_meter)
 
 
 def _write_tables(path: Path, tables: list[Table]) -> None:
@@ -145,54 +158,62 @@ class Run:
     may_refit: bool
     """Whether the sites' settings are the user's own, so that a change in them counts."""
 
-    def batch(self, work: Sequence[tuple[SiteData, Role | None]]) -> dict[str, Outcome]:
+    @seldom_collecting()
+    def batch(self, work: Sequence[SiteData]) -> dict[str, Outcome]:
         """Lock some sites, take them through their update together, and commit them."""
         with ExitStack() as locks:
-            sites = {}
+            pairs = []
             # Locks are taken in one order, so two runs cannot each wait for the other.
-            for data, _ in sorted(work, key=lambda pair: pair[0].site.name):
+            for data in sorted(work, key=lambda one: one.site.name):
                 site = LiveSite(listed := data.site)
                 with site.guarded():
                     locks.enter_context(locked(SiteFolder.named(self.out, listed.name).model))
-                    site = open_site(self.out, listed, self.may_refit)
-                sites[listed.name] = site
-            pairs = [(sites[data.site.name], data) for data, _ in work]
+                    site = open_site(self.out, listed, data if self.may_refit else None, True)
+                pairs.append((site, data))
             batch.take([pair for pair in pairs if not pair[0].fault], self.issued)
-            batch.issue(list(sites.values()), self.issued)
-            jobs = {
-                one.site.name: partial(self._commit, sites[one.site.name], role)
-                for one, role in work
-            }
-            return together(jobs)
+            batch.issue([site for site, _ in pairs], self.issued)
+            return together({pair[1].site.name: partial(self._commit, *pair) for pair in pairs})
 
-    def _commit(self, site: LiveSite, role: Role | None) -> Outcome:
+    def _commit(self, site: LiveSite, data: SiteData) -> Outcome:
         try:
-            return commit_site(self.out, site, role, self.pages)
+            return commit_site(self.out, site, data.role, self.pages)
         except Exception as fault:
-            return fail(self.out, site.listed.name, fault, site.listed.is_meter)
+            return self._fail(data, fault)
 
-    def sites(
-        self, all_data: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
-    ) -> dict[str, Outcome]:
-        """Run every site that has data, in batches on the `runner`, and return the outcomes by
-        name.
+    def _fail(self, data: SiteData, fault: Exception) -> Outcome:
+        return fail(self.out, data.site.name, fault, data.site.is_meter)
+
+    def sites(self, all_data: Sequence[SiteData], runner: Runner) -> dict[str, Outcome]:
+        """Run every site that has data, in batches, and return the outcomes by name.
 
         If --issued suits none of them, nothing has changed, and that error is raised.
         """
-        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in all_data])
-        work = {one.site.name: (one, roles.get(one.site.name)) for one in all_data}
-        work = {name: work[name] for name in work if name not in done}
-        is_untouched = True
-        for name, outcome in in_batches(runner, self.batch, work):
-            done[name] = outcome or fail(self.out, name, DIED, work[name][0].site.is_meter)
-            if is_untouched and done[name].action != LEFT:
+        done, is_untouched = {}, True
+        for outcome in each_site(runner, self.batch, all_data, self._fail):
+            done[outcome.name] = outcome
+            if is_untouched and outcome.action != LEFT:
                 # An interrupted run must not leave the last one's verdict. The page is dated.
                 (self.out / SUMMARY).unlink(missing_ok=True)
                 is_untouched = False
-        if is_untouched and work:
-            raise InputError(done[next(iter(work))].notes[0].sentence)
+        if is_untouched and done:
+            raise InputError(done[all_data[0].site.name].notes[0].sentence)
         atomic.count_commit()  # by the workers
         return {one.site.name: done[one.site.name] for one in all_data}
+
+
+def each_site(
+    runner: Runner,
+    run_batch: Callable[[list[SiteData]], dict[str, Outcome]],
+    all_data: Sequence[SiteData],
+    on_death: Callable[[SiteData, Exception], Outcome],
+) -> Iterator[Outcome]:
+    """Yield the sites' outcomes as their batches end. None is run whose folder is another's."""
+    work = {one.site.name: one for one in all_data}
+    for name in clashing(list(work)):
+        del work[name]
+        yield Outcome.of_failure(name, CLASH)
+    for name, outcome in in_batches(runner, run_batch, work):
+        yield outcome or on_death(work[name], DIED)
 
 
 def period_in(out: Path, name: str) -> str | None:
@@ -207,11 +228,6 @@ def pages_for(count: int, asked: str | None) -> str:
     return asked or ("full" if count <= _MOST_SITES_WITH_PAGES else "none")
 
 
-def refuse_clashes(names: list[str]) -> dict[str, Outcome]:
-    """The failures of the sites whose folder would be another's."""
-    return {name: Outcome.of_failure(name, CLASH) for name in clashing(names)}
-
-
 def finish(
     out: Path, sites: Mapping[str, Outcome], portfolios: Sequence[Portfolio], pages: str | None
 ) -> list[Outcome]:
@@ -222,20 +238,13 @@ def finish(
     totals, suited = dict[str, Outcome](), []
     for portfolio in portfolios:
         if left := [sites[n] for n in portfolio.roles if n in sites and sites[n].action == LEFT]:
-            totals |= {
-                g.name: replace(left[0], name=g.name, is_group=True) for g in portfolio.groups
-            }
+            totals |= {name: replace(left[0], name=name) for name in portfolio.group_names}
         else:
             suited.append(portfolio)
-    totals |= issue_portfolios(out, suited, pages)
-    outcomes = [one for name, one in sites.items() if name not in totals]
-    for name, total in totals.items():
-        outcomes.append(total)
-        if (meter := sites.get(name)) and meter.failed and not total.failed:
-            outcomes.append(replace(meter, name=f"{name} (meter)", is_group=True))
+    totals |= publish_groups(out, suited, pages)
     homeless = [one for one in sites.values() if one.failed and not find_site(out, one.name)]
     write_summary(out, [*_survey(out).all(), *homeless])
-    return outcomes
+    return with_groups(sites, totals)
 
 
 def touched_by(portfolios: Sequence[Portfolio], changed: Iterable[str]) -> list[Portfolio]:
@@ -247,7 +256,7 @@ def touched_by(portfolios: Sequence[Portfolio], changed: Iterable[str]) -> list[
 
 def refresh(out: Path, changed: Iterable[str]) -> None:
     """Bring a folder's groups, summary and page up to date, after these sites were updated."""
-    issue_portfolios(out, touched_by(read_plans(out), changed))
+    publish_groups(out, touched_by(read_plans(out), changed))
     if (out / FLEET_PAGE).exists():
         write_summary(out, _survey(out).all())
 
@@ -296,16 +305,13 @@ def _warn_if_late(folder: SiteFolder, site: Outcome, present: int) -> None:
 
 
 def refuse_outputs_among_inputs(
-    out: Path, sites: Iterable[ListedSite], groups: Iterable[str]
+    out: Path, all_data: Iterable[SiteData], groups: Iterable[str]
 ) -> None:
     """Stop a run that would write over a file that one of its sites reads."""
     in_a_folder = (FORECAST, SCENARIOS, PEAKS, DAY_AHEAD, FORECASTS, SCORES)
-    endings, suspects, folders = (
-        (*FLEET_FILES, *in_a_folder, "archive.csv"),
-        set(),
-        set(map(folder_name, groups)),
-    )
-    for site in sites:
+    endings = (*FLEET_FILES, *in_a_folder, "archive.csv")
+    suspects, folders = set(), set(map(folder_name, groups))
+    for site in (one.site for one in all_data):
         folders.add(folder_name(site.name))
         with suppress(InputError):  # that site's own failure
             suspects |= {one for one in site.inputs if one.endswith(endings) or glob.has_magic(one)}
@@ -318,11 +324,3 @@ def refuse_outputs_among_inputs(
             raise InputError(
                 f"--out {out} would replace {path}, which a site reads. Name another folder."
             )
-
-
-def retire(out: Path, names: Iterable[str], reason: str) -> None:
-    """Withdraw the forecasts of sites and groups that have left their list."""
-    for name in names:
-        if folder := find_site(out, name):
-            with locked(folder.model):
-                folder.retire(f"{name} {reason}")

@@ -1,22 +1,23 @@
-"""What needs attention in a fleet, and the tables that say so: the summary and the overloads."""
+"""What became of each site in a run, what needs attention, and the tables that say so."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Self
 
 import pandas as pd
 
 from spancast.arrays import HOUR
-from spancast.errors import Interface
+from spancast.errors import InputError, Interface
 from spancast.evaluation.recent_scores import RECENT_DAYS
-from spancast.fleet.outcome import Outcome
-from spancast.notes import Note
+from spancast.notes import Note, collected, distinct
 from spancast.operation.health import Health
-from spancast.operation.status import Overload
+from spancast.operation.status import Overload, Status
+from spancast.wording import listed
 
-Row = tuple[Outcome, list[Note]]
-"""A site or a total, and what is worth a look about it, the worst first."""
-
+LEFT = "left as it was"
+"""The action of a site that could not be issued at `--issued`. Its files stay."""
+MOST_NAMED = 5
+"""So many sites are named in one sentence, and the rest are counted."""
 SCORES = ("coverage", "promised", "skill", "missing", "flagged")
 WARNING_CHANCE = 0.1
 """From this chance of passing a threshold on some day, a site needs attention."""
@@ -26,6 +27,75 @@ _UNDER_COVERAGE, _OVER_COVERAGE = 0.06, 0.08
 _BAD_READINGS_SHARE, _BEHIND_HOURS, _NEGATIVE_SKILL = 0.05, 3, 0.1
 _OVERLOAD_WEIGHT = 1e6
 """A likely overload ranks above every other trouble but a failure."""
+
+
+@dataclass(frozen=True)
+class Outcome(Status):
+    """A site's status after a run. If it failed, its one note is the cause."""
+
+    name: str
+    action: str
+    """fitted, refitted, updated, backtested, totalled, failed, or left as it was."""
+    is_group: bool = False
+
+    @classmethod
+    def of(cls, name: str, action: str, status: Status) -> Self:
+        return cls(name, action, status.is_total, **vars(status))
+
+    @classmethod
+    def of_failure(cls, name: str, fault: Exception) -> Self:
+        """The outcome of a site whose run raised `fault`.
+
+        A slip in `--issued` is no fault of the site's, so it is then left as it was, with its
+        forecast.
+        """
+        is_slip = isinstance(fault, InputError) and "--issued " in fault.message
+        return cls(name, LEFT if is_slip else "failed", notes=(Note.of_failure(fault),))
+
+    @property
+    def failed(self) -> bool:
+        return self.action in ("failed", LEFT)
+
+
+Row = tuple[Outcome, list[Note]]
+"""A site or a total, and what is worth a look about it, the worst first."""
+
+
+def attempt(name: str, work: Callable[[], Outcome], on_fault: Callable[..., Outcome]) -> Outcome:
+    """The work's outcome with the notes that it told, or else `on_fault(name, exception)`."""
+    try:
+        with collected() as notes:
+            outcome = work()
+    except Exception as fault:
+        return on_fault(name, fault)
+    return replace(outcome, notes=tuple(distinct(outcome.notes, notes)))
+
+
+def with_groups(sites: Mapping[str, Outcome], groups: Mapping[str, Outcome]) -> list[Outcome]:
+    """The sites' outcomes, and then the groups'. A group's meter is listed only if it failed."""
+    outcomes = [one for name, one in sites.items() if name not in groups]
+    for name, total in groups.items():
+        outcomes.append(replace(total, is_group=True))
+        if (meter := sites.get(name)) and meter.failed and not total.failed:
+            outcomes.append(replace(meter, name=f"{name} (meter)", is_group=True))
+    return outcomes
+
+
+def digest(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
+    """Many sites' notes, each led by its site's name. Past five sites, a code is only counted."""
+    by_code: dict[str, dict[str, list[Note]]] = {}
+    for name, own in notes.items():
+        for note in own:
+            by_code.setdefault(note.code, {}).setdefault(name, []).append(note)
+    found = []
+    for code, sites in by_code.items():
+        names = list(sites)
+        found += [note.about(name) for name in names[:MOST_NAMED] for note in sites[name]]
+        if rest := names[MOST_NAMED:]:
+            found.append(
+                Note(code, f"The same kind of note ({code}) is on {listed(rest, MOST_NAMED)}.")
+            )
+    return found
 
 
 def latest_moment(outcomes: Iterable[Outcome]) -> int:
@@ -47,7 +117,7 @@ def lateness(site: Outcome, present: int) -> dict[Note, float]:
 
 
 def _weighed(site: Outcome, present: int) -> dict[Note, float]:
-    """The notes that are worth a look about a site, each with its weight for ranking.
+    """The notes that are worth a look about a site, the worst first, each with its weight.
 
     A weight is the trouble as a multiple of the least that is worth a look, so it is at least 1.
     `present` is the time of the fleet's newest forecast.
@@ -77,13 +147,13 @@ def _weighed(site: Outcome, present: int) -> dict[Note, float]:
         )
     found = {Note(*words): weight for words, weight in troubles.items() if weight >= 1}
     own = dict.fromkeys(site.notes, float("inf") if site.failed else 1)
-    return own | lateness(site, present) | found
+    weights = own | lateness(site, present) | found
+    return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
 
 def concerns_of(site: Outcome, present: int) -> list[Note]:
     """What is worth a look, the worst first."""
-    weights = _weighed(site, present)
-    return sorted(weights, key=lambda note: -weights[note])
+    return list(_weighed(site, present))
 
 
 def ranked(outcomes: Sequence[Outcome]) -> tuple[list[Row], list[Row]]:
@@ -91,14 +161,8 @@ def ranked(outcomes: Sequence[Outcome]) -> tuple[list[Row], list[Row]]:
     present = latest_moment(outcomes)
     weighed = [(one, _weighed(one, present)) for one in outcomes]
     weighed.sort(key=lambda pair: -max(pair[1].values(), default=0))
-    rows = [(one, sorted(own, key=own.__getitem__, reverse=True)) for one, own in weighed]
+    rows = [(one, list(own)) for one, own in weighed]
     return [row for row in rows if not row[0].is_group], [row for row in rows if row[0].is_group]
-
-
-def headline(outcomes: Iterable[Outcome]) -> str:
-    """Such as "2 fitted, 1 totalled, 40 updated."."""
-    counts = Counter(outcome.action for outcome in outcomes)
-    return ", ".join(f"{counts[action]:,} {action}" for action in sorted(counts)) + "."
 
 
 def summary_frame(rows: Iterable[Row]) -> pd.DataFrame:

@@ -8,12 +8,14 @@ import os
 import time
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from spancast.fleet.outcome import Outcome
+from spancast.errors import InputError
 from spancast.fleet.plan import Portfolio
+from spancast.fleet.summary import LEFT, Outcome
 from spancast.notes import Note, collected
 from spancast.operation.folder import (
     FAILURE,
@@ -28,8 +30,10 @@ from spancast.operation.folder import (
     is_folder_name,
     version_of,
 )
+from spancast.portfolio.structure import Group
 from spancast.storage.atomic import replacing
 from spancast.storage.damage import ModelFileError
+from spancast.storage.locks import locked
 from spancast.storage.model_file import read_model
 
 _SLOW_SURVEY_SECONDS, _TIMES_AS_LONG, _MOST_ALWAYS_SURVEYED = 0.1, 10, 500
@@ -57,16 +61,34 @@ def keep_json(path: Path, value: Any) -> None:
             file.write(text.encode())
 
 
-def save_plan(out: Path, listed_in: Path | None, portfolios: Sequence[Portfolio]) -> None:
-    """Keep a list's portfolios, for the service and for `load`, which have no list.
+def keep_list(
+    out: Path, listed_in: Path | None, names: list[str], portfolios: Sequence[Portfolio]
+) -> None:
+    """Keep a list's names and portfolios, for the service and for `load`, which have no list.
 
-    Any that another list had for the same sites are dropped: the last list to run a site has it.
+    What has left the list is retired. A portfolio that another list had for the same sites is
+    dropped: the last list to run a site has it.
     """
-    own, names = list_file(out, "portfolios", listed_in), {n for p in portfolios for n in p.names}
-    keep_json(own, list(map(asdict, portfolios)))
+    grouped = [name for one in portfolios for name in sorted(one.names)]
+    names, path = list(dict.fromkeys([*names, *grouped])), list_file(out, "listed", listed_in)
+    for name in set(read_json(path, [])).difference(names):
+        if folder := find_site(out, name):
+            with locked(folder.model):
+                folder.retire(
+                    f"{name} is no longer in {listed_in.name if listed_in else 'its fleet'}."
+                )
+    keep_json(path, names)
+    keep_json(own := list_file(out, "portfolios", listed_in), list(map(asdict, portfolios)))
     for path in set(out.glob(".portfolios-*.json")) - {own}:
         others = read_json(path, [])
-        keep_json(path, [one for one in others if not names & Portfolio.from_json(one).names])
+        keep_json(
+            path, [one for one in others if Portfolio.from_json(one).names.isdisjoint(grouped)]
+        )
+
+
+def read_groups(out: Path) -> dict[str, Group]:
+    """The groups of every list in a folder, by name."""
+    return {group.name: group for one in read_plans(out) for group in one.groups}
 
 
 def read_plans(out: Path) -> list[Portfolio]:
@@ -91,6 +113,14 @@ def all_sites(root: Path) -> list[SiteFolder]:
     return [folder for name in filter(is_folder_name, names) if (folder := find_site(root, name))]
 
 
+def fail(out: Path, name: str, fault: Exception, is_meter: bool = False) -> Outcome:
+    """Withdraw a site's or a group's live forecast, and leave the cause in its folder."""
+    if (outcome := Outcome.of_failure(name, fault)).action != LEFT:
+        with suppress(InputError, OSError), locked((folder := SiteFolder.named(out, name)).model):
+            folder.fail(outcome.notes[0].sentence, is_meter)
+    return outcome
+
+
 @dataclass
 class Survey:
     """The outcome of each site in a folder. A site is read again only if its files have changed."""
@@ -101,9 +131,7 @@ class Survey:
     _last: tuple[float, list[Outcome]] = (0, [])
 
     def outcomes(self, folder: SiteFolder) -> list[Outcome]:
-        """The state of a folder's site or group, followed by that of a group's meter if it has
-        failed.
-        """
+        """The state of a folder's site or group, and then that of its meter if that failed."""
         files = (MODEL, STATUS, FAILURE, METER_FAILURE)
         versions = [version_of(f"{folder.path}/{name}") for name in files]
         known = self._known.get(folder.path)
@@ -114,7 +142,7 @@ class Survey:
     def all(self, may_be_old: bool = False) -> list[Outcome]:
         """Every outcome, by name. `may_be_old` lets a slow survey serve for some seconds."""
         if (started := time.monotonic()) >= self._last[0] or not may_be_old:
-            groups = {group.name for one in read_plans(self.root) for group in one.groups}
+            groups = read_groups(self.root)
             outcomes = [
                 replace(one, is_group=True) if folder.name in groups else one
                 for folder in all_sites(self.root)
@@ -135,9 +163,8 @@ class Survey:
     ) -> list[Outcome]:
         """Read a folder's outcomes. The versions say which of its files are there."""
         name = folder.name
-        if cause := (failed and folder.cause_of_failure()) or self._damage_in(
-            folder, model, status
-        ):
+        cause = failed and folder.cause_of_failure()
+        if cause := cause or self._damage_in(folder, model, status):
             found = [Outcome(name, "failed", notes=(Note("failed", cause),))]
         elif known := folder.status():
             found = [Outcome.of(name, "updated", known)]
@@ -148,8 +175,7 @@ class Survey:
         return found
 
     def _damage_in(self, folder: SiteFolder, model: Version, status: Version) -> str | None:
-        """Why a site's model cannot be used, or None. `model` and `status` are those files'
-        versions.
+        """Why a site's model cannot be used, or None, given the versions of its two files.
 
         The model is opened only if it is newer than the status. Damage noted earlier holds until it
         changes.

@@ -20,13 +20,15 @@ from spancast.errors import InputError
 from spancast.evaluation.backtest import backtest
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
+from spancast.evaluation.ranking import FleetBacktest
 from spancast.evaluation.scored import write_json
 from spancast.evaluation.scores import all_scores
 from spancast.fleet.handover import Handover, read_arrays, write_arrays
 from spancast.fleet.long_table import SiteData, unshared
-from spancast.fleet.outcome import Outcome, attempt
-from spancast.fleet.plan import Portfolio, Role, roles_in
-from spancast.fleet.run import FORECASTS, SCORES, refuse_clashes
+from spancast.fleet.plan import Portfolio, Role
+from spancast.fleet.results import Framing
+from spancast.fleet.run import FORECASTS, SCORES, each_site
+from spancast.fleet.summary import Outcome, attempt, with_groups
 from spancast.fleet.totals import NO_MEMBERS
 from spancast.fleet.workers import DIED, Runner, in_batches
 from spancast.forecasting.forecast import to_frame
@@ -48,7 +50,7 @@ from spancast.storage.atomic import replacing
 from spancast.storage.locks import locked
 from spancast.storage.tables import write_csv
 
-TABLE = ".tested.table"
+_TABLE = ".tested.table"
 """A site's or a group's table as arrays, for a backtest whose tables are joined afterwards."""
 TESTED, TESTED_ISSUES, _OWN_TABLE = ".tested.contribution", ".tested.issues.npy", ".tested.own"
 _RECEIPT = "backtest.receipt"
@@ -73,29 +75,32 @@ class FolderTest:
         self, all_data: Sequence[SiteData], portfolios: Sequence[Portfolio], runner: Runner
     ) -> list[Outcome]:
         """The outcomes of the sites, and then of the groups."""
-        portfolios = [one for one in portfolios if one.groups]  # a backtest writes no scenarios
-        roles, done = roles_in(portfolios), refuse_clashes([one.site.name for one in all_data])
-        work = {
-            d.site.name: (d, roles.get(d.site.name)) for d in all_data if d.site.name not in done
-        }
-        for name, outcome in in_batches(runner, self._sites, work):
-            done[name] = outcome or self._fail(name, DIED)
-        failed = {name for name in done if done[name].failed}
-        jobs = {one.groups[0].name: partial(self._portfolio, one, failed) for one in portfolios}
-        totals: dict[str, Outcome] = {}
-        for name, found in runner.run(jobs) if jobs else ():
-            own = next(one.groups for one in portfolios if one.groups[0].name == name)
-            totals |= found or {group.name: self._fail(group.name, DIED) for group in own}
-        sites = [done[one.site.name] for one in all_data]
-        meters = [
-            replace(o, name=f"{o.name} (meter)") for o in sites if o.failed and o.name in totals
-        ]
-        groups = [replace(one, is_group=True) for one in [*totals.values(), *meters]]
-        return [one for one in sites if one.name not in totals] + groups
+        ended = each_site(
+            runner, self._sites, all_data, lambda d, why: self._fail(d.site.name, why)
+        )
+        done = {outcome.name: outcome for outcome in ended}
+        failed, totals = {name for name in done if done[name].failed}, dict[str, Outcome]()
+        work = {one.group_names[0]: one for one in portfolios}
+        for first, found in in_batches(runner, partial(self._portfolios, failed), work):
+            totals |= found or {name: self._fail(name, DIED) for name in work[first].group_names}
+        return with_groups({one.site.name: done[one.site.name] for one in all_data}, totals)
+
+    def gathered(self, outcomes: list[Outcome], framing: Framing, title: str) -> FleetBacktest:
+        """Join what a test that wrote arrays has left in the sites' folders."""
+        tables, scores = {}, {}
+        for name in (one.name for one in outcomes if not one.failed):
+            path = SiteFolder.named(self.out, name).path
+            (zone, sources), rows = read_arrays(path / _TABLE) or ((None, []), {})
+            tables[name] = to_frame(rows, Clock(zone), sources)
+            if (path / SCORES).exists():
+                scores[name] = json.loads((path / SCORES).read_bytes())
+        failures = {one.name: one.notes[0] for one in outcomes if one.failed}
+        frame = framing.out(framing.stacked(tables))
+        return FleetBacktest(title, framing.id, frame, scores, failures)
 
     def _fail(self, name: str, fault: Exception) -> Outcome:
         with suppress(InputError, OSError):
-            for file in (_RECEIPT, FORECASTS, TABLE, SCORES):
+            for file in (_RECEIPT, FORECASTS, _TABLE, SCORES):
                 (SiteFolder.named(self.out, name).path / file).unlink(missing_ok=True)
         return Outcome(name, "failed", notes=(Note.of_failure(fault),))
 
@@ -105,30 +110,25 @@ class FolderTest:
             own = {name: column for name, column in rows.items() if name != "actual"}
             write_csv(to_frame(own, clock, sources), path / FORECASTS)
         else:
-            write_arrays(path / TABLE, [clock.zone, sources], rows)
+            write_arrays(path / _TABLE, [clock.zone, sources], rows)
 
-    def _sites(self, work: list[tuple[SiteData, Role | None]]) -> dict[str, Outcome]:
-        return {
-            one.site.name: attempt(one.site.name, partial(self._site, one, role), self._fail)
-            for one, role in work
-        }
+    def _sites(self, work: list[SiteData]) -> dict[str, Outcome]:
+        return {d.site.name: attempt(d.site.name, partial(self._site, d), self._fail) for d in work}
 
-    def _site(self, data: SiteData, role: Role | None) -> Outcome:
+    def _site(self, data: SiteData) -> Outcome:
         """Test one site, unless its receipt shows that this very test is done."""
         if data.fault:
             raise data.fault
-        site, path = data.site, SiteFolder.named(self.out, data.site.name).path
+        site, role, path = data.site, data.role, SiteFolder.named(self.out, data.site.name).path
         asked = [RELEASE, site.listing(), self.test_from, role and vars(role), data.period]
         inputs = json.dumps([*asked, _fingerprint(data)], default=str).encode() + b"\n"
         files = [_RECEIPT, FORECASTS, SCORES, *([TESTED, TESTED_ISSUES] if role else [])]
         # A backtest touches no live file, so it need not hold up the live runs.
         with locked(path / FORECASTS):
-            if all((path / name).exists() for name in files):
-                receipt = (path / _RECEIPT).read_bytes()
-                if receipt.startswith(inputs) and (
-                    found := Status.from_json(receipt[len(inputs) :])
-                ):
-                    return Outcome.of(site.name, "backtested", found)
+            is_whole = all((path / name).exists() for name in files)
+            receipt = (path / _RECEIPT).read_bytes() if is_whole else b""
+            if receipt.startswith(inputs) and (found := Status.from_json(receipt[len(inputs) :])):
+                return Outcome.of(site.name, "backtested", found)
             (path / _RECEIPT).unlink(missing_ok=True)
             with collected() as notes:
                 health = self._test_site(data, role, path)
@@ -168,9 +168,12 @@ class FolderTest:
             Handover(replace(own, issues=own.issues[-1:]), {}, site.sources).write(path / TESTED)
         return health_over(model.options, outcomes.history, _settled(rows), site.read_until)
 
+    def _portfolios(self, failed: set[str], work: list[Portfolio]) -> dict[str, Any]:
+        return {one.group_names[0]: self._portfolio(one, failed) for one in work}
+
     def _portfolio(self, portfolio: Portfolio, failed: set[str]) -> dict[str, Outcome]:
         """The outcome of each group. A site that failed is left out, and the groups say so."""
-        names = [group.name for group in portfolio.groups]
+        names = portfolio.group_names
         try:
             with collected() as notes:
                 tests = self._replay(portfolio, [n for n in portfolio.roles if n not in failed])
@@ -212,10 +215,8 @@ class FolderTest:
         the site's readings and of its decisions stay.
         """
         site, options = found.contribution, found.contribution.options
-        issues, (_, own_rows) = (
-            np.load(path / TESTED_ISSUES),
-            read_arrays(path / _OWN_TABLE) or (0, {}),
-        )
+        issues = np.load(path / TESTED_ISSUES)
+        _, own_rows = read_arrays(path / _OWN_TABLE) or (None, {})
         rows = moved_rows(own_rows, issues, shifts[issued.searchsorted(issues["issued"])], options)
         self._write_table(path, rows, site.clock, found.sources)
         table = ForecastTable(rows, options.coverage, seconds(options.delay), found.sources)

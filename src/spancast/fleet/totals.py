@@ -5,25 +5,22 @@ in memory and one in a folder get the same totals.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from spancast.arrays import DAY, Columns, FloatArray
+from spancast.arrays import DAY, Columns, FloatArray, grouped
 from spancast.errors import InputError
 from spancast.fleet.handover import Handover
-from spancast.fleet.outcome import digest, named
 from spancast.fleet.plan import Portfolio
-from spancast.forecasting.daily_peaks import peaks_frame
-from spancast.forecasting.forecast import to_frame
-from spancast.forecasting.scenarios import scenario_frame
+from spancast.fleet.summary import MOST_NAMED, digest
+from spancast.forecasting.forecast import ForecastTables
 from spancast.history.history import History
 from spancast.notes import Note, collected, distinct
 from spancast.operation.health import Health
-from spancast.operation.status import Outlook, Status, overloads_in
+from spancast.operation.status import Status
 from spancast.options import seconds
 from spancast.portfolio.contribution import Contribution
 from spancast.portfolio.forecast import PortfolioForecast
@@ -40,6 +37,7 @@ from spancast.portfolio.tables import (
     rounded,
     summed_width,
 )
+from spancast.wording import listed
 
 NO_MEMBERS = InputError("There is no total, since every one of its sites has failed.")
 
@@ -55,45 +53,27 @@ class Member:
     """Why its last fit or update failed, if it did."""
 
 
-Reissue = Callable[[str, int], Member | None]
-"""Forecasts the named site again for a later moment. None if its model cannot."""
+MemberOf = Callable[[Portfolio, str, int | None], Member]
+"""Gives the named site of a portfolio. With a moment, the site is forecast again for that."""
 
 
-@dataclass(frozen=True)
-class Total:
-    """A group's forecast. It has the tables of a site's."""
+@dataclass(kw_only=True, repr=False)
+class Total(ForecastTables):
+    """A group's forecast. Its notes are the group's own, and then its members'."""
 
     sum: Sum
-    rows: Columns
-    peak_rows: Columns
+    daily_peaks: Columns
     history: History
     """The group's own readings."""
-    status: Status
     weather_runs: dict[str, str | None]
     """Of each of its sites."""
-    paths: FloatArray | None = None
-    costs: tuple[FloatArray, FloatArray] | None = None
+    costs: tuple[FloatArray, FloatArray] | None
     """The costs of being short and long in each period, on which its bids rest."""
+    status: Status = field(init=False)
 
     @property
-    def notes(self) -> list[Note]:
-        """The group's own notes, then its members'."""
-        return list(self.status.notes)
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each period: issued, time, lower, median, upper, and what else was asked."""
-        return to_frame(self.rows, self.sum.clock, SOURCES)
-
-    def peaks(self) -> pd.DataFrame:
-        """One row for each local day, for a load with a threshold."""
-        return peaks_frame(self.peak_rows, self.sum.clock)
-
-    def scenarios(self) -> pd.DataFrame:
-        """One row for each scenario and period. Each is the sum of the sites' of that number."""
-        if self.paths is None:
-            raise InputError("No scenarios were asked for. Pass --scenarios 200.")
-        issued = int(self.rows["issued"][0])
-        return scenario_frame(self.paths, issued, self.rows["time"], self.sum.clock)
+    def peak_rows(self) -> Columns:
+        return self.daily_peaks
 
 
 @dataclass
@@ -109,31 +89,33 @@ class PortfolioIssue:
     """The sites whose own latest forecast is for this moment."""
 
     @classmethod
-    def of(cls, portfolio: Portfolio, given: Mapping[str, Member], reissue: Reissue) -> Self:
+    def of(cls, portfolio: Portfolio, member_of: MemberOf) -> Self:
         """Bring a portfolio's sites to the issue time of its most recent one, and forecast it.
 
-        A site that lags is forecast again by `reissue`. One without a model is judged by its own
+        A site that lags is forecast again. One without a model is judged by its own
         readings, and one that has failed counts as stale, or is left out if it no longer fits the
         rest.
         """
-        members = dict(given)
+        members = {name: member_of(portfolio, name, None) for name in portfolio.roles}
         latest = {name: one.handover for name, one in members.items() if one.handover}
         if not (working := [name for name in latest if not members[name].cause]):
             raise NO_MEMBERS
         newest = max(working, key=lambda name: latest[name].own_issue)
         moment, template = latest[newest].own_issue, latest[newest].contribution
         # A handover may have been made for a site that has since been refitted to an earlier end.
-        if template.issues["issued"][0] != moment and (again := reissue(newest, moment)):
-            template = again.handover.contribution if again.handover else template
+        if template.issues["issued"][0] != moment:
+            template = (
+                member_of(portfolio, newest, moment).handover or latest[newest]
+            ).contribution
 
         sites, fresh = {}, {}
         for name, found in latest.items():
             if members[name].cause and differences(template, found.contribution):
                 continue
             require_alike(newest, template, name, found.contribution)
-            if not _is_for(found.contribution, template) and (again := reissue(name, moment)):
-                members[name] = replace(again, cause=members[name].cause)
-                found = again.handover or found
+            if not _is_for(found.contribution, template):
+                members[name] = member_of(portfolio, name, moment)
+                found = members[name].handover or found
             site = found.contribution
             if not _is_for(site, template):
                 site = at_issues_of(site, template)
@@ -147,47 +129,56 @@ class PortfolioIssue:
         forecast = PortfolioForecast.of(structure, list(sites.values()))
         return cls(portfolio, members, sites, forecast, fresh)
 
-    def reconciled(self) -> Iterator[tuple[str, Columns]]:
-        """The table of each site below a meter, moved so that the means add up."""
+    def reconciled(self) -> Iterator[tuple[str, ForecastTables]]:
+        """The forecast of each site below a meter, moved so that the means add up."""
         for name, shifts in zip(self.sites, self.forecast.shifts, strict=False):
             if self.portfolio.roles[name].is_reconciled and (found := self.fresh.get(name)):
                 site = found.contribution
-                yield name, moved_rows(found.rows, site.issues, shifts, site.options)
+                rows = moved_rows(found.rows, site.issues, shifts, site.options)
+                yield name, replace(found.tables, rows=rows)
 
-    def total(self, name: str, paths: FloatArray | None = None) -> Total:
+    def total(self, name: str, paths: FloatArray | None) -> Total:
         """The forecast of one of the portfolio's groups."""
         portfolio, sites = self.forecast, list(self.sites.values())
         if not (one := next((s for s in portfolio.structure.sums if s.group.name == name), None)):
             raise NO_MEMBERS
-        options, moment = one.options, int(portfolio.issued[0])
-        forecast, history = portfolio.group(one), history_of(one, sites)
+        options, forecast, history = one.options, portfolio.group(one), history_of(one, sites)
         with collected() as notes:
             costs, behind_bids = Costs.of(one, sites), None
             rows = group_rows(portfolio, one, forecast, costs)
             if options.imbalance_costs:
                 high, low = costs.too_high_and_low(portfolio, one)[:, portfolio.cells]
                 behind_bids = (high, low) if options.site_kind.generates else (low, high)
-        peaks = group_peaks(portfolio, one, forecast, history)
-
         names = [portfolio.structure.names[at] for at in portfolio.sites_of(one)]
         members = {name: self.members[name] for name in names}
+        total = Total(
+            rows=rows,
+            clock=one.clock,
+            sources=SOURCES,
+            options=options,
+            unit=one.unit,
+            paths=paths,
+            notes=distinct(self._notes(one, members), notes),
+            sum=one,
+            daily_peaks=group_peaks(portfolio, one, forecast, history),
+            history=history,
+            weather_runs={
+                n: own.handover.weather_run for n, own in members.items() if own.handover
+            },
+            costs=behind_bids,
+        )
         statuses = [member.status for member in members.values() if member.status]
         due = min(self.sites[name].readings.end for name in names) + seconds(options.delay)
         summed = summed_width(portfolio, one)
-        status = Status(
-            issued=one.clock.text(moment),
-            moment=moment,
+        total.status = replace(
+            Status.of_forecast(total),
             due=due + (DAY if options.issue_at else 0),
             health=_worst_health(options.coverage, statuses),
-            notes=tuple(distinct(self._notes(one, members), notes)),
             width=float((rows["upper"] - rows["lower"]).sum()) / summed if summed else 1.0,
             credit=next((own.credit for own in statuses if own.credit), None),
             weather_run=max((own.weather_run or "" for own in statuses), default="") or None,
-            outlook=Outlook.of(rows, one.unit),
-            overloads=tuple(overloads_in(rows, peaks, options, one.clock)),
         )
-        runs = {name: own.handover.weather_run for name, own in members.items() if own.handover}
-        return Total(one, rows, peaks, history, status, runs, paths, behind_bids)
+        return total
 
     def _notes(self, one: Sum, members: dict[str, Member]) -> list[Note]:
         """What is amiss with the sum, followed by all that its members say."""
@@ -202,13 +193,46 @@ class PortfolioIssue:
         }
         notes = list(one.notes)
         for (code, trouble), names in troubles.items():
-            if who := named("its meter" if name == one.group.name else name for name in names):
+            if who := listed(
+                ["its meter" if n == one.group.name else n for n in names], MOST_NAMED
+            ):
                 notes.append(Note(code, f"The band is wider than usual: {who} {trouble}."))
         said = {name: own.status.notes for name, own in members.items() if own.status}
         for name in [*members, *one.left_out]:
             if name in self.members and (cause := self.members[name].cause):
                 said[name] = (Note("failed", cause),)
         return notes + digest(said)
+
+
+def issue_portfolios(
+    portfolios: Sequence[Portfolio], member_of: MemberOf
+) -> Iterator[tuple[PortfolioIssue | None, str, ForecastTables | Exception]]:
+    """Issue portfolios, and yield each forecast that comes of it, with its portfolio and its name.
+
+    First come the sites whose forecasts have been reconciled or have joint scenarios, and then the
+    groups. A group that has no total comes with the fault instead, and stops no other.
+    """
+    issues = []
+    for portfolio in portfolios:
+        try:
+            issues.append(PortfolioIssue.of(portfolio, member_of))
+        except Exception as fault:
+            yield from [(None, name, fault) for name in portfolio.group_names]
+    moved = {name: (issue, name, own) for issue in issues for name, own in issue.reconciled()}
+    groups = {name: issue for issue in issues for name in issue.portfolio.group_names}
+    paths_of_groups = {}
+    for issue, name, paths in _joint_scenarios(issues):
+        if name in groups:
+            paths_of_groups[name] = paths
+        else:
+            own = moved.pop(name)[2] if name in moved else issue.fresh[name].tables
+            yield issue, name, replace(own, paths=paths)
+    yield from moved.values()
+    for name, issue in groups.items():
+        try:
+            yield issue, name, issue.total(name, paths_of_groups.get(name))
+        except Exception as fault:
+            yield issue, name, fault
 
 
 def _is_for(site: Contribution, template: Contribution) -> bool:
@@ -233,21 +257,23 @@ def _worst_health(promised: float, members: Sequence[Status]) -> Health:
     return Health(promised, missing=missing, flagged=flagged, without_weather=without_weather)
 
 
-def joint_scenarios(issues: Sequence[PortfolioIssue]) -> Iterator[tuple[int, str, FloatArray]]:
+def _joint_scenarios(
+    issues: Sequence[PortfolioIssue],
+) -> Iterator[tuple[PortfolioIssue, str, FloatArray]]:
     """Draw the paths of all sites that share a schedule together, and add them up for the groups.
 
-    Yields a portfolio's place in `issues`, the name of a site or a group, and its periods by paths.
-    The sites come one at a time, so that a large fleet need not hold them all.
+    Yields a portfolio, the name of a site or a group in it, and its periods by paths. The sites
+    come one at a time, so that a large fleet need not hold them all.
     """
-    alike = defaultdict(list)
-    for at, issue in enumerate(issues):
-        if issue.portfolio.has_scenarios:
-            site, first = next(iter(issue.sites.values())), issue.forecast.issues[0, 0]
-            schedule = [getattr(site.options, name) for name in SCHEDULE]
-            alike[*schedule, site.clock.zone is None, first["first"], first["count"]].append(at)
-    for places in alike.values():
-        forecasts = [issues[at].forecast for at in places]
-        options = [site.options for at in places for site in issues[at].sites.values()]
+
+    def schedule(issue: PortfolioIssue) -> tuple[object, ...]:
+        site, first = next(iter(issue.sites.values())), issue.forecast.issues[0, 0]
+        options = (getattr(site.options, name) for name in SCHEDULE)
+        return *options, site.clock.zone is None, first["first"], first["count"]
+
+    for alike in grouped((one for one in issues if one.portfolio.has_scenarios), schedule).values():
+        forecasts = [issue.forecast for issue in alike]
+        options = [site.options for issue in alike for site in issue.sites.values()]
         options += [own.options for one in forecasts for own in one.structure.sums]
         series = np.concatenate([without_lead_in(one.issues[:, 0]) for one in forecasts])
         pasts = [one.past.of_sites(at) for one in forecasts for at in range(len(one.issues))]
@@ -255,8 +281,8 @@ def joint_scenarios(issues: Sequence[PortfolioIssue]) -> Iterator[tuple[int, str
         past, period = PastErrors.side_by_side(pasts), forecasts[0].period
         for count in {one.scenarios for one in options if one.scenarios}:
             paths = joint_paths(series, past, kinds, period, count, options[0].seed)
-            for at in places:
-                yield from ((at, *named) for named in _own_paths(issues[at], paths, count))
+            for issue in alike:
+                yield from ((issue, *named) for named in _own_paths(issue, paths, count))
 
 
 def _own_paths(
@@ -273,7 +299,7 @@ def _own_paths(
     for total, one in zip(totals, sums, strict=True):
         for part, weight in zip(one.parts.tolist(), one.weights.tolist(), strict=True):
             shares[part].append((total, weight))
-    groups = {group.name for group in issue.portfolio.groups}
+    groups = issue.portfolio.group_names
     for place, own in enumerate(forecast.issues[:, 0]):
         values = next(paths)
         for total, weight in shares[place]:

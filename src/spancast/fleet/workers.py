@@ -15,7 +15,6 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from itertools import islice
 from typing import Any
 
 from spancast import progress
@@ -42,22 +41,25 @@ class Runner:
 
     workers: int
     run: Callable[[Mapping[str, Job]], Iterator[tuple[str, Any]]]
-    """Yields each job's name and result as it ends. The result is None if its process died."""
+    """Yields each job's name and result as it ends. The result is None if it may have died."""
 
 
 @contextmanager
-def runner(jobs: int | None, cluster: str | None = None) -> Iterator[Runner]:
-    """So many local processes, by default one for each core, or the Dask cluster at an address."""
+def runner(jobs: int | None, cluster: str | None = None, count: int = 2) -> Iterator[Runner]:
+    """So many local processes, by default one for each core, or the Dask cluster at an address.
+
+    A `count` of one site is not worth starting a process for.
+    """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs {jobs}: give a number of processes, from 1.")
     if cluster is not None:
         with _connect(cluster) as client:
             yield Runner(len(client.nthreads()), partial(_run_on_cluster, client=client))
-    elif jobs == 1:
+    elif jobs == 1 or count < 2:
         yield Runner(1, lambda named: ((name, job()) for name, job in named.items()))
     else:
-        count = jobs or import_module("joblib").cpu_count()
-        yield Runner(count, partial(_run_locally, processes=count))
+        jobs = jobs or import_module("joblib").cpu_count()
+        yield Runner(jobs, partial(_run_locally, processes=jobs))
 
 
 def in_batches(
@@ -68,25 +70,24 @@ def in_batches(
     """Yield each name in `work` with its result, which is None if it killed its process.
 
     `run_batch` takes a list of the values in `work`, and gives their results by name. The sites of
-    a batch whose process died are run again one by one.
+    a batch that was running when a process died are run again, each by itself.
     """
     size = min(max(len(work) // runner.workers // _BATCHES_FOR_A_WORKER, 1), _MOST_IN_A_BATCH)
     names = list(work)
+    batches = {names[at]: names[at : at + size] for at in range(0, len(names), size)}
 
-    def results(batches: list[list[str]]) -> Iterator[tuple[str, Any]]:
-        """Run these batches, and then each site of those that died by itself."""
-        by_first, suspects = {own[0]: own for own in batches}, []
-        jobs = {own[0]: partial(run_batch, [work[name] for name in own]) for own in batches}
-        for first, found in runner.run(jobs) if jobs else ():
-            if found is not None or len(by_first[first]) == 1:
-                yield from (found or {first: None}).items()
-            else:
-                suspects += [[name] for name in by_first[first]]
-        if suspects:
-            yield from results(suspects)
+    def job(own: list[str]) -> Job:
+        return partial(run_batch, [work[name] for name in own])
 
-    found = results([names[first : first + size] for first in range(0, len(names), size)])
-    for result, _ in zip(found, progress.track(names, "Sites"), strict=True):
+    def results() -> Iterator[tuple[str, Any]]:
+        suspects = []
+        for first, found in runner.run({first: job(own) for first, own in batches.items()}):
+            suspects += batches[first] * (found is None)
+            yield from (found or {}).items()
+        for name in suspects:
+            yield from ((name, own and own[name]) for _, own in runner.run({name: job([name])}))
+
+    for result, _ in zip(results(), progress.track(names, "Sites"), strict=True):
         yield result
 
 
@@ -103,17 +104,26 @@ def together(jobs: Mapping[str, Job]) -> dict[str, Any]:
         pool.shutdown(cancel_futures=True)
 
 
-def seldom_collect_garbage() -> None:
-    """For a process of spancast's own. Opening a model makes thousands of lists that are no
-    garbage, and Python would spend a tenth of an update on searching them and the modules."""
-    gc.freeze()
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Collect garbage less often in this block, or function.
+
+    A batch makes thousands of objects that are no garbage, and Python would spend a tenth of an
+    update on searching them and the models.
+    """
+    usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def start_worker(parent: int) -> None:
     """Prepare a worker process, which ends when the program that started it does."""
     import_module("spancast.operation.update")
-    seldom_collect_garbage()
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def watch() -> None:
         starter = multiprocessing.parent_process()
@@ -136,26 +146,20 @@ def _run_locally(jobs: Mapping[str, Job], processes: int) -> Iterator[tuple[str,
     from joblib import Parallel, delayed, parallel_config
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-    count, waiting = max(min(processes, len(jobs)), 1), dict(jobs)
-
-    def run(names: list[str]) -> Iterator[tuple[str, Any]]:
+    # joblib would run a pool of one in this process, which the job might kill.
+    count, waiting = min(processes, max(len(jobs), 2)), dict(jobs)
+    while waiting:
         with parallel_config("loky", initializer=start_worker, initargs=(os.getpid(),)):
             pool = Parallel(count, return_as="generator_unordered", batch_size=1)
-        for name, result in pool(delayed(_named)(name, jobs[name]) for name in names):
-            del waiting[name]
-            yield name, result
-
-    while waiting:
         try:
-            yield from run(list(waiting))
+            for name, result in pool([delayed(_named)(*pair) for pair in waiting.items()]):
+                del waiting[name]
+                yield name, result
         except TerminatedWorkerError:
-            # The pool does not say which job it was. Those that had been handed out run alone.
-            for name in list(islice(waiting, 2 * count)):
-                try:
-                    yield from run([name])
-                except TerminatedWorkerError:
-                    del waiting[name]
-                    yield name, None
+            # The pool does not say which job it was: any that had been handed out.
+            for name in list(waiting)[: 2 * count]:
+                del waiting[name]
+                yield name, None
 
 
 def _connect(address: str) -> Any:

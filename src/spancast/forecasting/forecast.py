@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 
 from spancast.arrays import Columns, FloatArray
 from spancast.errors import InputError
-from spancast.forecasting import display
 from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.parts import expert_weights
@@ -19,16 +19,20 @@ from spancast.forecasting.scenarios import scenario_frame, scenario_values
 from spancast.history.clock import Clock
 from spancast.history.vintages import ALWAYS, Feed, runs_at
 from spancast.notes import Note
+from spancast.options import ForecastOptions
 from spancast.options.records import MAX_PATH_PERIODS
+from spancast.wording import band_name
+
+_MOST_ROWS_SHOWN = 48
+"""A notebook shows this many periods of a forecast."""
 
 
 def source_labels(sources: Sequence[str]) -> NDArray[np.object_]:
-    """What the `source` column says: a row for each source, and a column each for fresh and stale
-    readings."""
+    """What the `source` column says: for each source, its label with fresh and stale readings."""
     return np.array([[name, f"{name} (stale readings)"] for name in sources], dtype=object)
 
 
-def to_frame(rows: Columns, clock: Clock, sources: list[str]) -> pd.DataFrame:
+def to_frame(rows: Columns, clock: Clock, sources: Sequence[str]) -> pd.DataFrame:
     """A forecast table's plain columns as users get them, with local times and named sources."""
     columns: dict[str, Any] = dict(rows)
     columns["issued"], columns["time"] = clock.stamps(rows["issued"]), clock.stamps(rows["time"])
@@ -36,20 +40,95 @@ def to_frame(rows: Columns, clock: Clock, sources: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-@dataclass
-class Forecast:
-    """What `predict` returns: one issue's table, with its scenarios, its peaks and its notes."""
+@dataclass(kw_only=True, repr=False)
+class ForecastTables:
+    """One issue of a site or of a group: its table, its scenarios and its daily peaks."""
 
     rows: Columns
     """The table as plain columns, with times in seconds since 1970."""
-    made: IssuedForecasts
-    sources: list[str]
+    clock: Clock
+    sources: Sequence[str]
     """The names behind the codes in the table's `source`."""
+    options: ForecastOptions
     unit: str | None
     paths: FloatArray | None = None
     """Periods by scenarios."""
     notes: list[Note] = field(default_factory=list)
     """What the user should know of this forecast, such as flagged readings or missing weather."""
+
+    @property
+    def moment(self) -> int:
+        """When the forecast was issued, in seconds since 1970."""
+        return int(self.rows["issued"][0])
+
+    @property
+    def issued(self) -> pd.Timestamp:
+        """When the forecast was issued, on the site's clock."""
+        return self.clock.stamps(self.rows["issued"][:1])[0]
+
+    @property
+    def stale(self) -> bool:
+        """Whether the latest readings were missing or unsound when it was issued."""
+        return bool(self.rows["stale"].any())
+
+    @property
+    def peak_rows(self) -> Columns:
+        """What `peaks` gives, as plain columns; none where it would refuse."""
+        return {}
+
+    @property
+    def asked_peaks(self) -> Columns:
+        """`peak_rows`, if the options ask for a table of them beside the forecast."""
+        return self.peak_rows if self.options.writes_peaks else {}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each period: issued, time, lower, median, upper, and what else was asked."""
+        return to_frame(self.rows, self.clock, self.sources)
+
+    def scenarios(self) -> pd.DataFrame:
+        """One row for each scenario and period: issued, scenario, time, value, probability."""
+        if self.paths is None:
+            raise InputError("No scenarios were asked for. Pass --scenarios 200.")
+        return scenario_frame(self.paths, self.moment, self.rows["time"], self.clock)
+
+    def peaks(self) -> pd.DataFrame:
+        """One row for each local day: the band of its highest period, and the likeliest `time`.
+
+        `time_chance` is the chance that the peak falls then, and `above` that the day passes the
+        threshold. With a low threshold, `below` and the columns that begin with `low_` say the same
+        of the day's lowest period. `whole` is false where part of the day is neither read nor
+        forecast.
+        """
+        if not self.peak_rows:
+            raise InputError(
+                f"Peaks need the default method, and up to {MAX_PATH_PERIODS:,} periods."
+            )
+        return peaks_frame(self.peak_rows, self.clock)
+
+    def __repr__(self) -> str:
+        heading, table = self._shown()
+        return f"{heading}\n{table!r}"
+
+    def _repr_html_(self) -> str:
+        heading, table = self._shown()
+        return f"<p>{escape(heading)}</p>{table.to_html(max_rows=_MOST_ROWS_SHOWN)}"
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        """The heading and the table that a prompt or a notebook shows."""
+        heading = f"Forecast of {self.options.kind} issued {self.issue_text()}"
+        return heading, self.to_frame().drop(columns="issued").set_index("time")
+
+    def issue_text(self) -> str:
+        """Such as "2024-05-01 10:00 CEST, with a 90% band, in MW"."""
+        issued, band = f"{self.issued:%Y-%m-%d %H:%M %Z}".rstrip(), band_name(self.options.coverage)
+        return f"{issued}, with a {band}" + (f", in {self.unit}" if self.unit else "")
+
+
+@dataclass(kw_only=True, repr=False)
+class Forecast(ForecastTables):
+    """What `predict` returns: one issue's table, with its scenarios, its peaks and its notes."""
+
+    made: IssuedForecasts
     weather_credit: str | None = None
     """To be shown with the forecast, where the weather's licence asks for it."""
     own_notes: list[Note] = field(default_factory=list)
@@ -64,41 +143,6 @@ class Forecast:
         middles, issued = self.rows["time"] + history.period // 2, int(self.made.issues.issued[0])
         run = runs_at(history.feeds[Feed.WEATHER], middles, issued).max(keepdims=True)
         return None if run[0] == ALWAYS else history.clock.stamps(run)[0]
-
-    @property
-    def issued(self) -> pd.Timestamp:
-        """When the forecast was issued, on the site's clock."""
-        return self.made.history.clock.stamps(self.made.issues.issued)[0]
-
-    @property
-    def stale(self) -> bool:
-        """Whether the latest readings were missing or unsound when it was issued."""
-        return bool(self.rows["stale"].any())
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each period: issued, time, lower, median, upper, and what else was asked."""
-        return to_frame(self.rows, self.made.history.clock, self.sources)
-
-    def scenarios(self) -> pd.DataFrame:
-        """One row for each scenario and period: issued, scenario, time, value, probability."""
-        if self.paths is None:
-            raise InputError("No scenarios were asked for. Make the forecaster with scenarios=200.")
-        issued, clock = int(self.rows["issued"][0]), self.made.history.clock
-        return scenario_frame(self.paths, issued, self.rows["time"], clock)
-
-    def peaks(self) -> pd.DataFrame:
-        """One row for each local day: the band of its highest period, and the likeliest `time`.
-
-        `time_chance` is the chance that the peak falls then, and `above` that the day passes the
-        threshold. With a low threshold, `below` and the columns that begin with `low_` say the same
-        of the day's lowest period. `whole` is false where part of the day is neither read nor
-        forecast.
-        """
-        if not self.peak_rows:
-            raise InputError(
-                f"Peaks need the default method, and up to {MAX_PATH_PERIODS:,} periods."
-            )
-        return peaks_frame(self.peak_rows, self.made.history.clock)
 
     @cached_property
     def peak_rows(self) -> Columns:
@@ -125,12 +169,3 @@ class Forecast:
         drawn = outlook_figure(self.rows, {}, history, options, quantity, self.unit)
         drawn["layout"]["title"]["text"] = f"Forecast issued {self.issued:%Y-%m-%d %H:%M}"
         return to_plotly(drawn)
-
-    def __repr__(self) -> str:
-        return display.forecast_text(self._heading(), self.to_frame())
-
-    def _repr_html_(self) -> str:
-        return display.forecast_html(self._heading(), self.to_frame())
-
-    def _heading(self) -> str:
-        return display.forecast_heading(self.issued, self.made.options, self.unit)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache
+from html import escape
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self, TypeVar
@@ -13,7 +14,6 @@ import pandas as pd
 
 from spancast.arrays import Columns, grouped, select
 from spancast.errors import InputError
-from spancast.forecasting import display
 from spancast.forecasting.engine import Engine, advance, read_until
 from spancast.forecasting.first_fit import Given, Untrained, check_enough, first_history, trained
 from spancast.forecasting.forecast import Forecast
@@ -37,6 +37,7 @@ from spancast.methods.outside.chronos import chronos_experts
 from spancast.methods.recipe import Explanation, recipe_for
 from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
+from spancast.options import options_in as declared_in
 from spancast.options.values import items_of
 from spancast.quality.flags import Flag
 from spancast.readings.plans import PlanTable
@@ -101,20 +102,27 @@ class Forecaster:
         return self.site.intake.held(self.site.history)
 
     def __repr__(self) -> str:
-        return display.forecaster_text(*self._shown())
+        chosen = ", ".join(f"{name}={value!r}" for name, value in self._chosen().items())
+        return f"{type(self).__name__}({chosen}), {self._state()}"
 
     def _repr_html_(self) -> str:
-        return display.forecaster_html(*self._shown())
+        meanings = declared_in(ForecastOptions) | declared_in(ReadOptions)
+        rows = [(name, repr(one), meanings[name].meaning) for name, one in self._chosen().items()]
+        table = pd.DataFrame(rows, columns=["option", "value", "meaning"]).to_html(index=False)
+        return f"<p><strong>{type(self).__name__}</strong>, {escape(self._state())}</p>{table}"
 
-    def _shown(self) -> tuple[str, dict[str, Any], str]:
-        """What its representations show: its class's name, the chosen options and its state."""
-        chosen, state = display.chosen_options(self.options, self.read_options), "not fitted"
-        if self.kind:
-            del chosen["kind"]
-        if self._site:
-            series = self.site.series_name, self.site.series_unit
-            state = display.fitted_text(*series, self.site.history, self.site.read_until)
-        return type(self).__name__, chosen, state
+    def _chosen(self) -> dict[str, Any]:
+        """The options that differ from their defaults, other than a kind that the class fixes."""
+        chosen = chosen_options(self)
+        return {name: one for name, one in chosen.items() if name != "kind" or not self.kind}
+
+    def _state(self) -> str:
+        """Whether it is fitted, and on what."""
+        if not (site := self._site):
+            return "not fitted"
+        start, end = map(site.history.clock.text, (site.history.start, site.read_until))
+        unit = f" in {site.series_unit}" if site.series_unit else ""
+        return f'fitted on "{site.series_name}"{unit}, from {start} to {end}'
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The options as they were given, from which `sklearn.clone` makes an unfitted copy."""
@@ -216,6 +224,16 @@ class Forecaster:
         return self
 
 
+def chosen_options(model: Forecaster) -> dict[str, Any]:
+    """A forecaster's options that differ from their defaults."""
+    return {
+        name: value
+        for record in (model.options, model.read_options)
+        for name, option in declared_in(type(record)).items()
+        if (value := getattr(record, name)) != option.default
+    }
+
+
 @cache
 def _unfitted(name: str) -> Forecaster:
     """One unfitted forecaster of the class of this name, of which each loaded model is a copy."""
@@ -242,8 +260,7 @@ def from_file(file: ModelFile, lazily: bool = False) -> Forecaster:
     model.attachment, model._revisions = attachment_in(file), {file.path: file.revision}
     model.options, model.read_options = options, model.site.intake.read_options
     fetched = open_meteo.NAME if model.site.weather_source == open_meteo.NAME else None
-    chosen = display.chosen_options(options, model.read_options)
-    model._given = chosen | {"period": options.period, "weather": fetched}
+    model._given = chosen_options(model) | {"period": options.period, "weather": fetched}
     return model
 
 

@@ -12,6 +12,7 @@ from spancast.methods.recipe import Recipe
 from spancast.notes import Note
 from spancast.options import ForecastOptions
 from spancast.quality.flags import WORST_FLAG, Flag
+from spancast.wording import length_of_time
 
 _LEFT_OUT = {
     Flag.SENTINEL: "a logger's code for no reading",
@@ -52,7 +53,7 @@ def reading_notes(
     if is_late and not only_dark_between(history, options, read_until, known_until):
         span = text(read_until), text(known_until)
         sentence = (
-            f"There are no readings since {span[0]}, {_length(known_until - read_until)} "
+            f"There are no readings since {span[0]}, {length_of_time(known_until - read_until)} "
             "before those that this forecast should have. Its band is wider."
         )
         notes.append(Note("readings-late", sentence, "Check the feed.", span=span))
@@ -73,7 +74,7 @@ def reading_notes(
         since, until = (
             text(history.start + int(place) * history.step) for place in places[[0, -1]]
         )
-        return _length(len(places) * history.step), (since, until)
+        return length_of_time(len(places) * history.step), (since, until)
 
     notes += _passed_cap_note(history, read_until)
     if not (missing.any() or flags.any()):
@@ -109,8 +110,8 @@ def _passed_cap_note(history: History, read_until: int) -> list[Note]:
     if (seconds := int(passed.sum()) * history.period) < 2 * HOUR:
         return []
     sentence = (
-        f"For {_length(seconds)} of the last day the readings passed --available or --limit, by "
-        f"up to {excess[passed].max():.4g}."
+        f"For {length_of_time(seconds)} of the last day the readings passed --available or "
+        f"--limit, by up to {excess[passed].max():.4g}."
     )
     return [Note("plan-passed", sentence, "The forecast keeps to the plan, so check it.")]
 
@@ -130,10 +131,3 @@ def _held_note(history: History, stop: int) -> Note:
         "allow for its end."
     )
     return Note("plant-held", sentence, "If you know the plan, give it in --available or --limit.")
-
-
-def _length(seconds: int) -> str:
-    """A number of seconds in words, as minutes, hours or days."""
-    if seconds >= 2 * DAY:
-        return f"{seconds / DAY:.0f} days"
-    return f"{seconds / HOUR:.3g} h" if seconds >= HOUR else f"{seconds // 60} min"

@@ -17,7 +17,6 @@ from spancast.forecasting.parts import with_exact_parts, with_parts_of
 from spancast.forecasting.scenarios import scenario_values
 from spancast.history.history import History
 from spancast.intake import fetching
-from spancast.intake.delivery import Delivery
 from spancast.intake.intake import Intake
 from spancast.intake.what_if import under_weather
 from spancast.methods.recipe import Explanation, Issues
@@ -107,10 +106,6 @@ class Site:
         """The moment of the last learning or calibration."""
         return self.engine.learned_until
 
-    def read(self, readings: Any) -> Delivery:
-        """Read a file as this site's are read, without taking it."""
-        return self.intake.read(readings, self.options)
-
     def search(self) -> dict[str, Any] | None:
         """Where NSGA-II ran: its `evaluations`, its `front` and the `chosen` point."""
         return self.engine.recipe.search()
@@ -143,11 +138,7 @@ class Site:
         return forecasts_of([site], [moments])[0]
 
     def _presented(self, made: IssuedForecasts, on_issue: list[Note]) -> Forecast:
-        """Turn one finished issue into the `Forecast` that the user gets, with its scenarios and
-        notes.
-
-        `on_issue` has the notes that came up while it was being made.
-        """
+        """A finished issue as the user gets it. Making it told the notes `on_issue`."""
         count = self.options.scenarios
         paths = scenario_values(made, count)[0] if count else None
         with collected() as on_table:
@@ -157,9 +148,18 @@ class Site:
             moment = int(made.issues.issued[0])
             outage = fetching.outage_note(self.fetch_fault, self.history, rows["time"], moment)
             notes.insert(0, Note("weather-outage", outage))
-        about = self.sources, self.series_unit
-        every = distinct(self.told, notes)
-        return Forecast(rows, made, *about, paths, every, self.weather_credit, distinct(notes))
+        return Forecast(
+            rows=rows,
+            clock=self.history.clock,
+            sources=self.sources,
+            options=self.options,
+            unit=self.series_unit,
+            paths=paths,
+            notes=distinct(self.told, notes),
+            made=made,
+            weather_credit=self.weather_credit,
+            own_notes=distinct(notes),
+        )
 
     def mark_issued(self, forecast: Forecast) -> None:
         """Remember which forecast went out, for `explain_last` and the site's health."""

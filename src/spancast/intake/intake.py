@@ -374,8 +374,9 @@ class Intake:
 
 def _read(source: Any, options: ReadOptions, **more: Any) -> Delivery:
     """Any source through the reader. A file's delivery is read again, with its present values."""
-    if isinstance(source, Delivery) and source.file:
-        file = source.file
+    if isinstance(source, Delivery):
+        if not (file := source.file):
+            return source
         source = replace(file, table=file.table.assign(**{file.column: source.values}))
     return Delivery.of(as_readings(source, options, **more))
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -97,29 +97,18 @@ class SiteFolder:
     def page(self) -> Path:
         return self.path / SITE_PAGE
 
-    def publish(
-        self,
-        table: bytes,
-        status: Status,
-        scenarios: bytes | None = None,
-        peaks: bytes | None = None,
-        page: bytes | None = None,
-    ) -> None:
-        """Put a forecast's files in place of the last one's. None of an older forecast stays.
+    def publish(self, files: Mapping[str, bytes], status: Status) -> None:
+        """Put a forecast's files, by name, in place of the last one's. None of those stays.
 
-        A table that has not changed is not written again, so its age shows a dead feed.
+        A file that has not changed is not written again, so a table's age shows a dead feed.
         """
         there = set(os.listdir(self.path)) if self.path.is_dir() else set()  # noqa: PTH208
-        files = {SCENARIOS: scenarios, PEAKS: peaks, FORECAST: table}
-        for name, content in files.items():
-            if content and (name not in there or (self.path / name).read_bytes() != content):
+        for name, content in sorted(files.items(), reverse=True):  # so forecast.csv comes last
+            if name not in there or (self.path / name).read_bytes() != content:
                 write_derived(self.path / name, content)
-        if page:
-            write_derived(self.page, page)
         write_derived(self.path / STATUS, status.to_json())
-        outdated = {name for name, content in (files | {SITE_PAGE: page}).items() if not content}
-        outdated |= {FAILURE, RETIRED} if status.is_total else {FAILURE, RETIRED, METER_FAILURE}
-        self._remove(there & outdated)
+        outdated = {SCENARIOS, PEAKS, SITE_PAGE, FAILURE, RETIRED}.difference(files)
+        self._remove(there & (outdated if status.is_total else outdated | {METER_FAILURE}))
 
     def fail(self, cause: str, is_meter: bool = False) -> None:
         """Withdraw the forecast, so that nobody takes it for a fresh one. The archive has it.

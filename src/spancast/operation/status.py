@@ -8,12 +8,10 @@ import numpy as np
 import orjson
 
 from spancast.arrays import DAY, Columns
-from spancast.forecasting.forecast import Forecast
+from spancast.forecasting.forecast import Forecast, ForecastTables
 from spancast.forecasting.forecaster import Forecaster
-from spancast.history.clock import Clock
 from spancast.notes import Note, distinct
 from spancast.operation.health import Health, readings_due, recent_health
-from spancast.options import ForecastOptions
 from spancast.portfolio.contribution import lacks_weather
 
 LEAST_LISTED_CHANCE = 0.01
@@ -80,6 +78,17 @@ class Status:
     def is_total(self) -> bool:
         return self.width is not None
 
+    @classmethod
+    def of_forecast(cls, forecast: ForecastTables) -> "Status":
+        """What a site's or a group's forecast shows by itself."""
+        return Status(
+            issued=forecast.clock.text(forecast.moment),
+            moment=forecast.moment,
+            notes=tuple(distinct(forecast.notes)),
+            outlook=Outlook.of(forecast.rows, forecast.unit),
+            overloads=tuple(overloads_in(forecast)),
+        )
+
     def to_json(self) -> bytes:
         notes = [note.to_record() for note in self.notes]
         return orjson.dumps(vars(self) | {"notes": notes}, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -100,18 +109,13 @@ class Status:
 
 def status_of(model: Forecaster, forecast: Forecast) -> Status:
     """The status of a forecast that the model has just issued."""
-    moment, clock = int(forecast.rows["issued"][0]), model.site.history.clock
     lacking = lacks_weather(forecast.made)[0, : len(forecast.rows["time"])]
-    return Status(
-        issued=clock.text(moment),
-        moment=moment,
+    return replace(
+        Status.of_forecast(forecast),
         due=readings_due(model),
         health=replace(recent_health(model), without_weather=float(lacking.mean())),
-        notes=tuple(distinct(forecast.notes)),
         credit=model.site.weather_credit,
         weather_run=weather_run_of(forecast),
-        outlook=Outlook.of(forecast.rows, forecast.unit),
-        overloads=tuple(overloads_in(forecast.rows, peaks_of(forecast), model.options, clock)),
     )
 
 
@@ -120,20 +124,15 @@ def weather_run_of(forecast: Forecast) -> str | None:
     return None if (run := forecast.weather_run) is None else run.isoformat(timespec="minutes")
 
 
-def peaks_of(forecast: Forecast) -> Columns:
-    """The table of daily peaks, for a site whose options ask for one."""
-    return forecast.peak_rows if forecast.made.options.writes_peaks else {}
-
-
-def overloads_in(
-    rows: Columns, peaks: Columns, options: ForecastOptions, clock: Clock
-) -> Iterator[Overload]:
+def overloads_in(forecast: ForecastTables) -> Iterator[Overload]:
     """Each local day of a forecast that may pass a threshold.
 
-    The chance is that of the whole day, from its table of `peaks`. A site without that table, such
+    The chance is that of the whole day, from its table of peaks. A site without that table, such
     as a generator, has the chance of the day's likeliest period. So has a day whose peak is past,
     since nobody can act on that.
     """
+    rows, peaks = forecast.rows, forecast.asked_peaks
+    options, clock = forecast.options, forecast.clock
     days = clock.local(rows["time"]) // DAY if options.thresholds else np.zeros(0)
     for number, day in enumerate(np.unique(days).tolist()):
         own = np.flatnonzero(days == day)

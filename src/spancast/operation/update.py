@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -10,24 +10,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from spancast.arrays import Columns
+from spancast.arrays import Columns, FloatArray
 from spancast.errors import Interface
-from spancast.forecasting.forecast import Forecast, source_labels
+from spancast.forecasting.forecast import Forecast, ForecastTables, source_labels
 from spancast.forecasting.forecaster import Forecaster, from_file
 from spancast.forecasting.saving import is_current, options_in
+from spancast.forecasting.scenarios import scenario_frame
 from spancast.history.clock import Clock
 from spancast.notes import Note
 from spancast.operation import archive
 from spancast.operation.day_ahead import keep_day_ahead
 from spancast.operation.fleet_state import FleetState
-from spancast.operation.folder import FLEET_PAGE, FORECAST, MODEL, SiteFolder
+from spancast.operation.folder import (
+    FLEET_PAGE,
+    FORECAST,
+    MODEL,
+    PEAKS,
+    SCENARIOS,
+    SITE_PAGE,
+    SiteFolder,
+)
 from spancast.operation.health import readings_due, scores_lately
-from spancast.operation.status import Status, peaks_of, status_of, weather_run_of
+from spancast.operation.status import Status, status_of, weather_run_of
 from spancast.storage.locks import locked
 from spancast.storage.model_file import ModelFile, read_model, require_model
-from spancast.storage.tables import csv_text, number_cells, text_cell
+from spancast.storage.tables import csv_bytes, number_cells, text_cell
 
 if TYPE_CHECKING:
     from spancast.report.page import Page
@@ -98,35 +106,47 @@ def commit(
     model.site.mark_issued(forecast)
     status = status_of(model, forecast) if folder else None
     model.save(path)
-    about = model.site.history.clock, forecast.sources, model.options.gate, weather_run_of(forecast)
-    table = keep_issued(Path(path), Path(path), forecast.rows, *about)
     if folder and status:
-        scenarios = None if forecast.paths is None else csv_bytes(forecast.scenarios())
-        peaks = csv_bytes(forecast.peaks()) if peaks_of(forecast) else None
-        page = None
-        if pages != "none" and (pages or folder.page.exists()):
-            page = site_html(folder.name, model, forecast, brief=pages == "brief").encode()
-        folder.publish(table, status, scenarios, peaks, page)
+        draw = partial(site_html, folder.name, model, forecast, brief=pages == "brief")
+        publish(folder, folder.model, forecast, status, pages, draw)
+    else:
+        keep_issued(Path(path), Path(path), forecast, weather_run_of(forecast))
     return status
 
 
-def keep_issued(
-    model: Path,
+def publish(
+    folder: SiteFolder,
     archived_as: Path,
-    rows: Columns,
-    clock: Clock,
-    sources: Sequence[str],
-    gate: str | None,
-    weather_run: str | None,
+    forecast: ForecastTables,
+    status: Status,
+    pages: str | None,
+    draw: Callable[[], str],
+) -> None:
+    """Archive a site's or a group's forecast, and put its files in its folder.
+
+    `draw` gives its page, if `pages` asks for one as in `commit`.
+    """
+    files = {FORECAST: keep_issued(folder.model, archived_as, forecast, status.weather_run)}
+    if forecast.paths is not None:
+        files[SCENARIOS] = scenario_csv(forecast, forecast.paths)
+    if forecast.asked_peaks:
+        files[PEAKS] = csv_bytes(forecast.peaks())
+    if pages != "none" and (pages or folder.page.exists()):
+        files[SITE_PAGE] = draw().encode()
+    folder.publish(files, status)
+
+
+def keep_issued(
+    model: Path, archived_as: Path, forecast: ForecastTables, weather_run: str | None
 ) -> bytes:
     """Put a forecast in an archive and, with a gate, in the day-ahead file. Returns its CSV.
 
     The archive is named after `archived_as`, and the day-ahead file after `model`.
     """
-    as_csv = partial(forecast_csv, clock=clock, sources=sources)
-    archive.keep(archived_as, table := as_csv(rows), weather_run)
-    if gate:
-        keep_day_ahead(model, rows, clock, gate, as_csv)
+    as_csv = partial(forecast_csv, clock=forecast.clock, sources=forecast.sources)
+    archive.keep(archived_as, table := as_csv(forecast.rows), weather_run)
+    if gate := forecast.options.gate:
+        keep_day_ahead(model, forecast.rows, forecast.clock, gate, as_csv)
     return table
 
 
@@ -186,5 +206,15 @@ def _source_cells(sources: tuple[str, ...]) -> Any:
     return np.vectorize(text_cell, [object])(source_labels(sources))
 
 
-def csv_bytes(frame: pd.DataFrame) -> bytes:
-    return "".join(csv_text(frame)).encode()
+def scenario_csv(forecast: ForecastTables, paths: FloatArray) -> bytes:
+    """Scenarios (periods, paths) of a forecast, as the CSV of `forecast.scenarios.csv`."""
+    times = tuple(forecast.rows["time"].tolist())
+    template = _scenario_template(forecast.moment, times, paths.shape[1], forecast.clock)
+    return template % tuple(paths.T.ravel().tolist())
+
+
+@lru_cache(maxsize=2)
+def _scenario_template(issued: int, times: tuple[int, ...], count: int, clock: Clock) -> bytes:
+    """A scenario table with a place for each value. A fleet's tables differ in nothing else."""
+    blank = scenario_frame(np.full((len(times), count), np.nan), issued, np.array(times), clock)
+    return csv_bytes(blank).replace(b",,", b",%r,")

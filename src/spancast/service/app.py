@@ -18,7 +18,6 @@ from spancast.fleet.summary import WARNING_CHANCE, overloads_frame
 from spancast.fleet.survey import Survey
 from spancast.operation.folder import DAY_AHEAD, FORECAST, OVERLOADS, SiteFolder
 from spancast.operation.status import Status
-from spancast.operation.update import csv_bytes
 from spancast.service import pages, posts, problems, reads, schemas
 from spancast.service.guard import Guard
 from spancast.service.metrics import Meter, SiteGauges
@@ -27,6 +26,7 @@ from spancast.service.posts import Body, Post
 from spancast.service.reads import Site, survey_of
 from spancast.service.totals import Totals
 from spancast.storage.damage import ModelFileError
+from spancast.storage.tables import csv_bytes
 
 _READINGS = schemas.table_body([{"time": "2024-05-01T10:00", "value": 12.5}])
 _MANY = schemas.table_body([{"site": "F12", "time": "2024-05-01T10:00", "value": 12.5}])

@@ -28,7 +28,7 @@ class Body:
     def source(self) -> bytes | pd.DataFrame:
         """The body for the reader. It is never a string, which the reader would take for a path."""
         if not self.is_json:
-            if self.content.isascii() and len(self.content.splitlines()) == 1:
+            if self.content.isascii() and self.content.splitlines() == [self.content]:
                 raise InputError(
                     "The body is one line. Post a file with its line ends, as "
                     '"curl --data-binary" does and "curl -d" does not, or JSON with '

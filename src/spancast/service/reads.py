@@ -12,8 +12,7 @@ from fastapi import Depends, Request
 from starlette.exceptions import HTTPException
 
 from spancast.errors import InputError
-from spancast.fleet.outcome import Outcome
-from spancast.fleet.summary import Row, concerns_of, latest_moment, ranked
+from spancast.fleet.summary import Outcome, Row, concerns_of, latest_moment, ranked
 from spancast.fleet.survey import Survey, all_sites, find_site
 from spancast.notes import Note
 from spancast.operation.day_ahead import joined_tables

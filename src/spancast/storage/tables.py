@@ -72,6 +72,11 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> Iterator[str]:
         yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """The whole table as CSV."""
+    return "".join(csv_text(frame)).encode()
+
+
 def _json(frame: pd.DataFrame) -> bytes:
     """A list with an object for each row. Stamps are ISO text, and what is missing is null."""
     columns = [
