@@ -9,7 +9,7 @@ import pytest
 from generated import town_load
 from saved_sites import command
 
-from spancast.cli.help import EXAMPLES
+from spancast.cli.commands import COMMANDS
 from spancast.cli.parser import build_parser
 
 READERS = {
@@ -64,13 +64,13 @@ def test_an_ending_that_would_lie_is_refused(site, monkeypatch, capsys, asked):
     assert "--out f." in capsys.readouterr().err and not list(site.glob("f.*"))
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example_that_parses_and_starts_with_the_common_options(name, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([name, "--help"])
     lines = capsys.readouterr().out.splitlines()
     headings = [line for line in lines if line.endswith(":") and not line.startswith(" ")]
     assert [one for one in headings if one != "arguments:"][:2] == ["example:", "common options:"]
-    for example in EXAMPLES[name]:
+    for example in COMMANDS[name].examples:
         assert f"  spancast {example}" in lines
         assert build_parser().parse_args(example.split()).command == name

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from spancast import progress
-from spancast.cli.outputs import is_page, overloads_path, peaks_path, scenarios_path
+from spancast.cli.outputs import beside, is_page
 from spancast.cli.site import given_options, say_if_long_past
 from spancast.databases import name_of
 from spancast.errors import InputError, Interface
@@ -42,9 +42,8 @@ def run(args: argparse.Namespace) -> int:
         outcomes = fleet.backtest_in(args.out, args.test_from, args.cluster)
     else:
         raise InputError("A backtest issues at every scheduled time. Leave out --issued.")
-    status = _name_failures(
-        {one.name: one.notes[0] for one in outcomes if one.failed}, Interface.FLEET
-    )
+    failed = {one.name: one.notes[0] for one in outcomes if one.failed}
+    status = _name_failures(failed, Interface.FLEET)
     counts = Counter(outcome.action for outcome in outcomes)
     print(", ".join(f"{counts[action]:,} {action}" for action in sorted(counts)) + ".")
     sites, groups = ranked(outcomes)
@@ -81,8 +80,6 @@ def _fleet_from(args: argparse.Namespace) -> Fleet:
 
 def forecast_by_id(args: argparse.Namespace) -> int:
     """Forecast every site of a long table, into one table."""
-    if args.scenarios and not scenarios_path(args.out):
-        raise InputError("--scenarios are written beside the forecast. Pass --out forecast.csv.")
     with collected() as notes:
         forecast = _fleet_from(args).fit(args.files, issued=args.issued).predict(args.issued)
     tell(*(note for note in notes if note.code != "failed"))
@@ -94,9 +91,11 @@ def forecast_by_id(args: argparse.Namespace) -> int:
     else:
         sys.stdout.writelines(csv_text(frame))
     if args.scenarios:
-        write_table(forecast.scenarios(), str(scenarios_path(args.out)))
-    if (args.threshold, args.threshold_low) != (None, None) and (peaks := peaks_path(args.out)):
-        write_table(forecast.overloads(), str(overloads_path(args.out)))
+        write_table(forecast.scenarios(), str(beside(args.out, "scenarios")))
+    if (args.threshold, args.threshold_low) != (None, None) and (
+        peaks := beside(args.out, "peaks")
+    ):
+        write_table(forecast.overloads(), str(beside(args.out, "overloads")))
         if any(part.peak_rows for part in forecast.parts.values()):
             write_table(forecast.peaks(), peaks)
     if args.to:
@@ -109,9 +108,8 @@ def forecast_by_id(args: argparse.Namespace) -> int:
 def backtest_by_id(args: argparse.Namespace) -> int:
     """Backtest every site of a long table, and rank them."""
     with collected():  # the report has the notes
-        result = _fleet_from(args).backtest(
-            args.files, test_from=args.test_from, prices=args.prices
-        )
+        fleet = _fleet_from(args)
+        result = fleet.backtest(args.files, test_from=args.test_from, prices=args.prices)
     result.interface = Interface.COMMAND
     result.save(args.out)
     print(printable(f"{result.verdict}\nThe report is {Path(args.out) / 'report.html'}."))
@@ -141,11 +139,8 @@ def inspect_by_id(args: argparse.Namespace) -> int:
         flagged[name] = table if args.out else table[:0]
         span = " to ".join(f"{readings.table.index[at]:%Y-%m-%d %H:%M}" for at in (0, -1))
         found = "; ".join(summary.findings(readings, table)) or "nothing was repaired or flagged"
-        print(
-            printable(
-                f"{name}: {readings.table[readings.column].count():,} readings, {span}; {found}"
-            )
-        )
+        count = readings.table[readings.column].count()
+        print(printable(f"{name}: {count:,} readings, {span}; {found}"))
     if args.out and flagged:
         write_table(Framing(key).stacked(flagged), args.out)
         print(f"Wrote {args.out}")

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from spancast import databases, progress
+from spancast.cli.commands import COMMANDS
 from spancast.cli.parser import build_parser
 from spancast.errors import InputError, Interface
 from spancast.notes import Note, collected
@@ -19,12 +20,6 @@ from spancast.storage import atomic
 
 _PARTLY_DONE, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 """Exit statuses."""
-# The function behind each command. Only the chosen one is imported, to start quickly.
-_COMMANDS = {
-    **{name: f"site:run_{name}" for name in ("forecast", "fit", "update", "explain")},
-    **{name: f"reports:run_{name}" for name in ("backtest", "score", "reserve", "demo")},
-    **{name: f"{name}:run" for name in ("inspect", "reduce", "fleet", "serve")},
-}
 
 
 def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -69,8 +64,8 @@ def _run(arguments: Sequence[str] | None) -> int:
         parser.print_help()
         return _BAD_INPUT
     with _without_collecting() if arguments is None else nullcontext():
-        command = resolve_name(f"spancast.cli.{_COMMANDS[args.command]}")
-    if getattr(args, "out", None):
+        command = resolve_name(f"spancast.cli.{COMMANDS[args.command].function}")
+    if "out" in args:
         import_module("spancast.cli.outputs").check_outputs(args)
     _check_databases(args)
     with progress.shown(), warnings.catch_warnings(), collected(pass_on=True) as args.notes:

@@ -6,30 +6,14 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
+from spancast.cli.commands import COMMANDS
 from spancast.errors import InputError, missing_extra
 from spancast.operation.archive import is_archive
 from spancast.operation.folder import files_among
 from spancast.storage.model_file import is_model
 
-_INPUTS = (
-    "files",
-    "weather",
-    "plans",
-    "blend",
-    "model",
-    "forecasts",
-    "actuals",
-    "against",
-    "sites",
-    "prices",
-)
-_FILES_IN_FOLDER = {
-    "backtest": ("forecasts.csv", "actuals.csv", "ranking.csv", "scores.json", "report.html"),
-    "score": ("scores.json", "report.html"),
-    "reserve": ("reserve.csv", "scores.json", "report.html"),
-    "demo": (),
-    "fleet": (),
-}
+_INPUTS = "files weather plans blend model forecasts actuals against sites prices"
+"""The arguments that name files to read."""
 _TABLES, _PAGES = (".csv", ".parquet", ".json"), (".html", ".htm")
 _NO_FORMAT = re.compile(r"|\.(txt|tmp|new|dat|out|[^a-z]+|\d[\w:+-]{5,})")
 """Endings that name no format, such as a date. They get CSV."""
@@ -40,7 +24,7 @@ def is_page(out: str | None) -> bool:
     return Path(out or "").suffix.lower() in _PAGES
 
 
-def _beside(out: str | None, word: str) -> str | None:
+def beside(out: str | None, word: str) -> str | None:
     """The path of a companion table to --out: forecast.WORD.csv beside forecast.csv or a page.
 
     It is None if there is no --out, or if that is a pipe or a device.
@@ -53,25 +37,17 @@ def _beside(out: str | None, word: str) -> str | None:
     return f"{out.removesuffix(ending) if is_page(out) else out}.{word}.csv"
 
 
-def scenarios_path(out: str | None) -> str | None:
-    return _beside(out, "scenarios")
-
-
-def peaks_path(out: str | None) -> str | None:
-    return _beside(out, "peaks")
-
-
-def overloads_path(out: str | None) -> str | None:
-    return _beside(out, "overloads")
-
-
 def check_outputs(args: argparse.Namespace) -> None:
     """Refuse an --out that cannot be written, or that would replace an input or a model.
 
     Every command passes through here before it does any work.
     """
-    given = [getattr(args, name, None) or [] for name in _INPUTS]
-    inputs = files_among(one for value in given for one in _as_list(value))
+    if args.command == "forecast" and args.scenarios and not beside(args.out, "scenarios"):
+        raise InputError("--scenarios are written beside the forecast. Pass --out forecast.csv.")
+    if not args.out:
+        return
+    given = [getattr(args, name, None) or [] for name in _INPUTS.split()]
+    inputs = files_among(one for own in given for one in ([own] if isinstance(own, str) else own))
     for path in _outputs(args):
         if path.is_dir():
             raise InputError(f"--out {args.out}: {path} is a folder. Name a file.")
@@ -91,7 +67,7 @@ def check_outputs(args: argparse.Namespace) -> None:
 def _check_ending(args: argparse.Namespace) -> None:
     """Refuse an --out whose ending names another format than the command would write there."""
     ending = Path(args.out).suffix.lower()
-    if args.command == "fit" or args.command in _FILES_IN_FOLDER:
+    if args.command == "fit" or COMMANDS[args.command].files_in_folder is not None:
         if ending in _TABLES + _PAGES and not Path(args.out).exists():
             what = "a model, such as site.spancast" if args.command == "fit" else "a folder"
             raise InputError(
@@ -110,17 +86,12 @@ def _check_ending(args: argparse.Namespace) -> None:
 
 def _outputs(args: argparse.Namespace) -> list[Path]:
     """Every file that the command may write."""
-    if args.command in _FILES_IN_FOLDER:
+    if (in_folder := COMMANDS[args.command].files_in_folder) is not None:
         if Path(args.out).exists() and not Path(args.out).is_dir():
             raise InputError(f"--out {args.out} is a file. Name a folder.")
-        return [Path(args.out, name) for name in _FILES_IN_FOLDER[args.command]]
-    is_forecast = args.command in ("forecast", "update")
-    beside = (
-        (scenarios_path(args.out), peaks_path(args.out), overloads_path(args.out))
-        if is_forecast
-        else ()
-    )
-    return [Path(name) for name in (args.out, *beside) if name]
+        return [Path(args.out, name) for name in in_folder]
+    words = ("scenarios", "peaks", "overloads") if args.command in ("forecast", "update") else ()
+    return [Path(name) for name in (args.out, *(beside(args.out, one) for one in words)) if name]
 
 
 def _require_writable(path: Path, out: str) -> None:
@@ -130,7 +101,3 @@ def _require_writable(path: Path, out: str) -> None:
     folder = next(one for one in path.resolve().parents if one.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"--out {out}: nothing can be written in {folder}. Name another place.")
-
-
-def _as_list(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value

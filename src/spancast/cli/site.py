@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from spancast.cli.outputs import is_page, peaks_path, scenarios_path
+from spancast.cli.outputs import beside, is_page
 from spancast.databases import is_database, queried
 from spancast.errors import InputError, Interface
 from spancast.forecasting.forecast import Forecast
@@ -30,9 +30,7 @@ _MOST_ROWS_BESIDE_A_FILE = 24
 def given_options(args: argparse.Namespace) -> dict[str, Any]:
     """The site's options that were given on the command line, under their Python names."""
     names = ForecastOptions.names() + ReadOptions.names()
-    return {
-        name: value for name, value in vars(args).items() if name in names and value is not None
-    }
+    return {name: one for name, one in vars(args).items() if name in names and one is not None}
 
 
 def forecaster_from(args: argparse.Namespace) -> Forecaster:
@@ -53,12 +51,12 @@ def deliver(model: Forecaster, forecast: Forecast, args: argparse.Namespace) -> 
     elif args.out:
         write_table(frame, args.out)
     if forecast.paths is not None:
-        if beside := scenarios_path(args.out):
-            write_table(forecast.scenarios(), beside)
+        if path := beside(args.out, "scenarios"):
+            write_table(forecast.scenarios(), path)
         else:
             tell(Note("scenarios-unwritten", "Scenarios are written beside --out: pass a file."))
-    if (beside := peaks_path(args.out)) and forecast.asked_peaks:
-        write_table(forecast.peaks(), beside)
+    if (path := beside(args.out, "peaks")) and forecast.asked_peaks:
+        write_table(forecast.peaks(), path)
     if sys.stdout.isatty():
         _show(forecast, frame, args.out)
     elif not args.out:
@@ -117,8 +115,6 @@ def say_if_long_past(issued: pd.Timestamp) -> None:
 
 def run_forecast(args: argparse.Namespace) -> None:
     """`spancast forecast`."""
-    if args.scenarios and not scenarios_path(args.out):
-        raise InputError("--scenarios are written beside the forecast. Pass --out forecast.csv.")
     try:
         model = forecaster_from(args).fit(args.files or None, issued=args.issued)
     except Unavailable as fault:
@@ -150,12 +146,8 @@ def run_fit(args: argparse.Namespace) -> None:
         stem = f"{out.name.removesuffix('.spancast')}.replaced"
         copy = allow_replacing(model, out, stem)
         history = model.save(out).site.history
-    held = (
-        f"readings up to {history.clock.text(history.end)}"
-        if len(history.values)
-        else "no readings"
-    )
-    print(f"Saved {args.out}, with {held}.")
+    held = f"readings up to {history.clock.text(history.end)}" if len(history.values) else None
+    print(f"Saved {args.out}, with {held or 'no readings'}.")
     if copy:
         print(f"The file that stood there is now {copy}.")
     print(f"Give it new readings with: spancast update {shlex.quote(args.out)} NEW.csv")
