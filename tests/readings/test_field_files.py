@@ -9,6 +9,7 @@ from spancast.errors import SpancastWarning
 from spancast.options import ReadOptions
 from spancast.readings import summary
 from spancast.readings.reader import as_readings, read
+from intakes import Site
 
 TRUTH = series(periods=96)
 DETAILS = "Details;;\n;;\nMeter;PT0004;\nFrom;2024-01-10;\nTo;2024-01-14;\n;;\n"
@@ -195,6 +196,8 @@ def test_a_number_that_may_be_cut_gives_way_to_the_whole_one():
     whole = b"time,power (kWh)\n2024-01-10 00:00,100\n2024-01-10 00:30,1234.5\n"
     for sources in ([whole, whole[:-5]], [whole[:-5], whole]):
         assert read(sources, duplicates="last").table.iloc[-1, 0] == 2469
-    last = read(whole[:-5]).unfinished
-    assert last.could_be_cut_from(2469) and not last.could_be_cut_from(2669)
+    for known, kept in ((b"1234.5", 2469), (b"1334.5", 24)):
+        site = Site(whole.replace(b"1234.5", known), kind="load")
+        site.take(whole[:-5])
+        assert site.history.values[-1] == kept
     assert read(whole).unfinished is None

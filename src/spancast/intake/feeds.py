@@ -4,20 +4,21 @@ A faulty value is left out, and costs only itself: the sound columns beside it a
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spancast.arrays import DAY, HOUR, MINUTE, BoolArray, FloatArray, IntArray
 from spancast.errors import InputError
-from spancast.history.clock import moments_of
+from spancast.history.clock import Clock, moments_of
 from spancast.history.history import History
 from spancast.history.regrid import averaged, interpolated
-from spancast.history.vintages import ALWAYS, Feed, Vintages, newest_run
-from spancast.notes import Note
+from spancast.history.vintages import ALWAYS, Feed, Vintages
+from spancast.notes import Note, tell
 from spancast.quality.codes import is_fill_value
 from spancast.quality.thresholds import LONGEST_WEATHER_STEP, TEMPERATURE_JUMP
 from spancast.quality.units import Conversion, weather_in_other_units
@@ -76,77 +77,59 @@ class AheadRows:
     feed: Vintages
     names: list[str]
     moments: IntArray
-    issued: IntArray | None
-    """Each row's run. None for undated rows, which replace the earlier values for their times."""
+    runs: IntArray
+    """Each row's issue time. Undated rows have ALWAYS, and replace the earlier values."""
     values: FloatArray
     """(rows, names)"""
     longest_hole: int = _LONGEST_HOLE
-    rejected: dict[str, BoolArray] = field(default_factory=dict)
-    """The rows of each column that the checks left out."""
 
     @property
-    def runs(self) -> IntArray:
-        """Each row's issue time, which is ALWAYS for undated rows."""
-        return np.full(len(self.moments), ALWAYS) if self.issued is None else self.issued
-
-    def dated(self, history: History) -> Self:
-        """Give rows that have no issue time that of the present, if the feed holds dated runs.
-
-        Otherwise every older run would count as newer, and hide them.
-        """
-        if self.issued is None and self.feed.has_runs:
-            present = max(newest_run(self.feed), int(history.floor(history.end)))
-            self.issued = np.full(len(self.moments), present)
-        return self
+    def is_undated(self) -> bool:
+        return bool(self.runs[0] == ALWAYS)
 
     def take(
         self,
-        history: History,
+        clock: Clock,
         coming_from: int,
         accumulated: dict[str, int],
         other_units: dict[str, Conversion],
         source: str,
-        notes: list[Note],
     ) -> bool:
         """Check the rows, merge them into their feed, and return whether it changed.
 
-        Faulty values are left out, and holes are estimated from the other columns. `notes` gains
-        what was found, under the name `source`. `coming_from` is where the readings end.
-        `accumulated` and `other_units` are the site's records of columns in J/m² and in a changed
-        unit, and are updated.
+        Faulty values are left out, and holes are estimated from the other columns. Notes say so,
+        under the name `source`. `coming_from` is where the readings end. `accumulated` and
+        `other_units` are the site's records of columns in J/m² and in a changed unit.
         """
+        feed, changed = self.feed, False
         if not (accumulated or other_units) and (slot := self._slot_if_ordinary()) is not None:
             return self.feed.overlay(slot, self.values)
         if np.isnan(self.values).all():
             return False
-        self.feed.unseal((int(self.moments.min()) - DAY - self.feed.phase) // self.feed.step)
+        feed.unseal((int(self.moments.min()) - DAY - feed.phase) // feed.step)
         self.undo_accumulation(accumulated)
-        for cause, found in self._faults(other_units).items():
-            names = listed([self.names[at] for at in np.flatnonzero(found.any(axis=0))])
+        given = ~np.isnan(self.values)
+        for cause, found in self._faults(other_units):
+            names = _marked(self.names, found)
             times = self.moments[found.any(axis=1)]
-            span = history.clock.text(times.min()), history.clock.text(times.max())
+            span = clock.text(times.min()), clock.text(times.max())
             sentence = (
                 f"{source}: {names} {cause} in {len(times):,} of the rows, the first at "
                 f"{span[0]}, and was not used there."
             )
-            notes.append(Note("weather-faulty", sentence, "Check its source.", span=span))
-        feed, changed = self.feed, False
+            tell(Note("weather-faulty", sentence, "Check its source.", span=span))
         # An undated value would have replaced the older one, so that is as doubtful.
-        for name, rejected in self.rejected.items() if self.issued is None else ():
-            if len(moments := self.moments[rejected & (self.moments >= coming_from)]):
+        for name, rejected in zip(self.names, (given & np.isnan(self.values)).T, strict=True):
+            moments = self.moments[rejected & (self.moments >= coming_from)]
+            for stored in stored_names([name]) if self.is_undated and len(moments) else ():
                 first, last = (moments[[0, -1]] - feed.phase) // feed.step
-                for stored in stored_names([name]):
-                    changed |= feed.erase(np.arange(first, last + 1), feed.names.index(stored))
+                changed |= feed.erase(np.arange(first, last + 1), feed.names.index(stored))
         slots, runs, values = self.on_grid()
         values, estimated = _with_stand_ins(feed, slots, runs, values)
         coming = feed.phase + slots * feed.step >= coming_from
-        if names := listed(
-            [feed.names[at] for at in np.flatnonzero(estimated[coming].any(axis=0))]
-        ):
-            sentence = (
-                f"{source}: where {names} is lacking, it was estimated from the other columns."
-            )
-            notes.append(Note("weather-estimated", sentence))
+        if names := _marked(feed.names, estimated[coming]):
+            sentence = f"where {names} is lacking, it was estimated from the other columns."
+            tell(Note("weather-estimated", f"{source}: {sentence}"))
         return feed.merge(slots, runs, values) | changed
 
     def _slot_if_ordinary(self) -> int | None:
@@ -157,7 +140,7 @@ class AheadRows:
         """
         feed, count = self.feed, len(self.moments)
         last = feed.undated_until(_FEWEST_ROWS)
-        if last is None or self.issued is not None or feed.names != self.names:
+        if last is None or not self.is_undated or feed.names != self.names:
             return None
         slot, rest = divmod(int(self.moments[0]) - feed.phase, feed.step)
         is_regular = int(self.moments[-1]) - int(self.moments[0]) == (count - 1) * feed.step
@@ -192,32 +175,30 @@ class AheadRows:
             accumulated |= find_accumulated(*rows)
         self.values = np.where(fill, self.values, as_irradiance(accumulated, *rows))
 
-    def _faults(self, other_units: dict[str, Conversion]) -> dict[str, BoolArray]:
-        """Blank what cannot be true. Returns those cells (rows, names) by their cause, in words."""
-        fill = is_fill_value(self.values)
-        columns = self._columns(np.where(fill, np.nan, self.values))
+    def _faults(self, other_units: dict[str, Conversion]) -> Iterator[tuple[str, BoolArray]]:
+        """Blank what cannot be true. Yields each cause in words, with its cells (rows, names).
 
-        def blanked(found: list[BoolArray]) -> BoolArray:
-            for column, rows in zip(columns, found, strict=True):
-                column.values[rows] = np.nan
-            return np.column_stack(found)[columns[0].fresh :]
-
-        named = dict(zip(self.names, columns, strict=True))
-        causes = {
-            "holds a fill value": fill,
-            "is impossible, or in another unit": blanked(list(map(impossible, columns))),
-            "is frozen": blanked(frozen(columns)),
-            "seems to be in another unit": blanked(weather_in_other_units(named, other_units)),
+        Each detector sees the columns without what the earlier ones found.
+        """
+        if (found := is_fill_value(self.values)).any():
+            self.values = np.where(found, np.nan, self.values)
+            yield "holds a fill value", found
+        columns = self._columns()
+        detectors: dict[str, Callable[[], list[BoolArray]]] = {
+            "is impossible, or in another unit": lambda: list(map(impossible, columns.values())),
+            "is frozen": lambda: frozen(list(columns.values())),
+            "seems to be in another unit": lambda: weather_in_other_units(columns, other_units),
         }
-        given, faults = ~np.isnan(self.values), {}
-        for cause, found in causes.items():
-            if (found := found & ~np.isnan(self.values)).any():
-                faults[cause], self.values = found, np.where(found, np.nan, self.values)
-        self.rejected = dict(zip(self.names, (given & np.isnan(self.values)).T, strict=True))
-        return faults
+        for cause, detect in detectors.items():
+            for column, rows in zip(columns.values(), detect(), strict=True):
+                column.values[rows] = np.nan
+            left = np.column_stack([one.values[one.fresh :] for one in columns.values()])
+            if (found := np.isnan(left) & ~np.isnan(self.values)).any():
+                self.values = left
+                yield cause, found
 
-    def _columns(self, values: FloatArray) -> list[Column]:
-        """Each column of `values` as the quality checks take it, with the feed's earlier values.
+    def _columns(self) -> dict[str, Column]:
+        """Each column as the quality checks take it, with the feed's earlier values.
 
         Rows without issue times are led by the stored day before them, so that a jump or a frozen
         run shows across deliveries.
@@ -225,31 +206,32 @@ class AheadRows:
         feed = self.feed
         stored = feed.values.reshape(-1, len(feed.names))
         stop = int(feed.rows_before(self.moments[0]))
-        before = slice(max(stop - DAY // feed.step, 0), stop) if self.issued is None else slice(0)
+        before = slice(max(stop - DAY // feed.step, 0), stop) if self.is_undated else slice(0)
         moments = np.concatenate([feed.instants(before), self.moments])
         fresh = len(moments) - len(self.moments)
         runs = np.concatenate([np.full(fresh, ALWAYS), self.runs])
         replaced = feed.at(moments, np.maximum(runs, 0))
-        columns = []
-        for name, new in zip(self.names, values.T, strict=True):
-            earlier: FloatArray = np.zeros(0)
-            old, context = moments * np.nan, np.full(fresh, np.nan)
+        columns = {}
+        for name, new in zip(self.names, self.values.T, strict=True):
+            whole = np.concatenate([np.full(fresh, np.nan), new])
+            column = Column(quantity_of(name), moments, runs, whole, new[:0], whole * np.nan, fresh)
             if name in feed.names:  # a direction is not stored as given
                 at = feed.names.index(name)
-                earlier, old, context = (
-                    stored[-_USUAL_ROWS:, at],
-                    replaced[:, at],
-                    stored[before, at],
-                )
-            known = earlier[~np.isnan(earlier)], old, fresh
-            whole = np.concatenate([context, new])
-            columns.append(Column(quantity_of(name), moments, runs, whole, *known))
+                earlier = stored[-_USUAL_ROWS:, at]
+                column.earlier, column.replaced = earlier[~np.isnan(earlier)], replaced[:, at]
+                whole[:fresh] = stored[before, at]
+            columns[name] = column
         return columns
 
     def on_grid(self) -> tuple[IntArray, IntArray, FloatArray]:
         """The rows interpolated to the feed's grid: their indices there, issue times and values."""
         grid = self.feed.phase, self.feed.step, self.longest_hole
         return interpolated(self.moments, self.runs, _stored_values(self.names, self.values), *grid)
+
+
+def _marked(names: list[str], cells: BoolArray) -> str:
+    """The names, for a message, of the columns in which any of these cells (rows, names) is set."""
+    return listed([names[at] for at in np.flatnonzero(cells.any(axis=0))])
 
 
 def _with_stand_ins(
@@ -283,9 +265,8 @@ def _with_stand_ins(
         mean = past.mean(axis=0)
         inputs, targets = (past - mean)[:, ~lacking], (past - mean)[:, lacking]
         slopes = np.linalg.lstsq(inputs, targets, rcond=1e-6)[0]
-        is_good = (targets - inputs @ slopes).var(axis=0) < (1 - _LEAST_EXPLAINED) * targets.var(
-            axis=0
-        )
+        unexplained = (targets - inputs @ slopes).var(axis=0)
+        is_good = unexplained < (1 - _LEAST_EXPLAINED) * targets.var(axis=0)
         guesses = (values[own] - mean)[:, ~lacking] @ slopes + mean[lacking]
         guesses = np.maximum(guesses, np.where(past[:, lacking].min(axis=0) < 0, -np.inf, 0))
         cells = np.ix_(own, np.flatnonzero(lacking)[is_good])
@@ -306,28 +287,6 @@ def take_observed(
     return feed.merge(slots, origin + (slots + 1) * feed.step, means)
 
 
-def take_weather(
-    history: History,
-    weather: pd.DataFrame,
-    units: dict[str, str],
-    accumulated: dict[str, int],
-    other_units: dict[str, Conversion],
-    notes: list[Note],
-) -> bool:
-    """Check a table of weather and merge it into the history. Returns whether anything changed.
-
-    `units` has the columns that the model was fitted on. `accumulated` and `other_units` are the
-    site's records of columns in J/m² and in a changed unit. They and `notes` are added to.
-    """
-    feed = history.feeds[Feed.WEATHER]
-    rows = weather_rows(feed, units, weather).dated(history)
-    given = set(map(plain_name, weather_names(weather)))
-    if lacking := listed([name for name in units if plain_name(name) not in given]):
-        sentence = f"--weather: {lacking}, which the model uses, is missing. The rest was taken."
-        notes.append(Note("weather-column-missing", sentence, "Add it to the file."))
-    return rows.take(history, history.end, accumulated, other_units, "--weather", notes)
-
-
 def take_spread(history: History, weather: pd.DataFrame, usual: dict[str, float]) -> None:
     """Take an ensemble's spread: the mean over its columns, each as a share of its `usual` one.
 
@@ -344,7 +303,7 @@ def take_spread(history: History, weather: pd.DataFrame, usual: dict[str, float]
     own = history.feeds[Feed.WEATHER]
     feed = history.feeds.setdefault(Feed.SPREAD, Vintages([Feed.SPREAD], own.step, own.phase))
     table = weather[[key for key in ("issued", "time") if key in weather]].assign(spread=shares)
-    feed.merge(*weather_rows(feed, {Feed.SPREAD: ""}, table).dated(history).on_grid())
+    feed.merge(*weather_rows(feed, {Feed.SPREAD: ""}, table, history.present_run(feed)).on_grid())
 
 
 def remember_as_received(history: History) -> None:
@@ -381,15 +340,13 @@ def empty_weather(weather: pd.DataFrame) -> Vintages:
     return Vintages(stored_names(weather_names(weather)), step, int(moments[0]) % step)
 
 
-def _runs_of(weather: pd.DataFrame) -> IntArray:
-    return moments_of(weather["issued"]) if "issued" in weather else np.full(len(weather), ALWAYS)
-
-
-def weather_rows(feed: Vintages, units: dict[str, str], weather: pd.DataFrame) -> AheadRows:
+def weather_rows(
+    feed: Vintages, units: dict[str, str], weather: pd.DataFrame, present: int = ALWAYS
+) -> AheadRows:
     """A table of weather as rows for a feed. `units` has the columns that the model was fitted on.
 
     A column that the table lacks is blank. A table with none of them, or in other units, is
-    refused.
+    refused. Rows that have no issue time get `present`.
     """
     given = {plain_name(name): name for name in weather_names(weather)}
     titles = [given.get(plain_name(name)) for name in units]
@@ -401,13 +358,12 @@ def weather_rows(feed: Vintages, units: dict[str, str], weather: pd.DataFrame) -
             raise InputError(
                 f'--weather: "{name}" was in {unit} and is now in {now}. Convert it, or fit again.'
             )
-    moments, runs = moments_of(weather["time"]), _runs_of(weather)
+    moments = moments_of(weather["time"])
+    runs = moments_of(weather["issued"]) if "issued" in weather else np.full(len(weather), present)
     order = np.lexsort((moments, runs))
-    columns = [
-        weather[title].to_numpy(np.float64) if title else moments * np.nan for title in titles
-    ]
-    issued, values = runs[order] if "issued" in weather else None, np.column_stack(columns)[order]
-    return AheadRows(feed, list(units), moments[order], issued, values, LONGEST_WEATHER_STEP)
+    columns = [weather[one].to_numpy(float) if one else moments * np.nan for one in titles]
+    rows = moments[order], runs[order], np.column_stack(columns)[order]
+    return AheadRows(feed, list(units), *rows, LONGEST_WEATHER_STEP)
 
 
 def measured_columns(history: History, until: int) -> list[str]:
@@ -419,14 +375,12 @@ def measured_columns(history: History, until: int) -> list[str]:
         return []
     stop = int(history.floor(min(until, history.end)))
     hours = np.arange(stop - 120 * DAY, stop, HOUR)
-    readings = history.periods(hours[:, None] + np.arange(0, HOUR, history.period)).mean.mean(
-        axis=1
-    )
+    periods = history.periods(hours[:, None] + np.arange(0, HOUR, history.period))
     steps = hours[:, None] + np.arange(history.step // 2, HOUR, history.step)
     columns = history.ahead(steps, hours[:, None] - HOUR)
     found = {name for name in names if _SAYS_MEASURED.search(name)}
     for group in [[at] for at in range(len(names))] + wind_vectors(names):
         values = np.hypot(*columns[..., group].T).T if group[1:] else columns[..., group[0]]
-        if looks_measured(values.mean(axis=1), readings):
+        if looks_measured(values.mean(axis=1), periods.mean.mean(axis=1)):
             found |= {names[at] for at in group}
     return [name for name in names if name in found and "forecast" not in name.lower()]

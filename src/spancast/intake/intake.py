@@ -20,8 +20,9 @@ from spancast.history.vintages import ALWAYS, Feed, Vintages
 from spancast.intake import feeds, plans, readings
 from spancast.intake.delivery import Delivery, Rows
 from spancast.intake.grid import Grid, first_history, regrid_if_unread, spans_in
-from spancast.notes import Note, tell
+from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions
+from spancast.readings.cells.names import listed
 from spancast.readings.plans import PlanTable, holds_plans, read_plans
 from spancast.readings.reader import as_readings
 from spancast.readings.series import Habits, Readings
@@ -66,10 +67,8 @@ class Intake:
         frame = None if weather is None else read_weather(weather, read_options.tz or "UTC")
         names = [] if frame is None else feeds.weather_names(frame)
         # A name in both is taken from the weather file: beside the readings it is a measurement.
-        caps = chain(
-            *(own for feed, own in plans.plan_columns(options).items() if feed != Feed.COSTS)
-        )
-        elsewhere = set(map(feeds.plain_name, [*names, *caps]))
+        caps = [one for one in (options.available, options.limit, options.curtailed) if one]
+        elsewhere = {feeds.plain_name(str(one)) for one in (*names, *caps)}
         known = [name for name in options.known_ahead if feeds.plain_name(name) not in elsewhere]
         needed = _columns_to_read(options, known)
         if source is None:
@@ -202,21 +201,18 @@ class Intake:
             (table, plans.converted_spans(table, history, self._size(history, options)))
             for table in planned
         ]
-        notes: list[Note] = []
         changed = bool(spans)
-        if delivery is not None and not spans and self._append_ordinary(history, options, delivery):
-            changed = self._take_columns(history, options, delivery, history.end, notes)
-        elif delivery is not None or (spans and len(self.finer)):
-            changed |= self._take_readings(history, options, delivery, issued, spans, notes)
-        if spans:
-            history.accept(spans)
-        for table, rows in converted:
-            changed |= plans.take_spans(history, table, rows, notes)
-        if weather is not None:
-            changed |= feeds.take_weather(
-                history, weather, self.weather_units, self.accumulated, self.other_units, notes
-            )
-            feeds.take_spread(history, weather, self.usual_spreads)
+        with collected() as notes:  # a refusal takes nothing, so there is then nothing to tell
+            if delivery and not spans and self._append_ordinary(history, options, delivery):
+                changed = self._take_columns(history, options, delivery, history.end)
+            elif delivery or (spans and len(self.finer)):
+                changed |= self._take_readings(history, options, delivery, issued, spans)
+            if spans:
+                history.accept(spans)
+            for table, rows in converted:
+                changed |= plans.take_spans(history, table, rows)
+            if weather is not None:
+                changed |= self._take_weather(history, weather)
         if changed:
             feeds.remember_as_received(history)
             history.cache.clear()
@@ -287,7 +283,6 @@ class Intake:
         delivery: Delivery | None,
         issued: int | None,
         spans: list[list[int]],
-        notes: list[Note],
     ) -> bool:
         """Check new readings and the columns beside them, and put them in the history.
 
@@ -308,47 +303,55 @@ class Intake:
             if self.habits is None:
                 regrid_if_unread(trial, delivery.rows, delivery.name)
             columns = plans.plans_beside(trial, delivery, size)
-            new, said = readings.without_cut_row(trial, self.finer, delivery)
-            notes += said
+            new = readings.without_cut_row(trial, self.finer, delivery)
         name = delivery.name if delivery else "--accept"
         placed = readings.place(trial, self.finer, new, issued, name)
 
         history.step, history.reading_step = trial.step, trial.reading_step
         history.start, history.values, history.flags = trial.start, trial.values, trial.flags
         history.accepted, self.finer = trial.accepted, placed.waiting
-        notes += placed.notes
         changed, recheck_from = False, None
         if delivery and len(delivery.starts):
             read_until = max(history.end, placed.until)
-            changed = self._take_columns(history, options, delivery, read_until, notes)
+            changed = self._take_columns(history, options, delivery, read_until)
             if sum(column.take(history, size.full) for column in columns):
                 changed, recheck_from = True, int(history.count_by(delivery.starts[0]))
             self._learn_habits(delivery, read_until)
         history.put(placed.places, placed.values, recheck_from)
         if options.capacity and len(placed.places):
-            notes += readings.over_capacity(history, options.capacity, int(placed.places[0]), name)
+            readings.note_over_capacity(history, options.capacity, int(placed.places[0]), name)
         return changed
 
     def _take_columns(
-        self,
-        history: History,
-        options: ForecastOptions,
-        delivery: Delivery,
-        read_until: int,
-        notes: list[Note],
+        self, history: History, options: ForecastOptions, delivery: Delivery, read_until: int
     ) -> bool:
         """Take the known-ahead and observed columns beside the readings. Says if any changed."""
         starts, durations, changed = delivery.starts, delivery.durations, False
         if feed := history.feeds.get(Feed.COLUMNS):
             middles, values = starts + durations // 2, delivery.table_of(self.known_ahead)
-            rows = feeds.AheadRows(feed, self.known_ahead, middles, None, values)
-            changed |= rows.take(
-                history, read_until, self.accumulated, self.other_units, delivery.name, notes
+            runs = np.full(len(starts), ALWAYS)
+            changed |= feeds.AheadRows(feed, self.known_ahead, middles, runs, values).take(
+                history.clock, read_until, self.accumulated, self.other_units, delivery.name
             )
         if feed := history.feeds.get(Feed.OBSERVED):
             values = delivery.table_of(options.observed)
             changed |= feeds.take_observed(feed, options.observed, starts, durations, values)
         return changed
+
+    def _take_weather(self, history: History, weather: pd.DataFrame) -> bool:
+        """Check a table of weather and merge it into the history. Says if anything changed."""
+        feed, units = history.feeds[Feed.WEATHER], self.weather_units
+        rows = feeds.weather_rows(feed, units, weather, history.present_run(feed))
+        given = set(map(feeds.plain_name, feeds.weather_names(weather)))
+        if lacking := listed([name for name in units if feeds.plain_name(name) not in given]):
+            sentence = (
+                f"--weather: {lacking}, which the model uses, is missing. The rest was taken."
+            )
+            tell(Note("weather-column-missing", sentence, "Add it to the file."))
+        feeds.take_spread(history, weather, self.usual_spreads)
+        return rows.take(
+            history.clock, history.end, self.accumulated, self.other_units, "--weather"
+        )
 
     def _learn_habits(self, delivery: Delivery, read_until: int) -> None:
         """Remember the format of the latest source, by which the next is read, and where it ended.

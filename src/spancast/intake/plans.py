@@ -19,7 +19,7 @@ from spancast.history.plans import END, ISSUED, LIST, START, VALUE, Plan
 from spancast.history.regrid import averaged
 from spancast.history.vintages import ALWAYS, Feed
 from spancast.intake.delivery import Delivery
-from spancast.notes import Note
+from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 from spancast.quality.codes import is_sentinel
 from spancast.quality.units import cap_unit
@@ -102,8 +102,6 @@ class PlanColumn:
     starts: IntArray
     lengths: IntArray
     values: FloatArray
-    cancels: bool
-    """Whether a blank cell cancels the plan for its time, and does not just say nothing."""
 
     def take(self, history: History, full: float) -> bool:
         """Average this column onto its feed's grid, and return whether the feed changed.
@@ -117,11 +115,10 @@ class PlanColumn:
         # Where a cap covers part of a step, the plant has its full power for the rest.
         slots, means = averaged(*rows, origin, feed.step, full if is_cap else None)
         changed = False
-        if self.cancels:
+        if is_cap:
             blank = self.starts[~given], self.lengths[~given], np.zeros(np.count_nonzero(~given))
-            changed = feed.erase(
-                np.setdiff1d(averaged(*blank, origin, feed.step)[0], slots), self.at
-            )
+            cancelled = np.setdiff1d(averaged(*blank, origin, feed.step)[0], slots)
+            changed = feed.erase(cancelled, self.at)
         table = np.full((len(slots), len(feed.names)), np.nan)
         table[:, self.at] = means
         is_hindsight = self.feed == Feed.CURTAILED
@@ -149,7 +146,7 @@ def plans_beside(history: History, delivery: Delivery, size: PlantSize) -> list[
             values *= size.factor(unit, int(lengths[-1]) if len(lengths) else HOUR)
             if name == Feed.COSTS:
                 values *= _cost_factor(title, history.feeds[name].names)
-            found.append(PlanColumn(name, at, starts, lengths, values, name in _CAPS))
+            found.append(PlanColumn(name, at, starts, lengths, values))
     return found
 
 
@@ -244,10 +241,8 @@ def _list_number(table: PlanTable) -> int:
     return -1 - zlib.crc32(np.column_stack([table.spans, *table.values.values()]).tobytes())
 
 
-def take_spans(
-    history: History, table: PlanTable, spans: dict[str, FloatArray], notes: list[Note]
-) -> bool:
-    """Merge what `converted_spans` made of a table, and add to `notes`. Says if a plan changed.
+def take_spans(history: History, table: PlanTable, spans: dict[str, FloatArray]) -> bool:
+    """Merge what `converted_spans` made of a table into the history. Says if a plan changed.
 
     A table is a whole list if it is a file that is kept, if it is empty, or if it repeats an
     undated row of another delivery. The coming rows of that list which it lacks were deleted from
@@ -274,5 +269,5 @@ def take_spans(
         history.reflag(int(history.count_by(int(min(changed_starts)))))
     if ended:
         sentence = f"{table.name}: plans that are no longer in this list were cancelled: {ended:,}."
-        notes.append(Note("plans-cancelled", sentence))
+        tell(Note("plans-cancelled", sentence))
     return bool(changed_starts)

@@ -6,6 +6,7 @@ refusal leaves the site as it was.
 
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +16,18 @@ from spancast.history.history import History
 from spancast.history.regrid import averaged
 from spancast.intake.delivery import Delivery, Rows
 from spancast.intake.grid import LONGEST_STEP
-from spancast.notes import Note
+from spancast.notes import Note, tell
 from spancast.quality import stamps, thresholds, units
 from spancast.quality.codes import is_sentinel, is_wrapped
 from spancast.quality.flags import Flag
+from spancast.readings.series import could_be_cut_from
+from spancast.readings.values.power import scale_of
 
 _LONGEST_WAIT = 7 * DAY
 """How long a reading waits for the others that would fill a place of the grid with it."""
 
 
-@dataclass
-class Placed:
+class Placed(NamedTuple):
     """What is to become of a delivery's readings."""
 
     places: IntArray
@@ -35,7 +37,6 @@ class Placed:
     """(rows, 3) As `Intake.finer`."""
     until: int
     """The end of the last reading that is taken, or zero."""
-    notes: list[Note]
 
 
 def place(
@@ -47,7 +48,7 @@ def place(
     refused. The history's start moves back if readings come from before it. `issued` is up to when
     the user expects readings, if they said so, and `name` is what messages call the source.
     """
-    placing = _Placing(history, name, [])
+    placing = _Placing(history, name)
     rows, alone = placing.without_strays(placing.timely(new, issued), Rows.of(waiting), issued)
     rows = placing.within_memory(rows)
     if len(rows):
@@ -60,7 +61,7 @@ def place(
     if len(history.values):
         placing.refuse_changed_feed(places, values)
     waiting, until = np.concatenate([parts.table, alone.table]), int(rows.ends.max(initial=0))
-    return Placed(places, values, waiting, until, placing.notes)
+    return Placed(places, values, waiting, until)
 
 
 def latest_possible(history: History, now: int) -> float:
@@ -74,11 +75,10 @@ def latest_possible(history: History, now: int) -> float:
 
 @dataclass
 class _Placing:
-    """The steps of `place`, which share a history and a list of notes."""
+    """The steps of `place`, which share a history and the name of the source."""
 
     history: History
     name: str
-    notes: list[Note]
 
     def _note(self, code: str, rows: Rows, finding: str, remedy: str = "") -> None:
         """Say what was found of these rows, if there are any, with their count and times."""
@@ -88,7 +88,7 @@ class _Placing:
                 f"{len(rows):,}, from {first} to {last}" if len(rows) > 1 else f"one, at {first}"
             )
             sentence = f"{self.name}: {finding}: {which}."
-            self.notes.append(Note(code, sentence, remedy, span=(first, last)))
+            tell(Note(code, sentence, remedy, span=(first, last)))
 
     def _is_accepted(self, moment: int) -> bool:
         return bool(self.history.is_accepted(self.history.count_by(np.array([moment])))[0])
@@ -274,36 +274,35 @@ class _Placing:
         return stamps.count_rewritten(old, values, sound, span, history.step)
 
 
-def without_cut_row(
-    history: History, waiting: FloatArray, delivery: Delivery
-) -> tuple[Rows, list[Note]]:
+def without_cut_row(history: History, waiting: FloatArray, delivery: Delivery) -> Rows:
     """The delivery's readings, less a last line that has lost the digits of a known reading."""
-    rows = delivery.rows
-    if not (delivery.file and (last := delivery.file.unfinished)):
-        return rows, []
-    start = delivery.starts[last.row]
+    rows, file = delivery.rows, delivery.file
+    if not (file and file.habits and (last := file.unfinished) is not None):
+        return rows
+    start = delivery.starts[last]
     at = int(history.count_by(start))
     known = np.append(waiting[waiting[:, 0] == start, 2], history.readings(at, at + 1))[0]
-    if np.isnan(known) or not last.could_be_cut_from(float(known)):
-        return rows, []
+    scale = (
+        scale_of(file.habits.unit, delivery.durations[last], False) * (-1) ** file.habits.negated
+    )
+    if np.isnan(known) or not could_be_cut_from(delivery.values[last] / scale, known / scale):
+        return rows
     sentence = f"the last line is cut short, so the known reading of {known:g} stays."
-    return rows[rows.starts != start], [Note("last-line-cut", f"{delivery.name}: {sentence}")]
+    tell(Note("last-line-cut", f"{delivery.name}: {sentence}"))
+    return rows[rows.starts != start]
 
 
-def over_capacity(history: History, capacity: float, first: int, name: str) -> list[Note]:
-    """A note if the readings from grid index `first` on, with the last week's, often pass
-    --capacity.
-    """
-    stop = len(history.values)
-    ceiling = history.ceiling(history.end, capacity)
+def note_over_capacity(history: History, capacity: float, first: int, name: str) -> None:
+    """Tell if the readings from index `first` on, and the last week's, often pass --capacity."""
+    stop, ceiling = len(history.values), history.ceiling(history.end, capacity)
     if not (history.readings(first, stop) > ceiling).any():
-        return []
+        return
     recent = history.readings(min(first, stop - 7 * DAY // history.step), stop)
     if len(over := recent[recent > ceiling]) < thresholds.FEWEST_OVER_CAPACITY:
-        return []
+        return
     sentence = (
         f"{name}: {len(over):,} readings pass --capacity {capacity:g} by much, up to "
         f"{over.max():g}. No band holds them."
     )
     remedy = "Check the unit, and fit again with a higher --capacity or none."
-    return [Note("capacity-passed", sentence, remedy)]
+    tell(Note("capacity-passed", sentence, remedy))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from spancast.arrays import FloatArray, IntArray
 from spancast.history.history import History
 from spancast.history.plans import Plan
 from spancast.history.regrid import averaged, interpolated
@@ -88,31 +87,19 @@ def _fill(feed: Vintages, old: Vintages, is_observed: bool) -> None:
     has_runs, everything = old.has_runs and not is_observed, slice(None)
     if has_runs and not set(feed.names) <= set(old.names):
         return
-    slots, runs, values = _with_runs(old, feed) if has_runs else _without_runs(old, feed)
+    moments, runs, values = old.instants(everything), old.issue_times(everything), old.values
+    if not has_runs:  # the newest values, each of which holds for half a step either way
+        moments = np.unique(moments + np.array([[1 - old.step // 2], [0], [old.step // 2]]))
+        runs, values = np.full(len(moments), ALWAYS), old.at(moments, newest_run(old))
+    order = np.lexsort((moments, runs))
+    rows = moments[order], runs[order], values[order]
+    slots, runs, values = interpolated(*rows, feed.phase, feed.step, old.step)
     if is_observed:
         runs = feed.phase + slots * feed.step + feed.step // 2
     absent = np.full(len(slots), np.nan)
-    columns = [
-        values[:, old.names.index(one)] if one in old.names else absent for one in feed.names
-    ]
+    columns = [dict(zip(old.names, values.T, strict=True)).get(one, absent) for one in feed.names]
     filled = Vintages(feed.names, feed.step, feed.phase)
     filled.merge(slots, runs, np.column_stack(columns))
     own = (feed.instants(everything) - feed.phase) // feed.step
     filled.merge(own, feed.issue_times(everything), feed.values.reshape(-1, len(feed.names)))
     feed.keys, feed.values = filled.keys, filled.values
-
-
-def _with_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, FloatArray]:
-    """An old feed's dated runs on another feed's grid: indices, issue times and values."""
-    moments, runs = old.instants(slice(None)), old.issue_times(slice(None))
-    order = np.lexsort((moments, runs))
-    rows = moments[order], runs[order], old.values[order]
-    return interpolated(*rows, grid.phase, grid.step, old.step)
-
-
-def _without_runs(old: Vintages, grid: Vintages) -> tuple[IntArray, IntArray, FloatArray]:
-    """An old feed's newest values as undated rows, on another feed's grid."""
-    first, last = old.instants(slice(None))[[0, -1]] + [-old.step // 2, old.step // 2]
-    slots = np.arange((first - grid.phase) // grid.step, (last - grid.phase) // grid.step) + 1
-    values = old.at(grid.phase + slots * grid.step, newest_run(old))
-    return slots, np.full(len(slots), ALWAYS), values

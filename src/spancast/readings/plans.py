@@ -9,11 +9,10 @@ from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
 from spancast.readings.cells.zones import to_utc
-from spancast.readings.selection import unit_of
+from spancast.readings.table.numeric import NumericColumns
 from spancast.readings.table.raw import Table, filter_rows, is_text, stack
 from spancast.readings.time.roles import names_an_issue
 from spancast.readings.time.wall_clock import Hints, read_every_time
-from spancast.readings.values.numeric import NumericColumns
 
 MAX_PLANS = 20_000
 """Rows of one site's table. Values that change every period belong in a column beside the readings.
@@ -141,5 +140,5 @@ def _values(table: Table, numbers: NumericColumns, at: int) -> tuple[FloatArray,
             raise table.log.fault(table.places[row], cause)
         own[row] = "%" if text.endswith("%") else units.electric_unit(text)
     numbers.units.pop(at, None)
-    titled = unit_of(table, numbers, at)
+    titled = numbers.unit_of(at)
     return values, [unit or titled for unit in own]

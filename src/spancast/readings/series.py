@@ -53,22 +53,6 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class LastReading:
-    """A reading that may have been cut short, since its file was still being written."""
-
-    row: int
-    """Its position in the table."""
-    written: float
-    """The number as the file gave it."""
-    scale: float
-    """From the file's numbers to the readings."""
-
-    def could_be_cut_from(self, known: float) -> bool:
-        """Whether this could be the first digits of the reading `known`, given as power."""
-        return could_be_cut_from(self.written, known / self.scale)
-
-
-@dataclass(frozen=True)
 class Readings:
     """One site's readings, with the other columns of their table.
 
@@ -99,8 +83,9 @@ class Readings:
     """Units that the source gave apart from the names in `table`."""
     stamps: str = "start"
     """What the source's stamps named: "start", "end" or "number"."""
-    unfinished: LastReading | None = None
-    """The reading with which the source ended, if no line end came after it."""
+    unfinished: int | None = None
+    """The row of the reading with which the source ended, if no line end came after it. It may
+    have been cut short, if the file was still being written."""
     absent: tuple[str, ...] = ()
     """Needed columns that the source did not have, and that `table` holds as blanks."""
     every_row: tuple[IntArray, dict[str, FloatArray]] | None = None

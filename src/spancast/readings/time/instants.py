@@ -1,7 +1,5 @@
 """The way from the times that rows state to instants, through the changes of daylight saving."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -13,22 +11,15 @@ from spancast.readings.table.raw import Table
 from spancast.readings.time import steps
 from spancast.readings.time.wall_clock import Times
 
-
-@dataclass(frozen=True)
-class Folds:
-    """What tells apart the two passes of the hour that autumn repeats, besides the rows' order."""
-
-    second_pass: BoolArray | None = None
-    expected: int | None = None
-    """The instant at which the site's next reading is due."""
+_NEAR = 61  # rows that reach an hour, at one a minute
 
 
-def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
+def localise(wall: IntArray, zone: str, marks: BoolArray | None, due: int | None) -> IntArray:
     """Local times in a zone as seconds from 1970 in UTC; NO_TIME for one that spring skips.
 
-    A time in the hour that autumn repeats is placed by the file's own marks (`folds`), or else by
-    the order of the rows. If a file opens in that hour, it is taken for the second pass when later
-    rows follow, or when the site has the first pass already.
+    A time in the hour that autumn repeats is placed by the file's `marks` of its second pass, or
+    else by the order of the rows. If a file opens in that hour, it is taken for the second pass
+    when later rows follow, or when the site's next reading is `due` then.
     """
     if (fixed := zone_of(zone).utcoffset(None)) is not None:
         return wall - int(fixed.total_seconds()) if fixed else wall
@@ -40,7 +31,7 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
     real = either[0] != NO_TIME
     rows, early, late = unclear[real], np.minimum(*either)[real], np.maximum(*either)[real]
     backwards = np.count_nonzero(wall[1:] < wall[:-1]) > np.count_nonzero(wall[1:] > wall[:-1])
-    marked = folds.second_pass[rows] if folds.second_pass is not None else np.zeros(len(rows), bool)
+    marked = np.zeros(len(rows), bool) if marks is None else marks[rows]
     breaks = np.flatnonzero((np.diff(rows) > 1) | (np.abs(np.diff(early)) > DAY)) + 1
     # Each visit is one run of neighbouring rows within a repeated hour.
     for visit in np.split(np.arange(len(rows)), breaks) if len(rows) else []:
@@ -49,8 +40,7 @@ def localise(wall: IntArray, zone: str, folds: Folds) -> IntArray:
         opens_file = rows[visit[0]] == (len(wall) - 1 if backwards else 0)
         if opens_file and not second.any():
             # The rows run on into the next hour, or the first pass has been read before.
-            due = folds.expected is not None and late[visit[0]] <= folds.expected
-            second |= due or len(visit) < len(wall)
+            second |= len(visit) < len(wall) or (due is not None and late[visit[0]] <= due)
         instants[rows[visit]] = np.where(second, late[visit], early[visit])
     return instants
 
@@ -65,42 +55,28 @@ def _second_by_order(wall: IntArray) -> BoolArray:
     return np.array(stamps.cumcount() * 2 >= stamps.transform("size"))
 
 
-def from_midnight(
-    wall: IntArray, days: IntArray, zone: str, counted: str, folds: Folds
-) -> IntArray:
+def from_midnight(times: Times, zone: str, due: int | None) -> IntArray:
     """The starts in UTC of periods that are numbered through the day; NO_TIME for impossible ones.
 
-    `days` is each row's local midnight and `wall` that plus the periods before it, in seconds.
-    `counted` is "hour" or "period". Settlement periods count elapsed time, so a day has 46 to 50.
-    Hours may instead follow the clock, and skip or repeat a number. The days on which the clocks
-    change show which it is.
+    Settlement periods count elapsed time, so a day has 46 to 50. Hours may instead follow the
+    clock, and skip or repeat a number. The days on which the clocks change show which it is. `due`
+    is as in `localise`.
     """
+    wall, days = times.wall, times.days
+    assert days is not None
     known, codes = np.unique(days, return_inverse=True)
     opening, closing = (to_utc(known + shift, zone, True, shifts=True) for shift in (0, DAY))
     elapsed: IntArray = opening[codes] + wall - days
     if (closing - opening == DAY).all() or (wall - days >= DAY).any():
         return np.where(elapsed < closing[codes], elapsed, NO_TIME)
-    by_clock = localise(wall, zone, folds)
+    by_clock = localise(wall, zone, times.second_pass, due)
     lengths = (closing - opening)[codes]
     follows_clock = (elapsed >= closing[codes]).any() or (
         (lengths > DAY).any() and (wall - days)[lengths > DAY].max() >= DAY - HOUR
     )
-    if follows_clock or (counted == "hour" and (by_clock != NO_TIME).all()):
+    if follows_clock or (times.counted == "hour" and (by_clock != NO_TIME).all()):
         return by_clock
     return elapsed
-
-
-_NEAR = 61  # rows that reach an hour, at one a minute
-
-
-@dataclass(frozen=True)
-class Instants:
-    """When each row starts, and the zone that the file suggests for the site."""
-
-    seconds: IntArray
-    """From 1970, in UTC or on a plain clock; NO_TIME for rows of an hour that clocks skipped."""
-    zone: str | None
-    """The best zone for the site that the file itself gives."""
 
 
 def locate(
@@ -110,40 +86,44 @@ def locate(
     lengths: IntArray | None,
     values: FloatArray,
     stated_clock: bool,
-    expected: int | None = None,
-) -> Instants:
+    due: int | None,
+) -> tuple[IntArray, str | None]:
     """The instant at which each row starts, and the time zone that the file suggests for the site.
 
     Stamps with an offset are exact. The others are tried in each zone of `candidates`, and the one
-    in which the `values` are most evenly spaced wins. With no candidates they stay naive.
+    in which the `values` are most evenly spaced wins. With no candidates they stay naive. A row
+    in an hour that the clocks skipped gets NO_TIME.
 
     `lengths` are the seconds to take off stamps that name an end. `stated_clock` says that the
-    candidates come from the file or its publisher, and not just from --tz. `expected` is when the
-    site's next reading is due, which settles a repeated hour.
+    candidates come from the file or its publisher, and not just from --tz. `due` is when the
+    site's next reading should start, which settles a repeated hour.
     """
+    before = 0 if lengths is None else lengths
     stated = None if times.offsets is None else times.offsets != NO_OFFSET
     if times.offsets is not None and stated is not None and stated.all():
         seconds: IntArray = times.wall - times.offsets
-        zone = times.zone or zone_with(seconds, times.offsets)
-        return Instants(seconds if lengths is None else seconds - lengths, _local(times, zone))
+        return seconds - before, _local(times, times.zone or zone_with(seconds, times.offsets))
     if not candidates:
         _refuse_without_zone(table, times, stated)
-        return Instants(times.wall if lengths is None else times.wall - lengths, None)
-    folds = Folds(times.second_pass, expected)
-    trials = [
-        (clock, _on_clock(times, clock, lengths, folds, early))
-        for clock in candidates
-        for early in ((True, False) if lengths is not None and "/" in clock else (True,))
-    ]
+        return times.wall - before, None
+    trials = []
+    for clock in candidates:
+        if times.counted:
+            trials.append((clock, from_midnight(times, clock, due)))
+            continue
+        # "Hour ending 02:00" may or may not be written on the day that skips it. Both are tried.
+        trials.append((clock, localise(times.wall - before, clock, times.second_pass, due)))
+        if lengths is not None and "/" in clock:
+            ends = localise(times.wall, clock, times.second_pass, due)
+            trials.append((clock, np.where(ends == NO_TIME, NO_TIME, ends - lengths)))
     if len(trials) > 1:
         trials.sort(key=lambda trial: _faults(trial[1], np.abs(values) > 0))
     clock, seconds = trials[0]
     if times.offsets is not None:
-        exact = times.wall - times.offsets - (0 if lengths is None else lengths)
-        seconds = np.where(times.offsets != NO_OFFSET, exact, seconds)
+        seconds = np.where(times.offsets != NO_OFFSET, times.wall - times.offsets - before, seconds)
     if seconds.min() == NO_TIME:
         _check_skipped(table, times, clock, seconds, values, stated_clock)
-    return Instants(seconds, _local(times, times.zone or clock))
+    return seconds, _local(times, times.zone or clock)
 
 
 def lengths_before(times: Times, filled: BoolArray, usual: int | None) -> IntArray | None:
@@ -165,22 +145,6 @@ def lengths_before(times: Times, filled: BoolArray, usual: int | None) -> IntArr
     lengths = np.empty_like(ends)
     lengths[order] = steps.on_grid(stamps, found)[1]
     return lengths
-
-
-def _on_clock(
-    times: Times, clock: str, lengths: IntArray | None, folds: Folds, early: bool
-) -> IntArray:
-    """The instants at which the rows start, if their stamps are on this clock.
-
-    Stamps that name an end have their `lengths` taken off. With `early` that is done before they
-    are placed on the clock, since "hour ending 02:00" is written even on the day that skips 02:00.
-    """
-    if times.counted and times.days is not None:
-        return from_midnight(times.wall, times.days, clock, times.counted, folds)
-    if lengths is None or early:
-        return localise(times.wall if lengths is None else times.wall - lengths, clock, folds)
-    ends = localise(times.wall, clock, folds)
-    return np.where(ends == NO_TIME, NO_TIME, ends - lengths)
 
 
 def _faults(seconds: IntArray, filled: BoolArray) -> int:

@@ -1,1 +1,1 @@
-"""Stage 4 of the reader: cells become numbers, and the readings become mean power."""
+"""Stage 4 of the reader: the column of readings is chosen, and becomes mean power."""

@@ -1,10 +1,12 @@
-"""The choice of the column that holds the readings, by the columns' names and units."""
+"""The choice of a table's columns of numbers, and of the one among them that holds the readings."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.readings.cells import names
 from spancast.readings.cells.numbers import TRUTHS
@@ -12,8 +14,9 @@ from spancast.readings.cells.shapes import sample
 from spancast.readings.series import Habits
 from spancast.readings.table import statements
 from spancast.readings.table.frames import UNNAMED
+from spancast.readings.table.numeric import NumericColumns
 from spancast.readings.table.raw import Table, is_text
-from spancast.readings.values.numeric import NumericColumns
+from spancast.readings.timed import Timed
 from spancast.weather.names import quantity_of
 
 _PLAINLY = {
@@ -42,7 +45,57 @@ _METER = re.compile(
 """Names of columns that hold a meter's number."""
 
 
-def reading_column(
+@dataclass(frozen=True)
+class Selection:
+    """The columns of numbers that the readings will have, under their final names."""
+
+    titles: list[str]
+    values: FloatArray
+    """Shape (columns, rows), in the order of `titles`."""
+    reading: int
+    """Which of them holds the readings."""
+    sources: dict[str, int | None]
+    """Where in the table the readings and each needed column stood. These are what a forecast
+    uses. One that the table lacks has None here, and NaN in `values`."""
+
+    @property
+    def column(self) -> str:
+        return self.titles[self.reading]
+
+
+def select_columns(timed: Timed, kind: str | None, needed: Sequence[str]) -> Selection:
+    """Parse every column of numbers, and find the readings and the `needed` columns among them.
+
+    A first file must have each needed column. A site's next file may lack any, and even the
+    readings: it may hold only tomorrow's weather.
+    """
+    table, values, wanted, like = timed.table, timed.values, timed.options.column, timed.like
+    sources = {name: table.find(name) if like else table.require(name) for name in needed}
+    renamed = {at: name for name, at in sources.items() if at is not None}
+    if like:
+        column = wanted if wanted and not wanted.isdecimal() else like.column
+        at = _same_column(table, values, wanted or column, like, [*renamed, *timed.keys])
+    else:
+        at = _reading_column(table, values, wanted, kind, [*renamed, *timed.keys])
+        column = renamed.get(at, table.names[at])
+    if at in timed.roles.columns:
+        raise InputError(
+            f"{table.log.name}: {names.quoted(table.names[at])} is part of the time. "
+            "Name the readings with --column."
+        )
+    sources[column] = at
+    renamed |= {} if at is None else {at: column}
+    # Another column of the same name is told apart, and the one that is used keeps its name.
+    titled = renamed | {at: table.names[at] for at in values.numeric if at not in renamed}
+    titled = dict(sorted(zip(titled, names.unique(list(titled.values())), strict=True)))
+    titles = list(dict.fromkeys([*titled.values(), column, *needed]))
+    matrix = np.full((len(titles), len(table)), np.nan)
+    for row, at in enumerate(titled):
+        matrix[row] = values.of(at, essential=at in renamed)
+    return Selection(titles, matrix, titles.index(column), sources)
+
+
+def _reading_column(
     table: Table, values: NumericColumns, wanted: str | None, kind: str | None, taken: Sequence[int]
 ) -> int:
     """The position of the readings in a site's first file. The `taken` columns are no candidates.
@@ -83,7 +136,7 @@ def reading_column(
     )
 
 
-def same_column(
+def _same_column(
     table: Table, values: NumericColumns, wanted: str, like: Habits, taken: Sequence[int]
 ) -> int | None:
     """The position of the readings in a site's later file; None if it has only other known columns.

@@ -9,28 +9,40 @@ from spancast.errors import InputError
 from spancast.readings.cells import units
 from spancast.readings.cells.names import quoted
 from spancast.readings.log import Log
-from spancast.readings.series import Habits
 from spancast.readings.table import statements
-from spancast.readings.table.raw import Table
+from spancast.readings.timed import Timed
 
-_OWN_USE_KW = 60
-"""No turbine draws more than this while it stands."""
+_OWN_USE = 60_000
+"""No turbine draws more watts than this while it stands."""
 
 
-def stated_unit(
-    table: Table, at: int, in_cells: frozenset[str], keys: list[int], like: Habits | None
-) -> str | None:
-    """The unit that the file gives for the readings in column `at`, or None.
+def unit_of(timed: Timed, at: int | None) -> tuple[str | None, str | None]:
+    """The unit of the readings in column `at`, and the one that the file states for them, if any.
 
-    `in_cells` are the units written in the cells, and `keys` the columns that --where names. A unit
-    other than that of the site's earlier files (`like`) is refused.
+    The first comes from --unit, the site's earlier files, this file, or its publisher, in that
+    order. A publisher that is known to write MWh for MW overrules the file.
     """
+    stated = None if at is None else _stated_unit(timed, at)
+    like, publisher = timed.like, timed.publisher
+    if timed.options.unit:
+        return units.canonical(timed.options.unit), stated
+    if like and stated in (None, like.stated_unit):
+        return like.unit or publisher.unit, stated
+    if publisher.mislabels and units.is_energy(stated):
+        timed.table.log.note(f"{publisher.name} writes {stated} for power")
+        return publisher.unit, stated
+    return stated or publisher.unit, stated
+
+
+def _stated_unit(timed: Timed, at: int) -> str | None:
+    """The unit that the file gives for a column. One unlike the earlier files' is refused."""
+    table, like, in_cells = timed.table, timed.like, timed.values.units.get(at, frozenset())
     name = f"{table.log.name}: {quoted(table.names[at])}"
     if len(in_cells) > 1:
         raise InputError(f"{name} mixes {' and '.join(sorted(in_cells))}. Give it one unit.")
     stated = next(iter(in_cells), None) or statements.own_unit(table, at)
     if not like or like.unit:  # a site that has no unit stays on the scale of its first file
-        stated = stated or statements.unit_of(table, at, keys)
+        stated = stated or statements.unit_of(table, at, timed.keys)
     if like and stated and like.unit:
         fitting = {like.unit, like.stated_unit}
         if "power" in table.done.get(table.names[at], ()):
@@ -80,8 +92,7 @@ def is_metered_negative(readings: FloatArray, durations: IntArray, unit: str | N
     low, high = np.quantile(known, [0.01, 0.99])
     if len(known) < 24 or durations.sum() < DAY or high > -0.1 * low or low >= 0:
         return False
-    kilowatts = {"W": 1e-3, "kW": 1, "MW": 1e3, "GW": 1e6}.get(unit or "")
-    if kilowatts and -low * kilowatts > _OWN_USE_KW:
+    if -low * units.WATTS.get(unit or "", 0) > _OWN_USE:
         return True
     roughness = np.abs(np.diff(known)).mean() / np.abs(known - known.mean()).mean().clip(1e-300)
     return bool(roughness < 0.6 and high > 0.1 * low and durations.sum() >= 3 * DAY)

@@ -7,9 +7,10 @@ import numpy as np
 from spancast.arrays import FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.readings.cells import EMPTY, NUMBER, kind_of
-from spancast.readings.cells.names import quoted
+from spancast.readings.cells.names import quoted, words
 from spancast.readings.cells.numbers import COMMA, POINT, TRUTHS, NumberColumn, Numbers
 from spancast.readings.cells.shapes import sample
+from spancast.readings.cells.units import bracketed, electric_unit
 from spancast.readings.table.raw import Table, is_text
 
 _JUNK_SHARE = 0.2
@@ -59,6 +60,18 @@ class NumericColumns:
         if essential and junk is not None:
             self._report(at, np.flatnonzero(junk), int(np.count_nonzero(~np.isnan(values))))
         return values
+
+    def unit_of(self, at: int) -> str | None:
+        """Any unit, such as kW or %, that a column's cells, its row of units or its title states.
+
+        Units in cells are known only after `of` has parsed the column.
+        """
+        title, in_cells = self.table.names[at], self.units.get(at, ())
+        if len(in_cells) == 1:
+            return next(iter(in_cells))
+        if set(words(title)) & {"pct", "percent", "percentage"} or "%" in title:
+            return "%"
+        return self.table.units.get(title) or electric_unit(title) or bracketed(title)[1]
 
     def _mark_of(self, column: NumberColumn, at: int, essential: bool) -> str:
         """A column's decimal mark: from --decimal, its own cells, the rest of the file or the

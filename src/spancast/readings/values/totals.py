@@ -1,7 +1,7 @@
 """A meter's running total: how one is recognised, and turned into the energy of each step."""
 
 import re
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from spancast.arrays import DAY, HOUR, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.readings.cells import names, units
 from spancast.readings.log import Log
-from spancast.readings.selection import Selection
 from spancast.readings.series import Habits
 from spancast.readings.time.ordering import TimedRows
+from spancast.readings.values.choice import Selection
 
 _NAMED = re.compile(
     r"cumul|running|lifetime|meterread|register|counter|totali[sz]|^etotal|yield|energ"
@@ -48,28 +48,11 @@ def is_running_total(totals: FloatArray, durations: IntArray, unit: str | None, 
     )
 
 
-def falls_often(totals: FloatArray, large: float) -> bool:
-    """Whether values fall too often to be a running total. `large` is from `large_step`."""
-    changes = np.diff(totals[~np.isnan(totals)])
-    falls = np.count_nonzero(changes < -_ROUNDING * large)
-    return bool(falls >= 4 and falls * 2 > np.count_nonzero(changes > 0))
-
-
 def large_step(totals: FloatArray) -> float:
     """The energy that 95% of the rising steps stay within."""
     changes = np.diff(totals[~np.isnan(totals)])
     rises = changes[changes > 0]
     return float(np.quantile(rises, 0.95, method="lower")) if len(rises) else 0.0
-
-
-def without_dropouts(totals: FloatArray, large: float, step: int) -> FloatArray:
-    """The totals with NaN for the zeros that a logger writes while it cannot reach the meter.
-
-    A zero stays if the total before it was small enough for a counter that is cleared each day.
-    `large` is a large rise in one step, and `step` is in seconds.
-    """
-    before = np.maximum.accumulate(np.where(totals > 0, np.arange(len(totals)), 0))
-    return np.where((totals == 0) & (totals[before] > _day_of(large, step)), np.nan, totals)
 
 
 def energies(earlier: FloatArray, later: FloatArray, large: float, step: int) -> FloatArray:
@@ -100,17 +83,6 @@ def _day_of(large: float, step: int) -> float:
     return _PLAUSIBLE * large * max(DAY / step, 1)
 
 
-@dataclass(frozen=True)
-class Differenced:
-    """Rows of energy, with the fields of `Habits` from which the next file's total goes on."""
-
-    rows: TimedRows
-    durations: IntArray
-    total_at: int
-    total_row: dict[str, float]
-    large_step: float
-
-
 def differenced(
     rows: TimedRows,
     durations: IntArray,
@@ -118,32 +90,39 @@ def differenced(
     at_ends: bool,
     like: Habits | None,
     log: Log,
-) -> Differenced:
+) -> tuple[TimedRows, IntArray, dict[str, Any]]:
     """Replace a meter's running total by the energy of each row's period.
 
     A total is of an instant: the row's start, or its end if `at_ends`. A period gets NaN unless the
-    totals at both its ends are known. `like` holds the last total of the site's earlier files, and
-    the result holds the same for the next file.
+    totals at both its ends are known. `like` holds the last total of the site's earlier files.
+    Returns the rows, their durations, and the fields of `Habits` from which the next file goes on.
     """
     reading = columns.reading
-    large = like.large_step if like else 0.0
-    if like and falls_often(rows.values[reading], large):
+    large, last_at = (like.large_step, like.total_at) if like else (0.0, None)
+    changes = np.diff(rows.values[reading, ~np.isnan(rows.values[reading])])
+    falls = np.count_nonzero(changes < -_ROUNDING * large)
+    if like and falls >= 4 and falls * 2 > np.count_nonzero(changes > 0):
         raise InputError(
             f"{log.name}: the site's readings were a meter's running total, and these rise and "
             "fall. Give the total, or fit the site anew."
         )
     if not like or len(durations) * durations[-1] >= 7 * DAY:
         large = max(large, large_step(rows.values[reading]))
-    if like and like.total_at is not None:
-        rows, durations = _with_last_total(rows, durations, columns, like)
-    step = int(durations[-1])
-    totals = without_dropouts(rows.values[reading], large, step)
+    if like and last_at and rows.seconds[0] > last_at:
+        # With the last file's last row in front, even one new row gives a difference.
+        row = [[like.total_row.get(title, np.nan)] for title in columns.titles]
+        seconds, places = np.append(last_at, rows.seconds), np.append(rows.places[0], rows.places)
+        rows = TimedRows(seconds, np.hstack([row, rows.values]), places)
+        durations = np.append(like.step, durations)
+    step, totals = int(durations[-1]), rows.values[reading]
+    # A logger writes zeros while it cannot reach the meter. Only a day's counter is ever cleared.
+    before = np.maximum.accumulate(np.where(totals > 0, np.arange(len(totals)), 0))
+    totals = np.where((totals == 0) & (totals[before] > _day_of(large, step)), np.nan, totals)
     known = np.flatnonzero(~np.isnan(totals))
     first, second = known[:-1], known[1:]
     owners = second if at_ends else first
-    whole = rows.seconds[second] - rows.seconds[first] == durations[first]
-    if step > HOUR:  # a local day may be an hour longer or shorter
-        whole = abs(rows.seconds[second] - rows.seconds[first] - durations[first]) <= HOUR
+    # A local day may be an hour longer or shorter.
+    whole = abs(np.diff(rows.seconds[known]) - durations[first]) <= (HOUR if step > HOUR else 0)
     found = energies(totals[first], totals[second], large, step)
     log.note("a meter's running total was read by its differences")
     log.note(
@@ -154,24 +133,9 @@ def differenced(
     values = rows.values.copy()
     values[reading] = np.nan
     values[reading, owners[whole]] = found[whole]
-    result = TimedRows(rows.seconds, values, rows.places), durations
-    if like and like.total_at is not None and not (rows.seconds[known] >= like.total_at).any():
-        return Differenced(*result, like.total_at, dict(like.total_row), large)
-    last = zip(columns.titles, rows.values[:, known[-1]].tolist(), strict=True)
-    row = {title: value for title, value in last if not np.isnan(value)}
-    return Differenced(*result, int(rows.seconds[known[-1]]), row, large)
-
-
-def _with_last_total(
-    rows: TimedRows, durations: IntArray, columns: Selection, like: Habits
-) -> tuple[TimedRows, IntArray]:
-    """Put the last file's last row in front, so that even one new row gives a difference."""
-    assert like.total_at is not None
-    if rows.seconds[0] <= like.total_at:
-        return rows, durations
-    row = [[like.total_row.get(title, np.nan)] for title in columns.titles]
-    return TimedRows(
-        np.append(like.total_at, rows.seconds),
-        np.hstack([row, rows.values]),
-        np.append(rows.places[0], rows.places),
-    ), np.append(like.step, durations)
+    habits: dict[str, Any] = {"large_step": large}
+    if not last_at or (rows.seconds[known] >= last_at).any():
+        last = zip(columns.titles, rows.values[:, known[-1]].tolist(), strict=True)
+        habits["total_row"] = {title: value for title, value in last if not np.isnan(value)}
+        habits["total_at"] = int(rows.seconds[known[-1]])
+    return TimedRows(rows.seconds, values, rows.places), durations, habits
