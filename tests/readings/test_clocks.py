@@ -237,3 +237,23 @@ def test_values_that_only_pad_the_skipped_hour_are_left_out():
     day = truth.tz_localize(None).asfreq("h")
     for padded in (day, day.fillna(0), day.ffill(), day.bfill(), day.interpolate()):
         check(plain(padded), truth, tz="Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,power\n2024-10-27 01:00,1\n2024-10-27 2B:00,2\n2024-10-27 03:00,3\n",
+        "time,DSTFlag,power\n2024-10-27 01:00,N,1\n2024-10-27 02:00,Y,2\n2024-10-27 03:00,N,3\n",
+    ],
+)
+def test_a_mark_places_a_lone_reading_in_the_second_of_the_repeated_hours(text):
+    found = read(text.encode(), tz="Europe/Berlin").table.index.tz_convert("UTC")
+    assert list(found.hour) == [23, 1, 2]
+
+
+def test_minutes_in_a_column_of_their_own_may_run_from_0_or_up_to_60():
+    starts = pd.date_range("2024-05-01", periods=96, freq="15min")
+    for late in (0, 15):
+        rows = [f"{at:%F},{at.hour},{at.minute + late},1" for at in starts]
+        found = read("\n".join(["date,hour,minute,power", *rows, ""]).encode())
+        assert list(found.table.index) == list(starts)

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from intakes import Site
 from reading_files import assert_holds, check, notes, plain, refused, series, text
 
 from spancast.errors import SpancastWarning
 from spancast.options import ReadOptions
 from spancast.readings import summary
 from spancast.readings.reader import as_readings, read
-from intakes import Site
 
 TRUTH = series(periods=96)
 DETAILS = "Details;;\n;;\nMeter;PT0004;\nFrom;2024-01-10;\nTo;2024-01-14;\n;;\n"

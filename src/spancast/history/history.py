@@ -47,9 +47,7 @@ class RunningMaximum:
         return self.values[self.moments.searchsorted(moments, "right") - 1]
 
     def rewrite(self, moments: IntArray, values: FloatArray) -> None:
-        """Recompute the running maximum from the first of these `moments` on, from the series'
-        `values`.
-        """
+        """Work the maximum out again from the first of these `moments` on, given their `values`."""
         kept = self.moments.searchsorted(moments[0])
         running = np.fmax.accumulate(np.concatenate([self.values[kept - 1 : kept], values]))
         rises = values > running[:-1]
@@ -136,9 +134,7 @@ class History:
         return np.asarray(ends + (self.start - ends) % (self.reading_step or self.step))
 
     def count_by(self, moments: int | IntArray) -> IntArray:
-        """How many steps of the readings' grid have ended by each moment: the index of the next
-        one.
-        """
+        """How many steps of the grid have ended by each moment: the index of the next one."""
         return np.asarray((moments - self.start) // self.step)
 
     def readings(self, first: int, stop: int, worst: Flag = Flag.HELD) -> FloatArray:
@@ -153,9 +149,7 @@ class History:
         return found
 
     def periods(self, starts: IntArray, worst: Flag = Flag.OK) -> Periods:
-        """The readings within the periods that start at these moments, with NaN for any flagged
-        above `worst`.
-        """
+        """The readings in the periods that start at these moments; NaN if flagged above `worst`."""
         places = np.add.outer(np.arange(self.per_period), self.count_by(starts))
         if not len(self.values):
             return Periods(np.full(places.shape, np.nan))
@@ -196,8 +190,7 @@ class History:
         return -self.negated_lows.by(moments)
 
     def ceiling(self, moments: int | IntArray, capacity: float | None) -> FloatArray:
-        """The most that a plant can give, as known at each moment: its capacity, or its highest
-        reading.
+        """The most that a plant can give, as known at each moment: its capacity or its record.
 
         Turbines at rated power read a little over their nameplate, so such readings lift the
         capacity. One that the usual readings pass by far is taken as a cap that the user means, and
@@ -337,8 +330,7 @@ class History:
         return (self.values[first:] - amount) / np.where(factor > _LEAST_FACTOR, factor, np.nan)
 
     def put(self, places: IntArray, values: FloatArray, recheck_from: int | None = None) -> None:
-        """Store new or corrected readings at the rising grid indices `places`, and check their
-        quality.
+        """Store new or corrected readings at the rising grid indices `places`, and flag them.
 
         The flags are worked out again from the first change on, or from the index `recheck_from` if
         that is earlier.
@@ -426,15 +418,12 @@ class History:
         return Checks(self.step, usual, self.generates, self.reading_step, self.follows_sun, start)
 
     def _envelope_at(self, moment: int) -> Envelope:
-        """The lowest and highest reading to expect: the usual range, widened by all seen by this
-        moment.
-        """
+        """The lowest and highest reading to expect: the usual range, widened by all seen so far."""
         low, high = float(self.lowest(moment)), float(self.highest(moment))
         return min(self.envelope[0], low), max(self.envelope[1], high)
 
     def _flag_from(self, first: int) -> None:
-        """Work out the quality flags from the grid index `first` on, and update the running
-        extremes.
+        """Work out the flags and the running extremes from the grid index `first` on.
 
         The checks see some earlier readings for context, with planned switching taken out. Readings
         that an outage, a limit or a curtailment held down are flagged last.

@@ -63,8 +63,7 @@ def worked_days(place: str | None, first_day: int, today: int) -> IntArray:
 
 
 def region_hint(place: str, today: int) -> str | None:
-    """Sentences, if a place has no holidays, or is a country whose regions mostly have their
-    own."""
+    """Advice, if a place has no holidays, or is a country whose regions mostly have their own."""
     return _hint(place.strip().upper(), _years(today, today)[:1])
 
 

@@ -22,8 +22,7 @@ def averaged(
     step: int,
     lacking: float | None = None,
 ) -> tuple[IntArray, FloatArray]:
-    """Resample rows of any durations onto a grid of `step` seconds from `origin`, by time-weighted
-    means.
+    """Time-weighted means of rows of any durations, on a grid of `step` seconds from `origin`.
 
     Returns the indices of the steps that are covered whole, and their means. With `lacking`, a step
     that is covered in part is given too, with that value for the rest of its time, and `values`
@@ -40,19 +39,16 @@ def averaged(
     # Summing differences keeps a flat stretch exactly flat.
     bases = pieces_values[starts_at]
     sums = np.add.reduceat(pieces_values - np.repeat(bases, found, axis=0), starts_at, axis=0)
+    count = step // piece
     if lacking is not None:
-        return places, bases + (sums + (step // piece - found) * (lacking - bases)) / (
-            step // piece
-        )
-    whole = found == step // piece
-    return places[whole], (bases + sums / (step // piece))[whole]
+        return places, bases + (sums + (count - found) * (lacking - bases)) / count
+    return places[found == count], (bases + sums / count)[found == count]
 
 
 def interpolated(
     moments: IntArray, runs: IntArray, values: FloatArray, phase: int, step: int, longest_gap: int
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Interpolate forecast runs linearly onto the instants `phase + slot * step`, each run by
-    itself.
+    """Interpolate each forecast run linearly onto the instants `phase + slot * step`.
 
     The rows are sorted by their run's issue time, `runs`, and then by moment. Gaps longer than
     `longest_gap` seconds are not bridged. Returns each new row's slot, run and values.

@@ -68,8 +68,7 @@ class Vintages:
     unread in the model's file. `at` sees every row; the methods that count rows see only `keys`."""
 
     def merge(self, slots: IntArray, issued: int | IntArray, values: FloatArray) -> bool:
-        """Store rows of `values` for the time `slots`, as issued at `issued`. Returns whether any
-        changed.
+        """Store rows of `values` for the time `slots`, as of `issued`. Says if any changed.
 
         A number replaces what stood for the same slot and issue time, and a NaN leaves it.
         """
@@ -93,8 +92,7 @@ class Vintages:
         return True
 
     def overlay(self, slot: int, values: FloatArray) -> bool:
-        """Write rows into the consecutive time slots from `slot` on. Returns whether anything
-        changed.
+        """Write rows into the consecutive time slots from `slot` on. Says if any changed.
 
         It is a quick `merge` for rows with no NaN and no issue time. `undated_until` must have
         shown that the feed ends with such rows, which these overlap or continue.
@@ -109,9 +107,7 @@ class Vintages:
         return True
 
     def undated_until(self, count: int) -> int | None:
-        """The last time slot, if the last `count` rows have no issue time and no gap; otherwise
-        None.
-        """
+        """The last time slot, if the last `count` rows have no issue time and no gap; else None."""
         if len(self.keys) < count:
             return None
         first, last = int(self.keys[-count]), int(self.keys[-1])
@@ -188,8 +184,7 @@ class Vintages:
         return found
 
     def runs_by(self, moments: IntArray) -> IntArray:
-        """How many runs had been issued by each moment. Moments with the same count see the same
-        data.
+        """How many runs had been issued by each moment. Equal counts mean the same data.
 
         The runs of the older rows, which are loaded on demand, count only if some moment is that
         old.
@@ -201,8 +196,7 @@ class Vintages:
         return runs.searchsorted(_keys(np.zeros_like(moments), moments), "right")
 
     def unseal(self, slot: int | None = None) -> None:
-        """Move the older rows, which are stored apart and loaded on demand, back into `keys` and
-        `values`.
+        """Load the older rows, which are stored apart, back into `keys` and `values`.
 
         With a `slot`, that is done only if the slot is among them.
         """

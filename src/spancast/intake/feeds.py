@@ -6,7 +6,6 @@ A faulty value is left out, and costs only itself: the sound columns beside it a
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np

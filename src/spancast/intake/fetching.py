@@ -55,10 +55,9 @@ def order_for(options: ForecastOptions, zone: str | None, used: Iterable[str] = 
             "--weather open-meteo: the readings are on a plain clock, so the weather cannot be "
             "matched to them. Pass --tz with their zone, which may be UTC."
         )
-    lead = options.reach
     kind = options.site_kind.name
     models = open_meteo.models_in(used, kind) or options.weather_models or open_meteo.MODELS
-    return Order(options.location, kind, lead, models)
+    return Order(options.location, kind, options.reach, models)
 
 
 def first_runs(options: ForecastOptions, readings: Delivery, issued: int | None) -> Fetched:

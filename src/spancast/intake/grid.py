@@ -77,9 +77,7 @@ def first_history(
 
 
 def apply_options(history: History, options: ForecastOptions) -> None:
-    """Set a history's fixed limit and kind of site from the options, as those are not saved with
-    it.
-    """
+    """Set a history's fixed limit and kind of site from the options. Those are not saved in it."""
     history.fixed_limit = None if isinstance(options.limit, str) else options.limit
     if options.kind:
         history.generates = options.site_kind.generates

@@ -175,8 +175,7 @@ class _Placing:
         return rows[~is_old] if len(history.values) else rows
 
     def parts_of_places(self, rows: Rows, filled: IntArray) -> Rows:
-        """The last week's rows that cover only part of a grid step, to be kept until the rest
-        comes.
+        """The last week's rows that cover only part of a grid step, and so wait for the rest.
 
         Older ones are noted if no step that they touch has a value. `filled` are the indices of the
         steps that this delivery fills.
@@ -195,8 +194,7 @@ class _Placing:
     def with_coarse(
         self, places: IntArray, values: FloatArray, coarse: Rows
     ) -> tuple[IntArray, FloatArray]:
-        """Add readings that are coarser than the grid to the grid indices `places` and their
-        `values`.
+        """Add readings that are coarser than the grid to the `values` at the indices `places`.
 
         They fill only gaps. Coarse readings after the newest fine one are refused, since the feed
         itself has then become too coarse.

@@ -85,8 +85,7 @@ class Checks:
     def flags(
         self, values: FloatArray, earlier: IntArray, envelope: Envelope, accepted: BoolArray
     ) -> IntArray:
-        """The flags of the new readings: those of `values` after the ones that `earlier` has flags
-        for.
+        """The flags of the new readings: those of `values` after the ones flagged `earlier`.
 
         `envelope` is the lowest and highest believed reading before them. `accepted` marks the
         readings that the user calls real, which get no flag unless they are a logger's code far out
@@ -186,8 +185,7 @@ class Checks:
         return stuck
 
     def _zeros(self, values: FloatArray, first: int) -> tuple[BoolArray, BoolArray]:
-        """Which of a load's readings are about zero, and which from index `first` on are a dead
-        meter's.
+        """Which of a load's readings are about zero, and which from `first` on are a dead meter.
 
         A meter is dead if the load collapses far below its usual lowest, or stays at zero for long.
         That does not hold where it has lately been at zero at the same time of day.

@@ -76,8 +76,7 @@ def clock_shift(known: FloatArray, places: IntArray, values: FloatArray, step: i
 def count_rewritten(
     old: FloatArray, new: FloatArray, sound: BoolArray, span: float, step: int
 ) -> int:
-    """How many `sound` readings would change by much from `old` to `new`; 0 if a day's worth or
-    less.
+    """How many `sound` readings would change by much from `old` to `new`; 0 up to a day's worth.
 
     More than that suggests another site's file. `span` is the site's range, and `step` is in
     seconds. Old zeros do not count, since they often stand in for readings that come late.

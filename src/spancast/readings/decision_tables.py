@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -17,10 +18,11 @@ from spancast.readings.log import Log
 from spancast.readings.sources import limits
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, layout
-from spancast.readings.table.layout import find_header
 from spancast.readings.table.opening import parse_sheets
 from spancast.readings.table.raw import wanted_values
 
+_TITLE_ROWS, _SAMPLED_ROWS = 30, 300
+"""How many rows are examined from the top for titles, and from the middle as a sample."""
 _NUMBER = re.compile(r"[+-]?(?:[1-9]\d*|0)?(?:[.,]\d+|(?<=\d))(?:[eE][+-]?\d{1,3})?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -84,8 +86,8 @@ def _parse(data: bytes, log: Log) -> pd.DataFrame:
     except csv.Error:
         raise log.fault(reader.line_num, "a quote is never closed. Close or remove it.") from None
     rows = [(line, row) for line, row in rows if len(row) > 1 or not row[0].startswith(("#", "`"))]
-    header = find_header([row for _, row in rows])
-    titles, body = rows[header.row or 0][1] if rows else [], rows[header.first :]
+    header, first = _header_in([row for _, row in rows])
+    titles, body = rows[header][1] if rows else [], rows[first:]
     while body and _is_footer(body[-1][1], len(titles)):
         body.pop()
     if len(titles) < 2 or not body:
@@ -100,15 +102,35 @@ def _parse(data: bytes, log: Log) -> pd.DataFrame:
                 f"there are {len(row)} cells, and the header has {width}. Give every row a cell "
                 "for each column, and put quotes round a cell that holds the separator.",
             )
-    table = pd.DataFrame(
-        {at: pd.Series([row[at] for _, row in body], dtype=str) for at in range(width)}
-    )
+    table = pd.DataFrame([row[:width] for _, row in body], dtype=str)
     # A column without a name is a margin, or the numbers of the rows.
     kept = [
         at for at in range(width) if titles[at].strip() or table[at].nunique() not in (1, len(body))
     ]
     titles = names.unique([tidy(titles[at]) or f"column {at + 1}" for at in kept])
     return table[kept].set_axis(titles, axis=1)
+
+
+def _header_in(rows: list[list[str]]) -> tuple[int, int]:
+    """The first row that names every column in use, and the first row of data, past any units."""
+    lower = rows[len(rows) // 2 : len(rows) // 2 + _SAMPLED_ROWS]
+    counts = Counter(at for row in lower for at, cell in enumerate(row) if cell.strip())
+    wanted = [at for at, count in counts.items() if count * 2 >= len(lower)]
+    needed = [at for at in wanted if at or len(wanted) <= 2]  # row numbers need no name
+    names_all = (
+        at
+        for at, row in enumerate(rows[:_TITLE_ROWS])
+        if layout.count_filled(row, needed) == len(needed) and not layout.is_title(row, len(wanted))
+    )
+    header = next(names_all, 0)
+    if len(rows) > header + 3 and layout.is_units(below := rows[header + 1]):
+        # A value such as "m" or "-" looks like a unit, but it is a letter, or it recurs.
+        cells = [(at, cell) for at, cell in enumerate(below) if cell.strip()]
+        letter = any(len(cell) == 1 and cell.isalpha() for _, cell in cells)
+        recurs = (row[at : at + 1] == [cell] for at, cell in cells for row in rows[header + 2 :])
+        if not letter and not any(recurs):
+            return header, header + 2
+    return header, header + 1
 
 
 def _is_footer(row: list[str], width: int) -> bool:
@@ -123,11 +145,9 @@ def _is_footer(row: list[str], width: int) -> bool:
 def _identity(cell: str) -> object:
     """What the spellings of one value share: its number, or its text without case and full stop."""
     text = tidy(_COLOUR.sub("", cell))
-    return (
-        Decimal(text.replace(",", "."))
-        if _NUMBER.fullmatch(text)
-        else text.casefold().removesuffix(".") or text
-    )
+    if _NUMBER.fullmatch(text):
+        return Decimal(text.replace(",", "."))
+    return text.casefold().removesuffix(".") or text
 
 
 def _one_spelling(cells: "pd.Series[str]") -> "pd.Series[str]":

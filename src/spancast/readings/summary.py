@@ -23,8 +23,7 @@ _STEPS_SHOWN = 4
 
 
 def flagged_table(readings: Readings, kind: str | None = None) -> pd.DataFrame:
-    """A table of `time`, `value` and `flag`, which says whether a reading is sound, faulty or
-    missing.
+    """A table of `time`, `value` and `flag`, which calls each reading sound, faulty or missing.
 
     Each run of rows at one step is checked by itself, and a flagged reading keeps its value.
     `kind`, such as "solar", adds the checks for that kind of site.

@@ -240,9 +240,7 @@ class Service:
         return httpx.Client(timeout=TIMEOUT, headers={"User-Agent": "spancast"})
 
     def _get(self, host: str, query: dict[str, str]) -> tuple[int, bytes]:
-        """The status and body of one request. httpx's messages may quote the key, so none is passed
-        on.
-        """
+        """The status and body of one request. httpx's messages are not used: they quote the key."""
         import httpx
 
         body, deadline = bytearray(), time.monotonic() + TIMEOUT

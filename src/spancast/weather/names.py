@@ -17,8 +17,11 @@ class Quantity:
     """The usual units, the standard one first: standard = factor * value + offset."""
     plausible: tuple[float, float]
     """The range that occurs near the ground anywhere on Earth, in the standard unit."""
-    serves: frozenset[str]
-    """The kinds of series that it usually bears on."""
+    serves: str
+    """The kinds of site that it usually bears on, with spaces between them."""
+
+    def __post_init__(self) -> None:
+        QUANTITIES.append(self)
 
     def plausible_in(self, unit: str) -> tuple[float, float]:
         factor, offset = self.units[unit]
@@ -40,19 +43,8 @@ _PRESSURE = {"hPa": (1.0, 0.0), "Pa": (0.01, 0.0), "kPa": (10.0, 0.0), "inHg": (
 _DEPTH = {"mm": (1.0, 0.0), "m": (1e3, 0.0), "cm": (10.0, 0.0), "inch": (25.4, 0.0)}
 _EASTWARD = r"(?<![a-z])u(?=grd|wnd|wind|comp|[^a-z]|$)|(?<=wind)u\b|eastward|zonal"
 _NORTHWARD = {"u": "v", "eastward": "northward", "zonal": "meridional"}
-_TABLE: list[Quantity] = []
-
-
-def _row(
-    name: str,
-    pattern: str,
-    units: Mapping[str, tuple[float, float]],
-    plausible: tuple[float, float],
-    serves: str,
-) -> Quantity:
-    """Add a quantity. A name belongs to the first that matches, so special ones come first."""
-    _TABLE.append(Quantity(name, pattern, units, plausible, frozenset(serves.split())))
-    return _TABLE[-1]
+QUANTITIES: list[Quantity] = []
+"""Every quantity below. A name belongs to the first that matches, so special ones come first."""
 
 
 def _word(*words: str) -> str:
@@ -63,21 +55,21 @@ def _first(*words: str) -> str:
     return rf"^({'|'.join(words)})(?![a-z])"
 
 
-TOP_OF_ATMOSPHERE = _row(
+TOP_OF_ATMOSPHERE = Quantity(
     "top-of-atmosphere irradiance",
     rf"terrestrial|top_(net|of_atm)|{_word('toa', 'tisr', 'tsr', 'etr')}",
     _FLUX,
     (0, 1450),
     "solar",
 )
-THERMAL_IRRADIANCE = _row(
+THERMAL_IRRADIANCE = Quantity(
     "thermal irradiance",
     rf"thermal_(down|rad)|long_?wave|{_word('strd', 'dlwrf', 'rlds', 'lwdown')}",
     _FLUX,
     (0, 750),
     "solar",
 )
-CLEAR_SKY_IRRADIANCE = _row(
+CLEAR_SKY_IRRADIANCE = Quantity(
     "clear-sky irradiance",
     r"cl(ea)?r_?sky|cloud_?(less|free)|"
     rf"{_word('ssrdc', 'clear', 'cs_?[gd][hn]i', '[gd][hn]i_?cs?')}",
@@ -85,27 +77,27 @@ CLEAR_SKY_IRRADIANCE = _row(
     (0, 1450),
     "solar",
 )
-DIFFUSE_IRRADIANCE = _row(
+DIFFUSE_IRRADIANCE = Quantity(
     "diffuse irradiance", rf"diffus|{_word('dhi', 'a?swdifd?')}", _FLUX, (0, 1100), "load solar"
 )
-DIRECT_NORMAL_IRRADIANCE = _row(
+DIRECT_NORMAL_IRRADIANCE = Quantity(
     "direct normal irradiance",
     rf"(direct|beam)_?normal|{_word('dni', 'bni')}",
     _FLUX,
     (0, 1450),
     "load solar",
 )
-DIRECT_IRRADIANCE = _row(
+DIRECT_IRRADIANCE = Quantity(
     "direct irradiance",
     rf"(direct|beam|dir)_?(ir)?rad|{_word('direct', 'bhi', 'fdir', 'a?sw_?dir')}",
     _FLUX,
     (0, 1450),
     "load solar",
 )
-TILTED_IRRADIANCE = _row(
+TILTED_IRRADIANCE = Quantity(
     "tilted irradiance", rf"tilted|{_word('gti', 'poa')}", _FLUX, (0, 1800), "load solar"
 )
-GLOBAL_IRRADIANCE = _row(
+GLOBAL_IRRADIANCE = Quantity(
     "global irradiance",
     rf"radia|short_?wave|insolation|strahlung|solar_?rad|global_?(horiz|rad)"
     rf"|{_word('ghi', 'ssrd', 'dswrf', 'rsds', 'swdown', 'swgdn', 'sw_dwn')}",
@@ -113,36 +105,38 @@ GLOBAL_IRRADIANCE = _row(
     (0, 1600),
     "load solar",
 )
-SUNSHINE = _row(
+SUNSHINE = Quantity(
     "sunshine duration",
     r"sunshine|sun_?(hours|dur)",
     {"s": (1.0, 0.0), "min": (60.0, 0.0), "h": (3600.0, 0.0)},
     (0, 86400),
     "load solar",
 )
-CLOUD_WATER = _row(
+CLOUD_WATER = Quantity(
     "cloud water",
     rf"cloud_?(liquid|ice|water)|{_word('tclw', 'tciw')}",
     {"kg/m²": (1.0, 0.0), "g/m²": (1e-3, 0.0)},
     (0, 20),
     "solar",
 )
-CLOUD_COVER = _row(
+CLOUD_COVER = Quantity(
     "cloud cover",
     rf"cloud(?!_?(base|top|height|ceil))|{_first('[thml]cc', 'tcdc', 'clct', 'clt')}",
     _SHARE | {"okta": (12.5, 0.0)},
     (0, 100),
     "load solar",
 )
-WIND_DIRECTION = _row(
+WIND_DIRECTION = Quantity(
     "wind direction",
     rf"direction|wind_deg|windrichtung|{_word('(w(ind)?_?)?dir', 'wd')}",
     {"°": (1.0, 0.0)},
     (-180, 360),
     "wind",
 )
-WIND_GUST = _row("wind gust", rf"(?<!au)gust|{_word('i?10fg', 'fg10')}", _SPEED, (0, 115), "wind")
-WIND_COMPONENT = _row(
+WIND_GUST = Quantity(
+    "wind gust", rf"(?<!au)gust|{_word('i?10fg', 'fg10')}", _SPEED, (0, 115), "wind"
+)
+WIND_COMPONENT = Quantity(
     "wind component",
     r"^\d+[uv](?![a-z])|^(\d+m?_?)?[uv](grd|wnd|_?wind|_?comp|_?\d+m?(?![a-z])|$|_place\d)"
     r"|wind_?[uv](?![a-z])|(east|north)ward|(zonal|meridional)_?wind",
@@ -150,26 +144,26 @@ WIND_COMPONENT = _row(
     (-90, 90),
     "wind",
 )
-APPARENT_TEMPERATURE = _row(
+APPARENT_TEMPERATURE = Quantity(
     "apparent temperature",
     r"apparent_?temp|feels?_?like|wind_?chill|heat_?index|humidex|temp.*(feel|apparent)",
     _DEGREES,
     (-100, 75),
     "load",
 )
-WIND_SPEED = _row(
+WIND_SPEED = Quantity(
     "wind speed",
     r"wind_?sp|wspd|windgeschw|^wind(?![a-z_])|^wind_\d+m|" + _first("ws", "sfcwind", "si10"),
     _SPEED,
     (0, 90),
     "wind load solar",
 )
-WIND_SHEAR = _row("wind shear", r"shear", {"": (1.0, 0.0)}, (-90, 90), "wind")
-DEW_POINT = _row(
+WIND_SHEAR = Quantity("wind shear", r"shear", {"": (1.0, 0.0)}, (-90, 90), "wind")
+DEW_POINT = Quantity(
     "dew point", rf"dew|ros[ée]e|taupunkt|{_first('d2m', 'td')}", _DEGREES, (-95, 40), "load"
 )
 _WARMTH = r"temp(?![ol])|气温|気温|" + _first("t_?(2m?|air|max|min)", "t", "tas", "dry_?bulb")
-OTHER_TEMPERATURE = _row(
+OTHER_TEMPERATURE = Quantity(
     "other temperature",
     rf"^(?=.*(soil|wet|water|sea_|surface|module|panel|(?<![a-su-z])m(ax|in)))(?=.*({_WARMTH}))",
     _DEGREES,
@@ -177,22 +171,21 @@ OTHER_TEMPERATURE = _row(
     "load solar",
 )
 """Of the ground, the sea or a wet bulb, or a day's extreme: not the air's at that time."""
-TEMPERATURE = _row("temperature", _WARMTH, _DEGREES, (-90, 60), "load solar")
-HUMIDITY = _row(
+TEMPERATURE = Quantity("temperature", _WARMTH, _DEGREES, (-90, 60), "load solar")
+HUMIDITY = Quantity(
     "humidity", rf"hum[ie]d|{_first('(rel_?)?(r?hum|rh)', 'hurs')}", _SHARE, (0, 110), "load solar"
 )
-PRESSURE = _row(
+PRESSURE = Quantity(
     "pressure",
     rf"pressure|{_first('pres', 'p?mslp?', 'slp')}",
     _PRESSURE,
     (450, 1100),
     "wind load solar",
 )
-SNOW = _row("snow", r"snow", _DEPTH, (0, 15000), "load solar")
-PRECIPITATION = _row(
+SNOW = Quantity("snow", r"snow", _DEPTH, (0, 15000), "load solar")
+PRECIPITATION = Quantity(
     "precipitation", rf"precip|(?<![a-z])rain|prcp|{_first('tp')}", _DEPTH, (0, 2000), "load solar"
 )
-QUANTITIES = tuple(_TABLE)
 TEMPERATURES = (TEMPERATURE, APPARENT_TEMPERATURE, OTHER_TEMPERATURE)
 ASTRONOMICAL = (CLEAR_SKY_IRRADIANCE, TOP_OF_ATMOSPHERE)
 """What follows from the sun's position alone, and so is no forecast."""
@@ -254,7 +247,7 @@ def suited(names: Iterable[str], kind: str) -> list[str]:
 
     def served(name: str) -> Iterable[str]:
         if quantity := WIND_COMPONENT if name in components else quantity_of(name):
-            return quantity.serves
+            return quantity.serves.split()
         if "wind" in (words := _words(name)):
             return ["wind"]
         if _OF_PEOPLE.search(words):

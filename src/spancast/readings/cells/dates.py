@@ -1,4 +1,4 @@
-"""Dates, and the choice of which field is the day, which is made once for a whole column."""
+"""Dates in text or in numbers. Which field is the day is chosen once for a whole column."""
 
 import calendar
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spancast.arrays import DAY, IntArray
+from spancast.arrays import DAY, HOUR, MINUTE, FloatArray, IntArray
 from spancast.readings.cells.names import key
 
 YEAR_FIRST, NUMERIC, DOTTED, NAMED = range(4)
@@ -32,6 +32,9 @@ _FIELDS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1
 """Where the year, the month and the day stand."""
 _STRAY_SHARE = 0.01
 """An order of fields still fits a column if up to this share of its dates do not exist in it."""
+_SERIAL_OF_1970 = 25_569
+"""A spreadsheet's number for 1 January 1970. It counts days."""
+_LATEST = 7.3e9  # the year 2200
 
 
 @dataclass(frozen=True)
@@ -142,3 +145,37 @@ def _spoken(seconds: int) -> str:
         return "no date"
     day = np.datetime64(int(seconds), "s").item()
     return f"{day.day} {calendar.month_name[day.month]}"
+
+
+def from_numbers(numbers: FloatArray) -> tuple[IntArray, bool]:
+    """Numbers as seconds from 1970, and whether they are epochs, which are in UTC by definition.
+
+    Their size tells what they are: packed digits such as 202403311000, a spreadsheet's count of
+    days, or a count of seconds, milliseconds, microseconds or nanoseconds.
+    """
+    known = np.isfinite(numbers) & (numbers >= 0)
+    typical = float(np.median(numbers[known])) if known.any() else 0.0
+    numbers = np.where(known, numbers, 0)
+    digits = len(str(int(typical)))
+    if digits in (8, 10, 12, 14) and 1990 <= int(str(int(typical))[:4]) < 2100:
+        wall = _unpacked(np.minimum(numbers, 1e15).astype(np.int64) * 10 ** (14 - digits))
+        if np.mean(wall[known] != NO_TIME) > 0.9:
+            return wall, False
+    if typical < 1e6:
+        seconds = (numbers - _SERIAL_OF_1970) * DAY
+        # A serial with five decimals is good to half a second, and with four to five seconds.
+        minutes = np.rint(seconds / MINUTE) * MINUTE
+        seconds = minutes if np.abs(seconds - minutes).max() < 5 else seconds
+    else:
+        seconds = numbers / 1000 ** ((digits - 9) // 3)
+    known &= np.abs(seconds) < _LATEST
+    whole = np.rint(np.where(known, seconds, 0)).astype(np.int64)
+    return np.where(known, whole, NO_TIME), typical >= 1e6
+
+
+def _unpacked(digits: IntArray) -> IntArray:
+    """Times from numbers such as 20240331100000."""
+    second, minute, hour, day, month = (digits // 100**place % 100 for place in range(5))
+    midnights = midnights_of(digits // 100**5, month, day)
+    real = (midnights != NO_TIME) & (hour <= 24) & (minute < 60) & (second < 60)
+    return np.where(real, midnights + hour * HOUR + minute * MINUTE + second, NO_TIME)

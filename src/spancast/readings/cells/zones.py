@@ -127,8 +127,7 @@ def offset_called(name: str, site_zone: str | None) -> int | None:
 
 
 def _offset_in(zone: str | None, abbreviation: str) -> int | None:
-    """The offset in seconds that an abbreviation has in a zone, or None if the zone does not use
-    it.
+    """The offset in seconds that an abbreviation has in a zone; None if the zone does not use it.
 
     January and July are tried, to cover both standard and summer time.
     """

@@ -135,9 +135,7 @@ class _Unpacker:
         self.count = 0
 
     def files(self, name: str, data: bytes, depth: int = 0) -> Iterator[File]:
-        """The file itself, or the files in it if it is packed. `depth` counts the archives around
-        it.
-        """
+        """The file itself, or the files in it if it is packed. It lies in `depth` archives."""
         self.count += 1
         if self.count > limits.MAX_FILES:
             raise InputError(f"{name}: the limit is {limits.MAX_FILES:,} files. Join them first.")

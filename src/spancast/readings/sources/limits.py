@@ -26,6 +26,7 @@ _lowered_bytes: ContextVar[int] = ContextVar("lowered_bytes", default=2**62)
 LONG_TABLE_TIMES = 8
 """A table of many sites may be this many times as large. Each site's rows keep to the limits."""
 _times: ContextVar[int] = ContextVar("times", default=1)
+_LESS = "Export fewer columns or a shorter time."
 
 
 class TooLarge(InputError):
@@ -58,10 +59,7 @@ def of_a_long_table() -> Iterator[None]:
 def check_bytes(name: str, size: int, what: str = "holds") -> None:
     """Refuse too many bytes. `what` words the refusal, as in "unpacks to"."""
     if size > (limit := min(MAX_BYTES * _times.get(), _lowered_bytes.get())):
-        raise TooLarge(
-            f"{name} {what} more than the limit of {limit // 10**6} MB. "
-            "Export fewer columns or a shorter time."
-        )
+        raise TooLarge(f"{name} {what} more than the limit of {limit // 10**6} MB. {_LESS}")
 
 
 def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
@@ -72,19 +70,11 @@ def check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) 
         (rows * columns, min(most_cells * _times.get(), _lowered_bytes.get() // 4), "cells"),
     ):
         if count > limit:
-            raise TooLarge(
-                f"{name} has {count:,} {what}, and the limit is {limit:,}. "
-                "Export fewer columns or a shorter time."
-            )
+            raise TooLarge(f"{name} has {count:,} {what}, and the limit is {limit:,}. {_LESS}")
 
 
 def check_memory(name: str, text_bytes: int) -> None:
-    """Refuse too much text.
-
-    Each cell takes its column's greatest width, so a small file can swell.
-    """
+    """Refuse too much text. Each cell takes its column's greatest width, so a file can swell."""
     if text_bytes > (limit := min(2 * MAX_BYTES * _times.get(), 4 * _lowered_bytes.get())):
-        raise TooLarge(
-            f"{name} has more text than the limit of {limit // 10**6} MB in memory. "
-            "Export fewer columns or a shorter time."
-        )
+        most = f"the limit of {limit // 10**6} MB in memory"
+        raise TooLarge(f"{name} has more text than {most}. {_LESS}")

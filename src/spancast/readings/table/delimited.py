@@ -55,7 +55,7 @@ def as_utf8(file: File, encoding: str | None) -> bytes:
             raise InputError(f"{file.name} is not text. Export it as CSV, or pass --encoding.")
         data = str(best).encode()
     data = data.removeprefix("\ufeff".encode())
-    if _has_bare_returns(data):
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = re.sub(rb"\r(?!\n)", b"\n", data.replace(b"\r\r\n", b"\n"))
     return _unwrapped(data)
 
@@ -66,11 +66,6 @@ def _unwrapped(data: bytes) -> bytes:
     if len(lines) < 2 or not all(map(_WRAPPED.fullmatch, lines)):
         return data
     return re.sub(rb'(?m)^"|"(?=\r?$)', b"", data).replace(b'""', b'"')
-
-
-def _has_bare_returns(data: bytes) -> bool:
-    """Whether a carriage return stands alone, as old Macs and Python's csv on Windows write it."""
-    return b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
 
 
 def head_lines(data: bytes, name: str) -> list[bytes]:
@@ -145,10 +140,8 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
     utc = [at for at, one in enumerate(types) if one == UTC_STAMPS and not is_text(columns[at])]
     places = np.arange(first_line, first_line + len(columns[0]), dtype=np.int32)
     _refuse_extra_cells(columns, found, places, log)
-    preamble = [
-        layout.split(text, separator)
-        for text in decoded(before.split(b"\n", _HEAD_LINES)[:_HEAD_LINES])
-    ]
+    above = decoded(before.split(b"\n", _HEAD_LINES)[:_HEAD_LINES])
+    preamble = [layout.split(text, separator) for text in above]
     return Table(
         log,
         found.names,

@@ -107,44 +107,29 @@ def from_pandas(source: "pd.DataFrame | pd.Series[Any]", name: str | None = None
     Integers from 10**8 up in an unnamed index are taken for epoch times, and not for row numbers.
     """
     log = Log([name or f"the {type(source).__name__}"], "row")
-    named: list[tuple[str, Any]] = []
     index = source.index
-    numbers_rows = index.name is None and index.dtype.kind in "iu"
-    if isinstance(index, pd.DatetimeIndex):
-        named.append((_title(index.name, "time"), index))
-    elif not numbers_rows or abs(next(iter(index), 0)) >= 10**8:
-        levels = (index.get_level_values(level) for level in range(index.nlevels))
-        named += [(_title(level.name, "time"), level) for level in levels]
-    indexed = len(named)
     if isinstance(source, pd.Series):
-        named.append((_title(source.name, UNNAMED), source))
+        named: list[tuple[str, Any]] = [(_title(source.name, UNNAMED), source)]
     else:
         limits.check_size(log.name, *source.shape)
-        named += _columns(source)
-    # The index comes last, so that --column 1 is the first column.
-    taken = {title for title, _ in named[indexed:]}
-    named = named[indexed:] + [
-        (f"{title} (index)" if title in taken else title, cells) for title, cells in named[:indexed]
-    ]
-    # Stamps may be held by Arrow or as categories, whose types do not show pandas the zone.
-    named = [
-        (title, pd.DatetimeIndex(cells) if _holds_stamps(cells) else cells)
-        for title, cells in named
-    ]
-    zones = {
-        title: zone_name(zone)
-        for title, cells in named
-        if (zone := getattr(cells.dtype, "tz", None)) is not None
-    }
-    return Table(
-        log,
-        [title for title, _ in named],
-        [_cells(cells) for _, cells in named],
-        np.arange(len(source)),
-        dict(source.attrs.get("units", {})),
-        zones,
-        done=source.attrs.get(DONE, {}),
-    )
+        named = _columns(source)
+    numbers_rows = index.name is None and index.dtype.kind in "iu"
+    if not numbers_rows or abs(next(iter(index), 0)) >= 10**8:
+        taken = {title for title, _ in named}
+        # The index comes last, so that --column 1 is the first column.
+        for level in map(index.get_level_values, range(index.nlevels)):
+            title = _title(level.name, "time")
+            named.append((f"{title} (index)" if title in taken else title, level))
+    columns, zones = [], dict[str, str]()
+    for title, cells in named:
+        # Stamps may be held by Arrow or as categories, whose types do not show pandas the zone.
+        if getattr(cells.dtype, "categories", cells).dtype.kind == "M":
+            cells = pd.DatetimeIndex(cells)
+            zones |= {title: zone_name(cells.tz)} if cells.tz else {}
+        columns.append(_cells(cells))
+    titles, units = [title for title, _ in named], dict(source.attrs.get("units", {}))
+    done = source.attrs.get(DONE, {})
+    return Table(log, titles, columns, np.arange(len(source)), units, zones, done=done)
 
 
 def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
@@ -155,10 +140,6 @@ def _columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
     if is_small and not (matrix >= 1e15).any():
         return list(zip(titles, matrix.T, strict=True))
     return [(title, cells) for title, (_, cells) in zip(titles, frame.items(), strict=True)]
-
-
-def _holds_stamps(column: Any) -> bool:
-    return bool(getattr(column.dtype, "categories", column).dtype.kind == "M")
 
 
 def _title(label: Hashable, otherwise: str) -> str:
@@ -174,25 +155,16 @@ def _cells(column: Any) -> Column:
     # A meter's 18-digit code would lose its last digits as a float, so it is held as text.
     is_code = kind in "iu" and len(column) and np.nanmax(np.asarray(column, float)) >= 1e15
     if kind in "fiub" and not is_code:
-        if isinstance(column, np.ndarray):
-            return column.astype(float, copy=False)
-        if isinstance(column.dtype, np.dtype):
-            return np.asarray(column.to_numpy(), float)
-        return np.asarray(column.to_numpy(float, na_value=np.nan))
+        is_plain = isinstance(column.dtype, np.dtype)  # and not one of pandas' nullable types
+        return np.asarray(column if is_plain else column.to_numpy(float, na_value=np.nan), float)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = pd.PeriodIndex(column).to_timestamp()
     if isinstance(column, pd.DatetimeIndex):
         return whole_seconds(column)
-    codes, labels = pd.factorize(
-        column if isinstance(column.dtype, pd.CategoricalDtype) else _as_strings(column)
-    )
+    if not isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
+        column = pd.Series(column).astype("string")  # a missing cell stays missing
+    codes, labels = pd.factorize(column)
     return as_cells([*labels, ""])[codes]
-
-
-def _as_strings(column: Any) -> Any:
-    """Cells of any type as text. A missing cell stays missing."""
-    cells = pd.Series(column)
-    return cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("string")
 
 
 def whole_seconds(index: pd.DatetimeIndex) -> Column:

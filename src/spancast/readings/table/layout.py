@@ -11,22 +11,12 @@ from spancast.readings.cells.names import key
 from spancast.readings.cells.shapes import tidy
 
 Row = list[str]
-_HEADER_ROWS, _TITLE_ROWS, _PROBES = 5, 30, 30
-"""How many rows are examined: above the data for a header, from the top for titles, and as a sample
-of the data.
-"""
-
-
-@dataclass(frozen=True)
-class Header:
-    """The positions, among a file's first rows, of its names, its units and its first data."""
-
-    row: int | None
-    """None where the table has no header."""
-    units: int | None
-    """A row of units under it."""
-    first: int
-    """The first row of data."""
+_HEADER_ROWS, _PROBES = 5, 30
+"""How many rows are examined above the data for a header, and as a sample of the data."""
+SPACES = " "
+_SEPARATORS = ("\t", ";", "|", ",")
+_DATED = re.compile(r"\d[-/.]\w{1,3}[-/.]\d|\d:\d\d")
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -51,7 +41,7 @@ class DataRows:
         """Whether a row could be the header: it is no data, and fills half the data's columns."""
         wanted = [at for at, kind in enumerate(self.kinds) if kind != EMPTY and at != self.anchor]
         others = wanted or [at for at in range(len(self.kinds)) if at != self.anchor]
-        return not self.is_data(row) and _filled(row, others) * 2 >= max(len(wanted), 1)
+        return not self.is_data(row) and count_filled(row, others) * 2 >= max(len(wanted), 1)
 
     def has_numbers(self, row: Row) -> bool:
         return (NUMBER, NUMBER) in zip(map(kind_of, row), self.kinds, strict=False)
@@ -67,7 +57,7 @@ class DataRows:
         A dated line such as "Exported,2024-03-01" looks like data, so the search starts again
         whenever a possible header follows, until a typical row of data is met.
         """
-        first = None
+        first, dated = None, (at for at, row in enumerate(rows) if self.is_data(row))
         for at, row in enumerate(rows):
             if self.is_data(row):
                 first = at if first is None else first
@@ -75,87 +65,24 @@ class DataRows:
                     break
             elif self.could_name(row) and not self.has_values(row):
                 first = None
-        return (
-            next(at for at, row in enumerate(rows) if self.is_data(row)) if first is None else first
-        )
+        return next(dated) if first is None else first
 
 
-def find_header(rows: Sequence[Row], data: DataRows | None = None) -> Header:
-    """The header in a table's first rows.
-
-    Where `data` tells names from values, it is sought upwards from the first row of data. In a
-    table of words nothing does, so it is the first row that names the columns which others fill.
-    """
-    return _from_the_top(rows) if data is None else _above_the_data(rows, data)
-
-
-def _above_the_data(rows: Sequence[Row], data: DataRows) -> Header:
-    """The header of a table of numbers: the nearest row of names above its first row of data.
-
-    A row of units between the two is told apart from the names. There may be no header at all.
-    """
-    first, width = data.first_row(rows), len(data.kinds)
-    above = [at for at in range(first) if any(cell.strip() for cell in rows[at])]
-    headers = [at for at in reversed(above[-_HEADER_ROWS:]) if data.could_name(rows[at])]
-    wordy = [at for at in headers if not data.has_values(rows[at])]
-    if not wordy:
-        return Header(None, None, first)
-    # Names may be numbers, unless a whole row of words stands above them.
-    words = [at for at in wordy if not data.has_numbers(rows[at])]
-    if any(not _is_title(rows[at], width) and all(map(str.strip, rows[at])) for at in words):
-        wordy = words
-    header = next((at for at in wordy if not _is_units(rows[at])), None)
-    if header is None or _is_title(rows[header], width):
-        header = wordy[0]  # a name such as "MW" is a unit too
-    # A first row with a bad stamp is still a row of data.
-    first = min((at for at in headers if at > header and at not in wordy), default=first)
-    return Header(header, min((at for at in wordy if at > header), default=None), first)
-
-
-def _from_the_top(rows: Sequence[Row]) -> Header:
-    """The header of a table of words: the first row that names every column in use."""
-    lower = rows[len(rows) // 2 : len(rows) // 2 + 10 * _PROBES]
-    counts = Counter(at for row in lower for at, cell in enumerate(row) if cell.strip())
-    wanted = [at for at, count in counts.items() if count * 2 >= len(lower)]
-    needed = [at for at in wanted if at or len(wanted) <= 2]  # row numbers need no name
-    names_all = (
-        at
-        for at, row in enumerate(rows[:_TITLE_ROWS])
-        if _filled(row, needed) == len(needed) and not _is_title(row, len(wanted))
-    )
-    header = next(names_all, 0)
-    if len(rows) > header + 3 and _is_units(below := rows[header + 1]):
-        # A value such as "m" or "-" looks like a unit, but it is a letter, or it recurs.
-        cells = [(at, cell) for at, cell in enumerate(below) if cell.strip()]
-        letter = any(len(cell) == 1 and cell.isalpha() for _, cell in cells)
-        recurs = (row[at : at + 1] == [cell] for at, cell in cells for row in rows[header + 2 :])
-        if not letter and not any(recurs):
-            return Header(header, header + 1, header + 2)
-    return Header(header, None, header + 1)
-
-
-def _filled(row: Row, columns: Sequence[int]) -> int:
+def count_filled(row: Row, columns: Sequence[int]) -> int:
     """How many of these columns the row fills."""
     return sum(at < len(row) and bool(row[at].strip()) for at in columns)
 
 
-def _is_title(row: Row, width: int) -> bool:
+def is_title(row: Row, width: int) -> bool:
     """Whether a row is a title or a remark: it is too short, or begins as "Meter:" does."""
     return row[0].rstrip().endswith(":") or len(row) < width - 1
 
 
-def _is_units(row: Row) -> bool:
+def is_units(row: Row) -> bool:
     """Whether most of a row's cells are units, or it gives the columns' types."""
     filled = [cell for cell in map(tidy, row) if cell]
     fits = [units.is_unit(cell) or cell[0] + cell[-1] in ("()", "[]") for cell in filled]
     return sum(fits) * 2 > len(filled) or {"String", "Number"}.issubset(filled)
-
-
-SPACES = " "
-
-_SEPARATORS = ("\t", ";", "|", ",")
-_DATED = re.compile(r"\d[-/.]\w{1,3}[-/.]\d|\d:\d\d")
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -184,8 +111,7 @@ def split(line: str, separator: str) -> Row:
 
 
 def separator_of(lines: Sequence[str]) -> str:
-    """The separator between cells: the one that an Excel "sep=" line names, or that most lines
-    have.
+    """The separator between cells: the one in Excel's "sep=" line, or that most lines have.
 
     The last lines are examined, and dated ones by preference. Spaces are the separator if under
     half of the lines have any other. The comma loses a tie, since it may be a decimal mark.
@@ -212,20 +138,34 @@ def separator_of(lines: Sequence[str]) -> str:
 
 
 def locate(rows: Sequence[Row]) -> Layout | None:
-    """The layout of a table of stamps and numbers, from a file's first rows."""
+    """The layout of a table of stamps and numbers, from a file's first rows; None if it has none.
+
+    The header is the nearest row of names above the first row of data. A row of units between the
+    two is told apart from the names. There may be no header at all.
+    """
     kinds = _column_kinds(rows)
     anchor = next((kinds.index(kind) for kind in (DATE, CLOCK, NUMBER) if kind in kinds), None)
     if anchor is None:
         return None
-    found = find_header(rows, DataRows(kinds, anchor))
-    if found.row is None:
-        names = [f"column {at + 1}" for at in range(len(kinds))]
-        return Layout(names, {}, found.first, found.first, anchor)
-    names = _names(rows, found.row, kinds)
-    below = [] if found.units is None else rows[found.units]
+    data, width = DataRows(kinds, anchor), len(kinds)
+    first = data.first_row(rows)
+    above = [at for at in range(first) if any(cell.strip() for cell in rows[at])]
+    headers = [at for at in reversed(above[-_HEADER_ROWS:]) if data.could_name(rows[at])]
+    if not (wordy := [at for at in headers if not data.has_values(rows[at])]):
+        return Layout([f"column {at + 1}" for at in range(width)], {}, first, first, anchor)
+    # Names may be numbers, unless a whole row of words stands above them.
+    words = [at for at in wordy if not data.has_numbers(rows[at])]
+    if any(not is_title(rows[at], width) and all(map(str.strip, rows[at])) for at in words):
+        wordy = words
+    header = next((at for at in wordy if not is_units(rows[at])), None)
+    if header is None or is_title(rows[header], width):
+        header = wordy[0]  # a name such as "MW" is a unit too
+    # A first row with a bad stamp is still a row of data.
+    first = min((at for at in headers if at > header and at not in wordy), default=first)
+    names = _names(rows, header, kinds)
+    below = next((rows[at] for at in reversed(wordy) if at > header), [])
     stated = zip(names, (tidy(cell).strip("()[] -") for cell in below), strict=False)
-    units = {name: unit for name, unit in stated if unit}
-    return Layout(names, units, found.row, found.first, anchor)
+    return Layout(names, {name: unit for name, unit in stated if unit}, header, first, anchor)
 
 
 def _column_kinds(rows: Sequence[Row]) -> list[str]:

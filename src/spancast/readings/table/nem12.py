@@ -27,9 +27,7 @@ def is_nem(data: bytes) -> bool:
 
 
 def parse(data: bytes, name: str) -> Table:
-    """The intervals of a NEM12 file, with a row for each meter and time. nemreader parses the
-    records.
-    """
+    """The intervals of a NEM12 file as nemreader parses them, in a row for each meter and time."""
     from nemreader.nem_reader import parse_nem12_rows
 
     start = _START.search(data)

@@ -74,8 +74,7 @@ class NumericColumns:
         return self.table.units.get(title) or electric_unit(title) or bracketed(title)[1]
 
     def _mark_of(self, column: NumberColumn, at: int, essential: bool) -> str:
-        """A column's decimal mark: from --decimal, its own cells, the rest of the file or the
-        separator.
+        """A column's decimal mark: from --decimal, its cells, the other columns or the separator.
 
         If the forecast uses the column (`essential`), mixed marks are refused, and so is a mark
         that could as well be for thousands.
@@ -102,8 +101,7 @@ class NumericColumns:
         return usual
 
     def _report(self, at: int, junk: IntArray, good: int) -> None:
-        """Note that the cells in the rows `junk` are no numbers, or refuse the column if they are
-        many.
+        """Note that the cells in the rows `junk` are no numbers, or refuse a column with many.
 
         `good` is the count of its cells that are numbers.
         """

@@ -8,12 +8,11 @@ from spancast import databases
 from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import DATE, kind_of, names
-from spancast.readings.cells.shapes import sample
 from spancast.readings.log import Log
 from spancast.readings.sources import limits, workbooks
 from spancast.readings.sources.files import File, files_of
 from spancast.readings.table import delimited, frames, nem12, sections
-from spancast.readings.table.raw import Table, is_text
+from spancast.readings.table.raw import Table
 
 Parsed = TypeVar("Parsed")
 
@@ -94,7 +93,7 @@ def _sheets_of_readings(tables: list[Table], options: ReadOptions, name: str) ->
     """
 
     def is_dated(table: Table) -> bool:
-        texts = (sample(column) for column in table.columns if is_text(column))
+        texts = map(table.sample, range(len(table.names)))
         return any(sum(kind_of(cell) == DATE for cell in one) > 2 for one in texts)
 
     def has_column(table: Table) -> bool:

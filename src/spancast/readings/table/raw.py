@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spancast.arrays import BoolArray, IntArray
 from spancast.errors import InputError
 from spancast.readings.cells import names
-from spancast.readings.cells.shapes import as_cells, distinct, text_of
+from spancast.readings.cells.shapes import as_cells, distinct, sample, text_of
 from spancast.readings.log import FILE_SHIFT, Log
 from spancast.readings.sources import limits
 
@@ -84,6 +84,10 @@ class Table:
             return text_of(cell)
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
 
+    def sample(self, column: int) -> list[str]:
+        """A few filled cells from all along a column of text; none for numbers or stamps."""
+        return sample(self.columns[column]) if is_text(self.columns[column]) else []
+
     def labels(self, column: int) -> tuple[IntArray, list[str]]:
         """A code for each cell of a column, and the text of each code."""
         cells = self.columns[column]
@@ -117,27 +121,21 @@ def stack(tables: Sequence[Table]) -> Table:
             )
     log = Log([table.log.name for table in tables], first.log.word)
     limits.check_size(log.name, sum(map(len, tables)), len(titles))
+    places, unfinished = [], dict[int, str]()
     for number, table in enumerate(tables):
-        log.notes += [
-            replace(note, places=note.places + np.int64(number << FILE_SHIFT))
-            for note in table.log.notes
-        ]
+        shift = np.int64(number << FILE_SHIFT)
+        places.append(table.places + shift)
+        log.notes += [replace(note, places=note.places + shift) for note in table.log.notes]
+        unfinished |= {int(place + shift): name for place, name in table.unfinished.items()}
     sizes = [len(table) for table in tables]
-    columns = [joined([columns.get(one) for columns in by_key], sizes) for one in titles]
-    places = [table.places + np.int64(number << FILE_SHIFT) for number, table in enumerate(tables)]
-    decimal = next((table.decimal for table in tables if table.decimal), None)
     return replace(
         first,
         log=log,
         names=list(titles.values()),
-        columns=columns,
+        columns=[joined([columns.get(one) for columns in by_key], sizes) for one in titles],
         places=np.concatenate(places),
-        decimal=decimal,
-        unfinished={
-            place + (number << FILE_SHIFT): name
-            for number, table in enumerate(tables)
-            for place, name in table.unfinished.items()
-        },
+        decimal=next((table.decimal for table in tables if table.decimal), None),
+        unfinished=unfinished,
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from spancast.errors import InputError
 from spancast.readings.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, kind_of, names, stamps
-from spancast.readings.cells.shapes import sample, shape_of
+from spancast.readings.cells.shapes import shape_of
 from spancast.readings.cells.zones import ABBREVIATIONS
-from spancast.readings.table.raw import Table, is_text
+from spancast.readings.table.raw import Table
 
 STAMP = "stamp"
 """The kind of a column that has both date and time."""
@@ -110,7 +110,7 @@ def column_kind(table: Table, at: int) -> str:
     column = table.columns[at]
     if column.dtype.kind != "S":
         return STAMP if column.dtype.kind == "M" else NUMBER
-    cells = sample(column)
+    cells = table.sample(at)
     kinds = [kind for kind in map(kind_of, cells) if kind != EMPTY]
     kind = max((DATE, NUMBER, CLOCK, TEXT), key=kinds.count) if kinds else EMPTY
     forms = (stamps.form_of(shape_of(cell)) for cell in cells)
@@ -148,11 +148,10 @@ def find_roles(table: Table, time_column: str | None) -> Roles:
         whole = [] if days else counts[:1] or of_kind(STAMP)
     if whole:
         main = _choose(table, whole)
-        local = [at for at in whole if not names_utc(table.names[at])]
-        local = [
-            at for at in local if names_an_end(table.names[at]) == names_an_end(table.names[main])
-        ]
-        beside = local[0] if local and names_utc(table.names[main]) else None
+        is_end = names_an_end(table.names[main])
+        alike = (at for at in whole if names_an_end(table.names[at]) == is_end)
+        local = (at for at in alike if not names_utc(table.names[at]))
+        beside = next(local, None) if names_utc(table.names[main]) else None
         return Roles(main, labels, beside, unused)
     if days:
         calendar = ("year", "month", "day")
@@ -192,20 +191,17 @@ def _parts(
     if clocks:
         parts["clock"] = min(clocks, key=lambda at: names_an_end(table.names[at]))
     for at, name in enumerate(table.names):
-        part = part_called(name)
-        if part == "zone" and is_text(table.columns[at]):
-            cells = sample(table.columns[at])
-            if cells and all(_is_zone(cell) for cell in cells):
+        part, cells = part_called(name), table.sample(at)
+        # Hours and periods may be labels with a number in them, such as "HE01".
+        is_count = kinds[at] == NUMBER or (
+            kinds[at] == TEXT and all(map(LABELLED.fullmatch, cells))
+        )
+        if part == "zone":
+            if cells and all(map(_is_zone, cells)):
                 parts.setdefault(part, at)
-        elif (
-            clocks
-            and kinds[at] == TEXT
-            and set(map(str.upper, sample(table.columns[at]))) <= {"AM", "PM"}
-        ):
+        elif clocks and kinds[at] == TEXT and set(map(str.upper, cells)) <= {"AM", "PM"}:
             parts["half"] = at
-        elif part == "repeat" or (
-            part and part != "zone" and at in allowed and _is_count(table, at, kinds[at])
-        ):
+        elif part == "repeat" or (part and at in allowed and is_count):
             parts.setdefault(part, at)
     if told and len(allowed) > 1:
         dated = [
@@ -219,27 +215,16 @@ def _parts(
     return parts
 
 
-def _is_count(table: Table, at: int, kind: str) -> bool:
-    """Whether a column holds numbers, or labels with a number in them, such as "HE01"."""
-    return kind == NUMBER or (
-        kind == TEXT and all(map(LABELLED.fullmatch, sample(table.columns[at])))
-    )
-
-
 def _is_zone(cell: str) -> bool:
     return cell.upper() in ABBREVIATIONS or bool(re.match(r"(UTC|GMT)?[+-]\d|[A-Z]\w+/[A-Z]", cell))
 
 
 def has_times_of_day(table: Table) -> bool:
     """Whether any column gives a time of day, so that a row cannot be a whole day."""
-    kinds = (column_kind(table, at) for at in range(len(table.names)))
-    return any(
-        kind == CLOCK
-        or (
-            kind == STAMP and not _only_midnights(table, at) and not names_an_issue(table.names[at])
-        )
-        for at, kind in enumerate(kinds)
-    )
+    kinds = [column_kind(table, at) for at in range(len(table.names))]
+    stamped = (at for at, kind in enumerate(kinds) if kind == STAMP)
+    own = (at for at in stamped if not names_an_issue(table.names[at]))
+    return CLOCK in kinds or not all(_only_midnights(table, at) for at in own)
 
 
 def _probes(table: Table, at: int) -> list[str]:

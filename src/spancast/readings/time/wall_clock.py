@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from spancast.readings.cells.names import key, quoted
 from spancast.readings.cells.numbers import POINT, TRUTHS, NumberColumn
 from spancast.readings.table import statements
 from spancast.readings.table.raw import Table, is_text
-from spancast.readings.time import counts
 from spancast.readings.time.roles import LABELLED, Roles, column_kind, names_an_end
 
+_PERIODS_A_DAY = (24, 48, 96, 144, 288, 1440)
 _UNREAD_SHARE = 0.05
 """Rows with an unreadable stamp are left out up to this share. Beyond it the file is refused."""
 
@@ -57,10 +56,8 @@ class Times:
     """The local clock, from another column."""
 
     def take(self, rows: BoolArray) -> "Times":
-        arrays: dict[str, Any] = {
-            name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)
-        }
-        return replace(self, **{name: one[rows] for name, one in arrays.items()})
+        arrays = [name for name, one in vars(self).items() if isinstance(one, np.ndarray)]
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
 
 def read_times(table: Table, roles: Roles, hints: Hints) -> Times:
@@ -154,7 +151,7 @@ def _column(table: Table, at: int, hints: Hints) -> Times:
         zone = table.zones.get(table.names[at])
         return Times(cells.view(np.int64), clocks=["UTC"] if zone else [], zone=zone)
     if column_kind(table, at) == NUMBER:
-        wall, is_utc = counts.as_times(_floats(table, at))
+        wall, is_utc = dates.from_numbers(_floats(table, at))
         return Times(wall, clocks=["UTC"] if is_utc else [])
     parsed = stamps.parse(cells)
     days = dates.resolve(parsed.date_keys, hints.date_order, hints.usual_order)
@@ -204,44 +201,74 @@ def _add_clock(
 
 def _advance(times: Times, seconds: IntArray) -> None:
     """Add the time of day, which is negative where a row has none."""
-    if times.wall.min() == NO_TIME or seconds.min() < 0:
-        lost = (times.wall == NO_TIME) | (seconds < 0)
-        times.wall = np.where(lost, NO_TIME, times.wall + seconds)
-    else:
-        times.wall = times.wall + seconds
+    lost = (times.wall == NO_TIME) | (seconds < 0)
+    times.wall = times.wall + seconds
+    times.wall[lost] = NO_TIME
 
 
 def _add_numbers(times: Times, table: Table, roles: Roles, hints: Hints) -> None:
     """Add to the dates in `times` the hours, minutes or periods that stand in columns of numbers.
 
-    Numbers with a fraction are days if none is above 1, as in spreadsheets, and otherwise hours.
+    They may be written as HHMM, as hours from 0 or 1, or as numbered periods. Numbers with a
+    fraction are days if none is above 1, as in spreadsheets, and otherwise hours. A period's length
+    is the expected step if that fits, or else follows from the day's highest number.
     """
-    numbers = {
-        part: _whole(table, at)
-        for part, at in roles.parts.items()
-        if part in ("hour", "minute", "period", "time")
-    }
-    part = next(part for part in ("hour", "period", "time") if part in numbers)
-    shares = _floats(table, roles.parts[part])
-    if part != "period" and (shares % 1 > 0).any():  # of a day, as in spreadsheets, or of an hour
+    part = next(part for part in ("hour", "period", "time") if part in roles.parts)
+    at = roles.parts[part]
+    title, shares, count = table.names[at], _floats(table, at), _whole(table, at)
+    if part != "period" and (shares % 1 > 0).any():
         seconds = np.rint(shares * (DAY if np.nanmax(shares) <= 1 else HOUR) / MINUTE) * MINUTE
         if part == "time" and np.nanmax(shares) > 1:
             raise table.log.fault(table.places[0], "write the time of day with a colon, as 10:30.")
-        _advance(times, np.where(seconds <= DAY, seconds, -1).astype(np.int64))
-        return
-    title = key(table.names[roles.parts[part]])
-    step = HOUR // 2 if re.search("settlement|halfhour|^sp$", title) else hints.step
-    found = counts.within_day(
-        numbers, times.wall, names_an_end(table.names[roles.parts[part]]), step
+        return _advance(times, np.where(seconds <= DAY, seconds, -1).astype(np.int64))
+    if not (given := count >= 0).any():
+        return _advance(times, count)
+    least, most = int(count[given].min()), int(np.quantile(count[given], 0.999, method="higher"))
+    if part != "period" and 100 <= most <= 2400 and (count[given] % 100 < 60).all():  # as 1030
+        times.ends = (most == 2400 and least > 0) or None
+        return _advance(times, np.where(given, count // 100 * HOUR + count % 100 * MINUTE, -1))
+    is_one_day = len(np.unique(times.wall[given & (times.wall != NO_TIME)])) == 1
+    if part == "hour" or (part == "time" and most <= 25):
+        from_one = least > 0 and (most >= 24 or names_an_end(title))
+        if from_one or least == 0 or not is_one_day:
+            return _add_hours(
+                times, table, roles, np.where(count <= 25, count - from_one, -1), from_one
+            )
+    else:
+        # A day on which the clocks change has an hour's periods more or fewer.
+        fits = [
+            DAY // size for size in _PERIODS_A_DAY if -1 - size // 24 <= most - size <= size // 24
+        ]
+        step = HOUR // 2 if re.search("settlement|halfhour|^sp$", key(title)) else hints.step
+        if step and most <= (DAY + HOUR) // step and (is_one_day or most > DAY // step // 2 + 1):
+            fits = [step]
+        if fits:
+            times.length, times.counted, starts = fits[0], "period", (count - (least > 0)) * fits[0]
+            return _advance(times, np.where(given & (starts < DAY + HOUR), starts, -1))
+    raise table.log.fault(
+        table.places[0],
+        f"{quoted(title)} does not show how long a period is, or whether it counts from 0 or 1. "
+        "Give a whole day of rows, or times such as 10:00.",
     )
-    if found is None:
-        raise table.log.fault(
-            table.places[0],
-            f"{quoted(table.names[roles.parts[part]])} does not show how long a period is, or "
-            "whether it counts from 0 or 1. Give a whole day of rows, or times such as 10:00.",
-        )
-    _advance(times, found.seconds)
-    times.length, times.counted, times.ends = found.length, found.counted, found.ends
+
+
+def _add_hours(times: Times, table: Table, roles: Roles, hours: IntArray, from_one: bool) -> None:
+    """Add to `times` the `hours` counted from 0, and any minutes or numbered parts of the hour.
+
+    `from_one` says that the file itself counted its hours from 1.
+    """
+    seconds = hours * HOUR
+    if "minute" in roles.parts:
+        minutes = _whole(table, roles.parts["minute"])
+        seconds = np.where((minutes >= 0) & (minutes <= 60), seconds + minutes * MINUTE, -1)
+        times.ends = minutes.max() == 60 or None
+    else:
+        times.length, times.counted = HOUR, "hour" if from_one else None
+        parts = _whole(table, roles.parts["period"]) if "period" in roles.parts else hours * 0
+        if (last := int(parts.max())) in (2, 4, 6, 12):
+            times.length = HOUR // last
+            seconds = np.where(parts > 0, seconds + (parts - 1) * times.length, -1)
+    _advance(times, np.where(hours < 0, -1, seconds))
 
 
 def _add_zones(times: Times, zones: dict[str, BoolArray], hints: Hints, table: Table) -> None:
@@ -282,7 +309,6 @@ def _whole(table: Table, at: int) -> IntArray:
     cells = table.columns[at]
     if is_text(cells):
         codes, labels = table.labels(at)
-        return np.array([int(one[1]) if one else -1 for one in map(LABELLED.fullmatch, labels)])[
-            codes
-        ]
+        numbers = [int(one[1]) if one else -1 for one in map(LABELLED.fullmatch, labels)]
+        return np.array(numbers)[codes]
     return np.where((cells == np.rint(cells)) & (abs(cells) < 1e6), cells, -1).astype(np.int64)

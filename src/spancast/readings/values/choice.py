@@ -10,12 +10,11 @@ from spancast.arrays import FloatArray
 from spancast.errors import InputError
 from spancast.readings.cells import names
 from spancast.readings.cells.numbers import TRUTHS
-from spancast.readings.cells.shapes import sample
 from spancast.readings.series import Habits
 from spancast.readings.table import statements
 from spancast.readings.table.frames import UNNAMED
 from spancast.readings.table.numeric import NumericColumns
-from spancast.readings.table.raw import Table, is_text
+from spancast.readings.table.raw import Table
 from spancast.readings.timed import Timed
 from spancast.weather.names import quantity_of
 
@@ -174,9 +173,7 @@ def _is_something_else(table: Table, at: int) -> bool:
 
 
 def _free_columns(table: Table, values: NumericColumns, taken: Sequence[int]) -> list[int]:
-    """The columns of numbers that are not taken, and are no row numbers, yes/no flags or meter
-    codes.
-    """
+    """The columns of numbers that are not taken, and are no row numbers, flags or meter codes."""
 
     def counts_rows(at: int) -> bool:
         if len(values.numeric) == 1 or not _COUNTER.fullmatch(names.key(table.names[at])):
@@ -184,13 +181,9 @@ def _free_columns(table: Table, values: NumericColumns, taken: Sequence[int]) ->
         numbers = values.of(at)
         return bool((np.diff(numbers) == 1).all() or np.isnan(numbers).all())
 
-    def is_truths(at: int) -> bool:
-        cells = sample(table.columns[at]) if is_text(table.columns[at]) else []
-        return any(cell.lower() in TRUTHS for cell in cells)
-
     return [
         at
         for at in values.numeric
-        if not (at in taken or counts_rows(at) or is_truths(at))
+        if not (at in taken or counts_rows(at) or TRUTHS.keys() & map(str.lower, table.sample(at)))
         and not _METER.fullmatch(names.key(table.names[at]))
     ]
