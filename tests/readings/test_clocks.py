@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from reading_files import check, plain, refused, series, text
 
+import spancast as sc
+
 HOUR = pd.Timedelta("1h")
 CHANGES = [
     *[(zone, day) for zone in ("Europe/Berlin", "Europe/Dublin") for day in ("03-30", "10-26")],
@@ -247,7 +249,7 @@ def test_values_that_only_pad_the_skipped_hour_are_left_out():
     ],
 )
 def test_a_mark_places_a_lone_reading_in_the_second_of_the_repeated_hours(text):
-    found = read(text.encode(), tz="Europe/Berlin").table.index.tz_convert("UTC")
+    found = sc.read(text.encode(), tz="Europe/Berlin").table.index.tz_convert("UTC")
     assert list(found.hour) == [23, 1, 2]
 
 
@@ -255,5 +257,5 @@ def test_minutes_in_a_column_of_their_own_may_run_from_0_or_up_to_60():
     starts = pd.date_range("2024-05-01", periods=96, freq="15min")
     for late in (0, 15):
         rows = [f"{at:%F},{at.hour},{at.minute + late},1" for at in starts]
-        found = read("\n".join(["date,hour,minute,power", *rows, ""]).encode())
+        found = sc.read("\n".join(["date,hour,minute,power", *rows, ""]).encode())
         assert list(found.table.index) == list(starts)

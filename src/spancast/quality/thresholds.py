@@ -86,6 +86,8 @@ UNHEARD_OF, UNIT_EVIDENCE = 1.5, 2
 """What a change of the wind's unit needs within one file: a leap of this many times the column's
 rare steps, and this log-likelihood ratio for the speeds after it. Real wind shows both about once
 in twenty years."""
+STEADY_WIND = 0.08
+"""Share of a day's mean speed. The standard deviation of ordinary wind is larger, in any unit."""
 FEWEST_COMPARED = 6
 """Values on each side that a comparison of two units needs."""
 

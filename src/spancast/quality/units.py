@@ -21,6 +21,7 @@ from spancast.quality.thresholds import (
     RARE,
     SAME_LEVEL,
     SPEED_JUMP,
+    STEADY_WIND,
     TEMPERATURE_JUMP,
     THOUSANDTH,
     UNHEARD_OF,
@@ -282,7 +283,8 @@ def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
 
     A feed mostly changes its unit between deliveries, so there a rare leap that holds for some
     hours is enough. Within one delivery it may be a front, so there the leap must be rarer still,
-    and the day or the week that follows must be far likelier in the other unit.
+    and the day or the week that follows must be far likelier in the other unit. A wind that then
+    blows steadily is a storm, and is believed.
     """
     first, known = columns[0], min(len(column.earlier) for column in columns)
     values, moments = np.column_stack([column.values for column in columns]), first.moments
@@ -313,11 +315,10 @@ def _speed_jump(columns: list[Column]) -> tuple[int, Conversion] | None:
             is_changed = leap > rare_step and holds
         else:
             step = round(np.median(np.diff(np.unique(moments * 1.0), append=moments.max() + DAY)))
-            spells = (speeds[at:][: span // step] for span in (DAY, 7 * DAY))
-            is_changed = leap > UNHEARD_OF * rare_step and any(
-                _evidence(spell[~np.isnan(spell)], usual, factor) > UNIT_EVIDENCE
-                for spell in spells
-            )
+            day, week = (speeds[at:][: max(span // step, 1)] for span in (DAY, 7 * DAY))
+            swings = np.nanstd(day) > STEADY_WIND * np.nanmean(day)
+            evidence = max(_evidence(one[~np.isnan(one)], usual, factor) for one in (day, week))
+            is_changed = leap > UNHEARD_OF * rare_step and swings and evidence > UNIT_EVIDENCE
         if is_changed:
             return int(at), [float(factor), 0.0]
     return None
