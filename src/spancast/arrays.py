@@ -57,3 +57,14 @@ def join(tables: list[Columns]) -> Columns:
         return np.full((length, *like.shape[1:]), np.nan, like.dtype)
 
     return {name: np.concatenate([part(table, name) for table in tables]) for name in samples}
+
+
+def known_mean(values: FloatArray, axis: int = 0) -> FloatArray:
+    """The mean along an axis of the values that are not NaN. It is NaN where all are.
+
+    Unlike `np.nanmean` it gives no warning, and it adds in order, so that its bits do not depend on
+    how many cases are in the batch.
+    """
+    known = ~np.isnan(values)
+    totals, counts = sum(np.moveaxis(np.where(known, values, 0), axis, 0)), known.sum(axis)
+    return np.asarray(totals / np.where(counts, counts, np.nan))

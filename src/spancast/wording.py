@@ -83,10 +83,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def length_of_time(seconds: int) -> str:
-    """Such as "15 min", "1.5 h" or "3 days"."""
-    if seconds >= 2 * DAY:
-        return f"{seconds / DAY:,.0f} days"
-    return f"{seconds / HOUR:.3g} h" if seconds >= HOUR else f"{seconds // MINUTE} min"
+    """A length of time in its largest fitting unit, such as "15 min", "1.5 h" or "3 days"."""
+    sizes = ((2 * DAY, DAY, "days"), (HOUR, HOUR, "h"), (MINUTE, MINUTE, "min"), (0, 1, "s"))
+    size, unit = next((size, unit) for least, size, unit in sizes if seconds >= least)
+    return f"{round(seconds / size, 1):,g} {unit}"
 
 
 def time_text(stamp: datetime, pattern: str) -> str:

@@ -100,5 +100,25 @@ def test_a_shared_80_percent_band_is_named_so():
     ours = TABLE.assign(p10=TABLE["median"] - 12.8, p90=TABLE["median"] + 12.8)
     result = sc.score(ours, LOAD, against=ours.drop(columns=["lower", "upper"]))
     assert "at the quantiles that both give: 10%, 50%, 90%" in result.verdict
+    assert f"<p>{result.verdict.splitlines()[0]}</p>" in result.page().html("x")
     (section,) = (one for one in result.page().sections if one.title == "Head to head")
     assert "Coverage of the 80% band" in [str(row[0]) for row in section.blocks[1].rows]
+
+
+def test_the_test_of_a_narrow_band_is_said_of_its_coverage_and_not_of_its_width():
+    table = TABLE.assign(lower=TABLE["median"] - 10, upper=TABLE["median"] + 10)
+    (line,) = (one for one in sc.score(table, LOAD).verdict.split("\n") if "band held" in one)
+    coverage, width = line.split(". Its mean width was ")
+    assert f"held {held(table, LOAD).mean():.1%}" in coverage and width == "20.0."
+    assert "the gap from its promise is more than chance" in coverage
+
+
+def test_runs_of_misses_are_given_with_the_forecasts_that_they_were_counted_on():
+    is_off = (TABLE["time"].dt.day % 10 == 0) & (TABLE["issued"] == TABLE["time"])
+    table = TABLE.assign(**{name: TABLE[name] + 100 * is_off for name in BAND})
+    missed = ~held(table, LOAD)[table["issued"] == table["time"]]
+    after_a_miss = missed[missed.shift(fill_value=False)].mean()
+    assert (
+        f"only each issue's first period ({len(missed):,} forecasts), the band missed "
+        f"{missed.mean():.0%} of the time, but {after_a_miss:.0%} of the time right after a miss"
+    ) in sc.score(table, LOAD).verdict

@@ -64,6 +64,9 @@ def test_a_group_with_a_risk_has_its_members_its_reserve_and_its_shortfalls(brow
         assert held == pytest.approx([table["up"][0], table["down"][0]], rel=0.005)
         assert "a cost of 30 for being short, and 10" in page.inner_text(".verdict") and fits(page)
 
+        assert "too short to judge" in page.inner_text(".verdict")
+        assert "a fixed reserve" not in page.inner_text("body")
+
         worst = page.locator("table", has_text="Short by").locator("tbody tr").first.locator("td")
         when, way, *amounts = worst.all_inner_texts()
         needed = sum(town["load"].iloc[FIRST + 1] for town in TOWNS[:2]) + JUMP - past["median"]

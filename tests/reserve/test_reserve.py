@@ -106,9 +106,9 @@ def test_the_page_gives_the_reserve_for_each_coming_period(tmp_path, horizon, wi
     )
     with chromium() as browser, opened(browser, tmp_path / "report.html", width) as page:
         rows = page.locator("section", has_text="Period by period").locator("tbody tr")
-        shown = [numbers(text)[-4:] for text in rows.all_inner_texts()]
-        table["upper"] = table["net_load"] + table["up"]
-        np.testing.assert_allclose(shown, table[["net_load", "upper", "up", "down"]], atol=0.06)
+        shown = [numbers(text)[-5:-1] for text in rows.all_inner_texts()]
+        table["lower"] = table["net_load"] - table["down"]
+        np.testing.assert_allclose(shown, table[["up", "down", "lower", "net_load"]], atol=0.06)
         outlook = page.locator(".chart").first
         [band] = (text for label, text in pointed_at(outlook, time).items() if "band" in label)
         edges = first["net_load"] - first["down"], first["net_load"] + first["up"]

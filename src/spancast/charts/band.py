@@ -110,7 +110,7 @@ def outlook_figure(
     if "range_lower" in rows:
         edge = {"line": {"color": GREY, "dash": "dot", "width": 1}, "legendgroup": "range"}
         lower = line("Range, lower", coming, rows["range_lower"], showlegend=False)
-        upper = line("Range of the readings", coming, rows["range_upper"])
+        upper = line("Readings' range", coming, rows["range_upper"])
         traces += [lower | edge | _SILENT, upper | edge | _SILENT]
     traces.append(line("Forecast", coming, rows["median"], hoverinfo="skip"))
     if "bid" in rows:
@@ -124,9 +124,8 @@ def outlook_figure(
 
     layout, now = drawn["layout"], str(wall_clock(clock, rows["issued"][:1])[0])
     marker = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1}
-    label = {"text": "issued", "textposition": "end", "textangle": 0, "yanchor": "bottom"}
-    layout["shapes"].append(marker | {"line": {"color": GREY, "width": 1}, "label": label})
-    layout["legend"]["y"] = 1.07
+    marker |= {"line": {"color": GREY, "width": 1}, "name": "Issued", "showlegend": True}
+    layout["shapes"].append(marker)
     on_a_phone = x[-len(coming) - max(len(coming) // 3, _FEWEST_PERIODS_BEFORE) :]
     layout["meta"]["narrow"] = [str(on_a_phone[0]), str(x[-1])]
     return drawn

@@ -133,7 +133,7 @@ def figure(
         "xaxis": styled(x_axis),
         "yaxis": styled(numbers | y_axis, unit),
         "font": {"family": _FONT, "size": 12, "color": INK},
-        "legend": dict(_LEGEND),
+        "legend": _LEGEND,
         "showlegend": [trace["name"] for trace in traces] != [plain(y_axis["title"])],
         "hovermode": "closest" if is_scatter else "x unified",
         "hoverlabel": {"namelength": -1},
@@ -162,12 +162,12 @@ def time_figure(
     drawn = figure(title, traces, x_axis, y_axis, unit, decimals)
     hours = np.unique(clock.local(moments[_repeats(clock, moments)]) // HOUR * HOUR)
     look = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    look |= {"fillcolor": "#eef0f3", "line": {"width": 0}}
-    label = {"text": "this hour comes twice", "textangle": -90, "font": {"size": 10, "color": GREY}}
+    look |= {"fillcolor": "#f7e8c8", "line": {"width": 0}, "name": "Repeated hour"}
     drawn["layout"]["shapes"] = [
-        look | {"x0": str(hour), "x1": str(hour + np.timedelta64(HOUR, "s")), "label": label}
-        for hour in hours.astype("datetime64[s]")
+        look | {"x0": str(hour), "x1": str(hour + np.timedelta64(1, "h")), "showlegend": not at}
+        for at, hour in enumerate(hours.astype("datetime64[s]"))
     ]
+    drawn["layout"]["showlegend"] |= len(hours) > 0
     return drawn
 
 

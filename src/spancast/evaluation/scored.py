@@ -17,8 +17,8 @@ from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.lead_charts import both_figure, lead_figures
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scores import all_scores
-from spancast.notes import Note, distinct, spelled_all
-from spancast.report.page import Page, Section, Table, notebook_html
+from spancast.notes import Note, distinct
+from spancast.report.page import Page, Section, Table, notebook_html, worded
 from spancast.report.sections import scores_page
 from spancast.report.tables import summary
 from spancast.report.text import table_text
@@ -155,9 +155,7 @@ class Scored(Result):
         """The verdict, and then the notes that are neither its headline nor were warned of."""
         sentences = verdict(self._measured, self.notes)
         sentences += [note for note in self.notes if note not in (*sentences, *self.told)]
-        # A table without a file is "the other table". A file's name keeps its case.
-        lines = spelled_all(sentences, self.interface)
-        return [f"T{line[1:]}" if line.startswith("the ") else line for line in lines]
+        return worded(sentences, self.interface)
 
     @cached_property
     def figures(self) -> dict[str, Figure]:

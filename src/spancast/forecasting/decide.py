@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spancast.arrays import BoolArray, Columns, FloatArray, IntArray
+from spancast.arrays import BoolArray, Columns, FloatArray, IntArray, known_mean
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import ramp_chances, strata
 from spancast.forecasting.issuing import IssuedForecasts
@@ -92,8 +92,7 @@ def short_and_long(
         middles = np.add.outer(np.arange(history.step // 2, history.period, history.step), starts)
         within = costs.at(middles, issued)[..., costs.names.index(name)]
         # A market that is slower than the readings may give its cost once a period.
-        known = np.count_nonzero(~np.isnan(within), axis=0)
-        return np.asarray(sum(np.nan_to_num(within)) / np.where(known, known, np.nan))
+        return known_mean(within)
 
     short, long = map(cost, options.imbalance_costs)
     return short, long

@@ -6,7 +6,7 @@ differs from it by the day's usual slope, and by a part that no reading shows.
 
 import numpy as np
 
-from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.arrays import DAY, FloatArray, IntArray, known_mean
 from spancast.history.history import History
 
 _DAYS = 21
@@ -54,5 +54,4 @@ def _readings_at(history: History, moments: IntArray) -> FloatArray:
 
 def _mean(values: FloatArray) -> FloatArray:
     """The mean along the last axis of the values that are there; zero if none is."""
-    known = np.maximum((~np.isnan(values)).sum(axis=-1), 1)
-    return np.asarray(np.nansum(values, axis=-1) / known)
+    return np.nan_to_num(known_mean(values, -1))

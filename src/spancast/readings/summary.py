@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, HOUR, MINUTE, IntArray
+from spancast.arrays import IntArray
 from spancast.kinds import KINDS
 from spancast.quality.flags import Flag, flag_readings
 from spancast.readings.cells import names
 from spancast.readings.cells.zones import ticks_of
 from spancast.readings.log import Log
 from spancast.readings.series import Readings
+from spancast.wording import length_of_time
 
 _FLAGGED = {
     Flag.SENTINEL: "sentinels, the numbers that loggers write for no reading",
@@ -103,8 +104,8 @@ def _gaps(readings: Readings, read: IntArray, log: Log, places: IntArray) -> lis
         return []
     gaps = gaps[np.argsort(-missing[gaps], kind="stable")]
     return [
-        f"gaps: {len(gaps):,}, {_length(missing[gaps].sum())} in all; the longest is "
-        f"{_length(missing[gaps[0]])} (after {log.lines(places[read[gaps]])})"
+        f"gaps: {len(gaps):,}, {length_of_time(missing[gaps].sum())} in all; the longest is "
+        f"{length_of_time(missing[gaps[0]])} (after {log.lines(places[read[gaps]])})"
     ]
 
 
@@ -112,12 +113,12 @@ def _steps(readings: Readings) -> str:
     """The step in words, such as "1 h, then 15 min from 2024-03-01 00:00"."""
     first, *later = _stretches(readings.durations)
     changes = [
-        f", then {_length(readings.durations[rows.start])} "
+        f", then {length_of_time(readings.durations[rows.start])} "
         f"from {_moment(readings.table.index[rows.start])}"
         for rows in later[:_STEPS_SHOWN]
     ]
     more = f", and {len(later) - _STEPS_SHOWN} more changes" if len(later) > _STEPS_SHOWN else ""
-    return _length(readings.durations[first.start]) + "".join(changes) + more
+    return length_of_time(readings.durations[first.start]) + "".join(changes) + more
 
 
 def _stretches(durations: IntArray) -> list[slice]:
@@ -128,10 +129,3 @@ def _stretches(durations: IntArray) -> list[slice]:
 
 def _moment(stamp: pd.Timestamp) -> str:
     return stamp.isoformat(" ", "seconds" if stamp.second else "minutes")
-
-
-def _length(seconds: int) -> str:
-    """A length of time in its largest fitting unit, such as "1.5 h"."""
-    sizes = ((2 * DAY, DAY, "days"), (HOUR, HOUR, "h"), (MINUTE, MINUTE, "min"), (0, 1, "s"))
-    size, unit = next((size, unit) for least, size, unit in sizes if seconds >= least)
-    return f"{round(seconds / size, 1):g} {unit}"

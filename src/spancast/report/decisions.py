@@ -93,10 +93,11 @@ def warning_sentence(warnings: list[Scores], side: str, what: str) -> str:
     `side` is "above" or "below", and `what` the noun for one case, such as "day".
     """
     (row,) = (row for row in warnings if row["chance"] == _WARNING_CHANCE)
-    start = f"Warning at a chance of {percent(_WARNING_CHANCE, 0)} or more"
+    least = percent(_WARNING_CHANCE, 0)
+    start = f"Warning at a chance of {least} or more"
     came = f"{counted(row['events'], what)} {side} the threshold"
     if not row["warned"]:
-        return f"{start} would have given no warning, against {came}."
+        return f"No chance reached {least}, so no warning would have been given, against {came}."
     precision = f"{percent(row['right'] / row['warned'], 0)} of {counted(row['warned'], 'warning')}"
     if not row["events"]:
         return f"{start}, {precision} came true: there was no {what} {side} the threshold."

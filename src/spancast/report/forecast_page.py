@@ -116,8 +116,8 @@ class ForecastView:
         return time_lines(title, series, self.history.clock, self.rows["time"], y_axis, unit)
 
 
-_AMOUNTS = {name: name.capitalize() for name in (*BAND, "mean", "possible", "bid")}
-_AMOUNTS |= {"up": "Upward reserve", "down": "Downward reserve"}
+_AMOUNTS = {"up": "Upward reserve", "down": "Downward reserve"}
+_AMOUNTS |= {name: name.capitalize() for name in (*BAND, "mean", "possible", "bid")}
 _MOST_PERIODS_LISTED = 200
 _LEAST_CHANCE_DRAWN = 0.05
 _GRACE = 3 * HOUR

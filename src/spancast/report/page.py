@@ -33,36 +33,32 @@ _PROSE_LETTERS = 32
 
 
 @dataclass(frozen=True)
-class Link:
-    """A link, as a paragraph or in a cell."""
+class _Text:
+    """Text that a page sets in a special way, and a terminal shows plain."""
 
     text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Link(_Text):
+    """A link, as a paragraph or in a cell."""
+
     href: str
     """Relative to the page, and already quoted."""
 
-    def __str__(self) -> str:
-        return self.text
-
 
 @dataclass(frozen=True)
-class Term:
+class Term(_Text):
     """The name of a table's row, with its meaning, which is set under the row."""
 
-    text: str
     meaning: str
 
-    def __str__(self) -> str:
-        return self.text
 
-
-@dataclass(frozen=True)
-class Day:
+class Day(_Text):
     """A date in a table, such as 2024-03-31. A click zooms the page's time charts to it."""
-
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 Cell = str | Link | Term | Day
@@ -158,8 +154,8 @@ class Page:
         places = {key: place for place, key in enumerate(charts)}
         return _template("page.html").render(
             page=self,
-            verdict=spelled_all(self.verdict, self.interface),
-            notes=[without_paths(one) for one in spelled_all(self.notes, self.interface)],
+            verdict=worded(self.verdict, self.interface),
+            notes=[without_paths(one) for one in worded(self.notes, self.interface)],
             caption=lambda chart: html.unescape(chart["layout"]["title"]["text"]),
             place=lambda chart: places[id(chart)],
             charts=charts and packed(list(charts.values())),
@@ -183,6 +179,16 @@ class Page:
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts" style="width:100%;height:48rem;border:0"'
         return f'<div><iframe {frame} srcdoc="{html.escape(self.html())}"></iframe></div>'
+
+
+def worded(lines: Sequence[str], interface: Interface) -> list[str]:
+    """Sentences and notes as this interface's user reads them.
+
+    One may begin with a name. A file's keeps its case, and a phrase such as "the other table" gets
+    a capital.
+    """
+    spelled = spelled_all(lines, interface)
+    return [f"T{line[1:]}" if line.startswith("the ") else line for line in spelled]
 
 
 def weather_credits(credit: str | None) -> list[Link]:

@@ -16,6 +16,11 @@ _MOST_LEADS_LISTED = 24
 _BY_MONTH = "The fixed reserve is the same in every month, so a hard month saves less."
 
 
+def _is_judged(scores: Scores) -> bool:
+    """Whether the record is long enough to show if the risk is kept, and to fit a fixed reserve."""
+    return bool(scores["count"] * scores["risk"] >= _FEWEST_SHORTFALLS)
+
+
 def _record(scores: Scores) -> list[str]:
     """Say how often the reserve fell short, and how much it held beside a fixed one."""
     risk, unit, up, down = (scores[key] for key in ("risk", "unit", "up", "down"))
@@ -25,9 +30,9 @@ def _record(scores: Scores) -> list[str]:
         how = "more often than"
     elif max(rates) < (1 - _NEAR_THE_RISK) * risk:
         how = "less often than"
-    stretch = "Over the issues that led up to it, the" if "next" in scores else "The"
+    stretch = "In its earlier issues, the" if "next" in scores else "The"
     claim = f"{stretch} reserve fell short {how} the {risk * 100:g}% risk allows."
-    if scores["count"] * risk < _FEWEST_SHORTFALLS:
+    if not _is_judged(scores):
         claim = "The reserve's record is too short to judge it by."
     sentences = [
         claim,
@@ -35,7 +40,7 @@ def _record(scores: Scores) -> list[str]:
         f"{percent(rates[1], 2)} the downward.",
         f"It held a mean of {number(up['mean'], unit)} up and {number(down['mean'], unit)} down.",
     ]
-    if saving := scores["saving"]:
+    if _is_judged(scores) and (saving := scores["saving"]):
         gap = saved(saving, "less", "more")
         sentences[-1] += f" That is {gap} than a fixed reserve that fell short as often."
     return sentences
@@ -136,16 +141,20 @@ def record_sections(scores: Scores, band: Figure | None = None) -> list[Section]
     """The sections on how past reserves did, led by a chart of them if there is one."""
     if not scores["count"]:
         return []
+    shortfalls = Section("Past shortfalls", [band, *_shortfalls(scores)])
+    if not _is_judged(scores):
+        return [shortfalls]
     unit, listed, figures = scores["unit"], scores["by_lead"], reserve_figures(scores)
     listed = listed[:: -(-len(listed) // _MOST_LEADS_LISTED)]
     leads = _breakdown("Lead", {f"{row['hours']:.4g} h": row for row in listed}, unit)
     months = _breakdown("Month", {row["month"]: row for row in scores["by_month"]}, unit)
     by_lead = figures.get("size_by_lead"), figures.get("shortfall_by_lead"), leads
+    by_month = figures.get("shortfall_by_month"), _BY_MONTH, months
     return [
-        Section("Past shortfalls", [band, *_shortfalls(scores)]),
+        shortfalls,
         _comparison(scores),
-        Section("Reserve by lead", by_lead),
-        Section("Reserve by month", [figures.get("shortfall_by_month"), _BY_MONTH, months]),
+        Section("Reserve by lead", by_lead if listed[1:] else ()),
+        Section("Reserve by month", by_month if scores["by_month"][1:] else ()),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spancast.arrays import HOUR
 from spancast.charts.figure import Figure
 from spancast.charts.scores import Scores
 from spancast.notes import Note
@@ -11,7 +12,7 @@ from spancast.report.page import Block, Choice, Day, Page, Section, Table
 from spancast.report.reserve import record_sections
 from spancast.report.settlement import money_tables, worth_sentence
 from spancast.report.verdict import best_baseline, verdict
-from spancast.wording import band_name, listed, number, percent, with_unit
+from spancast.wording import band_name, length_of_time, listed, number, percent, with_unit
 
 Figures = dict[str, Figure]
 _WORST_DAYS = 10
@@ -97,7 +98,7 @@ def _quality(scores: Scores) -> Section:
     text = (
         f"A period is scored if all its {readings['step_minutes']:g}-minute readings are real. "
         f"That leaves {scores['count']:,} of {unscored + scores['count']:,} forecasts."
-    ) + (f" The longest gap lasted {number(gap)} h." if gap else "")
+    ) + (f" The longest gap lasted {length_of_time(round(gap * HOUR))}." if gap else "")
     blocks: list[str | Table] = [text, tables.quality(scores)]
     if len(sources := scores.get("by_source", ())) > 1:
         names = [row["source"] for row in sources]

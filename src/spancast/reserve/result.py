@@ -95,7 +95,7 @@ class Reserve(Result):
         if self.scores["count"]:
             rows = last_issues(with_outcomes(self._past, self.sum, self.history))
             columns = {"time": rows["time"], "actual": rows["actual"]} | _as_band(rows)
-            title, coverage = "Net load, and its last reserve", 1 - 2 * self.scores["risk"]
+            title, coverage = "Net load, with its latest reserve", 1 - 2 * self.scores["risk"]
             clock = self.history.clock
             found["band"] = past_figure(title, clock, columns, coverage, "Net load", unit)
             found |= reserve_figures(self.scores)

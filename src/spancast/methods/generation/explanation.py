@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray
+from spancast.arrays import FloatArray
 from spancast.history.history import History
 from spancast.history.vintages import Feed
 from spancast.methods.generation.possible import PossiblePower
@@ -11,6 +11,7 @@ from spancast.methods.generation.weather_inputs import WeatherInputs
 from spancast.methods.recipe import Explanation, Issues
 from spancast.models.intervalnet.measures import Search
 from spancast.notes import Note, tell
+from spancast.wording import length_of_time
 
 _WARNED_NOVELTY = 0.25
 """Weather this many standard deviations beyond the history gets a note."""
@@ -89,7 +90,7 @@ def restriction_notes(
     if restricted is None:
         return []
     seconds, power = int(restricted.seconds[0]), float(restricted.power[0])
-    lasted = ("over " if seconds >= LONGEST else "") + _duration(seconds)
+    lasted = ("over " if seconds >= LONGEST else "") + length_of_time(seconds)
     state = f"been held at {power:g}{_unit(issue)} for {lasted}"
     if restricted.lost_hours[0] > 0:
         state = f"given nothing for {lasted}, in weather that should give power"
@@ -133,7 +134,7 @@ def warn_of_stops(history: History, stops: list[list[int]]) -> None:
 def _stops_sentence(history: History, stops: list[list[int]]) -> str:
     """How often the plant stood still, and when its longest stop was."""
     first, last = max(stops, key=lambda stop: stop[1] - stop[0])
-    longest = f"{_duration(last - first)} from {history.clock.text(first)}"
+    longest = f"{length_of_time(last - first)} from {history.clock.text(first)}"
     count = (
         f"once, for {longest}" if len(stops) == 1 else f"{len(stops)} times, at most for {longest}"
     )
@@ -153,11 +154,6 @@ def _search_sentences(search: Search) -> list[str]:
         f"It was chosen from {len(front)} bands that NSGA-II found, which held {least:.0%} to "
         f"{most:.0%} at widths of {narrowest:.0%} to {widest:.0%}.",
     ]
-
-
-def _duration(seconds: int) -> str:
-    count, name = (seconds / DAY, "day") if seconds >= 2 * DAY else (seconds / HOUR, "hour")
-    return f"{round(count, 1):g} {name}{'' if count == 1 else 's'}"
 
 
 def _unit(issue: Issues) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray, known_mean
 from spancast.history.history import History
 from spancast.weather.names import TEMPERATURES, quantity_of
 
@@ -57,7 +57,7 @@ def daily_weather(
     statistics = {
         "highest": np.fmax.reduce(filled, axis=1),
         "lowest": np.fmin.reduce(filled, axis=1),
-        "mean": known_mean(filled.transpose(0, 2, 1)),
+        "mean": known_mean(filled, 1),
     }
     table = np.empty((len(days), len(attributes)))
     for place, attribute in enumerate(attributes):
@@ -83,11 +83,4 @@ def place_on_clock(history: History, starts: IntArray) -> tuple[IntArray, IntArr
 def daily_load(loads: FloatArray) -> FloatArray:
     """Each day's mean load. NaN for a day with a long gap."""
     read = np.isfinite(loads).mean(axis=1)
-    return np.where(read >= _LEAST_SHARE_READ, known_mean(loads), np.nan)
-
-
-def known_mean(values: FloatArray) -> FloatArray:
-    """The mean of the numbers on the last axis; NaN, with no warning, where there are none."""
-    counts = np.isfinite(values).sum(axis=-1)
-    totals = np.nansum(np.ascontiguousarray(values), axis=-1)
-    return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
+    return np.where(read >= _LEAST_SHARE_READ, known_mean(loads, 1), np.nan)

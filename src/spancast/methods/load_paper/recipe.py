@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
+from spancast.arrays import DAY, BoolArray, FloatArray, IntArray, known_mean
 from spancast.calibration.knots import SCORES
 from spancast.errors import InputError
 from spancast.history.history import History
@@ -16,7 +16,6 @@ from spancast.methods.load_paper.days import (
     Attribute,
     daily_load,
     daily_weather,
-    known_mean,
     loads_by_clock,
     paper_attributes,
     place_on_clock,
@@ -82,7 +81,7 @@ class LoadPaperRecipe(Recipe):
             name: {"days": len(rows), "rms_error": float(_rms(forecasts[rows] - loads[rows]))}
             for name, rows in (("training", training), ("test", test))
         }
-        week = np.tile(np.nan_to_num(known_mean(by_clock[training].T), nan=model.centre), (7, 1))
+        week = np.tile(np.nan_to_num(known_mean(by_clock[training]), nan=model.centre), (7, 1))
         recipe = cls(attributes, model, week, np.zeros(0), daily_errors)
         errors = []
         for row in range(test[0]):
@@ -157,4 +156,4 @@ def _known_weather(
 
 def _rms(errors: FloatArray) -> FloatArray:
     """The root mean square of the known errors on the last axis."""
-    return np.sqrt(known_mean(errors**2))
+    return np.sqrt(known_mean(errors**2, -1))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, HOUR, FloatArray, IntArray, known_mean
 from spancast.calibration.knots import MEDIAN, spread_of
 from spancast.history.history import History
 from spancast.methods.outside.given import Expert
@@ -138,19 +138,13 @@ def error_inputs(
     inputs = [
         np.ones(starts.shape),
         *(wave(turns * angle) for turns in (1, 2, 3) for wave in (np.sin, np.cos)),
-        now - _known_mean(points[8:]),
+        now - known_mean(points[8:]),
         after - now,
         now - before,
         errors[0],
-        _known_mean(errors[:8]),
-        _known_mean(errors[8:]),
+        known_mean(errors[:8]),
+        known_mean(errors[8:]),
         errors[8] * np.exp(-lead / (3 * HOUR)),
         errors[8] * np.exp(-lead / DAY),
     ]
     return np.nan_to_num(np.stack(inputs, axis=-1))
-
-
-def _known_mean(values: FloatArray) -> FloatArray:
-    """The mean of the known values along the first axis, or NaN where there are none."""
-    count = np.count_nonzero(~np.isnan(values), axis=0)
-    return np.asarray(sum(np.nan_to_num(values)) / np.where(count, count, np.nan))
