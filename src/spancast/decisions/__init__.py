@@ -1,2 +1,1 @@
-"""The arithmetic of decisions under uncertainty: scenarios, peaks, ramps and bids. It works on
-arrays."""
+"""The arithmetic of decisions, on plain arrays: scenarios, peaks, ramps and bids."""

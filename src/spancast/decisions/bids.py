@@ -24,8 +24,9 @@ def imbalance_cost(
 def cheapest_level(
     too_high: FloatArray, too_low: FloatArray, lowest: FloatArray, highest: FloatArray
 ) -> FloatArray:
-    """The level of the quantile to bid, by the newsvendor rule. It is the median where a cost is
-    unknown or both are zero.
+    """The level of the quantile to bid, by the newsvendor rule.
+
+    It is the median where a cost is unknown or both are zero.
 
     `lowest` and `highest` are the distances of the two farthest bids from the forecast's mean.
     """

@@ -52,14 +52,12 @@ _CURVES = [
     *(_Curve(1, scale) for scale in (1e-3, np.inf)),
 ]
 _PRIOR = np.array([0.5 * (curve in (_Curve(0, 2), _Curve(1, 9))) for curve in _CURVES])
-"""The mixture that is typical of power forecasts: errors that accumulate, and errors that last nine
-hours."""
+"""The typical mixture for power: errors that accumulate, and errors that last nine hours."""
 
 
 @lru_cache(maxsize=8)
 def _variograms(leads: tuple[float, ...]) -> FloatArray:
-    """One less each curve's correlation (columns) at each pair of leads (rows). Sites share
-    these."""
+    """One less each curve's correlation (columns) at each pair of leads (rows)."""
     one, other = np.array(leads)[np.array(np.triu_indices(len(leads), 1))]
     return np.asarray(1 - np.stack([curve.between(one, other) for curve in _CURVES], 1))
 

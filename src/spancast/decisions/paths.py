@@ -20,8 +20,7 @@ def strata(count: int) -> FloatArray:
 
 
 def draw_ranks(factor: FloatArray, count: int, rng: np.random.Generator) -> IntArray:
-    """Draw `count` paths from a Gaussian copula, as each path's rank in each period (periods,
-    paths).
+    """Draw `count` paths from a Gaussian copula, as their ranks in each period (periods, paths).
 
     `factor` is the Cholesky factor of the correlation between the periods. Every period uses every
     rank once, so reading evenly spaced quantiles at those ranks gives a stratified sample.
@@ -56,8 +55,10 @@ def peak_of_paths(
 def low_of_paths(
     paths: FloatArray, starts: IntArray, coverage: float, threshold: float
 ) -> dict[str, float]:
-    """As `peak_of_paths`, for the day's lowest period. `below` is the chance that it is under the
-    threshold, and the other names begin with `low_`."""
+    """As `peak_of_paths`, for the day's lowest period.
+
+    `below` is the chance that it is under the threshold, and the other names begin with `low_`.
+    """
     mirrored = peak_of_paths(-paths, starts, coverage, -threshold)
     return {
         "low_time": mirrored["time"],
@@ -70,8 +71,7 @@ def low_of_paths(
 
 
 def _extreme_before(values: FloatArray, window: int, pick: np.ufunc) -> FloatArray:
-    """The minimum or maximum, as `pick` says, of the `window` rows before each row from `window`
-    on.
+    """For each row from `window` on, the minimum or maximum (`pick`) of so many rows before it.
 
     The span doubles at each pass, so the cost grows only with the log of the window.
     """
@@ -118,8 +118,7 @@ _LONGEST_LAG = 24
 
 
 def energy_score(actual: FloatArray, paths: FloatArray) -> float:
-    """The energy score: the CRPS extended to whole paths (Gneiting and Raftery 2007). Lower is
-    better."""
+    """The energy score: the CRPS extended to whole paths (Gneiting and Raftery 2007)."""
     errors = paths - actual[:, None]
     products = errors.T @ errors
     squares = products.diagonal()
@@ -128,8 +127,7 @@ def energy_score(actual: FloatArray, paths: FloatArray) -> float:
 
 
 def variogram_score(actual: FloatArray, paths: FloatArray) -> float:
-    """The variogram score: how well the paths foresee the size of changes (Scheuerer and Hamill
-    2015).
+    """The variogram score: how well paths foresee changes (Scheuerer and Hamill 2015).
 
     Its order is 1/2, and lower is better. A pair of periods weighs one over its lag, in each
     direction.
@@ -142,8 +140,7 @@ def variogram_score(actual: FloatArray, paths: FloatArray) -> float:
 
 
 def variogram_score_across(actual: FloatArray, paths: FloatArray) -> float:
-    """The variogram score of the differences between sites in each period. Sites are the first
-    axis."""
+    """The variogram score of the differences between sites (the first axis) in each period."""
     both = np.concatenate([actual[..., None], paths], axis=-1)
     one, other = np.triu_indices(len(both), 1)
     apart = np.sqrt(np.abs(both[one] - both[other]))

@@ -117,9 +117,7 @@ def _sweep(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
 
 @kernel
 def _compare_pairs(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
-    """Rank candidates of any number of objectives, by comparing each with those sorted
-    before it.
-    """
+    """Rank candidates of any number of objectives, comparing each with those sorted before it."""
     for place, row in enumerate(order):
         for other in order[:place]:
             if ranks[other] < ranks[row]:
@@ -134,8 +132,7 @@ def _compare_pairs(table: FloatArray, order: IntArray, ranks: IntArray) -> None:
 
 @kernel
 def _crowding(table: FloatArray, ranks: IntArray, orders: IntArray) -> FloatArray:
-    """Crowding distance: the gap between a candidate's neighbours on its front, over all
-    objectives.
+    """Crowding distance: the gaps between a candidate's neighbours on its front, summed.
 
     Each gap is a share of the front's range. The ends of a front get infinity, so that they
     survive.

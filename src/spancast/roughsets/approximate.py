@@ -119,14 +119,10 @@ def successive_reducts(
 
 
 class _HeldOutSkill:
-    """The skill with which a set of attributes predicts the decision on the last third
-    of the rows.
-    """
+    """The skill with which a set of attributes predicts the decision on the last third of rows."""
 
     def __init__(self, codes: IntArray, decision: IntArray) -> None:
-        """Take the class frequencies of the first two thirds of the rows, and their loss on the
-        rest.
-        """
+        """Count the classes in the first two thirds of the rows, and score that on the rest."""
         self.terms = codes.max(axis=0, initial=0).astype(np.int64) + 1
         self._columns = np.ascontiguousarray(codes.T, np.uint16)
         self._decision = decision.astype(np.uint32)
@@ -145,9 +141,7 @@ class _HeldOutSkill:
         return (self._baseline - self._losses(subset, _STRETCHES)) / self._total
 
     def _losses(self, subset: BoolArray, stretches: int) -> FloatArray:
-        """The ranked-probability score of the later rows, summed within so many
-        consecutive parts.
-        """
+        """The ranked-probability score of the later rows, summed within consecutive parts."""
         losses = np.zeros(stretches)
         _add_losses(
             self._columns, self.terms, subset, self._decision, self._counted, self._prior, losses

@@ -1,6 +1,4 @@
-"""What a decision table's columns of text hold: names, ordered numbers, measurements or
-row labels.
-"""
+"""What a decision table's columns hold: names, ordered numbers, measurements or row labels."""
 
 import re
 from dataclasses import dataclass

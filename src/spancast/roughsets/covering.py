@@ -71,8 +71,7 @@ class _RowSets:
         return reduce(and_, map(self._rows, conditions), self._every if among is None else among)
 
     def shortened(self, conditions: list[Condition], barred: int) -> list[Condition]:
-        """Drop conditions, the narrowest first, as long as no `barred` row meets those that are
-        left.
+        """Drop conditions, the narrowest first, as long as no `barred` row meets the rest.
 
         `barred` has a bit for each row that the rule must not match.
         """
@@ -88,8 +87,7 @@ class _RowSets:
         return kept
 
     def widened(self, conditions: list[Condition], barred: int) -> list[Condition]:
-        """Widen each condition on ordered values as far as it can go without matching a `barred`
-        row.
+        """Widen each condition on ordered values, as long as it matches no `barred` row.
 
         `barred` has a bit for each row that the rule must not match.
         """

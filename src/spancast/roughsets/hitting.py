@@ -53,9 +53,7 @@ def hitting_sets(entries: IntArray, size: int, most: int, steps: int) -> tuple[I
 
 @kernel
 def _absorb(entries: IntArray, tried: int) -> int:
-    """Move to the front the entries that contain none of the first `tried` kept. Returns their
-    count.
-    """
+    """Move to the front the entries that contain none of the first `tried` kept, and count them."""
     kept = 0
     for entry in range(len(entries)):
         for shorter in range(min(kept, tried)):
@@ -80,8 +78,7 @@ def _search(
     found: IntArray,
     steps: int,
 ) -> tuple[int, int]:
-    """The depth-first search of MMCS. Returns how many sets it wrote to `found`, and the steps
-    left.
+    """MMCS's depth-first search. Returns the count of sets put in `found`, and the steps left.
 
     At each depth, `branches` has the attributes still to try, and `path` has the count of unmet
     entries and the attribute chosen. The unmet entries are kept at the front of `entries`.
@@ -166,8 +163,7 @@ def _branch(
 def _one_more_suffices(
     entries: IntArray, unmet: int, own: int, bit: np.uint64, allowed: IntArray
 ) -> bool:
-    """Whether, once the attribute `bit` of word `own` is chosen, one more can finish the hitting
-    set.
+    """Whether one more attribute can finish the hitting set, after `bit` of word `own`.
 
     Some `allowed` attribute must be in all of the first `unmet` entries that lack the chosen one.
     """
@@ -199,8 +195,7 @@ def _move_unmet_forward(entries: IntArray, unmet: int, own: int, bit: np.uint64)
 
 @kernel
 def _all_needed(entries: IntArray, path: IntArray, depth: int, chosen: IntArray) -> bool:
-    """Whether the hitting set is still minimal: each attribute chosen before `depth` alone meets an
-    entry.
+    """Whether the set is still minimal: each attribute before `depth` alone meets some entry.
 
     The rows of `path` hold, for each depth, the count of unmet entries and the chosen word and bit.
     """

@@ -149,8 +149,7 @@ class _ExactSearch:
         self.steps = steps
 
     def reducts(self, size: int, wanted: int) -> list[BoolArray]:
-        """Find `wanted` reducts of at most `size` attributes, or all there are, while steps are
-        left.
+        """Find up to `wanted` reducts of at most `size` attributes, while steps are left.
 
         Minimal hitting sets of the sampled matrix are checked against the table. One that fails
         adds entries to the sample, and the search runs again.

@@ -18,8 +18,7 @@ _LONGEST = 3
 _WORTH_OF_A_LONGER_RULE = 0.95
 """Each further condition scales a rule's gain by this, so that the shorter wins a near tie."""
 _SHRINKAGE = 0.1
-"""A ridge penalty, as a share of a rule's support, against rules that nearly repeat earlier ones.
-"""
+"""A ridge penalty, as a share of a rule's support, against rules that nearly repeat others."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +114,7 @@ class _Candidates:
         self.lengths = np.repeat([len(group) for group in self._groups], sizes)
 
     def totals(self, by_cell: FloatArray) -> FloatArray:
-        """For each candidate rule, the sum of `by_cell` over the combinations of ranges that it
-        matches.
-        """
+        """For each candidate rule, the sum of `by_cell` over the cells that it matches."""
         totals = np.empty(self._starts[-1])
         for group, start in zip(self._groups, self._starts, strict=False):
             others = tuple(axis for axis in range(len(self._shape)) if axis not in group)
