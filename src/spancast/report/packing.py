@@ -52,8 +52,6 @@ class _Packer:
         if array.dtype.kind in "fiu":
             columns = self._numbers(array.T if array.ndim == 2 else array[None], decimals)
             return {"$columns": columns} if array.ndim == 2 else columns[0]
-        if array.ndim == 2:
-            return {"$columns": [self.reference(column, decimals) for column in array.T]}
         if array.dtype.kind == "M":
             return self._stored(array.astype("M8[m]").view(np.int64)[None])[0] | {"minutes": True}
         texts = {text: code for code, text in enumerate(dict.fromkeys(array.tolist()))}
