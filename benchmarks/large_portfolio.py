@@ -19,8 +19,7 @@ import spancast as sc
 from benchmarks._measure import Row
 from spancast.demo.generated import town_load
 from spancast.fleet.groups import hand_over, publish_groups
-from spancast.fleet.handover import LIVE, Handover
-from spancast.fleet.plan import Portfolio, portfolios_of
+from spancast.fleet.handover import LIVE, Handover, Portfolio, portfolios_of
 from spancast.operation.folder import SiteFolder
 from spancast.portfolio.structure import Group
 

@@ -1,7 +1,7 @@
 """What every package shares: array types, lengths of time in seconds, and tables as plain
 columns."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +24,11 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def batches_of(items: Sequence[_Item], size: int) -> list[Sequence[_Item]]:
+    """The items in order, in batches of up to `size`, which is taken to be at least one."""
+    return [items[first : first + max(size, 1)] for first in range(0, len(items), max(size, 1))]
 
 
 def places_of(labels: IntArray) -> dict[int, IntArray]:

@@ -10,7 +10,7 @@ from quick import quick_training  # noqa: F401
 
 import spancast as sc
 from spancast.calibration.distribution import GRID, GRID_LEVELS, Distribution
-from spancast.forecasting.planned import under_curtailment
+from spancast.forecasting.limits import under_curtailment
 
 pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
 FARM = wind_farm(60, "1h", seed=3)

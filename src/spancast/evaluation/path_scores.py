@@ -13,8 +13,7 @@ from spancast.decisions.paths import energy_score, variogram_score
 from spancast.evaluation.comparison import paired_loss
 from spancast.evaluation.decision_scores import beyond, brier_scores
 from spancast.evaluation.outcomes import Outcomes
-from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows
-from spancast.forecasting.scenarios import scenario_values
+from spancast.forecasting.scenarios import PEAK_PATHS, peak_rows, scenario_values
 from spancast.forecasting.site import Site
 from spancast.methods.recipe import random_stream
 from spancast.options.records import MAX_PATH_PERIODS

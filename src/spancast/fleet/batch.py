@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from spancast.arrays import batches_of
 from spancast.errors import InputError
-from spancast.fleet.handover import Handover, unfitted_contribution
+from spancast.fleet.handover import Handover, Portfolio, unfitted_contribution
 from spancast.fleet.layouts import Layouts
 from spancast.fleet.listing import ListedSite
 from spancast.fleet.long_table import SiteData, unshared
-from spancast.fleet.plan import Portfolio
 from spancast.fleet.refit import Replaced, refit
 from spancast.fleet.workers import seldom_collecting
 from spancast.forecasting.first_fit import Untrained, period_for
@@ -90,9 +90,9 @@ def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) ->
 
     Each site's data is checked by itself. The sites then learn and forecast together.
     """
-    for first in range(0, len(work), _SITES_AT_ONCE):
-        fits, updates, layouts = [], [], Layouts()
-        for site, data in work[first : first + _SITES_AT_ONCE]:
+    for own in batches_of(work, _SITES_AT_ONCE):
+        fits, updates, layouts = list[Any](), list[Any](), Layouts()
+        for site, data in own:
             site.fault, site.notes, site.forecast = data.fault, [], None
             if site.fault:
                 continue
@@ -103,9 +103,9 @@ def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) ->
                     updates.append((site, site.model, until))
                 elif started := _take_first(site, data, issued):
                     fits.append((site, *started))
-        for together, own in ((fit_all, fits), (advance_all, updates)):
-            sites, models, rest = zip(*own, strict=True) if own else ((), (), ())
-            for site, fault in zip(sites, together(models, rest) if own else (), strict=True):
+        for together, ready in ((fit_all, fits), (advance_all, updates)):
+            faults = together([one[1] for one in ready], [one[2] for one in ready])
+            for (site, *_), fault in zip(ready, faults, strict=True):
                 site.fault = fault
         for site, model, _ in fits:
             if not site.fault:
@@ -116,8 +116,7 @@ def take(work: Sequence[tuple[LiveSite, SiteData]], issued: Any, **more: Any) ->
 def issue(sites: Sequence[LiveSite], issued: Any) -> None:
     """Give each site that has not failed its forecast."""
     ready = [(site, site.model) for site in sites if site.model and not site.fault]
-    for first in range(0, len(ready), _SITES_AT_ONCE):
-        own = ready[first : first + _SITES_AT_ONCE]
+    for own in batches_of(ready, _SITES_AT_ONCE):
         for (site, _), made in zip(own, predict_all([m for _, m in own], issued), strict=True):
             if isinstance(made, Exception):
                 site.fault = made

@@ -17,9 +17,9 @@ from spancast.evaluation.scored import name_of
 from spancast.fleet import batch, long_table, run
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import published_archive
+from spancast.fleet.handover import Portfolio, portfolios_of
 from spancast.fleet.listing import Listing, clashing, read_listing, saved_options
 from spancast.fleet.long_table import Given, SiteData, unshared
-from spancast.fleet.plan import Portfolio, portfolios_of
 from spancast.fleet.results import FleetForecast, Framing
 from spancast.fleet.summary import Outcome, digest
 from spancast.fleet.survey import (

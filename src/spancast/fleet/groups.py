@@ -13,8 +13,7 @@ from spancast.arrays import DAY, HOUR, Columns, join, select
 from spancast.errors import InputError
 from spancast.evaluation.recent_scores import RECENT_DAYS, recent_scores
 from spancast.fleet.group_page import group_page
-from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
-from spancast.fleet.plan import Portfolio, Role
+from spancast.fleet.handover import LIVE, Handover, Portfolio, Role, read_arrays, write_arrays
 from spancast.fleet.summary import Outcome, attempt
 from spancast.fleet.survey import fail
 from spancast.fleet.totals import Member, PortfolioIssue, Total, issue_portfolios

@@ -10,8 +10,8 @@ import numpy as np
 
 from spancast.databases import Query, is_database, queried
 from spancast.errors import InputError
+from spancast.fleet.handover import Role
 from spancast.fleet.listing import SOURCE_KEYS, ListedSite, Listing, id_columns
-from spancast.fleet.plan import Role
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
 from spancast.readings.cells import names

@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from spancast.arrays import grouped, join
 from spancast.errors import InputError
 from spancast.fleet.batch import LiveSite
-from spancast.fleet.handover import Handover
+from spancast.fleet.handover import Handover, Portfolio
 from spancast.fleet.long_table import unshared
 from spancast.fleet.page import fleet_page
-from spancast.fleet.plan import Portfolio
 from spancast.fleet.summary import MOST_NAMED, Outcome, overloads_frame
 from spancast.fleet.totals import Member, Total, issue_portfolios
 from spancast.forecasting.forecast import Forecast, ForecastTables, to_frame

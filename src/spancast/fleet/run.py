@@ -14,11 +14,10 @@ from spancast.errors import InputError
 from spancast.fleet import batch
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import hand_over, publish_groups
-from spancast.fleet.handover import LIVE, Handover, read_arrays, write_arrays
+from spancast.fleet.handover import LIVE, Handover, Portfolio, Role, read_arrays, write_arrays
 from spancast.fleet.listing import FLEET_FILES, ListedSite, clashing
 from spancast.fleet.long_table import SiteData
 from spancast.fleet.page import fleet_page
-from spancast.fleet.plan import Portfolio, Role
 from spancast.fleet.refit import HOW_IT_IS_READ, Replaced
 from spancast.fleet.summary import (
     LEFT,

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from spancast.errors import InputError
-from spancast.fleet.plan import Portfolio
+from spancast.fleet.handover import Portfolio
 from spancast.fleet.summary import LEFT, Outcome
 from spancast.notes import Note, collected
 from spancast.operation.folder import (

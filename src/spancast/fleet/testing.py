@@ -23,9 +23,8 @@ from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.ranking import FleetBacktest
 from spancast.evaluation.scored import write_json
 from spancast.evaluation.scores import all_scores
-from spancast.fleet.handover import Handover, read_arrays, write_arrays
+from spancast.fleet.handover import Handover, Portfolio, Role, read_arrays, write_arrays
 from spancast.fleet.long_table import SiteData, unshared
-from spancast.fleet.plan import Portfolio, Role
 from spancast.fleet.results import Framing
 from spancast.fleet.run import FORECASTS, SCORES, each_site
 from spancast.fleet.summary import Outcome, attempt, with_groups

@@ -13,8 +13,7 @@ import numpy as np
 
 from spancast.arrays import DAY, Columns, FloatArray, grouped
 from spancast.errors import InputError
-from spancast.fleet.handover import Handover
-from spancast.fleet.plan import Portfolio
+from spancast.fleet.handover import Handover, Portfolio
 from spancast.fleet.summary import MOST_NAMED, digest
 from spancast.forecasting.forecast import ForecastTables
 from spancast.history.history import History

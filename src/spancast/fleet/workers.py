@@ -8,7 +8,7 @@ import multiprocessing
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -18,6 +18,7 @@ from importlib import import_module
 from typing import Any
 
 from spancast import progress
+from spancast.arrays import batches_of
 from spancast.errors import InputError, missing_extra
 
 Job = Callable[[], Any]
@@ -72,17 +73,17 @@ def in_batches(
     `run_batch` takes a list of the values in `work`, and gives their results by name. The sites of
     a batch that was running when a process died are run again, each by itself.
     """
-    size = min(max(len(work) // runner.workers // _BATCHES_FOR_A_WORKER, 1), _MOST_IN_A_BATCH)
+    size = min(len(work) // runner.workers // _BATCHES_FOR_A_WORKER, _MOST_IN_A_BATCH)
     names = list(work)
-    batches = {names[at]: names[at : at + size] for at in range(0, len(names), size)}
+    batches = {own[0]: own for own in batches_of(names, size)}
 
-    def job(own: list[str]) -> Job:
+    def job(own: Sequence[str]) -> Job:
         return partial(run_batch, [work[name] for name in own])
 
     def results() -> Iterator[tuple[str, Any]]:
-        suspects = []
+        suspects: list[str] = []
         for first, found in runner.run({first: job(own) for first, own in batches.items()}):
-            suspects += batches[first] * (found is None)
+            suspects += batches[first] if found is None else ()
             yield from (found or {}).items()
         for name in suspects:
             yield from ((name, own and own[name]) for _, own in runner.run({name: job([name])}))

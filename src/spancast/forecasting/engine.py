@@ -17,9 +17,9 @@ from spancast import progress
 from spancast.arrays import DAY, HOUR, BoolArray, Columns, IntArray, grouped
 from spancast.forecasting.decide import decision_rows
 from spancast.forecasting.issuing import MOST_CELLS_AT_ONCE, IssuedForecasts, Request, issue
-from spancast.forecasting.track_record import Midnight, TrackRecord, settle
+from spancast.forecasting.track_record import Knowledge, TrackRecord, settle
 from spancast.history.history import History
-from spancast.methods.recipe import Issues, Recipe, recipe_for
+from spancast.methods.recipe import Issues, recipe_for
 from spancast.methods.schedule import Schedule, Task
 from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
@@ -57,13 +57,9 @@ class _Step(NamedTuple):
 
 
 @dataclass
-class Engine:
-    """A site's history, its method, and all that has been learned from them."""
+class Engine(Knowledge):
+    """What a site knows, and how far its clock has run."""
 
-    options: ForecastOptions
-    history: History
-    recipe: Recipe
-    track: TrackRecord
     now: int
     """Every issue and task whose readings end by this moment has been done."""
     learned_until: int
@@ -72,11 +68,6 @@ class Engine:
     """The seconds into each of the method's learning intervals at which this site learns."""
     fitted_at: int
     """The end of the first fit's readings. Issues before it were replayed, and never went out."""
-
-    @classmethod
-    def start(cls, options: ForecastOptions, history: History, now: int) -> Self:
-        """Train on the readings up to `now`. `advance` must then replay the last of them."""
-        return cls.start_all([options], [history], [now])[0]
 
     @classmethod
     def start_all(
@@ -91,9 +82,8 @@ class Engine:
             history.forget_old(now)
         with _one_thread():
             fitted = method.fit_many([history.usual for history in histories], options, nows)
-        for own, history, now, (recipe, until) in zip(
-            options, histories, nows, fitted, strict=True
-        ):
+        sites = zip(options, histories, nows, fitted, strict=True)
+        for own, history, now, (recipe, until) in sites:
             # Each source has two calibration groups: for a site that sat on a limit, and for one
             # that did not.
             track = TrackRecord.empty(2 * len(method.sources))
@@ -128,8 +118,7 @@ class Engine:
     def request(
         self, issued: IntArray, known_until: IntArray, places: IntArray | None = None
     ) -> Request:
-        """What to pass to `issue` for forecasts at the times `issued`, from readings up to
-        `known_until`.
+        """What to pass to `issue`, for forecasts from the readings up to `known_until`.
 
         `places` are the indices of the periods that are wanted within the horizon; by default, all.
         """
@@ -138,12 +127,7 @@ class Engine:
         places = np.arange(count.max()) if places is None else places
         targets = first[:, None] + places * self.history.period
         issues = schedule.issues(issued, known_until, targets)
-        return self._request(issues, places < count[:, None])
-
-    def _request(self, issues: Issues, cells: BoolArray | None = None) -> Request:
-        """A request for these issues from this site. By default every target is wanted."""
-        cells = np.ones(issues.targets.shape, bool) if cells is None else cells
-        return Request(self.recipe, self.history, self.options, self.track, issues, cells)
+        return Request(self, issues, places < count[:, None])
 
     def forecast(self, issued: IntArray, known_until: IntArray) -> IssuedForecasts:
         """Calibrated forecasts over the horizon, for any number of issue times."""
@@ -151,7 +135,7 @@ class Engine:
 
     def forecast_for(self, issues: Issues) -> IssuedForecasts:
         """Calibrated forecasts of any periods, whether or not they lie in the horizon."""
-        return issue([self._request(issues)])[0]
+        return issue([Request(self, issues, np.ones(issues.targets.shape, bool))])[0]
 
     def table(self, made: IssuedForecasts) -> Columns:
         """The forecast table's columns, in the order in which users see them."""
@@ -213,7 +197,8 @@ class Engine:
         moments = history.floor(np.full(len(alike), now))
         known_until = history.floor(moments - np.array([one.age for one in alike], np.int64))
         targets, latest = moments[:, None] + np.arange(0, DAY, HOUR), history.latest(known_until)
-        return self._request(Issues(moments, known_until, latest, targets, today.with_weather))
+        issues = Issues(moments, known_until, latest, targets, today.with_weather)
+        return Request(self, issues, np.ones(targets.shape, bool))
 
 
 def _learning_phase(history: History, now: int, interval: int) -> int:
@@ -268,8 +253,7 @@ def _run(
 
 
 def _record(issuing: list[tuple[Engine, IntArray]]) -> None:
-    """Make the sample of scheduled forecasts that each site learns from, and add it to its track
-    record.
+    """Add to each site's track record the sample of scheduled forecasts that it learns from.
 
     `issuing` pairs each engine with its issue times. Only some issues and some leads are forecast.
     """
@@ -279,7 +263,7 @@ def _record(issuing: list[tuple[Engine, IntArray]]) -> None:
             schedule = engine.schedule
             requests.append(engine.request(times, schedule.known_until(times), schedule.probes()))
     for request, made in zip(requests, issue(requests), strict=True):
-        request.track.add(made.pending_rows(made.cells))
+        request.site.track.add(made.pending_rows(made.cells))
 
 
 def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
@@ -293,9 +277,8 @@ def _show(engine: Engine, times: IntArray) -> Iterator[IssuedForecasts]:
         batch = times[first : first + size]
         made = engine.forecast(batch, schedule.known_until(batch))
         probed = np.isin(np.arange(made.cells.shape[1]), schedule.probes())
-        engine.track.add(
-            made.pending_rows(made.cells & engine._is_recorded(batch)[:, None] & probed)
-        )
+        is_recorded = made.cells & engine._is_recorded(batch)[:, None] & probed
+        engine.track.add(made.pending_rows(is_recorded))
         yield made
 
 
@@ -321,11 +304,11 @@ def _close_days(closing: list[tuple[Engine, int]]) -> None:
     for method, alike in grouped(closing, lambda pair: type(pair[0].recipe)).items():
         parts = [(one.recipe, one.history.usual, one.options, now) for one, now in alike]
         method.close_day_many(*zip(*parts, strict=True))
-    settle([Midnight(one.recipe, one.history, one.options, one.track, now) for one, now in closing])
+    settle(closing)
     requests = []
     for (engine, now), day in zip(closing, days, strict=True):
         engine.learned_until = now
         if request := engine._rehearsal(day, now):
             requests.append(request)
     for request, made in zip(requests, issue(requests), strict=True):
-        request.track.add(made.pending_rows(made.cells, rehearsal=True))
+        request.site.track.add(made.pending_rows(made.cells, rehearsal=True))

@@ -1,4 +1,4 @@
-"""The first fit: from what a user gives to a site with a trained method."""
+"""The first fit: read and check what a user gives, into a site that is ready to be trained."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,9 +8,8 @@ import numpy as np
 
 from spancast.arrays import DAY, HOUR, IntArray
 from spancast.errors import InputError
-from spancast.forecasting.engine import Engine, advance, read_until
+from spancast.forecasting.engine import read_until
 from spancast.forecasting.issue_times import delay_of, moment_of
-from spancast.forecasting.site import Site
 from spancast.history.clock import Clock
 from spancast.history.history import History
 from spancast.history.public_holidays import region_hint
@@ -63,23 +62,6 @@ class Untrained:
     fetch_fault: str | None
     told: list[Note] = field(default_factory=list)
     """The notes on its data."""
-
-
-def trained(sites: Sequence[Untrained], replays: bool = True) -> list[Site]:
-    """Train sites that have the same method, and replay their last days to calibrate them.
-
-    A backtest passes `replays=False` and does that itself, since its first forecast may be the
-    replay's last.
-    """
-    nows = [site.now for site in sites]
-    engines = Engine.start_all([one.options for one in sites], [one.history for one in sites], nows)
-    if replays:
-        advance(engines, nows)
-    fitted = []
-    for site, engine in zip(sites, engines, strict=True):
-        fitted.append(Site(site.intake, engine, weather_source=site.weather_source))
-        fitted[-1].fetch_fault = site.fetch_fault
-    return fitted
 
 
 def first_history(
@@ -137,19 +119,13 @@ def first_history(
     if late := history.late_switching(moment or now + seconds(options.delay)):
         history.switching_known_at = late[-1]
         history.reflag()
-    check_enough(
-        history,
-        options,
-        recipe,
-        now,
-        readings.name if issued is None else f"{readings.name}, before {option} {issued}",
-    )
+    place = readings.name if issued is None else f"{readings.name}, before {option} {issued}"
+    check_enough(history, options, recipe, now, place)
     return Untrained(options, intake, history, now, origin, fault)
 
 
 def period_for(durations: IntArray) -> str:
-    """The shortest forecast period that holds one of the latest readings, whose `durations` are
-    given.
+    """The shortest forecast period that holds one of the latest readings, by their `durations`.
 
     It is the default with a threshold, since a mean over more readings would hide the overloads.
     """
@@ -183,8 +159,7 @@ def _check_not_before(readings: Delivery, limit: int, asked: str) -> None:
 def check_enough(
     history: History, options: ForecastOptions, recipe: type[Recipe], now: int, place: str
 ) -> None:
-    """Refuse a history that is too short for the method, unless it can start from a typical
-    site."""
+    """Refuse a history that is too short, unless the method can start from a typical site."""
     starts = np.arange(history.start, now, history.period)
     whole = np.count_nonzero(~np.isnan(history.periods(starts).low)) * history.period
     enough = whole >= _ENOUGH_OF_THE_HISTORY * recipe.shortest_history

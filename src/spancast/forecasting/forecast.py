@@ -12,10 +12,15 @@ from numpy.typing import NDArray
 
 from spancast.arrays import Columns, FloatArray
 from spancast.errors import InputError
-from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows, peaks_frame
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.parts import expert_weights
-from spancast.forecasting.scenarios import scenario_frame, scenario_values
+from spancast.forecasting.scenarios import (
+    PEAK_PATHS,
+    peak_rows,
+    peaks_frame,
+    scenario_frame,
+    scenario_values,
+)
 from spancast.history.clock import Clock
 from spancast.history.vintages import ALWAYS, Feed, runs_at
 from spancast.notes import Note

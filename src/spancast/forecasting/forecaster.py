@@ -9,22 +9,24 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from spancast.arrays import Columns, grouped, select
+from spancast.arrays import Columns, batches_of, grouped
 from spancast.errors import InputError
 from spancast.forecasting.engine import Engine, advance, read_until
-from spancast.forecasting.first_fit import Given, Untrained, check_enough, first_history, trained
+from spancast.forecasting.first_fit import Given, Untrained, check_enough, first_history
 from spancast.forecasting.forecast import Forecast
 from spancast.forecasting.issue_times import issue_moments, moment_of
 from spancast.forecasting.issuing import IssuedForecasts
-from spancast.forecasting.relearning import relearned_engine
+from spancast.forecasting.relearning import (
+    has_much_older,
+    has_other_switching,
+    late_switching,
+    learned_again,
+)
 from spancast.forecasting.saving import attachment_in, options_in, site_in, write_site
 from spancast.forecasting.site import Site, forecasts_of
 from spancast.history.history import History
-from spancast.history.plans import Plan
-from spancast.history.vintages import ALWAYS
 from spancast.intake import fetching
 from spancast.intake.delivery import Delivery
 from spancast.intake.vendor_files import (
@@ -39,14 +41,11 @@ from spancast.notes import Note, collected, tell
 from spancast.options import ForecastOptions, ReadOptions, reject_unknown, seconds
 from spancast.options import options_in as declared_in
 from spancast.options.values import items_of
-from spancast.quality.flags import Flag
 from spancast.readings.plans import PlanTable
 from spancast.storage.atomic import keep_copy
 from spancast.storage.model_file import ModelFile, Revision, read_model, revision_at
 from spancast.weather import open_meteo
 
-_WORTH_LEARNING = 0.1
-"""The share of a history that an update must add before its start, for the model to learn again."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -141,7 +140,7 @@ class Forecaster:
                 kept for the next update.
             plans: A file or a DataFrame with `start`, `end`, and `available`, `limit` or `shift`.
         """
-        _train([self], [take_first_data(self, readings, weather, issued=issued, plans=plans)])
+        _train([(self, take_first_data(self, readings, weather, issued=issued, plans=plans))])
         return self
 
     def update(
@@ -269,7 +268,7 @@ def replay_of(
 ) -> Iterator[tuple[IssuedForecasts, Columns]]:
     """Fit on what was known at `test_from`, then run on, yielding every scheduled forecast."""
     given = {"issued": test_from, "plans": plans, "option": "--test-from"}
-    _train([model], [take_first_data(model, readings, weather, **given)], replays=False)
+    _train([(model, take_first_data(model, readings, weather, **given))], replays=False)
     engine = model.site.engine
     history, first = engine.history, moment_of(test_from, engine.history.clock, "--test-from")
     end = read_until(history)
@@ -279,9 +278,9 @@ def replay_of(
             f"--test-from {test_from} leaves nothing to test: the readings end at "
             f"{history.clock.text(end)}. Pass an earlier time."
         )
-    for now, told in _late_switching(engine, int(times[-1])):
+    for now, told in late_switching(engine, int(times[-1])):
         yield from engine.backtest(now, first)
-        engine = model.site.engine = _learned_again(engine, history, engine.now, told)
+        engine = model.site.engine = learned_again(engine, history, engine.now, told)
     yield from engine.backtest(last, first)
     engine.advance(end)
 
@@ -326,16 +325,22 @@ def take_first_data(
     return site
 
 
-def _train(
-    models: Sequence[Forecaster], sites: Sequence[Untrained], replays: bool = True
-) -> Sequence[None]:
-    """Train sites that have the same method, and make each its forecaster's."""
+def _train(sites: Sequence[tuple[Forecaster, Untrained]], replays: bool = True) -> list[None]:
+    """Train sites that have the same method, and replay their last days to calibrate them.
+
+    A backtest passes `replays=False` and does that itself, since its first forecast may be the
+    replay's last.
+    """
+    options, histories, nows = zip(*((s.options, s.history, s.now) for _, s in sites), strict=True)
     with collected(pass_on=True) as told:
-        fitted = trained(sites, replays)
-    for model, site, before in zip(models, fitted, sites, strict=True):
-        model._site, model.options, site.told = site, site.options, before.told + told
-        model._opened, model._revisions = None, {}
-    return [None] * len(models)
+        engines = Engine.start_all(options, histories, nows)
+        if replays:
+            advance(engines, nows)
+    for (model, first), engine in zip(sites, engines, strict=True):
+        site = model._site = Site(first.intake, engine, weather_source=first.weather_source)
+        site.fetch_fault, site.told = first.fetch_fault, first.told + told
+        model.options, model._opened, model._revisions = first.options, None, {}
+    return [None] * len(sites)
 
 
 def fit_all(models: Sequence[Forecaster], sites: Sequence[Untrained]) -> list[Exception | None]:
@@ -343,17 +348,12 @@ def fit_all(models: Sequence[Forecaster], sites: Sequence[Untrained]) -> list[Ex
 
     Notes are not told, but kept in each model's `site.told`, and so in its forecasts.
     """
-
-    def train(places: Sequence[int]) -> Sequence[None]:
-        return _train([models[at] for at in places], [sites[at] for at in places])
-
     faults: dict[int, Exception | None] = {}
-    for method, alike in grouped(
-        range(len(sites)), lambda at: recipe_for(sites[at].options)
-    ).items():
-        for first in range(0, len(alike), method.fitted_together):
-            batch = alike[first : first + method.fitted_together]
-            faults.update(zip(batch, _together_or_alone(train, batch), strict=True))
+    by_method = grouped(range(len(sites)), lambda at: recipe_for(sites[at].options))
+    for method, alike in by_method.items():
+        for batch in batches_of(alike, method.fitted_together):
+            pairs = [(models[at], sites[at]) for at in batch]
+            faults.update(zip(batch, _together_or_alone(_train, pairs), strict=True))
     return [faults[at] for at in range(len(sites))]
 
 
@@ -407,68 +407,20 @@ def take_data(
         outlook_changed = intake.take(history, options, read, frame, limit, spans, planned)
         outlook_changed |= take_later_vendors(history, intake, vendors_in(entries) + frames)
         until = read_until(history, limit)
-        is_switched = planned and _has_other_switching(history, earlier_plans, engine.learned_until)
-        if withdrawn or adds_weather or is_switched or _has_much_older(history, start):
+        is_switched = planned and has_other_switching(history, earlier_plans, engine.learned_until)
+        if withdrawn or adds_weather or is_switched or has_much_older(history, start):
             place = "After --withdraw" if withdrawn else "After this update"
             check_enough(history, options, type(engine.recipe), until, place)
-            engine = _learned_again(engine, history, min(until, engine.now))
+            engine = learned_again(engine, history, min(until, engine.now))
         site.intake, site.engine, engine.history = intake, engine, history
-        for now, told in _late_switching(engine, moment or until + seconds(options.delay)):
+        for now, told in late_switching(engine, moment or until + seconds(options.delay)):
             engine.advance(now)
-            engine = site.engine = _learned_again(engine, history, engine.now, told)
+            engine = site.engine = learned_again(engine, history, engine.now, told)
         if adds_weather:
             tell(Note("weather-added", "This site had no weather, and has learned again with it."))
     if until == engine.now and outlook_changed:
         engine.reissue()
     return until
-
-
-def _has_much_older(history: History, start: int) -> bool:
-    """Whether so many readings now lie before the former `start` that they are worth learning."""
-    if history.start == start:
-        return False
-    is_read = ~np.isnan(history.values)
-    older = np.count_nonzero(is_read[: history.count_by(start)])
-    return bool(older >= _WORTH_LEARNING * np.count_nonzero(is_read))
-
-
-def _has_other_switching(history: History, earlier: dict[str, Plan], learned_until: int) -> bool:
-    """Whether new plans have changed the switching on days that the model has already learned."""
-    if not history.is_shifted:
-        return False
-    learned, before = int(history.count_by(learned_until)), replace(history, plans=earlier)
-    return not np.array_equal(history.switching(0, learned), before.switching(0, learned))
-
-
-def _late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
-    """Each announcement, by this moment, of switching that had already begun.
-
-    Gives the end of the readings of the last issue before it, and its own time. There the site
-    must learn again, live and in a backtest alike, since it took the switching for real load.
-    """
-    history, delay = engine.history, seconds(engine.options.delay)
-    for told in history.late_switching(by):
-        yield read_until(history, told - delay - 1), told
-
-
-def _learned_again(engine: Engine, history: History, now: int, told: int = ALWAYS) -> Engine:
-    """A new engine, trained afresh on a changed history, that keeps the old one's past forecasts.
-
-    A forecast is issued the readings' delay after its last reading, so those issued later than
-    `now` plus that delay are dropped. So are scored ones whose readings are gone. Planned switching
-    that was announced by the moment `told` is taken out of the history first; the default changes
-    nothing.
-    """
-    history.switching_known_at = max(history.switching_known_at, told)
-    last = now + seconds(engine.options.delay)
-    pending, settled = engine.track.pending, engine.track.settled
-    if pending:
-        pending = select(pending, pending["issued"] <= last)
-    if settled:
-        settled = select(
-            settled, ~np.isnan(history.periods(settled["time"], worst=Flag.CAPPED).low)
-        )
-    return relearned_engine(engine.options, history, now, pending, settled)
 
 
 def advance_all(models: Sequence[Forecaster], untils: Sequence[int]) -> list[Exception | None]:

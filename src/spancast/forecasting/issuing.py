@@ -5,26 +5,39 @@
 
 import math
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, grouped, select
+from spancast.arrays import (
+    DAY,
+    BoolArray,
+    Columns,
+    FloatArray,
+    IntArray,
+    batches_of,
+    grouped,
+    select,
+)
 from spancast.calibration.calibrator import CalibrationSettings
 from spancast.calibration.distribution import Distribution
 from spancast.calibration.knots import MEDIAN, NORMAL, band_score
 from spancast.calibration.site import Calibrated, RawForecasts, calibrate
 from spancast.forecasting.blend import Blended
-from spancast.forecasting.limits import only_dark_between, physical_limits
-from spancast.forecasting.planned import changes_forecasts, under_curtailment, under_plans
-from spancast.forecasting.track_record import TrackRecord
+from spancast.forecasting.limits import (
+    changes_forecasts,
+    only_dark_between,
+    physical_limits,
+    under_curtailment,
+    under_plans,
+)
+from spancast.forecasting.track_record import Knowledge
 from spancast.forecasting.weather_errors import ensemble_doubt, weather_spread
 from spancast.history.history import History
 from spancast.history.within_reading import shift_and_spread
-from spancast.methods.recipe import Draft, Issues, Recipe
+from spancast.methods.recipe import Draft, Issues
 from spancast.options import ForecastOptions, seconds
 from spancast.quality.flags import Flag
 from spancast.readings.cells.names import listed
@@ -36,12 +49,9 @@ _DIGITS = 7
 
 
 class Request(NamedTuple):
-    """Some forecasts that are wanted of one site, and all that they are made from."""
+    """Some forecasts that are wanted of one site."""
 
-    recipe: Recipe
-    history: History
-    options: ForecastOptions
-    track: TrackRecord
+    site: Knowledge
     issues: Issues
     cells: BoolArray
     """Which of the issues' targets are wanted. The rest pad a short horizon to the longest."""
@@ -54,8 +64,9 @@ class IssuedForecasts:
     issues: Issues
     history: History
     options: ForecastOptions
-    track: TrackRecord
-    """The track record as it then stood, whose errors say how the periods go together."""
+    settled: Columns
+    derived: dict[str, Any]
+    """These two are the track record's as it then stood. They say how the periods err together."""
     cells: BoolArray
     """(n, h) Which cells lie in the horizon."""
     distribution: Distribution
@@ -108,8 +119,10 @@ class IssuedForecasts:
 
         Curtailed readings are sound, and a solar plant may be silent through the night.
         """
-        history, latest = self.history, self.history.latest(self.issues.known_until, Flag.CAPPED)
+        history, latest = self.history, self.issues.latest
         expected = history.known_by(self.issues.issued - seconds(self.options.delay))
+        if (latest < expected).any():
+            latest = history.latest(self.issues.known_until, Flag.CAPPED)
         stale = (history.start < latest) & (latest <= expected - history.period)
         for at in np.flatnonzero(stale) if self.options.site_kind.clear_sky else ():
             stale[at] = not only_dark_between(history, self.options, latest[at], expected[at])
@@ -168,53 +181,49 @@ def _table_scores(coverage: float, quantiles: tuple[float, ...]) -> FloatArray:
 
 
 class _Drafted(NamedTuple):
-    """A request on its way from the blend to the calibration."""
+    """A request on its way from the blend to the calibration. `place` is its index among all."""
 
     place: int
-    request: Request
+    site: Knowledge
+    issues: Issues
+    cells: BoolArray
     draft: Draft
     blended: Blended
     raw: RawForecasts
 
     def batch(self) -> tuple[object, ...]:
         """Requests for which this is equal can be calibrated as one array."""
-        options = self.request.options
-        return type(self.request.recipe), options.coverage, options.quantiles, self.raw.lead.shape
+        options = self.site.options
+        return type(self.site.recipe), options.coverage, options.quantiles, self.cells.shape
 
 
 def issue(requests: Sequence[Request]) -> list[IssuedForecasts]:
     """Make the forecasts of each request. A site's numbers do not depend on the other sites."""
     drafted: list[_Drafted] = []
     made: dict[int, IssuedForecasts] = {}
-    for method, places in grouped(
-        range(len(requests)), lambda at: type(requests[at].recipe)
-    ).items():
+    by_method = grouped(range(len(requests)), lambda at: type(requests[at].site.recipe))
+    for method, places in by_method.items():
         own = [_with_skipped_experts(requests[at]) for at in places]
-        parts = [(one.recipe, one.history.usual, one.options, one.issues) for one in own]
-        drafts = method.forecast_many(*zip(*parts, strict=True))
-        drafted += map(_blended, places, own, drafts)
+        parts = [(site.recipe, site.history.usual, site.options, issues) for site, issues, _ in own]
+        drafted += map(_blended, places, own, method.forecast_many(*zip(*parts, strict=True)))
     for alike in grouped(drafted, _Drafted.batch).values():
-        size = max(MOST_CELLS_AT_ONCE // alike[0].raw.lead.size, 1)
-        for first in range(0, len(alike), size):
-            made |= _finished(alike[first : first + size])
+        for batch in batches_of(alike, MOST_CELLS_AT_ONCE // alike[0].cells.size):
+            made |= _finished(batch)
     return [made[at] for at in range(len(requests))]
 
 
 def _with_skipped_experts(request: Request) -> Request:
     """The request, naming the experts that have earned no weight and need not be run."""
-    skipped = request.track.blend.skipped()
+    skipped = request.site.track.blend.skipped()
     return request._replace(issues=replace(request.issues, skipped=skipped)) if skipped else request
 
 
 def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
-    """Blend one site's raw forecast with its other experts, and gather what calibration needs.
-
-    `place` is the request's index, which is carried along to put the results back in order.
-    """
-    recipe, history, options, track, issues, _ = request
-    history = history.usual
+    """Blend one site's raw forecast with its other experts, and gather what calibration needs."""
+    site, issues, _ = request
+    recipe, history, options = site.recipe, site.history.usual, site.options
     lead = issues.targets + (history.period - issues.latest[:, None])
-    blended = track.blend.combine(draft, history, options, issues, lead)
+    blended = site.track.blend.combine(draft, history, options, issues, lead)
     local = history.clock.local(issues.targets + history.period // 2)
     raw = RawForecasts(
         blended.knots,
@@ -228,36 +237,36 @@ def _blended(place: int, request: Request, draft: Draft) -> _Drafted:
         weather_spread(recipe, history, options, issues, draft),
         shift_and_spread(history, issues.known_until, issues.targets),
     )
-    return _Drafted(place, request, draft, blended, raw)
+    return _Drafted(place, *request, draft, blended, raw)
 
 
-def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
+def _finished(sites: Sequence[_Drafted]) -> dict[int, IssuedForecasts]:
     """Calibrate a batch of blended forecasts, apply each site's limits and plans, and round them.
 
     The sites share their method, coverage, quantiles and shape. The result is keyed by `place`.
     """
-    options, settings = sites[0].request.options, sites[0].request.recipe.calibration
+    options, settings = sites[0].site.options, sites[0].site.recipe.calibration
     sizing = calibrate(
-        [site.request.track.calibration for site in sites],
-        [site.raw for site in sites],
+        [one.site.track.calibration for one in sites],
+        [one.raw for one in sites],
         options.coverage,
         settings or CalibrationSettings(),
     )
     floor, ceiling = physical_limits(
-        [(site.request.history.usual, site.request.issues, site.draft) for site in sites],
-        np.array([site.blended.knots[..., MEDIAN] for site in sites]),
+        [(one.site.history.usual, one.issues, one.draft) for one in sites],
+        np.array([one.blended.knots[..., MEDIAN] for one in sites]),
     )
     whole, ranges = Distribution(sizing.quantiles, floor, ceiling), sizing.range_band
     usual = [Distribution(*own) for own in zip(sizing.quantiles, floor, ceiling, strict=True)]
     final = usual.copy()
-    if changed := [at for at, site in enumerate(sites) if changes_forecasts(site.request.history)]:
-        for at in changed:
-            (_, request, draft, *_), band = sites[at], None if ranges is None else ranges[at]
-            planned = under_plans(usual[at], band, request.history, request.issues)
-            usual[at] = usual[at] if request.history.is_shifted else planned
-            final[at] = (
-                under_curtailment(planned, *draft.curtailment) if draft.curtailment else planned
-            )
+    changed = [at for at, one in enumerate(sites) if changes_forecasts(one.site.history)]
+    for at in changed:
+        (_, site, issues, _, draft, *_), band = sites[at], None if ranges is None else ranges[at]
+        final[at] = under_plans(usual[at], band, site.history, issues)
+        usual[at] = usual[at] if site.history.is_shifted else final[at]
+        if draft.curtailment:
+            final[at] = under_curtailment(final[at], *draft.curtailment)
+    if changed:
         parts = ((one.quantiles, one.floor, one.ceiling) for one in final)
         whole = Distribution(*map(np.array, zip(*parts, strict=True)))
     values, mean = whole.at(_table_scores(options.coverage, options.quantiles)), whole.mean()
@@ -265,7 +274,7 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
     if ranges is not None and settings is None:
         mean = ranges.mean(axis=-1)
         values = np.stack([ranges[..., 0], mean, ranges[..., 1]], axis=-1)
-    decimals = [meaningful_decimals(site.request.history) for site in sites]
+    decimals = [meaningful_decimals(one.site.history) for one in sites]
     powers = 10.0 ** np.reshape(decimals, (-1, 1, 1, 1))
 
     def rounded(numbers: FloatArray) -> FloatArray:
@@ -279,11 +288,12 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
     values, mean = rounded(values), rounded(mean[..., None])[..., 0]
     return {
         place: IssuedForecasts(
-            request.issues,
-            request.history,
-            request.options,
-            copy(request.track),
-            request.cells,
+            issues,
+            site.history,
+            site.options,
+            site.track.settled,
+            site.track.derived,
+            cells,
             final[at],
             usual[at],
             values[at],
@@ -295,5 +305,5 @@ def _finished(sites: list[_Drafted]) -> dict[int, IssuedForecasts]:
             raw,
             sizing.of_site(at),
         )
-        for at, (place, request, draft, blended, raw) in enumerate(sites)
+        for at, (place, site, issues, cells, draft, blended, raw) in enumerate(sites)
     }

@@ -1,15 +1,70 @@
-"""Learn again from a model file's record, and keep its past forecasts as they were issued."""
+"""Learn again, after a history or the method has changed, and keep the forecasts as issued."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from spancast.arrays import Columns, IntArray, join, select
-from spancast.forecasting.engine import Engine
+from spancast.forecasting.engine import Engine, read_until
 from spancast.history.history import History
+from spancast.history.plans import Plan
+from spancast.history.vintages import ALWAYS
 from spancast.intake.grid import apply_options
 from spancast.options import ForecastOptions, seconds
+from spancast.quality.flags import Flag
 
+_WORTH_LEARNING = 0.1
+"""The share of a history that an update must add before its start, for the model to learn again."""
 _AS_ISSUED = ("band", "mean")
 """The columns of a pending forecast that users saw, and that so must not change."""
+
+
+def has_much_older(history: History, start: int) -> bool:
+    """Whether so many readings now lie before the former `start` that they are worth learning."""
+    if history.start == start:
+        return False
+    is_read = ~np.isnan(history.values)
+    older = np.count_nonzero(is_read[: history.count_by(start)])
+    return bool(older >= _WORTH_LEARNING * np.count_nonzero(is_read))
+
+
+def has_other_switching(history: History, earlier: dict[str, Plan], learned_until: int) -> bool:
+    """Whether new plans have changed the switching on days that the model has already learned."""
+    if not history.is_shifted:
+        return False
+    learned, before = int(history.count_by(learned_until)), replace(history, plans=earlier)
+    return not np.array_equal(history.switching(0, learned), before.switching(0, learned))
+
+
+def late_switching(engine: Engine, by: int) -> Iterator[tuple[int, int]]:
+    """Each announcement, by this moment, of switching that had already begun.
+
+    Gives the end of the readings of the last issue before it, and its own time. There the site
+    must learn again, live and in a backtest alike, since it took the switching for real load.
+    """
+    history, delay = engine.history, seconds(engine.options.delay)
+    for told in history.late_switching(by):
+        yield read_until(history, told - delay - 1), told
+
+
+def learned_again(engine: Engine, history: History, now: int, told: int = ALWAYS) -> Engine:
+    """A new engine, trained afresh on a changed history, that keeps the old one's past forecasts.
+
+    A forecast is issued the readings' delay after its last reading, so those issued later than
+    `now` plus that delay are dropped. So are scored ones whose readings are gone. Planned switching
+    that was announced by the moment `told` is taken out of the history first; the default changes
+    nothing.
+    """
+    history.switching_known_at = max(history.switching_known_at, told)
+    last = now + seconds(engine.options.delay)
+    pending, settled = engine.track.pending, engine.track.settled
+    if pending:
+        pending = select(pending, pending["issued"] <= last)
+    if settled:
+        is_read = ~np.isnan(history.periods(settled["time"], worst=Flag.CAPPED).low)
+        settled = select(settled, is_read)
+    return relearned_engine(engine.options, history, now, pending, settled)
 
 
 def relearned_engine(
@@ -22,7 +77,7 @@ def relearned_engine(
     apply_options(history, options)
     history.switching_known_at = max(history.switching_known_at, now + seconds(options.delay))
     history.reflag()
-    engine = Engine.start(options, history, now)
+    [engine] = Engine.start_all([options], [history], [now])
     engine.advance(now)
     track = engine.track
     track.settled = _with_columns_of(track.settled, settled)

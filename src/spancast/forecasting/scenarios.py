@@ -1,19 +1,26 @@
-"""Joint paths over the horizon, correlated in time as the site's own past errors were."""
+"""Joint paths over the horizon, and the peak of each local day that is read from them.
+
+The paths are correlated in time as the site's own past errors were.
+"""
 
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
 from spancast.decisions.correlation import TimeCorrelation
-from spancast.decisions.paths import draw_ranks, strata
-from spancast.forecasting.issuing import IssuedForecasts
+from spancast.decisions.paths import draw_ranks, low_of_paths, peak_of_paths, strata
+from spancast.forecasting.issuing import IssuedForecasts, meaningful_decimals
 from spancast.history.clock import Clock
+from spancast.history.history import History
 from spancast.methods.recipe import random_stream
 from spancast.methods.schedule import Schedule
+from spancast.options import ForecastOptions
+from spancast.quality.flags import Flag
 
 RAMP_PATHS, RAMP_STRATA = 1000, 200
 """The paths from which a ramp's chance is counted, and the slices of each period that they
@@ -22,6 +29,8 @@ _RAMP_STREAM = 602
 """Any fixed number, which keeps the ramps' random draws apart from all others."""
 _KEYED_SPAN = 7 * DAY
 """The readings that tell a site's draws from those of other sites."""
+PEAK_PATHS = 1000
+"""The joint paths from which a day's peak is estimated."""
 
 
 @dataclass
@@ -82,9 +91,9 @@ class Copula:
 
 def copula_for(made: IssuedForecasts) -> Copula:
     """The copula of the track record that these forecasts saw. It is fitted once a day."""
-    derived = made.track.derived
+    derived = made.derived
     if "copula" not in derived:
-        derived["copula"] = Copula(Schedule(made.history, made.options), made.track.settled)
+        derived["copula"] = Copula(Schedule(made.history, made.options), made.settled)
     copula: Copula = derived["copula"]
     return copula
 
@@ -96,9 +105,8 @@ def site_keys(made: IssuedForecasts) -> list[int]:
     It is a hash of the last week's readings or, where those never vary, of the forecast.
     """
     history, keys = made.history, []
-    for stop, knots in zip(
-        history.count_by(made.issues.latest).tolist(), made.raw.knots, strict=True
-    ):
+    stops = history.count_by(made.issues.latest).tolist()
+    for stop, knots in zip(stops, made.raw.knots, strict=True):
         week = np.nan_to_num(history.readings(stop - _KEYED_SPAN // history.step, stop))
         keys.append(zlib.crc32((week if np.ptp(week) else knots).astype(np.float32).tobytes()))
     return keys
@@ -127,3 +135,47 @@ def scenario_frame(paths: FloatArray, issued: int, times: IntArray, clock: Clock
         "probability": 1 / count,
     }
     return pd.DataFrame(columns)
+
+
+def peak_rows(
+    paths: FloatArray,
+    starts: IntArray,
+    issued: int,
+    known_until: int,
+    history: History,
+    options: ForecastOptions,
+) -> Columns:
+    """One row for each local day of one issue: its peak and, with a low threshold, its low.
+
+    `paths` (periods, paths) are simulated outcomes of the periods at `starts`. The part of a day
+    that is already read is added to every path. `day` counts local days from 1970, and `whole` is
+    false where part of the day is neither read nor forecast.
+    """
+    clock, days = history.clock, []
+    for day in np.unique(clock.local(starts) // DAY).tolist():
+        first, stop = history.floor(
+            clock.moment(np.array([day, day + 1]) * DAY) + history.period - 1
+        )
+        earlier = np.arange(first, min(starts[0], known_until), history.period)
+        read = history.periods(earlier, worst=Flag.CAPPED).mean
+        known, inside = ~np.isnan(read), (first <= starts) & (starts < stop)
+        values = np.vstack([np.repeat(read[known, None], paths.shape[1], axis=1), paths[inside]])
+        times = np.concatenate([earlier[known], starts[inside]])
+        peak = peak_of_paths(values, times, options.coverage, options.threshold)
+        if options.threshold_low is not None:
+            peak |= low_of_paths(values, times, options.coverage, options.threshold_low)
+        whole = len(times) == (stop - first) // history.period
+        days.append({"issued": issued, "day": day, **peak, "whole": whole})
+    rows: Columns = {name: np.array([one[name] for one in days]) for name in days[0]}
+    decimals = meaningful_decimals(history)
+    amounts = (name for name in rows if name.endswith(("lower", "median", "upper")))
+    return rows | {name: rows[name].round(decimals) for name in amounts}
+
+
+def peaks_frame(rows: Columns, clock: Clock) -> pd.DataFrame:
+    """What `peak_rows` gave, with times and days as users read them."""
+    columns: dict[str, Any] = dict(rows)
+    columns |= {
+        name: clock.stamps(rows[name]) for name in rows.keys() & {"issued", "time", "low_time"}
+    }
+    return pd.DataFrame(columns | {"day": rows["day"].astype("datetime64[D]").astype(str)})

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns, grouped, join, select
+from spancast.arrays import DAY, Columns, batches_of, grouped, join, select
 from spancast.calibration.site import Calibration, learn, scores_of
 from spancast.forecasting.blend import Blend
 from spancast.history.history import History
@@ -59,7 +59,8 @@ class TrackRecord:
     def take_due(self, history: History, now: int) -> Columns:
         """Take out the pending forecasts whose periods have ended by `now` and were read whole.
 
-        They gain the column `actual`. One whose readings have not come in a week is dropped.
+        They gain the column `actual`. One whose readings have not come in a week is dropped, as
+        are the oldest settled ones, whose place they will take.
         """
         if not self.pending:
             return {}
@@ -68,40 +69,40 @@ class TrackRecord:
         is_due = (times + history.period <= now) & ~np.isnan(actual)
         rows = select(self.pending | {"actual": actual}, is_due) if is_due.any() else {}
         self.pending = select(self.pending, ~is_due & (times > now - _WAIT_FOR_LATE_READINGS))
-        return rows
-
-    def keep(self, rows: Columns, now: int) -> None:
-        """Add scored forecasts other than practice ones, and drop those past `_RECORD_DAYS`."""
-        added = {name: rows[name] for name in ("issued", "time", "band", "actual", "score")}
-        if kept := self.settled:
+        if rows and (kept := self.settled):
             # Rows are settled nearly in order of time, so the old ones stand at the front.
             recent = np.append(kept["time"] >= now - _RECORD_DAYS * DAY, True).argmax()
-            kept = {name: column[recent:] for name, column in kept.items()}
-        self.settled, self.derived = join([kept, select(added, ~rows["rehearsal"])]), {}
+            self.settled = {name: column[recent:] for name, column in kept.items()}
+        return rows
+
+    def keep(self, rows: Columns) -> None:
+        """Add scored forecasts to the record, other than practice ones."""
+        added = {name: rows[name] for name in ("issued", "time", "band", "actual", "score")}
+        self.settled, self.derived = join([self.settled, select(added, ~rows["rehearsal"])]), {}
 
 
-class Midnight(NamedTuple):
-    """A site at the end of one of its local days, which is the moment `now`."""
+@dataclass
+class Knowledge:
+    """A site's history and its method, with all that has been learned from them."""
 
-    recipe: Recipe
-    history: History
     options: ForecastOptions
+    history: History
+    recipe: Recipe
     track: TrackRecord
-    now: int
 
 
-def settle(sites: Sequence[Midnight]) -> None:
-    """Score the sites' forecasts whose outcomes are known, and teach the blend and calibration.
+def settle(sites: Sequence[tuple[Knowledge, int]]) -> None:
+    """Score each site's forecasts that are due by its moment, and teach its blend and calibration.
 
     Flagged periods and certain ones, such as nights, are recorded but not learned from. A method
     that is not calibrated learns nothing. Sites that are alike go through the arithmetic together.
     """
     due, lessons = [], []
-    for site in sites:
+    for site, now in sites:
         if site.recipe.calibration:
             # Once a day the blend also looks for new outside experts, and checks their units.
-            site.track.blend.review(site.history.usual, site.options, site.now)
-        if rows := site.track.take_due(site.history, site.now):
+            site.track.blend.review(site.history.usual, site.options, now)
+        if rows := site.track.take_due(site.history, now):
             # Forecasts are made, and so are learned from, without any planned switching of load.
             # The record that users see keeps what the meter read.
             rows["read"] = rows["actual"]
@@ -112,20 +113,20 @@ def settle(sites: Sequence[Midnight]) -> None:
         scores = scores_of([site.track.calibration for site, _ in alike], stacked)
         for (site, rows), raw, calibrated in zip(alike, *scores, strict=True):
             shown = {"actual": rows["read"], "score": calibrated.astype(np.float32)}
-            site.track.keep(rows | shown, site.now)
+            site.track.keep(rows | shown)
             if site.recipe.calibration and (sound := _sound(site, rows | {"score": raw})):
                 site.track.blend.learn(sound, site.history.usual, site.options)
                 lessons.append((site, sound))
     for alike, stacked in _batches(lessons, _LEARNED_FROM):
-        recipe, history, options, *_ = alike[0][0]
-        if history.generates:  # an idle plant rests at zero, though its own draw lowers the floor
+        first = alike[0][0]
+        if first.history.generates:  # an idle plant rests at zero, above the floor of its own draw
             stacked["limits"] = np.maximum(stacked["limits"], 0)
         calibrations = [site.track.calibration for site, _ in alike]
-        assert recipe.calibration
-        learn(calibrations, stacked, options.coverage, recipe.calibration)
+        assert first.recipe.calibration
+        learn(calibrations, stacked, first.options.coverage, first.recipe.calibration)
 
 
-def _sound(site: Midnight, rows: Columns) -> Columns:
+def _sound(site: Knowledge, rows: Columns) -> Columns:
     """The scored forecasts that are worth learning from, with all that calibration needs of them.
 
     An outage is no error of the model's, and a night is no success.
@@ -141,16 +142,15 @@ def _sound(site: Midnight, rows: Columns) -> Columns:
 
 
 def _batches(
-    sites: list[tuple[Midnight, Columns]], names: Sequence[str]
-) -> Iterator[tuple[list[tuple[Midnight, Columns]], Columns]]:
+    sites: list[tuple[Knowledge, Columns]], names: Sequence[str]
+) -> Iterator[tuple[Sequence[tuple[Knowledge, Columns]], Columns]]:
     """Sites with the same method, coverage and number of rows, and the named columns stacked."""
 
-    def likeness(pair: tuple[Midnight, Columns]) -> tuple[object, ...]:
+    def likeness(pair: tuple[Knowledge, Columns]) -> tuple[object, ...]:
         site, rows = pair
         return type(site.recipe), site.options.coverage, len(rows["time"]), "range" in rows
 
     for alike in grouped(sites, likeness).values():
-        size = max(_MOST_ROWS_AT_ONCE // len(alike[0][1]["time"]), 1)
-        for batch in (alike[first : first + size] for first in range(0, len(alike), size)):
+        for batch in batches_of(alike, _MOST_ROWS_AT_ONCE // len(alike[0][1]["time"])):
             present = (name for name in names if name in batch[0][1])
             yield batch, {name: np.array([rows[name] for _, rows in batch]) for name in present}

@@ -13,8 +13,7 @@ from spancast.calibration.knots import NORMAL, band_score
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import draw_ranks, ramp_chances, strata
 from spancast.errors import InputError
-from spancast.forecasting.daily_peaks import PEAK_PATHS, peak_rows
-from spancast.forecasting.scenarios import RAMP_PATHS, RAMP_STRATA
+from spancast.forecasting.scenarios import PEAK_PATHS, RAMP_PATHS, RAMP_STRATA, peak_rows
 from spancast.history.history import History
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts

@@ -21,10 +21,9 @@ from spancast.operation.status import Status
 from spancast.service import pages, posts, problems, reads, schemas
 from spancast.service.guard import Guard
 from spancast.service.metrics import Meter, SiteGauges
-from spancast.service.pool import Pool
 from spancast.service.posts import Body, Post
 from spancast.service.reads import Site, survey_of
-from spancast.service.totals import Totals
+from spancast.service.workers import Pool, Totals
 from spancast.storage.damage import ModelFileError
 from spancast.storage.tables import csv_bytes
 
