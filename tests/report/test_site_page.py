@@ -103,6 +103,16 @@ def test_the_forecast_command_draws_a_solar_plant(browser, tmp_path):
         assert energy.endswith("kWh") and "outcomes by daylight" in page.inner_text("main")
 
 
+def test_the_earlier_forecasts_of_a_long_horizon_are_drawn_at_like_leads():
+    model = sc.LoadForecaster(horizon="48h", period="15min").fit(town_load(30, "15min")["load"])
+    chart = sc.site_page(model).sections[0].blocks[0]
+    (drawn,) = (trace for trace in chart["data"] if trace["name"] == "Earlier median")
+    points = pd.DataFrame({"time": drawn["x"], "median": drawn["y"]}).dropna()
+    found = model.track_record().merge(points, on=["time", "median"])
+    leads = found["time"] - found["issued"]
+    assert len(found) > 30 and leads.between(pd.Timedelta("17h"), pd.Timedelta("24h")).all()
+
+
 def test_a_notebook_gets_the_page_in_a_frame(town):
     page = sc.site_page(town[2], name=TAGS)
     assert "The peak of Wed 01 May" in repr(page)

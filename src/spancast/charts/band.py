@@ -135,16 +135,17 @@ def _comparable(earlier: Columns, rows: Columns, first: int, period: int) -> Int
     """The indices in `earlier` of one forecast for each period from `first` until those in `rows`.
 
     It is the one that looked most nearly as far ahead as the last of `rows`, or a day if that is
-    less.
+    less. A long horizon is recorded only at some leads, and a mix of far and near ones looks
+    ragged. So a period is left out if its lead is further off than the time between two issues.
     """
     if not earlier or not len(times := earlier["time"]):
         return np.zeros(0, np.int64)
-    leads = times - earlier["issued"]
-    # A long horizon is recorded only at some leads, and a mix of far and near ones looks ragged.
-    near = leads < leads.min() + DAY
-    kept = np.flatnonzero(near & (times >= first) & (times < rows["time"][0]))
-    wanted = min(rows["time"][-1] - rows["issued"][0], DAY - period)
-    kept = kept[np.lexsort((np.abs(leads[kept] - wanted), times[kept]))]
+    leads, gaps = times - earlier["issued"], np.diff(np.unique(earlier["issued"]))
+    apart = np.abs(leads - min(rows["time"][-1] - rows["issued"][0], DAY - period))
+    is_shown = (leads < leads.min() + DAY) & (times >= first) & (times < rows["time"][0])
+    leeway = np.median(gaps) if len(gaps) else DAY
+    kept = np.flatnonzero(is_shown & (apart <= apart.min(initial=DAY, where=is_shown) + leeway))
+    kept = kept[np.lexsort((apart[kept], times[kept]))]
     return kept[np.diff(times[kept], prepend=first - 1) > 0]
 
 

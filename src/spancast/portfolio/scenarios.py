@@ -17,6 +17,10 @@ from spancast.portfolio.contribution import IssueArray, issue_type
 from spancast.portfolio.dependence import SiteCorrelation
 from spancast.portfolio.past_errors import PastErrors
 
+_ALLOWANCE = 0.07
+"""A total's band is recalibrated, and summed paths are not. What the sites of a kind have in common
+counts this much more in the paths, which brings their sum from 7% under the band's width to 3%."""
+
 
 def time_factor(past: PastErrors, issue: np.void, period: int, lead_in: int = 0) -> FloatArray:
     """The Cholesky factor of the correlation in time of one site's or group's forecast errors.
@@ -62,6 +66,9 @@ def joint_paths(
     draws = np.empty((len(issues), periods, count), np.float32)
     for place in range(periods):
         draws[:, place] = between_sites.draw(count, rng)
+    for kind in np.unique(kinds):
+        alike = (kinds == kind)[:, None, None]
+        np.add(draws, _ALLOWANCE * draws.mean(axis=0, where=alike), out=draws, where=alike)
     for site, issue in enumerate(issues):
         factor = time_factor(past.of_sites(site), issue, period)
         values = issue["quantiles"][-len(factor) :][:periods] @ at_strata

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SCRIPT = "plotly.min.js"
 MOST_WITHOUT_SEARCH = 20
 """A list of more sites than this gets a search box."""
-_PROSE_LETTERS = 32
+_PROSE_LETTERS = 25
 """A column with a longer text holds sentences, and is not squeezed on a phone."""
 
 
