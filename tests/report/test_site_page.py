@@ -104,7 +104,7 @@ def test_the_forecast_command_draws_a_solar_plant(browser, tmp_path):
 
 
 def test_the_earlier_forecasts_of_a_long_horizon_are_drawn_at_like_leads():
-    model = sc.LoadForecaster(horizon="48h", period="15min").fit(town_load(30, "15min")["load"])
+    model = sc.WindForecaster(horizon="36h", period="15min").fit(wind_farm(30, "15min")["power"])
     chart = sc.site_page(model).sections[0].blocks[0]
     (drawn,) = (trace for trace in chart["data"] if trace["name"] == "Earlier median")
     points = pd.DataFrame({"time": drawn["x"], "median": drawn["y"]}).dropna()

@@ -108,7 +108,7 @@ def outlook_figure(
     x, coming = wall_clock(clock, times), wall_clock(clock, rows["time"])
     traces += _shaded(band_name(options.coverage), coming, rows, _FILL)
     if "range_lower" in rows:
-        edge = {"line": {"color": GREY, "dash": "dot", "width": 1}, "legendgroup": "range"}
+        edge = {"line": {"color": BLUE, "dash": "dot", "width": 1}, "legendgroup": "range"}
         lower = line("Range, lower", coming, rows["range_lower"], showlegend=False)
         upper = line("Readings' range", coming, rows["range_upper"])
         traces += [lower | edge | _SILENT, upper | edge | _SILENT]
