@@ -69,6 +69,7 @@ class LiveSite:
     def start_with(self, model: Forecaster, action: str) -> None:
         """Take a model that has just been fitted."""
         model.attachment["listing"] = self.listed.listing()
+        FleetState.of(model.attachment, model.site.history).attach_to(model)
         self.model, self.action = model, action
         self.replaced, self.waiting, self.handover = None, None, None
         self.waiting_plans = []
