@@ -35,8 +35,7 @@ _LEAST_WEIGHT, _DAYS_BEFORE_SKIPPING, _RETRY_EVERY_DAYS = 0.02, 28, 5
 
 
 def _sums(*experts: int) -> FloatArray:
-    """Empty fading sums, for each memory and tabled lead, with these further axes over the
-    experts."""
+    """Empty fading sums for each memory and tabled lead, with these further axes of experts."""
     return np.zeros((len(_MEMORY_DAYS), TABLED_LEADS, *experts))
 
 
@@ -84,8 +83,7 @@ class BlendWeights:
         return frozenset(compress(self.names, self.table.max(axis=0) < _LEAST_WEIGHT))
 
     def enrol(self, name: str, prior: float) -> None:
-        """Add an expert with this `prior` weight, as if its past forecasts had equalled the
-        blend's.
+        """Add an expert with this `prior` weight, as if it had always agreed with the blend.
 
         So it starts with neither credit nor blame in the sums of past losses.
         """

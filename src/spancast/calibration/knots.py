@@ -36,8 +36,8 @@ def value_at(knots: FloatArray, scores: FloatArray) -> FloatArray:
     left = SCORES[1:-1].searchsorted(scores)
     flat = np.ascontiguousarray(knots).ravel()
     places = left + np.arange(0, knots.size, len(SCORES)).reshape(*knots.shape[:-1], 1)
-    below = flat[places]
-    return np.asarray(below + (flat[places + 1] - below) * ((scores - SCORES[left]) / _GAPS[left]))
+    below, share = flat.take(places), (scores - SCORES.take(left)) / _GAPS.take(left)
+    return np.asarray(below + (flat[1:].take(places) - below) * share)
 
 
 def score_of(knots: FloatArray, values: FloatArray) -> FloatArray:

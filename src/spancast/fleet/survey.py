@@ -127,7 +127,6 @@ class Survey:
 
     root: Path
     _known: dict[Path, tuple[list[Version], list[Outcome]]] = field(default_factory=dict)
-    _damage: dict[Path, tuple[Version, str]] = field(default_factory=dict)
     _last: tuple[float, list[Outcome]] = (0, [])
 
     def outcomes(self, folder: SiteFolder) -> list[Outcome]:
@@ -153,18 +152,12 @@ class Survey:
             self._last = started + is_slow * _TIMES_AS_LONG * took, outcomes
         return self._last[1]
 
-    def note_damage(self, folder: SiteFolder, cause: str) -> None:
-        """Remember damage that showed only when a part of the model was used."""
-        self._damage[folder.path] = version_of(folder.model), cause
-        self._known.pop(folder.path, None)
-
     def _read(
         self, folder: SiteFolder, model: Version, status: Version, failed: Version, meter: Version
     ) -> list[Outcome]:
         """Read a folder's outcomes. The versions say which of its files are there."""
         name = folder.name
-        cause = failed and folder.cause_of_failure()
-        if cause := cause or self._damage_in(folder, model, status):
+        if cause := (failed and folder.cause_of_failure()) or _damage_in(folder, model, status):
             found = [Outcome(name, "failed", notes=(Note("failed", cause),))]
         elif known := folder.status():
             found = [Outcome.of(name, "updated", known)]
@@ -174,17 +167,16 @@ class Survey:
             found.append(Outcome(f"{name} (meter)", "failed", notes=(Note("failed", cause),)))
         return found
 
-    def _damage_in(self, folder: SiteFolder, model: Version, status: Version) -> str | None:
-        """Why a site's model cannot be used, or None, given the versions of its two files.
 
-        The model is opened only if it is newer than the status. Damage noted earlier holds until it
-        changes.
-        """
-        version, cause = self._damage.get(folder.path, (None, None))
-        try:
-            if model and not (status and status[1] >= model[1]):
-                with collected():  # damage that can be mended is told of by the next update
-                    read_model(folder.model, lazily=True)
-        except (ModelFileError, OSError) as fault:
-            return Note.of_failure(fault).sentence
-        return cause if version == model else None
+def _damage_in(folder: SiteFolder, model: Version, status: Version) -> str | None:
+    """Why a site's model cannot be used, or None, given the versions of its two files.
+
+    The model is opened only if it is newer than the status. A reader that finds damage makes it so.
+    """
+    try:
+        if model and not (status and status[1] >= model[1]):
+            with collected():  # damage that can be mended is told of by the next update
+                read_model(folder.model, lazily=True)
+    except (ModelFileError, OSError) as fault:
+        return Note.of_failure(fault).sentence
+    return None

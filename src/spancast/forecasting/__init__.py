@@ -1,2 +1,1 @@
-"""The forecaster's verbs, and the engine that issues, calibrates and learns for any kind of
-site."""
+"""The forecaster's verbs, and the engine that issues, calibrates and learns for any site."""

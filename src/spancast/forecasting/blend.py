@@ -61,8 +61,7 @@ class Blended:
 
 @dataclass
 class Blend:
-    """What a site has learned of its experts: their weights, and the errors of those from
-    outside."""
+    """What a site has learned of its experts: their weights, and the outside ones' errors."""
 
     weights: BlendWeights = field(default_factory=lambda: BlendWeights([MAIN]))
     corrections: dict[str, Correction] = field(default_factory=dict)
@@ -111,8 +110,7 @@ class Blend:
         issues: Issues,
         lead: IntArray,
     ) -> Blended:
-        """Average the quantiles of the method's experts and the outside ones, by their weights at
-        each lead.
+        """Average the quantiles of the method's experts and the outside ones, by their weights.
 
         An outside forecast is first corrected for its past errors. It is left out of the periods in
         which it is impossible, stuck at zero, far from the method's own, or blind to an outage that
@@ -188,8 +186,7 @@ class Blend:
 
 
 def _is_light(name: str) -> bool:
-    """Whether a column is an irradiance, which can pass for a small plant's power in another
-    unit."""
+    """Whether a column is an irradiance, which can pass for a plant's power in another unit."""
     quantity = quantity_of(name)
     return quantity is not None and "W/m²" in quantity.units
 

@@ -1,5 +1,4 @@
-"""Account for a forecast exactly: the method's parts, each expert's weight, and what the core
-changed."""
+"""Account for a forecast exactly: the method's parts, the experts' weights and the rest."""
 
 import numpy as np
 import pandas as pd

@@ -69,8 +69,7 @@ _ONCE_IN_THE_RECORD = ("listing", "superseded")
 _PLACES = {name: place.split(".") for name, place in RECORD.items()}
 _HOLDERS = {name for place in _PLACES.values() for name in place[:-1]}
 _BY_NAME = {"options": ForecastOptions, "read_options": ReadOptions, "habits": Habits}
-"""The record's entries whose fields are matched by name, so that any may be added with a
-default."""
+"""The entries whose fields are matched by name, so that any may be added with a default."""
 
 
 @cache
@@ -224,8 +223,7 @@ def _holder(state: dict[str, Any], place: list[str]) -> dict[str, Any]:
 
 
 def _with_record(state: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
-    """Put the data and settings, `record`, back into the encoded learned `state`, to give a whole
-    site.
+    """Put the data and settings, `record`, back into the encoded learned `state` of a site.
 
     Neither argument is changed.
     """

@@ -23,8 +23,7 @@ from spancast.options import ForecastOptions
 from spancast.quality.flags import Flag
 
 RAMP_PATHS, RAMP_STRATA = 1000, 200
-"""The paths from which a ramp's chance is counted, and the slices of each period that they
-share."""
+"""The paths from which a ramp's chance is counted, and the quantiles that they share."""
 _RAMP_STREAM = 602
 """Any fixed number, which keeps the ramps' random draws apart from all others."""
 _KEYED_SPAN = 7 * DAY
@@ -63,9 +62,7 @@ class Copula:
         return np.asarray((np.maximum(self.first_lead + places * period, 0) + period / 2) / HOUR)
 
     def _factor(self, lead_in: int) -> FloatArray:
-        """The Cholesky factor of the errors' correlation, from `lead_in` periods before the horizon
-        on.
-        """
+        """The Cholesky factor of the errors' correlation, with `lead_in` earlier periods."""
         leads = self._leads(np.arange(-lead_in, self.schedule.most_periods))
         return np.linalg.cholesky(self.correlation.matrix(leads))
 
@@ -76,8 +73,7 @@ class Copula:
 
     @cached_property
     def ramp_slices(self) -> IntArray:
-        """The draws (periods, paths) from which ramps are counted, as indices of equally likely
-        quantiles.
+        """The draws (periods, paths) that count ramps, as indices of equally likely quantiles.
 
         They start one ramp's length before the horizon. A day's issues share them, so that a chance
         moves only when the forecast does.
@@ -99,8 +95,7 @@ def copula_for(made: IssuedForecasts) -> Copula:
 
 
 def site_keys(made: IssuedForecasts) -> list[int]:
-    """A random seed for each issue that is the site's own, so that no two sites share their
-    scenarios.
+    """A random seed of the site's own for each issue, so that no two sites share scenarios.
 
     It is a hash of the last week's readings or, where those never vary, of the forecast.
     """

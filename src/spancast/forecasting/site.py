@@ -186,8 +186,7 @@ class Site:
         return engine.recipe.explain(engine.history.usual, self.options, issues)
 
     def _last_moments(self) -> tuple[IntArray, IntArray]:
-        """The `issue_moments` of the forecast that was last archived, or the present ones if the
-        model has moved on since."""
+        """The `issue_moments` of the last archived forecast, unless the model has moved on."""
         last = self.last_issue
         if last is None or last[0] != self.engine.now:
             return issue_moments(self.engine, None)

@@ -67,17 +67,16 @@ def _errors(history: History, name: str, live: bool) -> FloatArray:
 def weather_spread(
     recipe: Recipe, history: History, options: ForecastOptions, issues: Issues, draft: Draft
 ) -> FloatArray | None:
-    """The standard deviation that errors of the weather add to each cell, or None if there are
-    none.
+    """The standard deviation that errors of the weather add to each cell, if there are any.
 
     It is found by forecasting again with the coming weather moved by its error, up and down. With
     several columns they are moved both together and in turns, so that their effects do not cancel.
     """
-    if not issues.with_weather or issues.targets.max() < history.end:
+    names = [name for name in Feed.AHEAD if Feed.RECEIVED + name in history.feeds]
+    if not (names and issues.with_weather) or issues.targets.max() < history.end:
         return None
     # Weather for a time still to come cannot have been measured.
     live = bool(history.end - DAY < time.time() < issues.targets.max())
-    names = [name for name in Feed.AHEAD if Feed.RECEIVED + name in history.feeds]
     errors = {name: _errors(history, name, live) for name in names}
     if not (count := sum(np.count_nonzero(error) for error in errors.values())):
         return None
@@ -94,8 +93,7 @@ def weather_spread(
 
 
 def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
-    """A copy of a feed, with each column moved by its error from `now` on, and more at longer
-    leads."""
+    """A copy of a feed, with each column moved by its error from `now` on, growing with lead."""
     coming, values = slice(int(feed.rows_before(now)), None), feed.values.copy()
     values[coming] += _growth(feed.instants(coming) - now)[:, None] * errors
     # What has never been negative, such as irradiance, does not become so.
@@ -108,8 +106,7 @@ def _moved(feed: Vintages, errors: FloatArray, now: int) -> Vintages:
 
 
 def ensemble_doubt(history: History, issues: Issues) -> FloatArray | float:
-    """The spread of a weather ensemble's members in each period (issues, periods), over its usual
-    size.
+    """The spread of a weather ensemble in each period (issues, periods), over its usual size.
 
     It is 1 where it is unknown, and 0 with no ensemble. The calibration learns how much wider the
     band must be for it.

@@ -24,7 +24,6 @@ from spancast.service.metrics import Meter, SiteGauges
 from spancast.service.posts import Body, Post
 from spancast.service.reads import Site, survey_of
 from spancast.service.workers import Pool, Totals
-from spancast.storage.damage import ModelFileError
 from spancast.storage.tables import csv_bytes
 
 _READINGS = schemas.table_body([{"time": "2024-05-01T10:00", "value": 12.5}])
@@ -181,8 +180,7 @@ async def post_readings(
 async def withdraw_readings(
     site: Site, request: Request, withdraw: Withdraw, issued: Issued = None
 ) -> schemas.Accepted:
-    """Remove misdated readings. The site learns again without them, which takes as long as a
-    fit."""
+    """Remove misdated readings. The site learns again without them, as slowly as at a fit."""
     return await _take(site, request, Post("readings", None, issued, withdraw=withdraw))
 
 
@@ -251,13 +249,6 @@ async def _body(request: Request) -> Body:
         raise HTTPException(422, "The body was cut short.") from None
 
 
-async def _on_fault(request: Request, fault: Exception) -> Response:
-    """Answer a fault. A damaged model is remembered, so that the lists show it too."""
-    if isinstance(fault, ModelFileError) and hasattr(request.state, "site"):
-        survey_of(request).note_damage(request.state.site, fault.message)
-    return problems.as_response(request, fault)
-
-
 @asynccontextmanager
 async def _with_pool(app: FastAPI) -> AsyncIterator[None]:
     """Start the workers with the service, and finish the groups' totals before it stops."""
@@ -282,7 +273,7 @@ def create_app(root: Path, token: str | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_with_pool,
-        exception_handlers=dict.fromkeys(problems.FAULTS, _on_fault),
+        exception_handlers=dict.fromkeys(problems.FAULTS, problems.as_response),
     )
     app.state.survey, app.state.registry = Survey(root.absolute()), CollectorRegistry()
     app.state.pool = Pool()

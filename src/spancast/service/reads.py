@@ -40,7 +40,6 @@ async def with_fresh_totals(request: Request) -> None:
 async def _site(request: Request, name: str) -> SiteFolder:
     """The folder of the site that a request's path names."""
     if folder := find_site(survey_of(request).root, name):
-        request.state.site = folder
         if request.method == "GET":
             await request.app.state.totals.before_reading(folder.name)
         return folder

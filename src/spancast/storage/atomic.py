@@ -133,7 +133,6 @@ def keep_copy(path: Path, stem: str) -> Path:
 
 
 def copy_file(path: Path, copy: Path) -> None:
-    """Copy a model, with the original's permissions from the first byte on, since it holds the same
-    readings."""
+    """Copy a model. The copy holds the same readings, so it has the same permissions throughout."""
     with path.open("rb") as old, replacing(copy, like=path) as new:
         shutil.copyfileobj(old, new)

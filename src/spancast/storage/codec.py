@@ -77,8 +77,7 @@ class Encoder:
     _large_arrays: int = 0
 
     def encode(self, value: Any, hint: Any) -> Any:
-        """A value as JSON data. What could not be decoded again is refused, while the old file is
-        whole."""
+        """A value as JSON data. One that could not be decoded is refused, before any write."""
         return self._encode(value, hint_of(hint), "")
 
     def _encode(self, value: Any, hint: Hint, place: str) -> Any:
@@ -238,8 +237,7 @@ class _Later:
         return self.value
 
     def parts_still_at(self, place: str, parts: Parts | None) -> list[str]:
-        """The names of this field's arrays, if saving it at the path `place` can leave them as they
-        are.
+        """The names of this field's arrays, if a save at the path `place` can leave them alone.
 
         That needs it to be still unread, in the same file `parts` and at the same path. Otherwise
         the list is empty.

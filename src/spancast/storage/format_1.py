@@ -21,8 +21,7 @@ _OF_THE_HISTORY = ("clock", "start", "step", "period", "envelope")
 
 
 def read_record(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """Read a model file of format 1: its data and settings, laid out as in format 2, and their
-    arrays.
+    """Read a format 1 file's data and settings, laid out as in format 2, and their arrays.
 
     Its learned state is not read. `name` is for messages.
     """

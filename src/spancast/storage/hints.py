@@ -81,8 +81,7 @@ def _choices(hint: Any) -> list[tuple[Any, tuple[Any, ...]]]:
 
 
 def outline(hint: Any, concrete: Mapping[type, type], within: tuple[type, ...] = ()) -> str:
-    """A text of the names and types of all the fields under a type hint, to tell when a schema
-    changes.
+    """The names and types of all the fields under a type hint, to tell when a schema changes.
 
     `concrete` gives the class that stands for each abstract one. Classes in `within` are only
     named.

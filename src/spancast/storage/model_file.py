@@ -63,8 +63,7 @@ def read_model(path: str | Path, *, lazily: bool = False) -> ModelFile:
 
 
 def _read(name: str, target: Path, lazily: bool) -> ModelFile:
-    """Open a model file as it was last saved, in its own format, and refuse one that is foreign or
-    newer.
+    """Open a model file in its own format, and refuse one that is foreign or newer.
 
     With `lazily` its arrays are read on demand, unless another program has touched the file. `name`
     is for messages.

@@ -57,9 +57,7 @@ class PartFile:
     """One commit of a file. A part is read, and checked, when it is first asked for."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
-        """Read and check the header and the index. The open `file` is kept, and closed by this
-        object.
-        """
+        """Read and check the header and the index. This object keeps `file`, and closes it."""
         self.name, self._file = name, file
         self._close: Callable[[], object] | None = weakref.finalize(self, file.close)
         self._contents: dict[str, bytes] = {}
@@ -149,8 +147,7 @@ class PartFile:
         self._contents |= {name: new for name, new in changes.items() if new is not None}
 
     def _changed(self, name: str, content: bytes, place: int) -> tuple[Part, bytes]:
-        """An array's new index entry, and the bytes that must be appended for it at the offset
-        `place`.
+        """An array's new index entry, and the bytes to append for it at the offset `place`.
 
         The start that `content` shares with the stored bytes stays where it is, so an array that
         only grows costs only its new end.
@@ -180,8 +177,7 @@ class PartFile:
 def write_parts(
     path: Path, version: int, document: Any, contents: Mapping[str, bytes]
 ) -> tuple[bytes, dict[str, Part]]:
-    """Write a whole model file, with a JSON `document` and the named arrays' bytes, in place of the
-    old.
+    """Write a whole file, of a JSON `document` and named arrays' bytes, in place of the old.
 
     The same contents give the same bytes. Returns the header, and each array's entry in the index.
     """

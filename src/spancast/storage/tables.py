@@ -16,8 +16,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 def text_cell(text: Any) -> str:
-    """Text as a CSV cell: quoted if need be, and with an apostrophe before what looks like a
-    formula."""
+    """Text as a CSV cell: quoted if need be, and with an apostrophe before a seeming formula."""
     cell = "" if pd.isna(text) else str(text)
     if cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         cell = "'" + cell

@@ -40,6 +40,9 @@ class _Prepared(NamedTuple):
     """(days, numbers) Each day's `Draft`, packed."""
     has_weather: BoolArray
     """(days * 24,) The hours for which some known-ahead column was known."""
+    latest: dict[tuple[bytes, bytes, int], Paths]
+    """The last forecast from these drafts, by the readings that it took. An hour's update records
+    the forecast that is then asked for again."""
 
 
 @dataclass
@@ -213,7 +216,7 @@ def _prepared(jobs: Sequence[tuple[NetworkState, View]]) -> list[_Prepared]:
         drafts = _packed(draft).reshape(len(sites), count - 1, -1)
         has_weather = ~np.isnan(values[:, WARM_UP:-1]).all(axis=2)
         for (at, site, _, key), own, known in zip(batch, drafts, has_weather, strict=True):
-            found[at] = site.prepared = _Prepared(key, own.copy(), known.ravel())
+            found[at] = site.prepared = _Prepared(key, own.copy(), known.ravel(), {})
     return [found[at] for at in range(len(jobs))]
 
 
@@ -224,22 +227,30 @@ def hourly_paths(jobs: Sequence[tuple[NetworkState, View, int]]) -> list[tuple[P
     are left zero. There is one forecast for each number of today's hours that had been read.
     """
     prepared = _prepared([job[:2] for job in jobs])
+    found, wanted = {}, []
+    for at, ((site, view, first), own) in enumerate(zip(jobs, prepared, strict=True)):
+        today = view.days.load[site.today - view.days.first]
+        key = today.tobytes(), view.hours_known.tobytes(), first
+        if paths := own.latest.get(key):
+            found[at] = paths
+        else:
+            wanted.append((at, site, view, first, own, key))
     rows = [
         (site, view, own.drafts, int(known), lead)
-        for (site, view, first), own in zip(jobs, prepared, strict=True)
+        for _, site, view, first, own, _ in wanted
         for known in view.hours_known
         for lead in range(first, len(own.drafts))
     ]
-    knots, results, done = _quantiles(rows), [], 0
-    for (site, view, first), own in zip(jobs, prepared, strict=True):
-        paths = np.zeros((len(view.hours_known), len(own.drafts), *knots.shape[1:]))
-        wanted = paths[:, first:]
-        count = wanted.shape[0] * wanted.shape[1]
-        wanted[:], done = knots[done : done + count].reshape(wanted.shape), done + count
-        paths = site.unit * paths.reshape(len(paths), -1, knots.shape[-1])
-        median = paths[..., MEDIAN]
-        results.append((Paths(median, paths - median[..., None]), own.has_weather))
-    return results
+    knots, done = _quantiles(rows), 0
+    for at, site, view, first, own, key in wanted:
+        scaled = np.zeros((len(view.hours_known), len(own.drafts), *knots.shape[1:]))
+        later = scaled[:, first:]
+        count = later.shape[0] * later.shape[1]
+        later[:], done = knots[done : done + count].reshape(later.shape), done + count
+        load = site.unit * scaled.reshape(len(scaled), -1, knots.shape[-1])
+        own.latest.clear()
+        own.latest[key] = found[at] = Paths(load[..., MEDIAN], load - load[..., MEDIAN, None])
+    return [(found[at], own.has_weather) for at, own in enumerate(prepared)]
 
 
 def _quantiles(rows: list[tuple[NetworkState, View, FloatArray, int, int]]) -> FloatArray:
