@@ -10,6 +10,7 @@ from saved_sites import command, written
 from sklearn.base import clone
 
 import spancast as sc
+from spancast.service.posts import Body, Post, take_for_many
 
 pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
 DAYS, OPTIONS = 10, {"kind": "load", "horizon": "6h", "tz": "Europe/Berlin"}
@@ -253,6 +254,13 @@ def test_a_table_without_rows_changes_nothing(tmp_path):
     assert (tmp_path / "summary.csv").exists() and (tmp_path / "7/forecast.csv").exists()
     with pytest.raises(sc.InputError, match="no readings"):
         fleet_of().fit(long()[:0])
+
+
+def test_a_post_without_rows_is_taken(tmp_path):
+    fleet_of().fit(long(0, 96)).save(tmp_path, pages="none")
+    for body in (Body(b"feeder,time,load\n", is_json=False), Body(b"[]", is_json=True)):
+        answer = take_for_many(tmp_path, Post("readings", body, None))
+        assert not answer.sites and not answer.failed
 
 
 def test_scikit_learn_clones_a_fleet_without_its_models():

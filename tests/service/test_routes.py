@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -133,6 +134,18 @@ def test_a_damaged_model_is_failed_everywhere_and_no_answer_shows_a_path(client,
         assert root.parent.name not in answer.text
     model.write_bytes(whole)
     assert name not in client.get("/health").json()["failed"]
+
+
+def test_damage_that_left_the_files_time_alone_is_listed_once_a_request_meets_it(client, site):
+    url, model = site
+    assert client.get(f"{url}/forecast").is_success
+    content, before = bytearray(model.read_bytes()), model.stat()
+    content[content.index(feed()["load"].to_numpy()[:4].tobytes())] ^= 4
+    model.write_bytes(content)
+    os.utime(model, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert client.get(f"{url}/explanation").status_code == 409
+    assert model.parent.name in client.get("/health").json()["failed"]
+    SiteFolder(model.parent).retire("It is damaged.")
 
 
 def test_a_failures_cause_is_told_without_the_servers_folders(client, site):

@@ -249,6 +249,10 @@ async def _body(request: Request) -> Body:
         raise HTTPException(422, "The body was cut short.") from None
 
 
+async def _on_fault(request: Request, fault: Exception) -> Response:
+    return problems.as_response(request, fault)
+
+
 @asynccontextmanager
 async def _with_pool(app: FastAPI) -> AsyncIterator[None]:
     """Start the workers with the service, and finish the groups' totals before it stops."""
@@ -273,7 +277,7 @@ def create_app(root: Path, token: str | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_with_pool,
-        exception_handlers=dict.fromkeys(problems.FAULTS, problems.as_response),
+        exception_handlers=dict.fromkeys(problems.FAULTS, _on_fault),
     )
     app.state.survey, app.state.registry = Survey(root.absolute()), CollectorRegistry()
     app.state.pool = Pool()
