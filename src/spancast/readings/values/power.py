@@ -92,7 +92,7 @@ def is_metered_negative(readings: FloatArray, durations: IntArray, unit: str | N
     low, high = np.quantile(known, [0.01, 0.99])
     if len(known) < 24 or durations.sum() < DAY or high > -0.1 * low or low >= 0:
         return False
-    if -low * units.WATTS.get(unit or "", 0) > _OWN_USE:
+    if -low * units.WATTS.get(units.as_power(unit)[0] or "", 0) > _OWN_USE:
         return True
     roughness = np.abs(np.diff(known)).mean() / np.abs(known - known.mean()).mean().clip(1e-300)
     return bool(roughness < 0.6 and high > 0.1 * low and durations.sum() >= 3 * DAY)
