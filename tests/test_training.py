@@ -1,4 +1,4 @@
-"""The command that trains the load network, on a small pool of generated series."""
+"""The command that trains the pretrained network, on a small pool of generated series."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from generated import town_load
 from spancast.models.loadnet.layers import shipped
 from training.pool import read_pool, split_of
 from training.sites import draw_batch
+from training.solar_plants import draw_plants
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +58,17 @@ def test_drawn_sites_are_finite_and_follow_the_seed(pool_folder):
     assert (first.load < 0).any() and first.missing.any()
 
 
+def test_drawn_plants_are_finite_and_dark_at_night(pool_folder):
+    plants = draw_plants(np.random.default_rng(1), read_pool(pool_folder, "training"), 60, 20, 2)
+    assert all(np.isfinite(x).all() for x in plants)
+    assert (plants.load[..., 0] <= 0).all() and plants.load[:, -20:, 12].mean() > 1
+
+
 @pytest.mark.slow
-def test_training_that_is_stopped_goes_on_to_the_same_weights(pool_folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["load", "solar"])
+def test_training_that_is_stopped_goes_on_to_the_same_weights(
+    kind, pool_folder, tmp_path, monkeypatch
+):
     pytest.importorskip("torch")
     from training import __main__ as command
 
@@ -67,7 +77,9 @@ def test_training_that_is_stopped_goes_on_to_the_same_weights(pool_folder, tmp_p
 
     def trained(name, validate):
         monkeypatch.setattr(command, "validation_losses", validate)
-        command.train(pool_folder, tmp_path / f"{name}.npz", tmp_path / name, 0, 4, fast=False)
+        command.train(
+            kind, pool_folder, tmp_path / f"{name}.npz", tmp_path / name, 0, 4, fast=False
+        )
         return dict(np.load(tmp_path / f"{name}.npz"))
 
     def stop(*_):
@@ -78,7 +90,7 @@ def test_training_that_is_stopped_goes_on_to_the_same_weights(pool_folder, tmp_p
     with pytest.raises(KeyboardInterrupt):
         trained("stopped", stop)
     halfway, resumed = dict(np.load(tmp_path / "stopped.npz")), trained("stopped", validate)
-    assert {name: x.shape for name, x in shipped().weights.items()} == {
+    assert {name: x.shape for name, x in shipped(kind).weights.items()} == {
         name: x.shape for name, x in whole.items()
     }
     assert all((whole[name] == resumed[name]).all() for name in whole)

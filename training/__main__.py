@@ -1,4 +1,4 @@
-"""Train the load network on one core. Run again with the same arguments to go on after a stop."""
+"""Train the network on one core. Run again with the same arguments to go on after a stop."""
 
 import argparse
 from pathlib import Path
@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from spancast.models.loadnet.inputs import Days
+from spancast.models.loadnet.layers import shipped
 from training.objective import site_losses, training_loss
 from training.pool import read_pool
 from training.sites import Pool, draw_batch, plain_inputs
+from training.solar_plants import draw_plants
 from training.torch_layers import TorchLayers
 
-_SHIPPED = Path(__file__).parents[1] / "src/spancast/models/loadnet/weights.npz"
+_SHIPPED = Path(__file__).parents[1] / "src/spancast/models/loadnet"
+_STEPS = {"load": 16_000, "solar": 4000}
+"""Solar's weights start from the shipped ones for load, and so need fewer steps."""
 _BATCHES = ((8, 64), (4, 128), (16, 32), (4, 128), (8, 64), (2, 256))
 """Sites and days. All have 512 days in total, so that the compiled steps keep one shape."""
 _COLUMNS = (0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 5)
@@ -32,32 +37,41 @@ def _optimisers(net: TorchLayers) -> list[torch.optim.Optimizer]:
     return [muon, torch.optim.AdamW(small, betas=(0.9, 0.98), weight_decay=0)]
 
 
-def validation_losses(net: TorchLayers, pool: Pool) -> dict[str, float]:
-    """The loss at 10:00 for the next day, in percent of mean load, on series that were set aside.
+def _set_aside(kind: str, folder: Path, pool: Pool) -> dict[str, list[Days]]:
+    """150 days of series that training never sees, by group: real loads, or generated plants."""
+    if kind == "solar":
+        return {"plants": [draw_plants(np.random.default_rng([0, 0]), pool, 32, 150, 0)]}
+    return {
+        group: [plain_inputs(collection, slice(-400, -225)) for collection in collections]
+        for group, collections in read_pool(folder, "validation").items()
+    }
 
-    Each figure is a geometric mean over the first 150 days of a span of each series.
-    """
+
+def validation_losses(net: TorchLayers, set_aside: dict[str, list[Days]]) -> dict[str, float]:
+    """Each group's geometric mean loss at 10:00 for the next day, in percent of the mean power."""
     figures = {}
-    for kind, collections in pool.items():
+    for group, batches in set_aside.items():
         losses = []
-        for collection in collections:
-            batch = plain_inputs(collection, slice(-400, -225))
+        for batch in batches:
             rows = len(batch.load) * 150
             with torch.no_grad():
                 each = site_losses(net, batch, np.full(rows, 1), np.full(rows, 10))[0].numpy()
             losses.extend(each[batch.seen.mean(axis=(1, 2)) > 0.7])
-        figures[kind] = round(float(100 * np.exp(np.log(losses).mean())), 3)
+        figures[group] = round(float(100 * np.exp(np.log(losses).mean())), 3)
     return figures
 
 
-def train(folder: Path, out: Path, checkpoint: Path, seed: int, steps: int, fast: bool) -> None:
+def train(
+    kind: str, folder: Path, out: Path, checkpoint: Path, seed: int, steps: int, fast: bool
+) -> None:
     """Train for `steps` in all, from the `checkpoint` if there is one, and write to `out`."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
-    pool, set_aside = (read_pool(folder, split) for split in ("training", "validation"))
+    pool = read_pool(folder, "training")
+    set_aside, first = _set_aside(kind, folder, pool), shipped().weights if kind == "solar" else {}
     saved = torch.load(checkpoint) if checkpoint.exists() else None
-    net = TorchLayers({name: x.numpy() for name, x in saved["weights"].items()} if saved else None)
+    net = TorchLayers({name: x.numpy() for name, x in saved["weights"].items()} if saved else first)
     rng = np.random.default_rng(seed)
     training_loss(net, draw_batch(rng, pool, 1, 8, 1), rng)  # The first pass creates the weights.
     net.fast, optimisers = fast, _optimisers(net)
@@ -70,10 +84,11 @@ def train(folder: Path, out: Path, checkpoint: Path, seed: int, steps: int, fast
     for step in range(saved["step"] + 1 if saved else 1, steps + 1):
         # Each step has its own random stream, so that a stop changes nothing.
         rng = np.random.default_rng([seed, step])
-        upheaval = _UPHEAVAL if step > _CALM_STEPS else 0
-        batch = draw_batch(
-            rng, pool, *_BATCHES[step % len(_BATCHES)], rng.choice(_COLUMNS), upheaval
-        )
+        shape = *_BATCHES[step % len(_BATCHES)], rng.choice(_COLUMNS)
+        if kind == "solar":
+            batch = draw_plants(rng, pool, *shape)
+        else:
+            batch = draw_batch(rng, pool, *shape, _UPHEAVAL if step > _CALM_STEPS else 0)
         training_loss(net, batch, rng).backward()
         is_sound = torch.nn.utils.clip_grad_norm_(net.weights.values(), 0.5).isfinite()
         share = min(1, step / _WARM_UP_STEPS, (1.01 - step / steps) / _DECAY_SHARE)
@@ -99,15 +114,19 @@ def main() -> None:
     """Read the command line, and train."""
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument("pool", type=Path, help="the folder of real series")
-    parser.add_argument("--out", type=Path, default=_SHIPPED, help="default: the shipped weights")
-    parser.add_argument("--checkpoint", type=Path, default=Path("training.checkpoint"))
+    parser.add_argument("--kind", choices=list(_STEPS), default="load")
+    parser.add_argument("--out", type=Path, help="default: the shipped weights")
+    parser.add_argument("--checkpoint", type=Path, help="default: KIND.checkpoint")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--steps", type=int, help=f"default: {_STEPS}")
     parser.add_argument(
         "--plain", action="store_true", help="for a machine with no C++ compiler or no bfloat16"
     )
     given = parser.parse_args()
-    train(given.pool, given.out, given.checkpoint, given.seed, given.steps, not given.plain)
+    kind, steps = given.kind, given.steps or _STEPS[given.kind]
+    out = given.out or _SHIPPED / f"{kind}.npz"
+    checkpoint = given.checkpoint or Path(f"{kind}.checkpoint")
+    train(kind, given.pool, out, checkpoint, given.seed, steps, not given.plain)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from training.weather import Weather, generated_weather
 
 Pool = dict[str, list[Collection]]
 _SHARES = {"generated": 0.44, "buildings": 0.28, "regions": 0.14, "areas": 0.14}
-_FIRST_DAY, _LAST_DAY = 15_400, 20_000
+FIRST_DAY, LAST_DAY = 15_400, 20_000
 """Generated sites begin between these days since 1970, for which the calendars are listed."""
-_BEFORE = LAGS + WARM_UP
+BEFORE = LAGS + WARM_UP
 """The days before a site's first reading that the network's inputs span."""
 
 
@@ -33,7 +33,7 @@ class Site:
     """Real output that goes with the weather, where there is any."""
 
 
-def _real_site(rng: Random, collections: list[Collection], days: int, summed: float) -> Site:
+def real_site(rng: Random, collections: list[Collection], days: int, summed: float) -> Site:
     """A span of one real load or, with the chance `summed`, of the sum of a few."""
     sizes = np.array([len(each.loads) for each in collections])
     while True:
@@ -64,17 +64,17 @@ def _demand(rng: Random, pool: Pool, days: int) -> Site:
     """A site's demand, before anything happens to it."""
     kind = str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
     if kind == "generated":
-        dates = rng.integers(_FIRST_DAY, _LAST_DAY) + np.arange(days)
+        dates = rng.integers(FIRST_DAY, LAST_DAY) + np.arange(days)
         site = Site(
             np.empty(0), demand.random_calendar(rng, dates), generated_weather(rng, dates), True
         )
         if rng.random() < 0.3:
-            site = _real_site(rng, pool[str(rng.choice(["buildings", "regions"]))], days, 0)
+            site = real_site(rng, pool[str(rng.choice(["buildings", "regions"]))], days, 0)
             site.calendar = demand.random_calendar(rng, site.calendar.dates)
             site.weather.temperature = site.weather.temperature * rng.uniform(1, 1.4)
         site.load = demand.generated_demand(rng, site.calendar, site.weather)
         return site
-    site = _real_site(rng, pool[kind], days, 0.3 if kind == "buildings" else 0.25)
+    site = real_site(rng, pool[kind], days, 0.3 if kind == "buildings" else 0.25)
     if kind == "buildings" and rng.random() < 0.35:
         # The pool's buildings are English and heated by gas. Elsewhere the weather matters more.
         site.weather.temperature = rng.uniform(1, 1.7) * site.weather.temperature + rng.normal(0, 3)
@@ -137,8 +137,8 @@ def _draw(rng: Random, pool: Pool, days: int, columns: int, upheaval: float) -> 
     hit = rng.random(len(channels)) < 0.85
     channels = [x + holes if is_hit else x for x, is_hit in zip(channels, hit, strict=True)]
     load = events.with_gaps(rng, load, rng.choice([0, 0, 0, 2, 12]), rng.choice([5, 100, 100, 700]))
-    load[:_BEFORE] = np.nan
-    load[_BEFORE, : rng.choice([0, rng.integers(24)])] = np.nan
+    load[:BEFORE] = np.nan
+    load[BEFORE, : rng.choice([0, rng.integers(24)])] = np.nan
     dates = calendar_features(calendar.dates, calendar.weekday, calendar.holiday * has[3])
     return [load, np.stack(channels, axis=1), has.astype(np.float32), dates]
 
@@ -151,14 +151,14 @@ def draw_batch(
     Each site has `columns` known-ahead columns besides the weather. The share `upheaval` of them
     has frequent lasting changes.
     """
-    drawn = (_draw(rng, pool, _BEFORE + days, columns, upheaval) for _ in range(sites))
+    drawn = (_draw(rng, pool, BEFORE + days, columns, upheaval) for _ in range(sites))
     return network_inputs(*(np.stack(each) for each in zip(*drawn, strict=True)))
 
 
 def plain_inputs(collection: Collection, span: slice) -> Days:
     """Inputs for a span of all the loads of a collection, as they are, to score the network on."""
     load = np.stack([each[span] for each in collection.loads.values()])
-    load[:, :_BEFORE] = np.nan
+    load[:, :BEFORE] = np.nan
     load /= np.nan_to_num(load, nan=0).mean(axis=(1, 2), keepdims=True) + 1e-9
     dates, channels = collection.dates[span], np.zeros((*load.shape[:2], 3, 24))
     if has_temperature := "temperature" in collection.weather:

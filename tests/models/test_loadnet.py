@@ -107,5 +107,6 @@ def test_the_friday_after_a_holiday_is_a_quiet_working_day():
 
 
 def test_the_weights_are_small_and_give_the_calibrations_levels():
-    assert len((files("spancast.models.loadnet") / "weights.npz").read_bytes()) < 3e6
+    weights = (files("spancast.models.loadnet") / f"{kind}.npz" for kind in ("load", "solar"))
+    assert sum(len(file.read_bytes()) for file in weights) < 3e6
     assert tuple(LEVELS) == QUANTILE_LEVELS

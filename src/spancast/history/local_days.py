@@ -11,6 +11,7 @@ import numpy as np
 from spancast.arrays import DAY, HOUR, BoolArray, FloatArray, IntArray
 from spancast.history.clock import Clock
 from spancast.history.history import History
+from spancast.quality.flags import Flag
 
 HOURS = np.arange(24)
 _ENOUGH_OF_AN_HOUR = 0.75
@@ -32,13 +33,13 @@ class Hours(NamedTuple):
         return Hours(self.starts[chosen], self.shown[chosen])
 
     def readings(self, history: History, until: int) -> FloatArray:
-        """The readings within each hour, as (days, 24, readings in an hour).
+        """The unflagged readings within each hour, as (days, 24, readings in an hour).
 
         They are NaN where none had been read by `until`, and in an hour that the clock skips.
         """
         places = history.count_by(self.starts)[..., None] + np.arange(HOUR // history.step)
         first, stop = int(places.min()), int(places.max()) + 1
-        values = history.readings(first, stop)
+        values = history.readings(first, stop, Flag.OK)
         values[max(int(history.count_by(until)) - first, 0) :] = np.nan
         return np.where(self.shown[..., None], values[places - first], np.nan)
 

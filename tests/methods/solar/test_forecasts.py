@@ -56,9 +56,9 @@ def test_the_band_holds_by_daylight_and_that_is_what_is_reported():
     assert all(one["skill"]["pinball"] > 0.2 for one in result.scores["baselines"].values())
 
 
-def test_the_similar_hours_earn_a_weight_and_the_clear_sky_is_explained():
+def test_the_pretrained_network_earns_a_weight_and_the_clear_sky_is_explained():
     model = backtested().model
-    assert "similar hours" in model.explain().text
+    assert 0.05 < model.explain().facts["experts"]["pretrained network"] < 0.95
     assert "Under a clear sky the next 24 hours would peak at" in model.explain().text
 
 

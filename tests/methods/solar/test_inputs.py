@@ -1,4 +1,4 @@
-"""Solar's inputs and its analog ensemble, against slow and obvious versions."""
+"""Solar's inputs, against slow and obvious versions."""
 
 from functools import cache
 
@@ -9,13 +9,11 @@ from generated import solar_plant
 from intakes import Site
 from pvlib import clearsky, solarposition
 
-from spancast.calibration.knots import LEVELS, SCORES
 from spancast.history.clock import moments_of
 from spancast.methods.generation.past import past_periods
 from spancast.methods.solar.clear_sky import ClearSky
 from spancast.methods.solar.geometry import sun_at
 from spancast.methods.solar.weather_inputs import SolarInputs
-from spancast.models.analogs import Analogs, weighted_quantiles
 from spancast.quality.daylight import noon_at
 
 
@@ -44,13 +42,13 @@ def test_the_suns_table_agrees_with_the_solar_position_algorithm(location):
 def test_sunlight_is_known_by_its_course_whatever_its_name_and_unit():
     table = plant().rename(columns={"ghi": "x"}).assign(x=plant().ghi / 1000)
     history, _, inputs = fitted(table[["power", "temperature", "x"]])
-    assert inputs.selected(history) == ["x"] and inputs.sky.others == [0]
+    assert inputs.selected(history) == ["x"] and inputs.others == [0]
 
 
 @pytest.mark.parametrize("hours", [0, 1, -2])
 def test_the_offset_of_the_weathers_stamps_is_found(hours):
     _, _, inputs = fitted(plant().assign(ghi=plant().ghi.shift(hours, fill_value=0)))
-    assert inputs.sky.shift == 3600 * hours
+    assert inputs.shift == 3600 * hours
 
 
 def test_a_mean_over_the_hour_before_its_stamp_is_not_read_as_an_instant():
@@ -59,12 +57,12 @@ def test_a_mean_over_the_hour_before_its_stamp_is_not_read_as_an_instant():
     site = Site(table[["power"]], before, kind="solar")
     scale = ClearSky.fit(site.history, site.options, site.history.end)
     past = past_periods(site.history, scale, moments_of(table.index[96:-96:4]), 0)
-    assert SolarInputs.fit(site.history, scale, past).sky.shift == 1800
+    assert SolarInputs.fit(site.history, scale, past).shift == 1800
 
 
 def test_the_clear_sky_index_of_the_day_and_the_hours_around():
     history, scale, inputs = fitted(plant())
-    (light,), middles = inputs.sky.lights, moments_of(plant().index) + 1800
+    (light,), middles = inputs.lights, moments_of(plant().index) + 1800
     clear = scale.sun.look_up(scale.sun.irradiance, middles, 3600)
     clear = pd.Series(scale.shape(middles, 3600) if light.tilted else clear)
     ghi = pd.Series(plant().ghi.to_numpy() / light.clear)
@@ -76,19 +74,3 @@ def test_the_clear_sky_index_of_the_day_and_the_hours_around():
     around = inputs.blocks(history, scale, middles[24:-24], middles[24:-24])["index around"]
     expected = [index(-7, -5, -3), index(-2, -1), index(1, 2), index(3, 5, 7)]
     np.testing.assert_allclose(around.values, np.column_stack(expected), atol=1e-9)
-
-
-def test_weighted_quantiles_are_hazens_when_the_weights_are_equal():
-    values = np.random.default_rng(0).normal(size=(5, 80))
-    expected = np.quantile(values, LEVELS, axis=1, method="hazen").T
-    np.testing.assert_allclose(weighted_quantiles(values, np.ones(values.shape)), expected)
-
-
-def test_analogs_give_the_distribution_at_a_point_in_any_batch():
-    rng = np.random.default_rng(0)
-    places = rng.uniform(-3, 3, (3000, 1))
-    outcomes = places[:, 0] + rng.normal(0, 0.5, 3000)
-    analogs, asked = Analogs(np.arange(3000), places, outcomes), np.linspace(-2, 2, 300)[:, None]
-    found = analogs.quantiles(asked)
-    np.testing.assert_allclose((found - asked).mean(axis=0), 0.5 * SCORES, atol=0.12)
-    np.testing.assert_allclose(analogs.quantiles(asked[280:281]), found[280:281], atol=1e-9)

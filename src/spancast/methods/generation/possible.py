@@ -166,8 +166,6 @@ class PossiblePower(Recipe):
             trainer = WeatherTrainer(history, self.scale, options, now, rng, self.recent, usual)
             if fitted := trainer.fit(self.inputs_type, _TAKEOVER[0] if self.is_new else _ENOUGH):
                 self.weather_inputs, self.weather = fitted
-        if self.weather_inputs:
-            self.weather_inputs.learn(history, self.scale, now)
         self._update_curve(history, now)
         self.is_new &= self.own_weight < 1 or self.climatology is None
 
@@ -261,50 +259,49 @@ class PossiblePower(Recipe):
 
     def possible(
         self, history: History, options: ForecastOptions, issues: Issues, gaps: WeatherGaps | None
-    ) -> tuple[FloatArray, list[str], IntArray]:
+    ) -> tuple[FloatArray, IntArray]:
         """Forecast what the plant could make, as a warped share of its scale.
 
         Where the weather ends, the forecast fades from its last periods into the fallback.
 
         Returns:
-            The quantiles and then the range band, in the shape (forecasts, n, h, LEVELS + 2); the
-            names of the experts who gave all but the first of those forecasts; each cell's source.
+            The quantiles and then the range band, in the shape (issues, periods, LEVELS + 2), and
+            each period's index in `SOURCES`.
         """
-        warped, experts, source = self._by_lead(history, options, issues)
+        warped, source = self._by_lead(history, options, issues)
         if gaps:
             at_edges = [
-                self._by_lead(history, options, replace(issues, targets=edge))[0][0]
+                self._by_lead(history, options, replace(issues, targets=edge))[0]
                 if correlations.any()
-                else warped[0]
+                else warped
                 for edge, correlations in zip(gaps.edges, gaps.correlations, strict=True)
             ]
             inside = gaps.correlations.any(axis=0)
-            warped[0, inside] = bridged(warped[0], at_edges, gaps.correlations)[inside]
-        return warped, experts, source
+            warped[inside] = bridged(warped, at_edges, gaps.correlations)[inside]
+        return warped, source
 
     def _by_lead(
         self, history: History, options: ForecastOptions, issues: Issues
-    ) -> tuple[FloatArray, list[str], IntArray]:
+    ) -> tuple[FloatArray, IntArray]:
         """Blend the forecast from the latest readings with that from the weather, by lead.
 
         The readings weigh most at short leads. Where there is no weather they have all the weight
-        while they are fresh. Returns what `possible` does: the transformed forecasts, the names of
-        the further experts, and each period's index in `SOURCES`.
+        while they are fresh. Returns what `possible` does.
         """
         scales = self.scale.at(history, issues.targets, history.period, issues.known_until[:, None])
         leads = Leads.of(history, issues)
-        warped, experts, informed = self._from_weather(history, options, leads, scales)
+        warped, informed = self._from_weather(history, options, leads, scales)
         even_at = self.weather.handover if self.weather else self.handover
         weight = leads.fresh * np.where(informed, early_weight(leads.seconds, even_at), 1)
         if (rows := weight.any(axis=1)).any():
             recent = self._from_readings(history, options, issues.latest[rows], leads.seconds[rows])
-            warped[:, rows] += weight[rows, :, None] * (recent - warped[:, rows])
+            warped[rows] += weight[rows, :, None] * (recent - warped[rows])
         if self.is_new:
             choices = handover.TYPICAL_AND_READINGS, handover.TYPICAL
-            return warped, experts, np.where((weight > 0) | (self.own_weight > 0), *choices)
+            return warped, np.where((weight > 0) | (self.own_weight > 0), *choices)
         blind = np.where(leads.fresh, handover.READINGS, handover.CLIMATOLOGY)
         with_weather = np.where(leads.fresh, handover.BOTH, handover.WEATHER)
-        return warped, experts, np.where(informed, with_weather, blind)
+        return warped, np.where(informed, with_weather, blind)
 
     def _from_readings(
         self, history: History, options: ForecastOptions, latest: IntArray, lead: IntArray
@@ -322,13 +319,12 @@ class PossiblePower(Recipe):
 
     def _from_weather(
         self, history: History, options: ForecastOptions, leads: Leads, scales: FloatArray
-    ) -> tuple[FloatArray, list[str], BoolArray]:
-        """Forecast from the weather, or from the climatology or a typical plant where there is
-        none.
+    ) -> tuple[FloatArray, BoolArray]:
+        """Forecast from the weather or, without it, from the climatology or a typical plant.
 
-        Returns the arcsine-transformed forecasts (1 + experts, issues, periods, LEVELS + 2), the
-        experts' names, and which periods had more than the climatology to go by. The last two
-        columns are the band for single readings. `scales` is each period's full or clear-sky power.
+        Returns the arcsine-transformed forecasts (issues, periods, LEVELS + 2), and which periods
+        had more than the climatology to go by. The last two columns are the band for single
+        readings. `scales` is each period's full or clear-sky power.
         """
         issues, predictors = leads.issues, self.weather_inputs
         informed = np.full(scales.shape, self.is_new)
@@ -338,17 +334,10 @@ class PossiblePower(Recipe):
         else:
             warped = np.tile(self.climatology, (*scales.shape, 1))
         if not (self.weather and predictors and issues.with_weather):
-            return warped[None], [], informed
+            return warped, informed
         middles, issued = issues.targets + history.period // 2, issues.issued[:, None]
         known = ~np.isnan(predictors.expected(history, self.scale, middles, issued))
-        if not (lit := known & (scales > 0)).any():
-            return warped[None], [], informed | known
-        targets = leads.targets(lit)
-        own = self.weather.forecast(history, self.scale, predictors, targets)
-        warped[lit] += self.own_weight * (own - warped[lit])
-        experts = {} if self.is_new else predictors.experts(history, self.scale, targets)
-        forecasts = np.full((1 + len(experts), *warped.shape), np.nan)
-        forecasts[0] = warped
-        for forecast, knots in zip(forecasts[1:], experts.values(), strict=True):
-            forecast[lit, :-2] = knots
-        return forecasts, list(experts), informed | known
+        if (lit := known & (scales > 0)).any():
+            own = self.weather.forecast(history, self.scale, predictors, leads.targets(lit))
+            warped[lit] += self.own_weight * (own - warped[lit])
+        return warped, informed | known

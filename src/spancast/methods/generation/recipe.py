@@ -61,6 +61,12 @@ class GenerationRecipe(PossiblePower):
         """The chance that the weather itself stops the plant at each moment, as a storm does."""
         return np.zeros(moments.shape)
 
+    def experts(
+        self, history: History, options: ForecastOptions, issues: Issues, main: FloatArray
+    ) -> dict[str, FloatArray]:
+        """Further forecasts of possible power for the blend, by name, each shaped like `main`."""
+        return {}
+
     def degraded_inputs(self, history: History) -> list[DegradedInputs]:
         """Rehearse with no weather, and with readings that are one day and three days old."""
         blind = [DegradedInputs(age, with_weather=False) for age in (0, DAY, 3 * DAY)]
@@ -90,9 +96,10 @@ class GenerationRecipe(PossiblePower):
         latest = last_informative(history, self.scale, free)
         scale = self.scale.at(history, issues.targets, history.period, known_until)
         gaps = self.weather_gaps(history, issues)
-        warped, names, source = self.possible(
-            history, options, replace(issues, latest=latest), gaps
-        )
+        informed = replace(issues, latest=latest)
+        main, source = self.possible(history, options, informed, gaps)
+        others = self.experts(history, options, informed, main)
+        warped = np.array([main, *others.values()])
         power: FloatArray = scale[..., None] * self.scale.warp.inverse(warped)
         # `power` is (forecasts, issues, periods, LEVELS + 2). Forecast 0 is the main one, and the
         # last two columns are the band for single readings.
@@ -135,7 +142,7 @@ class GenerationRecipe(PossiblePower):
         certain, idle = scale <= 0, self.scale.idle(history, known_until)
         power = np.where(certain[..., None], idle[..., None], power)
         limits = np.where(certain, idle, floor), np.where(certain, idle, ceiling)
-        knots, experts = power[0, ..., :-2], dict(zip(names, power[1:, ..., :-2], strict=True))
+        knots, experts = power[0, ..., :-2], dict(zip(others, power[1:, ..., :-2], strict=True))
         draft = Draft(knots, source, *limits, power[0, ..., -2:], at_limit, experts)
         # Say where much is lost, so that the blend can drop an outside expert that does not know
         # it.

@@ -60,9 +60,6 @@ class WeatherInputs(ABC):
     def fit(cls, history: History, scale: Scale, past: PastPeriods) -> Self | None:
         """Choose and scale the columns, from past periods. None if no column follows the power."""
 
-    def learn(self, history: History, scale: Scale, now: int) -> None:  # noqa: B027
-        """Take in the hours up to `now`, before each training step. Most kinds need not."""
-
     @abstractmethod
     def expected(
         self, history: History, scale: Scale, moments: IntArray, issued: int | IntArray
@@ -80,12 +77,6 @@ class WeatherInputs(ABC):
         The power curve corrects the group "baseline", which is a rough forecast of transformed
         power. If there is no such group, it corrects `expected`.
         """
-
-    def experts(self, history: History, scale: Scale, targets: Targets) -> dict[str, FloatArray]:
-        """Further forecasts for the blend, by name: quantiles (targets, LEVELS) of transformed
-        power.
-        """
-        return {}
 
     @abstractmethod
     def selected(self, history: History) -> list[str]:

@@ -1,4 +1,7 @@
-"""The pretrained network as an expert: one site's state, and many sites through it as a batch."""
+"""The pretrained network as an expert: one site's state, and many sites through it as a batch.
+
+The sites of one call must be of one kind, since loads and solar plants have weights of their own.
+"""
 
 import math
 from collections import defaultdict
@@ -55,6 +58,8 @@ class NetworkState:
     """The load is divided by this, to keep single precision well within its range."""
     today: int
     """The first local day that is not closed."""
+    kind: str = "load"
+    """Whose weights it runs with: "load" or "solar"."""
     sums: FloatArray = field(default_factory=lambda: np.zeros(0, np.float32))
     """The network's fading sums, packed into one vector. Only closing a day reads them."""
     at_midnight: FloatArray = field(default_factory=lambda: np.zeros(0, np.float32))
@@ -131,7 +136,10 @@ def network_days(
     for row, site in zip(has, sites, strict=True):
         row[[one.place for one in site.channels if one.place < WEATHER_CHANNELS]] = 1
         row[-1] = site.calendar.knows_holidays
-    calendar = inputs.calendar_features(dates, np.stack(weekdays), holiday)
+    if sites[0].kind == "load":
+        calendar = inputs.calendar_features(dates, np.stack(weekdays), holiday)
+    else:
+        calendar = inputs.ordinary_days(dates.shape)
     load = load / np.array([site.unit for site in sites])[:, None, None]
     return inputs.network_inputs(load[:, :-1], channels[:, :-1], has, calendar[:, :-1])
 
@@ -163,7 +171,7 @@ def close_days(jobs: Sequence[tuple[NetworkState, Days]]) -> None:
         sums = dict(zip(shapes, _unpacked(stored, shapes.values()), strict=True))
         for first in range(0, count, _DAYS_AT_ONCE):
             window = pick(given, np.s_[:, first : first + LAGS + _DAYS_AT_ONCE])
-            remembered = remember(shipped(), sums, window)
+            remembered = remember(shipped(sites[0].kind), sums, window)
             sums = remembered.sums
 
         at_midnight = _packed(x[:, -1] for x in (*remembered.past, *remembered.own_errors))
@@ -202,7 +210,7 @@ def _prepared(jobs: Sequence[tuple[NetworkState, View]]) -> list[_Prepared]:
         else:
             wanted.append((at, site, ahead, key))
     for (columns, count), batch in _batches(wanted, lambda job: (job[1].columns, len(job[2].load))):
-        sites, net = [job[1] for job in batch], shipped()
+        sites, net = [job[1] for job in batch], shipped(batch[0][1].kind)
         each = (site.from_today(ahead) for _, site, ahead, _ in batch)
         values, holiday = (np.stack(part) for part in zip(*each, strict=True))
         unread = np.full((*holiday.shape, 24), np.nan)
@@ -274,7 +282,8 @@ def _quantiles(rows: list[tuple[NetworkState, View, FloatArray, int, int]]) -> F
         load /= np.array([site.unit for site in sites])[:, None]
         seen = ~np.isnan(load) & (np.arange(24) < np.array(known)[:, None])
         today = Today(np.where(seen, load, 0).astype(np.float32), seen.astype(np.float32), of_today)
-        knots = quantiles(shipped(), past, own, today, draft, np.array(leads, np.float32))
+        net = shipped(sites[0].kind)
+        knots = quantiles(net, past, own, today, draft, np.array(leads, np.float32))
         found.update(zip(places, knots, strict=True))
     return np.array([found[at] for at in range(len(rows))])
 

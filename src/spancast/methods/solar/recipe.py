@@ -7,12 +7,17 @@ from typing import Self
 import numpy as np
 
 from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.blending.handover import early_weight
 from spancast.history.history import History
+from spancast.history.local_days import local_seconds
+from spancast.methods.generation.handover import Leads, with_range_band
 from spancast.methods.generation.recipe import GenerationRecipe
 from spancast.methods.generation.scale import Scale
 from spancast.methods.generation.stops import LONGEST, Expected, Restrictions
+from spancast.methods.load.days import day_of
 from spancast.methods.recipe import Issues
 from spancast.methods.solar.clear_sky import ClearSky
+from spancast.methods.solar.pretrained import PRETRAINED, PretrainedExpert
 from spancast.methods.solar.weather_inputs import SolarInputs
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
@@ -32,10 +37,11 @@ class SolarRecipe(GenerationRecipe):
     inputs_type = SolarInputs
     prior_needs = "--capacity, and --location or a forecast of the irradiance"
     handover = HOUR
-    version = 6
+    version = 7
 
     scale: ClearSky
     weather_inputs: SolarInputs | None = None
+    pretrained: PretrainedExpert | None = None
 
     @classmethod
     def has_prior(cls, options: ForecastOptions, names: list[str]) -> bool:
@@ -52,9 +58,35 @@ class SolarRecipe(GenerationRecipe):
     @classmethod
     def fit(cls, history: History, options: ForecastOptions, now: int) -> tuple[Self, int]:
         recipe, until = super().fit(history, options, now)
+        recipe.pretrained = PretrainedExpert.start(history, until)
         if recipe.scale.fault:
             tell(Note("sun-disagrees", recipe.scale.fault))
         return recipe, until
+
+    def close_day(self, history: History, options: ForecastOptions, now: int) -> None:
+        """Also give the day to the pretrained network, or start that afresh when it is due."""
+        super().close_day(history, options, now)
+        if self.pretrained and day_of(history, now) < self.pretrained.restart_on:
+            self.pretrained.close_day(history, now)
+        else:
+            self.pretrained = PretrainedExpert.start(history, now)
+
+    def experts(
+        self, history: History, options: ForecastOptions, issues: Issues, main: FloatArray
+    ) -> dict[str, FloatArray]:
+        """The pretrained network's forecast, as a warped share of clear-sky power.
+
+        The network works in hours, so each period takes its hour's share. At the shortest leads it
+        gives way to the `main` forecast, which has seen single readings.
+        """
+        if self.pretrained is None or PRETRAINED in issues.skipped:
+            return {}
+        hours = issues.targets - local_seconds(history, issues.targets) % HOUR
+        clear = self.scale.at(history, hours, HOUR, issues.known_until[:, None])[..., None]
+        shares = self.pretrained.quantiles(history, issues) / np.where(clear, clear, np.nan)
+        expert = with_range_band(self.scale.warp.forward(shares), history, options.coverage)
+        weight = early_weight(Leads.of(history, issues).seconds, self.handover)
+        return {PRETRAINED: expert + weight[..., None] * (main - expert)}
 
     def promised(self, history: History, options: ForecastOptions, moments: IntArray) -> FloatArray:
         """The share of clear-sky power that the weather suggested at past moments, for finding

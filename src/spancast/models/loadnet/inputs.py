@@ -30,6 +30,8 @@ HOUR_WAVES = np.hstack([np.sin(_ANGLES), np.cos(_ANGLES)]).astype(np.float32)
 _DAYLIGHT = np.exp(-0.5 * ((_HOURS - 12.5) / 3) ** 2).astype(np.float32)
 _MILD, _DEGREES = 16, 8
 """Temperature enters as its distance from 16 °C, in steps of 8 °C."""
+_A_DAY_IN_JUNE = 18_066
+"""In days since 1970. It is far from Easter and Christmas."""
 _STAND_IN_HOURS = 12
 """The time over which a missing value forgets how unusual the last known one was."""
 
@@ -185,3 +187,8 @@ def calendar_features(days: IntArray, weekday: IntArray, holiday: FloatArray) ->
     features += [date == 1225, date == 1226, date == 101]
     features += [from_easter == -2, from_easter == 1, (from_easter >= -3) & (from_easter <= 2)]
     return np.stack(features, axis=-1, dtype=np.float32)
+
+
+def ordinary_days(shape: tuple[int, ...]) -> FloatArray:
+    """The calendar's features where no date matters, as for a solar plant: all Wednesdays."""
+    return calendar_features(np.full(shape, _A_DAY_IN_JUNE), np.full(shape, 2), np.zeros(shape))

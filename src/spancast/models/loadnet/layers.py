@@ -112,12 +112,12 @@ def _fading_weights(count: int, memory: float) -> Array:
 
 
 @cache
-def shipped() -> Layers:
-    """The pretrained load network, from the weights file in this package. It is loaded once.
+def shipped(kind: str = "load") -> Layers:
+    """The pretrained network for "load" or "solar", from its file in this package. It is read once.
 
     `docs/load-network.md` says how it was trained.
     """
-    with (files(__package__) / "weights.npz").open("rb") as file:
+    with (files(__package__) / f"{kind}.npz").open("rb") as file:
         return Layers(dict(np.load(file)))
 
 
