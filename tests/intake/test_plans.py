@@ -152,6 +152,8 @@ def test_a_file_as_people_keep_it():
         ("start,end,available\n2024-03-22,2024-03-21,0\n", "line 2: this plan has no start, or"),
         ("start,end,available\n2024-03-21,soon,0\n", "soon"),
         ("start,end,available\n2024-03-21,2024-03-22,half\n", "half"),
+        ("start,end,available\n2024-03-21,2024-03-22,#REF!\n", "#REF!"),
+        ("start,end,available\n2024-03-21,2024-03-22,2.5\n2024-03-23,2024-03-24,N/A\n", "line 3"),
         ("start,end,available\n2024-03-21,2024-03-22,0.5\n", "looks like a share"),
         ("start,end,shift\n2024-03-21,2024-03-22,5\n", "no plan for this kind"),
     ],

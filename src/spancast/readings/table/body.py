@@ -20,6 +20,9 @@ from spancast.readings.table.raw import Column
 FLOATS, STAMPS, UTC_STAMPS = "floats", "stamps", "utc stamps"
 WIDEST_CELL = 128
 """In bytes. Longer text is cut, since no stamp, number or label needs more."""
+MANY_ROWS = 20_000
+"""From this many rows on, pandas parses ISO stamps and marks such as "#REF!" itself, for speed. A
+shorter table keeps them as text, so that a list of plans can tell such a mark from a blank."""
 _CELLS_AT_ONCE = 1 << 18  # few enough that pandas uses the same memory again
 _CHECKS_CHUNKS = not pd.__version__.startswith("2.")
 """pandas 2 overlooks extra cells in the first row of a chunk, so there a file is one chunk."""
@@ -109,7 +112,8 @@ class Body:
                 parse_dates=[at for at, one in types.items() if one in (STAMPS, UTC_STAMPS)],
                 date_format="ISO8601",
                 index_col=False,
-                na_values=_MARKS,
+                na_values=_MARKS if self.most_rows > MANY_ROWS else [""],
+                keep_default_na=self.most_rows > MANY_ROWS,
                 skip_blank_lines=False,
                 skipinitialspace=b' "' in self.data[self.start : self.start + (1 << 16)],
                 encoding_errors="replace",

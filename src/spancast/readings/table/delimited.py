@@ -15,7 +15,7 @@ from spancast.readings.log import Log
 from spancast.readings.sources import limits
 from spancast.readings.sources.files import File
 from spancast.readings.table import layout, sections
-from spancast.readings.table.body import FLOATS, STAMPS, UTC_STAMPS, WIDEST_CELL, Body
+from spancast.readings.table.body import FLOATS, MANY_ROWS, STAMPS, UTC_STAMPS, WIDEST_CELL, Body
 from spancast.readings.table.layout import Layout, Row
 from spancast.readings.table.raw import Column, Table, is_text
 
@@ -28,8 +28,6 @@ _SURE_POINT = re.compile(r"(?:^-?0|\d{4})\.\d|\.(?!\d{3}$)\d")
 """A point that cannot mark thousands, as in 0.123, 1234.567 or 1.25."""
 _ISO_STAMP = re.compile(r"0000-00-00[T ]00:00(?::00)?(?P<utc>Z)?")
 _WRAPPED = re.compile(rb'"(?:[^"]|"")*"\r?')
-_MANY_ROWS = 20_000
-"""From this many rows on, pandas parses ISO stamps quicker than `cells.stamps` does."""
 
 
 def as_utf8(file: File, encoding: str | None) -> bytes:
@@ -127,7 +125,7 @@ def parse(data: bytes, log: Log, options: ReadOptions, section: slice | None = N
     width = max([len(found.names), len(rows[found.first]), *map(len, probes)])
     most_rows = count_lines(data)
     limits.check_size(log.name, most_rows, width)
-    types, decimal = _cell_types(probes, width, separator, most_rows > _MANY_ROWS)
+    types, decimal = _cell_types(probes, width, separator, most_rows > MANY_ROWS)
     if options.decimal == numbers.COMMA:
         types = ["S24" if one == FLOATS else one for one in types]
     # A long table's ids are names, so "007" is not 7. A condition without a value asks for that.
