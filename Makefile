@@ -13,8 +13,9 @@ test-slow: .venv/.test
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 # Where the libraries' versions matter most: reading, time zones, model files, frames and HTTP.
-LOWEST_TESTS := tests/readings tests/weather tests/history tests/storage/test_fixtures.py tests/test_databases.py \
-	tests/fleet/test_in_python.py tests/evaluation/test_prices.py tests/service/test_routes.py
+LOWEST_TESTS := tests/readings tests/weather tests/history tests/intake tests/quality tests/forecasting tests/storage \
+	tests/cli tests/operation tests/test_databases.py tests/test_working_days.py tests/fleet/test_in_python.py \
+	tests/evaluation/test_prices.py tests/service/test_routes.py
 
 test-lowest: .venv/lowest/.installed
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/numba .venv/lowest/bin/pytest -q -n 2 --dist loadfile \
@@ -42,7 +43,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv/lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv/lowest/requirements.txt
 	.venv/lowest/bin/pip install --quiet --no-compile -r .venv/lowest/requirements.txt -e . \
-		hypothesis openpyxl polars pytest pytest-xdist
+		hypothesis openpyxl polars psutil pytest pytest-xdist
 	touch $@
 
 .venv/.base: pyproject.toml | $(BIN)/python

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-EXTRAS = ["parquet", "serve", "sql"]
+EXTRAS = ["parquet", "serve", "sklearn", "sql"]
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = (one for name in EXTRAS for one in project["optional-dependencies"][name])

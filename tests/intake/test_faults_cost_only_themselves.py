@@ -48,7 +48,7 @@ def test_one_faulty_weather_column_is_estimated_from_the_others(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_solar_plants_false_readings_are_flagged_and_no_others(seed):
     rng = np.random.default_rng(seed)
-    step, tz = rng.choice(["15min", "1h"]), rng.choice([None, "Europe/Madrid"])
+    step, tz = str(rng.choice(["15min", "1h"])), rng.choice([None, "Europe/Madrid"])
     power = solar_plant(30, step, f"2023-{rng.integers(1, 13):02}-01", tz, seed).power
     power = (5000 * power / power.max()).round()
     hours, late = power.index.hour, np.arange(len(power)) >= len(power) * rng.uniform(0.5, 0.8)

@@ -36,7 +36,7 @@ def farm():
 @pytest.mark.parametrize("seed", range(40))
 def test_a_cap_holds_for_its_span_at_any_step_in_any_form_and_unit(seed):
     rng = np.random.default_rng(seed)
-    step, own_step = rng.choice(["15min", "30min", "1h"], 2)
+    step, own_step = rng.choice(["15min", "30min", "1h"], 2).tolist()
     kind, tz = rng.choice(["available", "limit"]), rng.choice([None, "Europe/Berlin"])
     unit, factor = [("", 1), (" (kW)", 1000), (" (MW)", 1), (" (%)", 2)][rng.integers(4)]
     table = wind_farm(12, step, tz=tz, seed=seed)[["power"]].add_suffix(" (MW)")

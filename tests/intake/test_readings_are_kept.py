@@ -32,7 +32,7 @@ def on_grid(history):
 
 def random_site(rng):
     """A series at a random step, kind and clock, with options that suit it."""
-    step, tz = rng.choice(["15min", "30min", "1h"]), rng.choice([None, "Europe/Madrid"])
+    step, tz = str(rng.choice(["15min", "30min", "1h"])), rng.choice([None, "Europe/Madrid"])
     seed, period = int(rng.integers(100)), rng.choice([step, "1h"])
     if rng.random() < 0.5:
         return town_load(30, step, tz=tz, seed=seed).load, {"kind": "load", "period": period}

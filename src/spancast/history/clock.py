@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spancast.arrays import DAY, MINUTE, IntArray
-from spancast.readings.cells.zones import zone_of
+from spancast.readings.cells.zones import index_of, zone_of
 from spancast.wording import time_text
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
@@ -24,7 +24,7 @@ def _offset_changes(zone: str, first_era: int, last_era: int) -> tuple[IntArray,
     """
 
     def offsets_at(moments: IntArray) -> IntArray:
-        local = Clock(zone).stamps(moments).tz_localize(None)
+        local = index_of(moments, zone).tz_localize(None)
         return local.to_numpy().astype(np.int64) - moments
 
     days = np.arange(first_era * _ERA // DAY, (last_era + 1) * _ERA // DAY + 2) * DAY
@@ -66,9 +66,12 @@ class Clock:
         return np.where((self.local(before) != local) & (self.local(after) == local), after, before)
 
     def stamps(self, moments: IntArray) -> pd.DatetimeIndex:
-        """Moments as pandas stamps in the site's zone."""
+        """Moments as pandas stamps in the site's zone.
+
+        The zone is given by name, so that its type is the one that the user's own pandas makes.
+        """
         plain = pd.DatetimeIndex(moments.astype("datetime64[s]"))
-        return plain if self.zone is None else plain.tz_localize("UTC").tz_convert(self.tzinfo)
+        return plain if self.zone is None else plain.tz_localize("UTC").tz_convert(self.zone)
 
     def written(self, moment: int, pattern: str = "%a %H:%M") -> str:
         """A moment as the local clock showed it, for a person. `pattern` is that of `strftime`."""
