@@ -28,7 +28,8 @@ def load_site(series=LOAD[:KNOWN], **options):
 def test_a_reading_from_the_future_moves_no_clock(tz, hours):
     load = until_now(LOAD, tz)
     stray = load[-1:].shift(hours + 1, "h")
-    fitted, updated = load_site(pd.concat([load, stray])), load_site(load)
+    # Without `stamps`, whole days that end at midnight would be taken for ends at that hour.
+    fitted, updated = (load_site(rows, stamps="start") for rows in (pd.concat([load, stray]), load))
     for site, said in ((fitted, fitted.said), (updated, updated.take(stray))):
         assert "future" in said and site.end == load.index[-1] + HOUR
 
