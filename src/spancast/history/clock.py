@@ -12,6 +12,7 @@ from spancast.readings.cells.zones import index_of, zone_of
 from spancast.wording import time_text
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_STAMP_TYPE = pd.to_datetime(["2000-01-01 00:00"]).to_numpy().dtype  # ns in pandas 2, and µs in 3
 _ERA = 2**25  # about a year: offsets are tabled for the eras in use
 
 
@@ -68,9 +69,10 @@ class Clock:
     def stamps(self, moments: IntArray) -> pd.DatetimeIndex:
         """Moments as pandas stamps in the site's zone.
 
-        The zone is given by name, so that its type is the one that the user's own pandas makes.
+        Their resolution and the type of their zone are those that the user's own pandas makes, so
+        that a forecast joins the user's tables. Stamps of two resolutions do not always match.
         """
-        plain = pd.DatetimeIndex(moments.astype("datetime64[s]"))
+        plain = pd.DatetimeIndex(moments.astype("datetime64[s]").astype(_STAMP_TYPE))
         return plain if self.zone is None else plain.tz_localize("UTC").tz_convert(self.zone)
 
     def written(self, moment: int, pattern: str = "%a %H:%M") -> str:
