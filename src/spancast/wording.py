@@ -27,8 +27,8 @@ def exact(value: float, unit: str | None) -> str:
 
 
 def with_unit(label: str, unit: str | None) -> str:
-    """A column's or an axis's name, such as "Load (MW)"."""
-    return f"{label} ({unit})" if unit else label
+    """A column's or an axis's name, such as "Load (MW)". A user's own may have it already."""
+    return f"{label} ({unit})" if unit and not label.endswith(f"({unit})") else label
 
 
 def band_name(coverage: float) -> str:

@@ -171,3 +171,31 @@ def test_the_command_says_what_the_difference_between_two_forecasters_is_worth(t
     said = capsys.readouterr().out
     assert worth in said and worth in (tmp_path / "report.html").read_text()
     assert f"bidding the median earned {earned[0].sum():,.0f}" in said
+
+
+@pytest.mark.parametrize("periods", [("15min", "1h"), ("1h", "15min"), ("30min", "1h")])
+def test_each_side_of_a_comparison_is_settled_at_its_own_period(periods):
+    rng, power = np.random.default_rng(0), wind_farm(10, "15min")["power"]
+    prices = pd.DataFrame({"day_ahead": 80, "short": 120, "long": 30}, power.index)
+    bids = [power.resample(one).mean().rename("median") for one in periods]
+    bids = [one + rng.normal(0, 1, len(one)) for one in bids]
+    ours, theirs = (one.reset_index() for one in bids)
+    scores = sc.score(ours, power, against=theirs, prices=prices, kind="wind").scores
+    assert (
+        scores["settlement"]
+        == sc.score(ours, power, prices=prices, kind="wind").scores["settlement"]
+    )
+    for name, bid in zip(("bid", "other"), bids, strict=True):
+        surplus = power - (bid := bid.reindex(power.index, method="ffill"))
+        money = (80 * bid + np.where(surplus < 0, 120, 30) * surplus).sum() / 4
+        assert scores["against"]["settlement"]["earned"][name] == pytest.approx(money)
+
+
+def test_a_loggers_code_is_no_price():
+    power = wind_farm(5, "1h")["power"]
+    prices = pd.DataFrame({"day_ahead": 80.0, "imbalance": 100.0}, power.index)
+    prices.iloc[24:48, 1] = -999999
+    bids = (power + 1).rename("median").reset_index()
+    found = sc.score(bids, power, prices=prices, kind="wind").scores["settlement"]
+    assert found["unpriced"] == 24
+    assert found["earned"]["bid"] == pytest.approx(found["earned"]["perfect"] - 20 * 96)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, MINUTE, IntArray
+from spancast.arrays import DAY, MINUTE, Columns, IntArray
 from spancast.errors import InputError
 from spancast.evaluation.comparison import Comparison, overlap_days
-from spancast.evaluation.forecast_table import ForecastTable
+from spancast.evaluation.forecast_table import ForecastTable, last_for_each_period
 from spancast.evaluation.losses import Losses, losses
 from spancast.evaluation.outcomes import Outcomes
 from spancast.readings.forecast_columns import band_levels
@@ -57,6 +57,23 @@ def left_out(ours: ForecastTable, theirs: ForecastTable, compared: IntArray) -> 
     shared = len(np.intersect1d(own, other, assume_unique=True))
     unread = shared - len(np.unique(compared))
     return {"only_ours": len(own) - shared, "only_theirs": len(other) - shared, "unread": unread}
+
+
+def bids_within(
+    table: ForecastTable, compared: ForecastTable, common: Outcomes, step: int
+) -> Columns:
+    """A table's bids for every `step` seconds of the periods on which it was compared.
+
+    `table` is at its own period, and `compared` is its side of the pairs, at the `common` one. A
+    market settles each of its periods by itself, so bids must not be averaged as errors are.
+    """
+    last = last_for_each_period(compared.rows["time"])
+    issue_of = pd.Series(compared.rows["issued"][last], compared.rows["time"][last])
+    due = issue_of.reindex(common.history.floor(table.rows["time"])).to_numpy()
+    known = table.take(np.flatnonzero(table.rows["issued"] <= due))
+    latest = known.take(last_for_each_period(known.rows["time"]))
+    times = np.add.outer(issue_of.index.to_numpy(), np.arange(0, common.period, step)).ravel()
+    return latest.take(latest.rows["time"].searchsorted(times, "right") - 1).rows | {"time": times}
 
 
 def _look_as_far_ahead(ours: ForecastTable, theirs: ForecastTable, outcomes: Outcomes) -> bool:

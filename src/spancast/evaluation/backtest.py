@@ -130,7 +130,7 @@ def _doubt_limit(result: Backtest) -> None:
     if len(limited) and len(free):
         result.more["without_limit"] = {"count": len(free), "mae": float(free.mean())}
         sentence = (
-            "--limit has no issue times, so every forecast was taken to know it. It held down "
+            "The limit has no issue times, so every forecast was taken to know it. It held down "
             f"{counted(len(limited), 'forecast')}. Without those, the median was off by "
             f"{number(free.mean(), result.unit)} on average."
         )

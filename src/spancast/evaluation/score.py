@@ -1,16 +1,18 @@
 """Score anyone's forecasts against what happened, compare two of them, and settle their bids."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spancast.arrays import HOUR, MINUTE
 from spancast.errors import InputError
-from spancast.evaluation.against import head_to_head, left_out, paired
+from spancast.evaluation.against import bids_within, head_to_head, left_out, paired
 from spancast.evaluation.forecast_table import ForecastTable
 from spancast.evaluation.outcomes import Outcomes
 from spancast.evaluation.scored import Scored, name_of
@@ -39,7 +41,7 @@ def _names(forecasts: Any, against: Any) -> tuple[str, str]:
     return Path(*ours.parts[-kept:]).as_posix(), Path(*theirs.parts[-kept:]).as_posix()
 
 
-def _period(submissions: list[Submission], readings: Delivery) -> str:
+def _period(submissions: Sequence[Submission], readings: Delivery) -> str:
     """The period to score at: the shortest that holds whole steps of the readings and each table.
 
     It is from 5 to 60 minutes. A table whose step is over an hour is refused.
@@ -155,29 +157,51 @@ def score(
         coverage = None if options.get("coverage") is None else site.coverage
         zone = readings.zone
         submissions = [one.read(zone, reading, coverage) for one in given if one.source is not None]
-        if options.get("period") is None:
-            site = replace(site, period=_period(submissions, readings))
-        history = intake.empty_history(readings, None, site, None)
-        intake.take(history, site, readings, None)
-        outcomes = Outcomes(history, site)
         for one in submissions:
             one.convert_to(intake.unit)
-        tables = [one.aligned(outcomes, ahead, seconds(site.delay)) for one in submissions]
-        ours, *others = (
-            table.at_gate(outcomes, gate) if gate and "issued" in one.rows else table
-            for one, table in zip(submissions, tables, strict=True)
-        )
-        result = Scored(f"Scores of {names[0]}", intake.column, intake.unit, ours, outcomes)
+
+        def at_period_of(*chosen: Submission) -> ForecastOptions:
+            period = options.get("period") or _period(chosen, readings)
+            return replace(site, period=period)
+
+        @cache
+        def outcomes_for(own: ForecastOptions) -> Outcomes:
+            history = (taker := deepcopy(intake)).empty_history(readings, None, own, None)
+            taker.take(history, own, readings, None)
+            return Outcomes(history, own)
+
+        def table_of(one: Submission, outcomes: Outcomes) -> ForecastTable:
+            table = one.aligned(outcomes, ahead, seconds(site.delay))
+            return table.at_gate(outcomes, gate) if gate and "issued" in one.rows else table
+
+        # Each table is scored and settled at its own period. Only a comparison needs a common one.
+        outcomes = [outcomes_for(at_period_of(one)) for one in submissions]
+        tables = list(map(table_of, submissions, outcomes))
+        title = f"Scores of {names[0]}"
+        result = Scored(title, intake.column, intake.unit, tables[0], outcomes[0])
         result.found, result.told = notes, told
+        kind = site.kind or kind_called(intake.column)
         if prices is not None:
-            market = Prices.of_market(prices, outcomes.clock.zone)
-            traded = Outcomes(history, replace(site, kind=site.kind or kind_called(intake.column)))
-            result.more["settlement"] = _settled(ours, traded, market, intake.unit)
-        for theirs in others:
-            own, other = result.pair = paired(ours, theirs, names, outcomes)
-            found = result.more["against"] = head_to_head(own, other, names, outcomes)
-            found["left_out"] = left_out(ours, theirs, own.rows["time"])
-            if prices is not None:
-                bids = {"other": other.rows.get("bid", other.rows["median"])}
-                found["settlement"] = settlement(own.rows, traded, market, intake.unit, bids)
+            market = Prices.of_market(prices, outcomes[0].clock.zone)
+            traded = Outcomes(outcomes[0].history, replace(outcomes[0].options, kind=kind))
+            result.more["settlement"] = _settled(tables[0], traded, market, intake.unit)
+        if against is None:
+            return result
+        common = outcomes_for(at_period_of(*submissions))
+        ours, theirs = (
+            table if own is common else table_of(one, common)
+            for one, table, own in zip(submissions, tables, outcomes, strict=True)
+        )
+        pair = paired(ours, theirs, names, common)
+        result.pair = pair, common
+        found = result.more["against"] = head_to_head(*pair, names, common)
+        found["left_out"] = left_out(ours, theirs, pair[0].rows["time"])
+        if prices is not None:
+            shortest = math.gcd(*(one.period for one in outcomes))
+            finest = outcomes_for(replace(site, period=f"{shortest // MINUTE}min"))
+            sides = zip(tables, pair, strict=True)
+            rows, other = (bids_within(*side, common, finest.period) for side in sides)
+            traded = Outcomes(finest.history, replace(finest.options, kind=kind))
+            bids = {"other": other.get("bid", other["median"])}
+            found["settlement"] = settlement(rows, traded, market, intake.unit, bids)
     return result

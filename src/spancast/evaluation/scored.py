@@ -130,8 +130,8 @@ class Scored(Result):
     """Notes on how far the scores can be trusted. The verdict gives them."""
     told: list[Note] = field(default_factory=list)
     """Notes that were raised as warnings on the way, so that only the files repeat them."""
-    pair: tuple[ForecastTable, ForecastTable] | None = None
-    """The two tables that were compared, row against row."""
+    pair: tuple[tuple[ForecastTable, ForecastTable], Outcomes] | None = None
+    """The two tables that were compared, row against row, and the outcomes at their period."""
 
     @cached_property
     def _measured(self) -> dict[str, Any]:
@@ -164,7 +164,8 @@ class Scored(Result):
         figures = {"band": nearest} | ({"band_furthest": further[-1]} if further else {})
         if self.pair:
             names = [self.more["against"][side]["name"] for side in ("ours", "theirs")]
-            figures["both"] = both_figure(self.pair, names, self.outcomes, self.quantity, self.unit)
+            tables, outcomes = self.pair
+            figures["both"] = both_figure(tables, names, outcomes, self.quantity, self.unit)
         return figures | score_figures(self.scores)
 
     @cached_property

@@ -91,7 +91,7 @@ class Submission(Forecasts):
             rows, coverage = self.averaged(points, step, outcomes.start, period), None
             sentence = (
                 f"{self.name} was averaged from {step // MINUTE} to {period // MINUTE} minutes. "
-                "Quantiles do not average, so only its point counts."
+                "Quantiles do not average, so only its point counts there."
             )
             tell(Note("forecasts-averaged", sentence))
         if "issued" not in rows:

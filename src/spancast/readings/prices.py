@@ -15,6 +15,7 @@ import pandas as pd
 from spancast.arrays import HOUR, MINUTE, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.options import ReadOptions
+from spancast.quality.codes import is_fill_value
 from spancast.readings.cells import names
 from spancast.readings.cells.dates import NO_TIME
 from spancast.readings.cells.units import WATTS, canonical
@@ -86,9 +87,11 @@ class _PriceTable:
         """A column's prices in money for one MWh, each with the span of time for which it holds.
 
         A price holds until its row's stated end, or else for the median spacing of the prices near
-        it, so that a gap stays a gap. Of several issues for one time, the latest counts.
+        it, so that a gap stays a gap. Of several issues for one time, the latest counts. A logger's
+        code, such as -9999, is no price.
         """
         rows = self._frame.dropna(subset=title)
+        rows = rows[~is_fill_value(rows[title].to_numpy())]
         repeats = rows.drop_duplicates(["time", title])["time"].duplicated()
         if "issued" not in rows and repeats.any():
             raise InputError(
