@@ -1,5 +1,6 @@
 """Vendors' files and forecast columns, through whole backtests and live updates."""
 
+import warnings
 from copy import deepcopy
 from functools import cache
 
@@ -133,3 +134,28 @@ def test_a_trusted_vendor_that_sends_shares_or_misses_an_outage_is_left_out():
     with pytest.warns(sc.SpancastWarning, match="blind to an outage"):
         forecast = model.update(farm[-6:].assign(available=25)).predict()
     assert forecast.to_frame()["median"].mean() < 0.7 * said["median"][-6:].mean()
+
+
+@pytest.mark.parametrize("knows", [True, False])
+def test_a_vendor_counts_during_an_outage_only_if_it_followed_earlier_ones(knows):
+    farm = wind_farm(30, "1h")
+    farm.iloc[-6:] = farm[farm["power"].between(15, 24)][:6].to_numpy()
+    hours = np.arange(len(farm))[::-1]
+    share = np.where((hours < 6) | ((hours > 48) & (hours < 120)), 0.4, 1)
+    # The blind vendor expects little wind in the coming outage, and so seems to know of it.
+    said = farm["power"] * np.where(knows | (hours < 6), share, 1)
+    farm = farm.assign(power=(share * farm["power"])[:-6], available=50 * share)
+    vendors = said.rename("median").reset_index()
+    model = sc.WindForecaster(known_ahead="u100,v100", available="available", blend=vendors)
+    with warnings.catch_warnings(action="ignore", category=sc.SpancastWarning):
+        weight = model.fit(farm).predict().experts.get("vendor", 0)
+    assert weight > 0.8 if knows else weight == 0
+
+
+def test_a_vendor_that_rightly_says_calm_is_not_taken_for_a_dead_feed():
+    farm = wind_farm(30, "1h")
+    farm.iloc[-36:] = farm[farm["power"].between(15, 30)][:36].to_numpy()
+    said = farm["power"].rename("median")
+    said.iloc[-18:-9], farm.iloc[-24:, farm.columns.get_loc("power")] = 0, np.nan
+    model = sc.WindForecaster(known_ahead="u100,v100", horizon="24h", blend=said.reset_index())
+    assert model.fit(farm).predict().to_frame()["median"][9:12].max() < 5

@@ -208,3 +208,21 @@ def test_the_band_is_wider_on_days_when_the_members_disagree():
 def test_a_fit_refuses_a_town_as_a_solar_plant():
     with pytest.raises(sc.InputError, match="give power all night"):
         sc.SolarForecaster().fit(SERIES["load"](0))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_broken_member_costs_the_ensemble_only_itself(seed):
+    rng, power = np.random.default_rng(seed), wind_farm(5, "1h").power
+    count, code = rng.choice([3, 10, 51]), rng.choice([-999, -99, -99.9, 999, 9.999e20])
+    speeds = (
+        8 + 4 * np.sin(np.arange(len(power)) / 7)[:, None] + rng.normal(0, 1, (len(power), count))
+    )
+    sound = pd.DataFrame(speeds, power.index.shift(30, "min").rename("time"))
+    sound.iloc[rng.choice([0, 90]) :, 1] = np.nan
+    wide = sound.fillna(code)
+    if seed % 2:
+        weather = wide.melt(None, None, "member", "wind_speed", ignore_index=False).reset_index()
+    else:
+        weather = wide.rename(columns=lambda at: f"wind_speed_member{at:02}")
+    site = Site(power, weather, kind="wind")
+    assert np.allclose(site.ahead(power.index)[:, 0], sound.mean(axis=1))

@@ -30,6 +30,8 @@ MAIN = "main forecast"
 """The name under which the method's own forecast is weighed."""
 _JUDGED, _RAW = "expert:", "raw:"
 """How the names of the track record's columns about each expert begin."""
+_HELD_BACK = "held back"
+"""The track record's column with what an outage took off the forecast."""
 _REVIEW_EVERY_DAYS = 30
 """How often the columns are searched for forecasts, and the outside experts' units are checked."""
 _BEYOND_THE_PAST = 0.3
@@ -38,6 +40,9 @@ _FARTHEST_GAP, _FARTHEST_GAP_IF_TRUSTED = 2, 10
 """So is one this many times further than usual from the main forecast."""
 _NEXT_TO_NOTHING = 0.025
 """An outside forecast under this share of the highest reading counts as zero."""
+_UNEXPLAINED, _HOURS_OF_OUTAGE = 0.4, 12
+"""An outside forecast that gives back over this share of what outages take is blind to them. So
+many hours of past outages show whether it is."""
 
 
 @dataclass
@@ -142,8 +147,8 @@ class Blend:
             if correction.days:
                 knots[gap > farthest * (correction.usual.gap + spread_of(own))] = np.nan
             if draft.held_back is not None:
-                surplus = knots[..., MEDIAN] - own.mean(axis=-1)
-                knots[(draft.held_back > 0) & (surplus > draft.held_back / 2)] = np.nan
+                knots[_is_blind(correction, knots, own, draft.held_back)] = np.nan
+                columns[_HELD_BACK] = draft.held_back.astype(np.float32)
             each[name] = knots
             summary = [said[..., MEDIAN], spread_of(said), own[..., MEDIAN], spread_of(own)]
             columns[_RAW + name] = np.stack(summary, axis=-1, dtype=np.float32)
@@ -159,6 +164,15 @@ class Blend:
             if not self.corrections.get(name, Correction()).days:
                 blended.untried.append(name)
         return blended
+
+    def learn_outages(self, rows: Columns) -> None:
+        """Note how each outside expert fared in a day's outages, from which nothing else learns."""
+        for name, correction in self.corrections.items():
+            if _HELD_BACK in rows and _RAW + name in rows:
+                surplus = (correction.factor or 1) * rows[_RAW + name][:, 0] - rows["actual"]
+                if (held := (rows[_HELD_BACK] > 0) & ~np.isnan(surplus)).any():
+                    hours = len(np.unique(rows["time"][held] // HOUR))
+                    correction.learn_outage(surplus[held], rows[_HELD_BACK][held], hours)
 
     def learn(self, rows: Columns, history: History, options: ForecastOptions) -> None:
         """Update the blend's weights and the outside experts' corrections from one day's outcomes.
@@ -217,14 +231,31 @@ def _is_dead(
 ) -> BoolArray:
     """Where an outside expert's feed seems dead, as a mask (issues, periods).
 
-    It then gives next to nothing for the period and for three hours before and after, while the
-    method's `own` 35% quantile expects power. The feed has sent zeros, or shares in place of power.
-    `factor` puts it in the readings' unit.
+    It then gives next to nothing for three hours on one side of the period and twelve on the other,
+    which is longer than most calms, while the method's `own` 35% quantile expects power. The feed
+    has sent zeros, or shares in place of power. `factor` puts it in the readings' unit.
     """
-    around = np.add.outer(HOUR * np.array([-3, 0, 3]), issues.targets)
+    around = np.add.outer(HOUR * np.arange(-12, 13, 3), issues.targets)
     points = np.abs(factor * expert.points(history, around, issues.issued[:, None]))
+    highest = np.fmin(np.fmax.reduce(points[:-3]), np.fmax.reduce(points[3:]))
     nothing = _NEXT_TO_NOTHING * history.highest(issues.known_until)[:, None]
-    return np.asarray((np.fmax.reduce(points) < nothing) & (own[..., MEDIAN - 1] > 3 * nothing))
+    return np.asarray((highest < nothing) & (own[..., MEDIAN - 1] > 3 * nothing))
+
+
+def _is_blind(
+    correction: Correction, knots: FloatArray, own: FloatArray, held_back: FloatArray
+) -> BoolArray:
+    """Where an outside expert may not know of an outage, as a mask (issues, periods).
+
+    An expert that expects less wind looks like one that knows. So it must have followed past
+    outages, and must now stay near the method's `own` forecast while power is `held_back`.
+    """
+    is_held, (given_back, taken, hours) = held_back > 0, correction.in_outages
+    if hours < _HOURS_OF_OUTAGE or given_back > _UNEXPLAINED * taken:
+        return is_held
+    surplus = np.where(is_held, np.fmax(knots[..., MEDIAN] - own[..., MEDIAN], 0), 0)
+    gives_back = surplus.sum(axis=1) > _UNEXPLAINED * held_back.sum(axis=1)
+    return np.asarray(is_held & gives_back[:, None])
 
 
 def _is_possible(values: FloatArray, history: History, issues: Issues) -> BoolArray:

@@ -38,8 +38,8 @@ def blend_notes(made: IssuedForecasts) -> list[Note]:
         if count := np.count_nonzero(forgone[0] > _LEAST_MISSED):
             sentence = (
                 f'"{name}" has no usable forecast for {count} of the {forgone.shape[1]} periods: '
-                "it is missing, far from every other, or blind to an outage. The other experts "
-                "took its weight."
+                "it is missing, stuck at zero, far from every other, or blind to an outage. The "
+                "other experts took its weight."
             )
             notes.append(Note("expert-missing", sentence))
     return notes

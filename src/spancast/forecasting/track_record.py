@@ -114,6 +114,7 @@ def settle(sites: Sequence[tuple[Knowledge, int]]) -> None:
         for (site, rows), raw, calibrated in zip(alike, *scores, strict=True):
             shown = {"actual": rows["read"], "score": calibrated.astype(np.float32)}
             site.track.keep(rows | shown)
+            site.track.blend.learn_outages(rows)
             if site.recipe.calibration and (sound := _sound(site, rows | {"score": raw})):
                 site.track.blend.learn(sound, site.history.usual, site.options)
                 lessons.append((site, sound))

@@ -184,7 +184,9 @@ class AheadRows:
             yield "holds a fill value", found
         columns = self._columns()
         detectors: dict[str, Callable[[], list[BoolArray]]] = {
-            "is impossible, or in another unit": lambda: list(map(impossible, columns.values())),
+            "is impossible, or in another unit": lambda: [
+                impossible(one.quantity, one.values, one.usual) for one in columns.values()
+            ],
             "is frozen": lambda: frozen(list(columns.values())),
             "seems to be in another unit": lambda: weather_in_other_units(columns, other_units),
         }

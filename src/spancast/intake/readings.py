@@ -299,7 +299,7 @@ def note_over_capacity(history: History, capacity: float, first: int, name: str)
     if len(over := recent[recent > ceiling]) < thresholds.FEWEST_OVER_CAPACITY:
         return
     sentence = (
-        f"{name}: {len(over):,} readings pass --capacity {capacity:g} by much, up to "
+        f"With {name}, {len(over):,} readings pass --capacity {capacity:g} by much, up to "
         f"{over.max():g}. No band holds them."
     )
     remedy = "Check the unit, and fit again with a higher --capacity or none."

@@ -58,6 +58,8 @@ AT_CAP = 0.97
 """Share of a cap. Losses keep a capped plant a little under it."""
 OVER_CAP = 0.05
 """Share of full power. A reading further above a cap shows that the cap was not enforced."""
+ZERO_FOR_NONE = 0.2
+"""Share of the readings. A plant that runs this often under a cap of zero has no such cap."""
 SLIGHT_CAP, DEEP_CAP = 0.95, 0.75
 """Shares of full power. Under the first a cap distorts a reading; under the second it hides the
 weather."""
@@ -97,6 +99,8 @@ ENOUGH_TO_JUDGE = 24
 """Earlier values of a column that show what is usual for it."""
 RANGE_MARGIN = 0.01
 """Share of a quantity's range on Earth. Sensors' offsets and models' rounding pass it by less."""
+DEEPEST_DIP = 4
+"""Times a column's usual highest value. A standardised one falls no further below zero."""
 WILD_WIND = 8
 """Times a column's usual highest speed. No storm reaches it."""
 FROZEN_ALONE, FROZEN_TOGETHER, ZERO_TOGETHER = 22 * HOUR, 7 * HOUR, 2 * HOUR

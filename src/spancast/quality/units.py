@@ -14,10 +14,12 @@ from spancast.quality.codes import is_sentinel
 from spancast.quality.thresholds import (
     BREEZE,
     DISTINCT_FACTOR,
+    ENOUGH_TO_JUDGE,
     FEWEST_CHANGED,
     FEWEST_COMPARED,
     LONGEST_REST,
     OTHER_UNIT,
+    OVER_CAP,
     RARE,
     SAME_LEVEL,
     SPEED_JUMP,
@@ -26,6 +28,7 @@ from spancast.quality.thresholds import (
     THOUSANDTH,
     UNHEARD_OF,
     UNIT_EVIDENCE,
+    ZERO_FOR_NONE,
 )
 from spancast.quality.weather import WIND, Column
 from spancast.weather.names import DEW_POINT, TEMPERATURES, Quantity
@@ -151,6 +154,13 @@ def cap_unit(
     if top == 100 and ((passed and full > 150) or (full < 40 and above_full)):
         return "a percentage"
     return "another unit" if plan.min() > 100 * full and above_full else None
+
+
+def zero_means_none(plan: FloatArray, readings: FloatArray, full: float) -> bool:
+    """Whether a column of caps has 0 or -1 where there is none, since the plant then ran on."""
+    ignored = (plan <= 0) & ~is_sentinel(plan) & (readings > OVER_CAP * full)
+    least = max(ZERO_FOR_NONE * np.isfinite(readings).sum(), ENOUGH_TO_JUDGE)
+    return bool(ignored.sum() > least)
 
 
 def weather_in_other_units(

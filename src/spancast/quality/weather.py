@@ -6,6 +6,7 @@ import numpy as np
 
 from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.quality.thresholds import (
+    DEEPEST_DIP,
     DIM,
     ENOUGH_TO_JUDGE,
     FROZEN_ALONE,
@@ -73,13 +74,12 @@ def is_plainly_sound(
     return bool(is_moving and changes.max() <= TEMPERATURE_JUMP)
 
 
-def impossible(column: Column) -> BoolArray:
+def impossible(quantity: Quantity | None, values: FloatArray, usual: FloatArray) -> BoolArray:
     """Which of a weather column's values lie outside what occurs on Earth.
 
-    Its unit may be unknown, so the range is that of all the units in which its median is possible.
-    Wind far above the column's own usual speeds is impossible too.
+    `usual` has values of the column that are mostly sound. Its unit may be unknown, so the range is
+    that of all the units in which their median is possible. Wind far above them is impossible too.
     """
-    quantity, values, usual = column.quantity, column.values, column.usual
     if quantity is None or not len(usual):
         return np.zeros(len(values), bool)
     low, middle, high = np.sort(usual)[[len(usual) // 20, len(usual) // 2, -1 - len(usual) // 20]]
@@ -90,8 +90,10 @@ def impossible(column: Column) -> BoolArray:
         return np.zeros(len(values), bool)
     least, most = min(one[0] for one in ranges), max(one[1] for one in ranges)
     margin = RANGE_MARGIN * (ranges[0][1] - ranges[0][0])
-    # A standardised column dips below zero as a matter of course.
-    found = ((values < least - margin) & (low >= least - offset)) | (values > most + margin)
+    if low < least - offset:  # a standardised column dips below zero, though not very far
+        least -= DEEPEST_DIP * abs(high)
+        low = max(low, least)
+    found = (values < least - margin) | (values > most + margin)
     if quantity in WIND:  # possible in km/h, but this column's speeds are not
         found |= np.abs(values) > max(quantity.plausible[1], WILD_WIND * max(high, -low))
     return np.asarray(found)

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import pandas as pd
 
-from spancast.arrays import MINUTE
+from spancast.arrays import MINUTE, BoolArray, FloatArray
 from spancast.errors import InputError
 from spancast.notes import Note, tell
 from spancast.options import ReadOptions
+from spancast.quality.codes import is_fill_value
+from spancast.quality.weather import impossible
 from spancast.readings.cells import names, units
 from spancast.readings.cells.zones import index_of
 from spancast.readings.table import statements
@@ -19,7 +21,7 @@ from spancast.readings.table.opening import tables_of
 from spancast.readings.table.raw import Table
 from spancast.readings.timed import with_times
 from spancast.weather import accumulated, ensembles, previous_runs
-from spancast.weather.names import METRES_A_SECOND
+from spancast.weather.names import METRES_A_SECOND, quantity_of
 from spancast.weather.open_meteo import FROM_OPEN_METEO, NAME, is_named
 
 _PLACE = "location_id"
@@ -54,7 +56,9 @@ class Download:
         members = [name for name in table.names if names.key(name) in ensembles.MEMBER_TITLES]
         frame, stated = _without_units(frame, table)
         if members and frame.duplicated(keys).any():
-            frame = ensembles.reduced(frame.drop(columns=members, errors="ignore"), keys)
+            frame = ensembles.reduced(
+                frame.drop(columns=members, errors="ignore"), keys, _is_broken
+            )
         elif frame.duplicated(keys).any():
             frame = frame.drop_duplicates()
             if (repeats := frame.duplicated(keys)).any():
@@ -74,6 +78,11 @@ class Download:
 
         position = (number("latitude"), number("longitude")) if about else None
         return cls(table.file, label, position, str(number("elevation")), frame, stated)
+
+
+def _is_broken(name: str, values: FloatArray, usual: FloatArray) -> BoolArray:
+    """Which values of an ensemble's members are fill values, or impossible for that quantity."""
+    return is_fill_value(values) | impossible(quantity_of(name), values, usual)
 
 
 def place_numbers(downloads: list[Download]) -> list[int]:
@@ -135,7 +144,7 @@ def read_weather(source: Any, zone: str | None, used: Collection[str] = ()) -> p
     if not downloads:
         raise InputError(f"{name}: no row has a {_PLACE}. Fill it in, or remove it.")
     frame, stated = _joined(downloads, name)
-    frame = ensembles.without_member_columns(frame, used)
+    frame = ensembles.without_member_columns(frame, used, _is_broken)
     if previous_runs.has_previous_days(frame):
         frame = _as_runs(frame, name)
     frame = with_stamps(frame, zone)

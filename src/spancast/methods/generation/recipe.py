@@ -35,8 +35,9 @@ it."""
 _LIKELY = 0.2
 """From this chance on, a stop is likely enough to be calibrated apart, or to explain a
 standstill."""
-_MUCH_LOST = 0.03
-"""An outage that takes this share of full power is one that an outside expert must allow for."""
+_MUCH_LOST, _LARGE_PART = 0.03, 0.2
+"""An outside expert must allow for an outage that takes this share of full power, or this share of
+what the plant could make."""
 
 
 @dataclass
@@ -150,6 +151,7 @@ class GenerationRecipe(PossiblePower):
             cap = history.cap(issues.targets, issued)[..., None]
             lost = (np.minimum(possible, cap) - np.minimum(knots, cap)).mean(axis=-1)
             is_much = lost > _MUCH_LOST * self.scale.full(history, known_until)
+            is_much |= lost > _LARGE_PART * np.abs(possible).mean(axis=-1)
             draft.held_back = np.where(is_much & ~certain, lost, 0)
         if self.curtailment:
             shares = steps["possible"] / np.where(certain, np.inf, scale)

@@ -16,6 +16,8 @@ from spancast.methods.outside.given import Expert
 
 _REGRESSION_DAYS, _SIZE_DAYS = 150, 30
 """How long the regression remembers, and how long the usual sizes of the errors do."""
+_OUTAGE_HOURS = 200
+"""The hours of outages for which an expert's regard for them is remembered."""
 _INDEPENDENT_HOURS = 0.2
 """What an hour's error is worth, as neighbouring hours err together."""
 _OUTLIER = 2
@@ -62,6 +64,9 @@ class Correction:
     sums: FloatArray = field(default_factory=lambda: np.zeros(len(Usual._fields)))
     """The fading sums behind `usual`, over so many `days`."""
     days: float = 0.0
+    in_outages: FloatArray = field(default_factory=lambda: np.zeros(3))
+    """Fading sums over the hours of outages: of the expert's excess over the outcome, of the power
+    that the outage took, and of the hours themselves."""
 
     @property
     def usual(self) -> Usual:
@@ -86,6 +91,11 @@ class Correction:
         )
         median = raw[..., MEDIAN] + np.vecdot(inputs, self.weights)
         return np.asarray(median[..., None] + ratio * shape)
+
+    def learn_outage(self, surplus: FloatArray, held_back: FloatArray, hours: int) -> None:
+        """Add so many `hours` of an outage, with the expert's excesses and the power lost."""
+        kept, means = np.exp(-hours / _OUTAGE_HOURS), [surplus.mean(), held_back.mean(), 1]
+        self.in_outages = kept * self.in_outages + hours * np.array(means)
 
     def learn(
         self, raw: FloatArray, main: FloatArray, inputs: FloatArray, actual: FloatArray, hours: int
