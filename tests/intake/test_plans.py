@@ -228,3 +228,34 @@ def test_a_backtest_learns_of_late_switching_when_a_live_model_does():
         live = model.update(readings[hour : hour + 1]).predict().to_frame()
         own = tested[tested["issued"] == live["issued"][0]]
         assert np.array_equal(own[["lower", "upper"]], live[["lower", "upper"]])
+
+
+@pytest.mark.parametrize(("day", "hours"), [("2024-03-31", 23), ("2024-10-27", 25)])
+def test_a_plan_for_one_date_holds_for_that_local_day(day, hours):
+    start = pd.Timestamp(day, tz="Europe/Berlin")
+    power = POWER.set_axis(pd.date_range(end=start - 2 * HOUR, periods=len(POWER), freq="h"))
+    site = Site(power, kind="wind", capacity=50)
+    site.take(plans=f"start,end,available\n{day},{day},0\n".encode())
+    coming = pd.date_range(site.end, periods=30, freq="h")
+    assert list(coming[site.cap(coming) == 0]) == list(
+        pd.date_range(start, periods=hours, freq="h")
+    )
+
+
+@pytest.mark.parametrize(("start", "end"), [(-30, 5), (-18, 5), (-30, -2), (-18, -2)])
+def test_a_switching_whose_start_is_corrected_counts_once(start, end, tmp_path):
+    site, path = Site(town_load(20).load.set_axis(POWER.index), kind="load"), tmp_path / "plans.csv"
+    for first in (-24, start):
+        spans((first, end, 7), names=("start", "end", "shift")).to_csv(path, index=False)
+        site.take(plans=path)
+    hours = np.arange(-40, 10)
+    amounts = site.history.shift(site.history.end + 3600 * hours, 3600, site.history.end)[1]
+    assert np.array_equal(amounts, 7 * ((hours >= start) & (hours < end)))
+
+
+@pytest.mark.parametrize("kind", ["available", "limit", "curtailed"])
+@pytest.mark.parametrize("none", [0, -1])
+def test_a_cap_that_says_zero_where_there_is_none_is_refused(kind, none):
+    table = POWER.to_frame().assign(cap=np.where(POWER.index.hour == 3, 10, none))
+    with pytest.raises(sc.InputError, match="Leave the cell blank"):
+        Site(table, kind="wind", column="power (MW)", **{kind: "cap"})

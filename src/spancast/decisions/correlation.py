@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from spancast.arrays import FloatArray
+from spancast.arrays import HOUR, FloatArray, IntArray
 
 _PRIOR_DAYS = 2
 """The days of errors that the typical curve counts for."""
@@ -55,6 +55,17 @@ _PRIOR = np.array([0.5 * (curve in (_Curve(0, 2), _Curve(1, 9))) for curve in _C
 """The typical mixture for power: errors that accumulate, and errors that last nine hours."""
 
 
+CURVE_COUNT = len(_CURVES)
+
+
+def middle_leads(first_lead: float, places: IntArray, period: int) -> FloatArray:
+    """The lead, in hours, of the middle of each of these places in a horizon.
+
+    `first_lead` is the seconds from the last whole period read to the horizon's start.
+    """
+    return np.asarray((np.maximum(first_lead + places * period, 0) + period / 2) / HOUR)
+
+
 @lru_cache(maxsize=8)
 def _variograms(leads: tuple[float, ...]) -> FloatArray:
     """One less each curve's correlation (columns) at each pair of leads (rows)."""
@@ -90,8 +101,11 @@ class TimeCorrelation:
         importance /= importance.sum() * (wanted + _NUGGET) ** 2
         # Non-negative least squares, with a ridge towards the prior and a row for "sum to one".
         ridge, sum_to_one, root = 1e-2, 10, np.sqrt(importance)
-        count = len(_CURVES)
-        design = [root[:, None] * curves, ridge * np.eye(count), np.full(count, sum_to_one)]
+        design = [
+            root[:, None] * curves,
+            ridge * np.eye(CURVE_COUNT),
+            np.full(CURVE_COUNT, sum_to_one),
+        ]
         weights = nnls(np.vstack(design), np.r_[root * wanted, ridge * _PRIOR, sum_to_one])[0]
         return cls(weights / weights.sum())
 

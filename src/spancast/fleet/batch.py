@@ -17,8 +17,9 @@ from spancast.errors import InputError
 from spancast.fleet.handover import Handover, Portfolio, unfitted_contribution
 from spancast.fleet.layouts import Layouts
 from spancast.fleet.listing import ListedSite
-from spancast.fleet.long_table import SiteData, unshared
+from spancast.fleet.long_table import unshared
 from spancast.fleet.refit import Replaced, refit
+from spancast.fleet.site_data import SiteData
 from spancast.fleet.workers import seldom_collecting
 from spancast.forecasting.first_fit import Untrained, period_for
 from spancast.forecasting.forecast import Forecast
@@ -179,8 +180,9 @@ def _take_news(
         state.attach_to(model)
     if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
+    has_none = data.plans and not len(data.plans[0]) and not model.site.history.plans
+    weather, plans = unshared(data.weather), None if has_none else unshared(data.plans)
     # A site that joined by its readings alone has had no chance to be fitted with weather.
-    weather, plans = unshared(data.weather), unshared(data.plans)
     return take_data(
         model, readings, weather, issued=issued, plans=plans, may_add_weather=True, **more
     )
@@ -199,8 +201,7 @@ def _take_first(site: LiveSite, data: SiteData, issued: Any) -> tuple[Forecaster
         source = rows and [rows]
     weather, plans = unshared(data.weather), unshared(data.plans)
     earlier = [unshared([table]) for table in site.waiting_plans]
-    # The site's own listed file is no table yet, and is read again at every run anyway.
-    if isinstance(plans, list) and isinstance(plans[0], Table):
+    if plans and (len(plans[0]) or site.waiting_plans):
         site.waiting_plans = [one for one in site.waiting_plans if not one.equals(plans[0])] + plans
     if source is None and not (site.replaced or model.options.capacity):
         if listed.is_in_table:

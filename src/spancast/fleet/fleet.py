@@ -14,13 +14,14 @@ import pandas as pd
 from spancast.errors import InputError
 from spancast.evaluation.ranking import FleetBacktest
 from spancast.evaluation.scored import name_of
-from spancast.fleet import batch, long_table, run
+from spancast.fleet import batch, run
 from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import published_archive
 from spancast.fleet.handover import Portfolio, portfolios_of
 from spancast.fleet.listing import Listing, clashing, read_listing, saved_options
-from spancast.fleet.long_table import Given, SiteData, unshared
+from spancast.fleet.long_table import Held, unshared
 from spancast.fleet.results import FleetForecast, Framing
+from spancast.fleet.site_data import Given, SiteData, data_by_site
 from spancast.fleet.summary import Outcome, digest
 from spancast.fleet.survey import (
     all_sites,
@@ -41,6 +42,8 @@ from spancast.readings.cells.zones import parse_moment
 
 _SETTINGS = ".fleet.json"
 """In a fleet's folder: the id column and the options that a new site takes."""
+_SENT_PLANS = ".sent-plans.json"
+"""In a fleet's folder: the checksums by which a frame or a post of plans is known to come again."""
 _OF_THE_ROWS = (
     "query",
     "weather_query",
@@ -87,6 +90,7 @@ class Fleet:
         self._loaded_from: Path | None = None
         """The folder that gives the sites and groups of a fleet that has no list of its own."""
         self._issued: Any = None
+        self._sent_plans: list[list[int]] = []
 
     @classmethod
     def from_toml(cls, path: str | Path, jobs: int | None = 1) -> Self:
@@ -111,7 +115,7 @@ class Fleet:
     def load(cls, folder: str | Path, jobs: int | None = 1) -> Self:
         """Open every site in a fleet's folder. Nothing is written until `save`."""
         fleet, out = cls.in_folder(folder, jobs), Path(folder).absolute()
-        groups = read_groups(out)
+        groups, fleet._sent_plans = read_groups(out), read_json(out / _SENT_PLANS, [])
         for own in all_sites(out):
             if (group := groups.get(own.name)) is None or group.has_meter:
                 listed = replace(fleet._listing.site(own.name), is_meter=group is not None)
@@ -153,7 +157,7 @@ class Fleet:
     def __sklearn_clone__(self) -> Self:
         """An unfitted copy, which keeps even the settings that came from a file or a folder."""
         fleet = copy(self)
-        fleet._sites, fleet._issued = {}, None
+        fleet._sites, fleet._issued, fleet._sent_plans = {}, None, []
         return fleet
 
     def fit(
@@ -167,7 +171,8 @@ class Fleet:
             issued: Learn only what a forecast issued at this time may know.
             plans: Outages, limits or switching, with the id column; without it, for every site.
         """
-        all_data, _ = self._prepare(Given(readings, weather, plans))
+        self._sent_plans = []
+        all_data, _ = self._prepare(Given(readings, weather, plans, self._sent_plans))
         work = {one.site.name: (LiveSite(one.site), one) for one in all_data}
         sites = {name: site for name, (site, _) in work.items()}
         with runner(self.jobs, None, len(work)) as workers:
@@ -197,7 +202,7 @@ class Fleet:
         """
         self._require_sites()
         _check_time(issued, "--issued")
-        given = Given(readings, weather, plans)
+        given = Given(readings, weather, plans, self._sent_plans)
         all_data, _ = self._prepare(given, list(self._sites), False, self._held, self._period_of)
         new = (one.site for one in all_data if one.site.name not in self._sites)
         self._sites |= {listed.name: LiveSite(listed) for listed in new}
@@ -247,6 +252,8 @@ class Fleet:
             except (InputError, OSError) as fault:
                 refused.append(fault)
         self._keep_settings(out, list(self._sites), portfolios)
+        if self._sent_plans:
+            keep_json(out / _SENT_PLANS, self._sent_plans)
         run.finish(out, done, portfolios, pages or "full")
         if refused:
             raise refused[0]
@@ -273,7 +280,9 @@ class Fleet:
             cluster: The address of a Dask scheduler, to run the batches there.
         """
         _check_time(issued, "--issued")
-        out, given = Path(folder).absolute(), Given(readings, weather, plans)
+        out = Path(folder).absolute()
+        sent = None if plans is None else read_json(out / _SENT_PLANS, [])
+        given = Given(readings, weather, plans, sent)
         is_whole = all(table is None for table in given) and not self._loaded_from
         held = partial(self._held_in, out, known := self._names_in(out))
         all_data, portfolios = self._prepare(
@@ -290,6 +299,8 @@ class Fleet:
             job = run.Run(out, issued, site_pages, may_refit=not self._loaded_from)
             done = job.sites(all_data, workers)
         self._keep_settings(out, names, portfolios)
+        if sent is not None:
+            keep_json(out / _SENT_PLANS, sent)
         touched = portfolios if is_whole else run.touched_by(portfolios, delivered)
         return run.finish(out, done, touched, None if keeps_pages else pages or "full")
 
@@ -344,7 +355,7 @@ class Fleet:
         given: Given,
         known: Sequence[str] = (),
         is_whole: bool = True,
-        held: long_table.Held = dict,
+        held: Held = dict,
         period_of: Callable[[str], str | None] = lambda _: None,
         is_test: bool = False,
     ) -> tuple[list[SiteData], list[Portfolio]]:
@@ -353,7 +364,7 @@ class Fleet:
         `known` are the sites that exist already. `held` gives the time of their last readings, and
         `period_of` a fitted one's period. Data that `is_whole` says which sites the fleet has.
         """
-        all_data = long_table.data_by_site(self._listing, known, given, is_whole, held)
+        all_data = data_by_site(self._listing, known, given, is_whole, held)
         self._framing = self._framing.as_in(given.readings)
         groups = read_groups(self._loaded_from) if self._loaded_from else {}
         for one in (one for one in all_data if one.site.name in groups):
@@ -439,9 +450,7 @@ class Fleet:
         sites = {name: LiveSite(**vars(site)) for name, site in self._sites.items()}
         batch.issue(list(sites.values()), issued)
         if weather is not None:
-            for data in long_table.data_by_site(
-                self._listing, list(sites), Given(None, weather), False
-            ):
+            for data in data_by_site(self._listing, list(sites), Given(None, weather), False):
                 if (site := sites[data.site.name]).model and site.forecast:
                     site.what_if, site.forecast = data.weather, None
                     with site.guarded():

@@ -68,7 +68,7 @@ def group_page(
         record,
         notes=total.notes,
         basis=basis,
-        daily_peaks=total.daily_peaks,
+        daily_peaks=total.asked_peaks,
         held=recent.coverage if recent.days >= FEWEST_DAYS_TO_JUDGE else None,
         track_record=track_record_sentences(recent, one.options),
         credits=weather_credits(total.status.credit),

@@ -22,13 +22,14 @@ from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, collected
 from spancast.operation import archive
 from spancast.operation.folder import (
+    PEAKS,
     SCENARIOS,
     STATUS,
     SiteFolder,
     version_of,
     write_derived,
 )
-from spancast.operation.status import Outlook, Status, weather_run_of
+from spancast.operation.status import Status, weather_run_of
 from spancast.operation.update import (
     commit,
     current,
@@ -41,6 +42,7 @@ from spancast.operation.update import (
 from spancast.portfolio.reserve_scores import reserve_rows
 from spancast.portfolio.structure import Sum
 from spancast.storage.locks import locked
+from spancast.storage.tables import csv_bytes
 
 _RECONCILED = "reconciled"
 """Names the archive of a forecast that is not its model's own: reconciled.archive.csv."""
@@ -137,7 +139,7 @@ def published_archive(folder: SiteFolder) -> Path:
 
 
 def _publish_member(folder: SiteFolder, issue: PortfolioIssue, forecast: ForecastTables) -> None:
-    """Put a site's reconciled table and its joint scenarios in place of its own.
+    """Put a site's reconciled table, peaks and overloads, and joint scenarios, in place of its own.
 
     A site that has been updated since it handed over is left alone: that brings another refresh.
     """
@@ -152,9 +154,12 @@ def _publish_member(folder: SiteFolder, issue: PortfolioIssue, forecast: Forecas
                 folder.model, folder.path / _RECONCILED, forecast, found.weather_run
             )
             write_derived(folder.forecast, table)
+            if forecast.asked_peaks:
+                write_derived(folder.path / PEAKS, csv_bytes(forecast.peaks()))
             if status := folder.status():
-                outlook = Outlook.of(forecast.rows, forecast.unit)
-                write_derived(folder.path / STATUS, replace(status, outlook=outlook).to_json())
+                moved = Status.of_forecast(forecast)
+                status = replace(status, outlook=moved.outlook, overloads=moved.overloads)
+                write_derived(folder.path / STATUS, status.to_json())
 
 
 def _publish_group(out: Path, issue: PortfolioIssue, total: Total, pages: str | None) -> Outcome:

@@ -103,7 +103,7 @@ def _overload_section(
         day, likeliest = f"{datetime.fromisoformat(one.day):%a %d %b}", number(one.value, unit)
         limit = f"{'above' if one.side == 'high' else 'below'} {exact(one.threshold, unit)}"
         rows.append([link(site), day, percent(one.chance, 0), limit, one.time[11:16], likeliest])
-    header = ["Site", "Day", "Chance", "Threshold", "Likeliest time", "Likeliest value"]
+    header = ["Site", "Day", "Chance", "Threshold", "Likeliest time", "Median value"]
     key = (
         f"These are the days with a chance of at least {WARNING_CHANCE:.0%} that some period "
         "passes the threshold. overloads.csv also has those that are less likely."

@@ -1,5 +1,6 @@
 """A fleet's forecast, as the user gets it: one tidy frame for all the sites."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,16 +18,18 @@ from spancast.fleet.batch import LiveSite
 from spancast.fleet.handover import Handover, Portfolio
 from spancast.fleet.long_table import unshared
 from spancast.fleet.page import fleet_page
-from spancast.fleet.summary import MOST_NAMED, Outcome, overloads_frame
+from spancast.fleet.summary import MOST_NAMED, Outcome, at_present, lateness, overloads_frame
 from spancast.fleet.totals import Member, Total, issue_portfolios
 from spancast.forecasting.forecast import Forecast, ForecastTables, to_frame
 from spancast.forecasting.forecaster import Forecaster
 from spancast.notes import Note, collected
-from spancast.operation.status import overloads_in, status_of, weather_run_of
+from spancast.operation.health import readings_due
+from spancast.operation.status import Status, status_of, weather_run_of
 from spancast.readings.table import frames
 from spancast.report.page import Page
 from spancast.wording import listed
 
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _IDS_LOOKED_AT = 100
 """So many rows show of what type a frame's ids are."""
 
@@ -57,8 +60,8 @@ class Framing:
         return replace(self, like=frame.head(0).to_native(), has_whole_ids=whole)
 
     def ids(self, names: Collection[str]) -> NDArray[Any]:
-        """These names as ids. Those that came as integers are so again, unless one is a word."""
-        is_whole = self.has_whole_ids and all(one.lstrip("-").isdecimal() for one in names)
+        """These names as ids. Those that came as integers are so again, if all still can be."""
+        is_whole = self.has_whole_ids and all(map(_INTEGER.fullmatch, names))
         return np.array(list(map(int, names))) if is_whole else np.array(list(names), object)
 
     def out(self, frame: pd.DataFrame) -> Any:
@@ -128,8 +131,15 @@ class FleetForecast:
                 parts[name] = made
             else:
                 paths = parts[name].paths if made.paths is None else made.paths
-                parts[name] = replace(parts[name], rows=made.rows, paths=paths)
-        return cls(parts, failed, framing, {n: s.model for n, s in sites.items() if s.model})
+                parts[name] = replace(
+                    parts[name], rows=made.rows, paths=paths, draw_peak_paths=made.draw_peak_paths
+                )
+        models = {name: site.model for name, site in sites.items() if site.model}
+        present = max((part.moment for part in parts.values()), default=0)
+        for name, part in parts.items():
+            if isinstance(part, Forecast):
+                part.notes += lateness(Status(due=readings_due(models[name])), present)
+        return cls(parts, failed, framing, models)
 
     def __getitem__(self, name: object) -> Forecast | Total:
         if cause := self.failed.get(str(name)):
@@ -155,7 +165,8 @@ class FleetForecast:
 
     def overloads(self) -> Any:
         """The days that may pass a threshold, likeliest first, as in a folder's overloads.csv."""
-        table = overloads_frame({name: overloads_in(part) for name, part in self.parts.items()})
+        own = [Outcome.of(name, "", Status.of_forecast(part)) for name, part in self.parts.items()]
+        table = overloads_frame({one.name: one.overloads for one in at_present(own)})
         ids = dict(zip(self.parts, self.framing.ids(self.parts), strict=True))
         return self.framing.out(table.assign(site=table["site"].map(ids)))
 
@@ -181,7 +192,7 @@ class FleetForecast:
                 status_of(self.models[name], part) if isinstance(part, Forecast) else part.status
             )
             outcomes.append(Outcome.of(name, "updated", status))
-        return fleet_page(outcomes, lambda _: None)
+        return fleet_page(at_present(outcomes), lambda _: None)
 
     def __repr__(self) -> str:
         failed = f"\nFailed: {listed(list(self.failed), MOST_NAMED)}." if self.failed else ""

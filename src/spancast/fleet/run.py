@@ -16,9 +16,9 @@ from spancast.fleet.batch import LiveSite
 from spancast.fleet.groups import hand_over, publish_groups
 from spancast.fleet.handover import LIVE, Handover, Portfolio, Role, read_arrays, write_arrays
 from spancast.fleet.listing import FLEET_FILES, ListedSite, clashing
-from spancast.fleet.long_table import SiteData
 from spancast.fleet.page import fleet_page
 from spancast.fleet.refit import HOW_IT_IS_READ, Replaced
+from spancast.fleet.site_data import SiteData
 from spancast.fleet.summary import (
     LEFT,
     Outcome,
@@ -65,7 +65,7 @@ FORECASTS, SCORES = "forecasts.csv", "scores.json"
 CLASH = InputError("Its name is taken in the folder, where case does not count. Rename it.")
 _WAITING, _WAITING_PLANS = ".waiting", ".waiting-plans"
 """In a new site's folder: its rows and its plans so far, while the rows are too few for a fit."""
-_ABOUT_A_TABLE = ("names", "units", "zones", "separator", "decimal", "is_kept")
+_ABOUT_A_TABLE = ("names", "units", "zones", "separator", "decimal", "whole_list")
 _MOST_SITES_WITH_PAGES = 50
 """A page costs many times an update, so a larger fleet draws one only when it is asked for."""
 

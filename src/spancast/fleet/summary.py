@@ -98,12 +98,18 @@ def digest(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
     return found
 
 
-def latest_moment(outcomes: Iterable[Outcome]) -> int:
+def latest_moment(outcomes: Iterable[Status]) -> int:
     """The fleet's present: the time of its newest forecast."""
     return max((one.moment for one in outcomes if one.moment is not None), default=0)
 
 
-def lateness(site: Outcome, present: int) -> dict[Note, float]:
+def at_present(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The outcomes as of the fleet's present, by which a late site's first days may be over."""
+    present = latest_moment(outcomes)
+    return [one.as_of(present) for one in outcomes]
+
+
+def lateness(site: Status, present: int) -> dict[Note, float]:
     """A note if the site's readings are 3 hours or more behind the fleet's `present`; else nothing.
 
     It comes with its weight for ranking, which is the lateness in multiples of 3 hours.

@@ -15,7 +15,7 @@ from typing import Any
 
 from spancast.errors import InputError
 from spancast.fleet.handover import Portfolio
-from spancast.fleet.summary import LEFT, Outcome
+from spancast.fleet.summary import LEFT, Outcome, at_present
 from spancast.notes import Note, collected
 from spancast.operation.folder import (
     FAILURE,
@@ -149,7 +149,7 @@ class Survey:
             ]
             took = time.monotonic() - started
             is_slow = took > _SLOW_SURVEY_SECONDS and len(outcomes) > _MOST_ALWAYS_SURVEYED
-            self._last = started + is_slow * _TIMES_AS_LONG * took, outcomes
+            self._last = started + is_slow * _TIMES_AS_LONG * took, at_present(outcomes)
         return self._last[1]
 
     def _read(

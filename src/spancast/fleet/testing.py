@@ -24,9 +24,10 @@ from spancast.evaluation.ranking import FleetBacktest
 from spancast.evaluation.scored import write_json
 from spancast.evaluation.scores import all_scores
 from spancast.fleet.handover import Handover, Portfolio, Role, read_arrays, write_arrays
-from spancast.fleet.long_table import SiteData, unshared
+from spancast.fleet.long_table import unshared
 from spancast.fleet.results import Framing
 from spancast.fleet.run import FORECASTS, SCORES, each_site
+from spancast.fleet.site_data import SiteData
 from spancast.fleet.summary import Outcome, attempt, with_groups
 from spancast.fleet.totals import NO_MEMBERS
 from spancast.fleet.workers import DIED, Runner, in_batches

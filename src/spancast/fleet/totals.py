@@ -7,11 +7,12 @@ in memory and one in a folder get the same totals.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from spancast.arrays import DAY, Columns, FloatArray, grouped
+from spancast.arrays import DAY, FloatArray, grouped
 from spancast.errors import InputError
 from spancast.fleet.handover import Handover, Portfolio
 from spancast.fleet.summary import MOST_NAMED, digest
@@ -30,10 +31,11 @@ from spancast.portfolio.structure import SCHEDULE, Structure, Sum, differences, 
 from spancast.portfolio.tables import (
     SOURCES,
     Costs,
-    group_peaks,
+    group_peak_paths,
     group_rows,
     moved_rows,
     rounded,
+    site_peak_paths,
     summed_width,
 )
 from spancast.wording import listed
@@ -61,7 +63,6 @@ class Total(ForecastTables):
     """A group's forecast. Its notes are the group's own, and then its members'."""
 
     sum: Sum
-    daily_peaks: Columns
     history: History
     """The group's own readings."""
     weather_runs: dict[str, str | None]
@@ -69,10 +70,6 @@ class Total(ForecastTables):
     costs: tuple[FloatArray, FloatArray] | None
     """The costs of being short and long in each period, on which its bids rest."""
     status: Status = field(init=False)
-
-    @property
-    def peak_rows(self) -> Columns:
-        return self.daily_peaks
 
 
 @dataclass
@@ -130,11 +127,14 @@ class PortfolioIssue:
 
     def reconciled(self) -> Iterator[tuple[str, ForecastTables]]:
         """The forecast of each site below a meter, moved so that the means add up."""
-        for name, shifts in zip(self.sites, self.forecast.shifts, strict=False):
+        for place, name in enumerate(self.sites):
             if self.portfolio.roles[name].is_reconciled and (found := self.fresh.get(name)):
                 site = found.contribution
-                rows = moved_rows(found.rows, site.issues, shifts, site.options)
-                yield name, replace(found.tables, rows=rows)
+                rows = moved_rows(
+                    found.rows, site.issues, self.forecast.shifts[place], site.options
+                )
+                draw = partial(site_peak_paths, self.forecast, place, site)
+                yield name, replace(found.tables, rows=rows, draw_peak_paths=draw)
 
     def total(self, name: str, paths: FloatArray | None) -> Total:
         """The forecast of one of the portfolio's groups."""
@@ -159,7 +159,7 @@ class PortfolioIssue:
             paths=paths,
             notes=distinct(self._notes(one, members), notes),
             sum=one,
-            daily_peaks=group_peaks(portfolio, one, forecast, history),
+            draw_peak_paths=partial(group_peak_paths, portfolio, one, forecast, history),
             history=history,
             weather_runs={
                 n: own.handover.weather_run for n, own in members.items() if own.handover

@@ -1,6 +1,6 @@
 """A forecast, as the user gets it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from spancast.arrays import Columns, FloatArray
+from spancast.arrays import DAY, Columns, FloatArray
 from spancast.errors import InputError
 from spancast.forecasting.issuing import IssuedForecasts
 from spancast.forecasting.parts import expert_weights
 from spancast.forecasting.scenarios import (
     PEAK_PATHS,
+    PeakPaths,
     peak_rows,
     peaks_frame,
     scenario_frame,
@@ -60,6 +61,8 @@ class ForecastTables:
     """Periods by scenarios."""
     notes: list[Note] = field(default_factory=list)
     """What the user should know of this forecast, such as flagged readings or missing weather."""
+    draw_peak_paths: Callable[[], PeakPaths] | None = None
+    """How a group, or a site that its group has reconciled, simulates its outcomes."""
 
     @property
     def moment(self) -> int:
@@ -76,10 +79,32 @@ class ForecastTables:
         """Whether the latest readings were missing or unsound when it was issued."""
         return bool(self.rows["stale"].any())
 
-    @property
+    @cached_property
+    def _peak_paths(self) -> PeakPaths | None:
+        """The simulated outcomes from which peaks are read, or None if there can be none."""
+        is_short = len(self.rows["time"]) <= MAX_PATH_PERIODS
+        return self._drawn_paths() if is_short else None
+
+    def _drawn_paths(self) -> PeakPaths | None:
+        return self.draw_peak_paths() if self.draw_peak_paths else None
+
+    def _peaks(self, with_readings: bool) -> Columns:
+        """Each day's peak in the simulated outcomes and, if asked, in today's readings."""
+        if (paths := self._peak_paths) is None:
+            return {}
+        times = self.rows["time"]
+        until = paths.known_until if with_readings else int(times[0]) - 2 * DAY
+        return peak_rows(paths.values, times, self.moment, until, paths.history, self.options)
+
+    @cached_property
     def peak_rows(self) -> Columns:
         """What `peaks` gives, as plain columns; none where it would refuse."""
-        return {}
+        return self._peaks(with_readings=True)
+
+    @property
+    def coming_peaks(self) -> Columns:
+        """As `peak_rows`, but only of the periods that are forecast: nobody can act on the past."""
+        return self._peaks(with_readings=False)
 
     @property
     def asked_peaks(self) -> Columns:
@@ -149,15 +174,12 @@ class Forecast(ForecastTables):
         run = runs_at(history.feeds[Feed.WEATHER], middles, issued).max(keepdims=True)
         return None if run[0] == ALWAYS else history.clock.stamps(run)[0]
 
-    @cached_property
-    def peak_rows(self) -> Columns:
-        """What `peaks` gives, as plain columns; none where it would refuse."""
-        made, times = self.made, self.rows["time"]
-        if not made.calibrated or len(times) > MAX_PATH_PERIODS:
-            return {}
-        paths = scenario_values(made, PEAK_PATHS)[0]
-        issue = int(made.issues.issued[0]), int(made.issues.known_until[0])
-        return peak_rows(paths, times, *issue, made.history, made.options)
+    def _drawn_paths(self) -> PeakPaths | None:
+        """Joint paths from the site's own forecast, unless a group has moved that."""
+        if self.draw_peak_paths or not (made := self.made).calibrated:
+            return super()._drawn_paths()
+        values = scenario_values(made, PEAK_PATHS)[0]
+        return PeakPaths(values, made.history, int(made.issues.known_until[0]))
 
     @property
     def experts(self) -> dict[str, float]:

@@ -6,13 +6,13 @@ The paths are correlated in time as the site's own past errors were.
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from spancast.arrays import DAY, HOUR, Columns, FloatArray, IntArray
-from spancast.decisions.correlation import TimeCorrelation
+from spancast.arrays import DAY, Columns, FloatArray, IntArray
+from spancast.decisions.correlation import TimeCorrelation, middle_leads
 from spancast.decisions.paths import draw_ranks, low_of_paths, peak_of_paths, strata
 from spancast.forecasting.issuing import IssuedForecasts, meaningful_decimals
 from spancast.history.clock import Clock
@@ -58,8 +58,7 @@ class Copula:
 
     def _leads(self, places: IntArray) -> FloatArray:
         """The usual lead, in hours, of the middle of each of these places in the horizon."""
-        period = self.schedule.history.period
-        return np.asarray((np.maximum(self.first_lead + places * period, 0) + period / 2) / HOUR)
+        return middle_leads(self.first_lead, places, self.schedule.history.period)
 
     def _factor(self, lead_in: int) -> FloatArray:
         """The Cholesky factor of the errors' correlation, with `lead_in` earlier periods."""
@@ -130,6 +129,16 @@ def scenario_frame(paths: FloatArray, issued: int, times: IntArray, clock: Clock
         "probability": 1 / count,
     }
     return pd.DataFrame(columns)
+
+
+class PeakPaths(NamedTuple):
+    """Simulated outcomes of one forecast, with the readings that complete its first day."""
+
+    values: FloatArray
+    """(periods, PEAK_PATHS)"""
+    history: History
+    known_until: int
+    """The end of the readings that the forecast saw."""
 
 
 def peak_rows(

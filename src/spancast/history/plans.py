@@ -49,15 +49,19 @@ class Plan:
         is_same = np.array_equal(old_again, new, equal_nan=True)
         self.rows = old if is_same else rows
 
-    def end_all_but(self, starts: FloatArray, among: BoolArray, now: int) -> int:
-        """End at `now` the rows that a new version of their list lacks, and return how many.
+    def end_all_but(self, new: FloatArray, among: BoolArray, now: int) -> int:
+        """End at `now` the rows that a `new` version of their list lacks, and return how many.
 
-        `among` marks the rows of that list. Those with no issue time end, unless their start is in
-        `starts`. One that has not yet begun is removed.
+        `among` marks the rows of that list. Those with no issue time end, unless a new row has
+        their start. One that has not yet begun is removed. What has happened stays, unless a row
+        with another start now covers it: that is the same plan, corrected, and counts once.
         """
         rows = self.rows.copy()
-        ended = (rows[:, ISSUED] == ALWAYS) & (rows[:, END] > now) & among
-        ended &= ~np.isin(rows[:, START], starts)
+        lacking = among & (rows[:, ISSUED] == ALWAYS) & ~np.isin(rows[:, START], new[:, START])
+        ended = lacking & (rows[:, END] > now)
+        for start, end, *_ in new[~np.isin(new[:, START], rows[:, START])] if lacking.any() else ():
+            is_moved = lacking & (rows[:, START] < end) & (start < rows[:, END])
+            rows[is_moved, END], ended = rows[is_moved, START], ended & ~is_moved
         rows[ended, END] = now
         self.rows = rows[rows[:, START] < rows[:, END]]
         return int(np.count_nonzero(ended & ~np.isnan(rows[:, VALUE])))

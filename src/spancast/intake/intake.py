@@ -107,21 +107,21 @@ class Intake:
     ) -> Delivery | PlanTable:
         """Read a later source as readings or, if its columns are those of plans, as plans.
 
-        Plans that come this way are not marked as a file that the user keeps up to date
-        (`is_kept`), so the earlier plans that they lack are not cancelled for that reason.
+        Plans that come this way are not taken for a whole list, as a file that the user keeps up
+        to date is. So the earlier plans that they lack are not cancelled for that reason.
         """
         if not isinstance(source, Delivery | Readings):
             since = self.habits.last if self.habits else None
             source = tables_of(source, self.read_options, since=since)
             if holds_plans(source, self.column, _plan_aliases(options)):
-                return replace(self.read_plans(source, history, options), is_kept=False)
+                return replace(self.read_plans(source, history, options), whole_list=None)
         return self.read(source, options)
 
     def read_plans(self, source: Any, history: History, options: ForecastOptions) -> PlanTable:
         """Read a table of plans, such as outages or limits, in the site's time zone.
 
         A plan with no end lasts for ever, and one with no issue time was always known. A file or a
-        query is marked as the user's whole list (`is_kept`), from which a deleted row is cancelled.
+        query is marked as the user's whole list, from which a deleted row is cancelled.
         """
         own = self.read_options
         source = databases.queried(source, own.plans_query, None, "--plans-query")

@@ -6,7 +6,6 @@ states. Plans come as columns beside the readings, or as a table of spans.
 
 import zlib
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Self
 
 import numpy as np
@@ -22,7 +21,7 @@ from spancast.intake.delivery import Delivery
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 from spancast.quality.codes import is_sentinel
-from spancast.quality.units import cap_unit
+from spancast.quality.units import cap_unit, zero_means_none
 from spancast.readings.cells.units import SHARES, WATTS, as_power, canonical, power_factor
 from spancast.readings.plans import PlanTable
 from spancast.readings.prices import per_mwh
@@ -137,9 +136,14 @@ def plans_beside(history: History, delivery: Delivery, size: PlantSize) -> list[
             if title not in delivery.columns or not len(delivery.starts):
                 continue
             unit = file.units.get(title) if file and name in _CAPS else None
+            cells, place = delivery.columns[title], f'{delivery.name}: "{title}"'
+            if name in _CAPS and zero_means_none(cells, delivery.values, size.full):
+                raise InputError(
+                    f"{place} is zero or less for much of the time that the plant ran, and zero "
+                    "means a full stop. Leave the cell blank where nothing holds the plant back."
+                )
             if name in _CAPS and not size.converts(unit):
-                cells, earlier = delivery.columns[title], history.feeds[name].values
-                place = f'{delivery.name}: "{title}"'
+                earlier = history.feeds[name].values
                 size.refuse_other_unit(place, cells, delivery.values, earlier, name)
             starts, lengths, values = _spans_of(delivery, title)
             values = np.where(is_sentinel(values), np.nan, values)
@@ -236,31 +240,34 @@ def _list_number(table: PlanTable) -> int:
     For a file or a query that the user keeps up to date, it is a checksum of the name. For any
     other delivery it is a checksum of the rows, and negative.
     """
-    if table.is_kept:
-        return 1 + zlib.crc32(PurePath(table.name).name.encode(errors="replace"))
+    if table.whole_list:
+        return 1 + zlib.crc32(table.whole_list.encode(errors="replace"))
     return -1 - zlib.crc32(np.column_stack([table.spans, *table.values.values()]).tobytes())
 
 
 def take_spans(history: History, table: PlanTable, spans: dict[str, FloatArray]) -> bool:
     """Merge what `converted_spans` made of a table into the history. Says if a plan changed.
 
-    A table is a whole list if it is a file that is kept, if it is empty, or if it repeats an
+    A table is a whole list if it is marked as one, if it is empty, or if it repeats an
     undated row of another delivery. The coming rows of that list which it lacks were deleted from
     it, so they end. Frames, posts and streams together make one list. A delivery that merely comes
     again, as a post that is retried does, ends nothing.
     """
+    if table.whole_list:  # a column that has left the list takes its plans along
+        spans = dict.fromkeys(history.plans, Plan().rows) | spans
     before = {kind: history.plans.get(kind, Plan()).rows for kind in spans}
     own, repeated = _list_number(table), set()
     for kind, rows in spans.items():
         undated = set(map(tuple, rows[rows[:, ISSUED] == ALWAYS, :LIST].tolist()))
         repeated |= {old[LIST] for old in before[kind].tolist() if tuple(old[:LIST]) in undated}
-    repeated = repeated | {own} if table.is_kept or not len(table.spans) else repeated - {own}
+    is_whole = table.whole_list is not None or not len(table.spans)
+    repeated = repeated | {own} if is_whole else repeated - {own}
     ended, changed_starts = 0, []
     for kind, rows in spans.items():
         plan = Plan(before[kind])
         lists = plan.rows[:, LIST]
         is_renewed = np.isin(lists, list(repeated)) | ((lists < 0) & (min(repeated, default=0) < 0))
-        ended += plan.end_all_but(rows[:, START], is_renewed, history.end)
+        ended += plan.end_all_but(rows, is_renewed, history.end)
         plan.merge(rows)
         if not np.array_equal(plan.rows, before[kind], equal_nan=True):
             history.plans[kind] = plan

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,7 @@ _OUTLINE_POINTS = 12
 
 @dataclass(frozen=True)
 class Overload:
-    """The chance that a site passes one of its thresholds on one local day."""
+    """The chance that a site passes one of its thresholds in what is left of a local day."""
 
     day: str
     side: str
@@ -86,8 +87,15 @@ class Status:
             moment=forecast.moment,
             notes=tuple(distinct(forecast.notes)),
             outlook=Outlook.of(forecast.rows, forecast.unit),
-            overloads=tuple(overloads_in(forecast)),
+            overloads=tuple(_overloads_in(forecast)),
         )
+
+    def as_of(self, present: int) -> Self:
+        """Without the overloads of days that are over by then, as a dead feed's may be."""
+        if not (self.overloads and self.issued and self.moment and self.moment < present):
+            return self
+        local = datetime.fromisoformat(self.issued) + timedelta(seconds=present - self.moment)
+        return replace(self, overloads=tuple(o for o in self.overloads if o.day >= f"{local:%F}"))
 
     def to_json(self) -> bytes:
         notes = [note.to_record() for note in self.notes]
@@ -124,22 +132,22 @@ def weather_run_of(forecast: Forecast) -> str | None:
     return None if (run := forecast.weather_run) is None else run.isoformat(timespec="minutes")
 
 
-def overloads_in(forecast: ForecastTables) -> Iterator[Overload]:
+def _overloads_in(forecast: ForecastTables) -> Iterator[Overload]:
     """Each local day of a forecast that may pass a threshold.
 
-    The chance is that of the whole day, from its table of peaks. A site without that table, such
-    as a generator, has the chance of the day's likeliest period. So has a day whose peak is past,
-    since nobody can act on that.
+    The chance is that any of the day's periods that are still to come passes it. A forecast that
+    has no joint paths, as with a paper's method, gives the chance of its likeliest period.
     """
-    rows, peaks = forecast.rows, forecast.asked_peaks
-    options, clock = forecast.options, forecast.clock
-    days = clock.local(rows["time"]) // DAY if options.thresholds else np.zeros(0)
+    rows, options, clock = forecast.rows, forecast.options, forecast.clock
+    if not options.thresholds:
+        return
+    peaks, days = forecast.coming_peaks, clock.local(rows["time"]) // DAY
     for number, day in enumerate(np.unique(days).tolist()):
         own = np.flatnonzero(days == day)
         for column, threshold in options.thresholds.items():
             side, sign, prefix = ("high", 1, "") if column == "above" else ("low", -1, "low_")
             table, at = peaks, number
-            if not peaks or peaks[f"{prefix}time"][number] < rows["time"][0]:
+            if not peaks:
                 order = np.lexsort((sign * rows["median"][own], rows[column][own]))
                 table, at, prefix = rows, own[order[-1]], ""
             if (chance := float(table[column][at])) >= LEAST_LISTED_CHANCE:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from spancast.arrays import DAY, BoolArray, Columns, FloatArray, IntArray, join, select
 from spancast.calibration.distribution import GRID
+from spancast.decisions.correlation import CURVE_COUNT
 from spancast.forecasting.decide import lead_in_values, short_and_long
 from spancast.forecasting.forecaster import Forecaster
 from spancast.forecasting.issuing import IssuedForecasts
-from spancast.forecasting.scenarios import site_keys
+from spancast.forecasting.scenarios import copula_for, site_keys
 from spancast.forecasting.site import Site
 from spancast.history.clock import Clock
 from spancast.history.history import History
@@ -24,6 +25,8 @@ from spancast.portfolio.past_errors import REMEMBERED, PastErrors, settled_until
 from spancast.quality.flags import Flag
 
 IssueArray = NDArray[np.void]
+_PLANS_LINGER = 21 * DAY
+"""For so long a change that a model was not told of still distorts its forecasts."""
 
 
 @cache
@@ -35,14 +38,20 @@ def issue_type(periods: int, lead_in: int) -> np.dtype[np.void]:
     horizon, for ramps that begin there. `size` is the capacity or the peak, and `costs` are those
     of being short and long. `settled_until` says how much of the site's record was known, and `key`
     seeds its random draws. For a site that `has_possible`, `curtailed` is that less its mean.
+
+    `is_planned` says that an outage, a limit or a switching starts or ends in the horizon or in the
+    weeks before it. A site that draws paths gives the weights of its `TimeCorrelation` in `curves`,
+    with its usual `first_lead` in seconds. Other sites leave zeros there.
     """
-    moments = ("issued", "known_until", "settled_until", "first", "count", "key")
+    moments = ("issued", "known_until", "settled_until", "first", "first_lead", "count", "key")
     return np.dtype(
         [
             *((name, "<i8") for name in moments),
             ("stale", "?"),
             ("has_possible", "?"),
+            ("is_planned", "?"),
             ("size", "<f8"),
+            ("curves", "<f8", (CURVE_COUNT,)),
             ("lacks_weather", "?", (periods,)),
             ("mean", "<f8", (periods,)),
             ("curtailed", "<f8", (periods,)),
@@ -143,6 +152,19 @@ def lacks_weather(made: IssuedForecasts) -> BoolArray:
     return np.asarray(np.isnan(ahead).any(axis=-1))
 
 
+def _is_planned(history: History, issues: IssueArray) -> BoolArray:
+    """For each issue, whether the plans that it knew change from some weeks ago to its end."""
+    starts = targets_of(issues, history.period, _PLANS_LINGER // history.period)
+    issued = issues["issued"][:, None]
+    if history.is_shifted:
+        planned = np.stack(history.shift(starts, history.period, issued))
+    elif history.generates:
+        planned = np.minimum(history.cap(starts, issued), issues["size"][:, None])[None]
+    else:
+        return np.zeros(len(issues), bool)
+    return np.asarray((planned != planned[..., :1]).any(axis=(0, 2)))
+
+
 def issues_of(
     site: Site, made: IssuedForecasts, rows: Columns, lead_in: int, settled: int
 ) -> IssueArray:
@@ -158,6 +180,10 @@ def issues_of(
     found["settled_until"] = settled
     found["key"] = site_keys(made)
     found["size"] = options.capacity or np.abs(history.highest(issues.known_until))
+    found["is_planned"] = _is_planned(history, found)
+    if made.calibrated and (options.scenarios or options.thresholds):
+        copula = copula_for(made)
+        found["curves"], found["first_lead"] = copula.correlation.weights, copula.first_lead
     firsts = np.cumsum(found["count"]) - found["count"]
     found["stale"] = rows["stale"][firsts]
 

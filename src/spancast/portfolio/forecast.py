@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from spancast.arrays import BoolArray, FloatArray, IntArray
 from spancast.calibration.distribution import GRID
 from spancast.portfolio.contribution import Contribution, IssueArray, cells_of, targets_of
-from spancast.portfolio.hierarchy import MeterShare, add_gaps, move, reconcile
+from spancast.portfolio.hierarchy import MeterShare, add_gaps, is_uninformed, move, reconcile
 from spancast.portfolio.past_errors import PastErrors
 from spancast.portfolio.structure import Structure, Sum
 from spancast.portfolio.total import SumModel
@@ -125,6 +125,8 @@ class PortfolioForecast:
             weight, narrowing = (part[..., None] for part in self.meter_shares[one.group.name])
             own = meter["quantiles"][:, self.lead_in :] - meter["mean"][..., None]
             around = weight * own + (1 - weight) * (ahead - mean[..., None])
-            limits = meter["limits"][..., :1], meter["limits"][..., 1:]
-            ahead[:] = (mean[..., None] + narrowing * around).clip(*limits)
+            limits = meter["limits"].copy()
+            if not one.options.site_kind.generates:  # switching may take a load past its records
+                limits[is_uninformed(one, self.issues)] = -np.inf, np.inf
+            ahead[:] = (mean[..., None] + narrowing * around).clip(limits[..., :1], limits[..., 1:])
         return GroupForecast(quantiles, mean, total.past)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spancast.arrays import DAY, FloatArray, IntArray
+from spancast.arrays import DAY, BoolArray, FloatArray, IntArray
 from spancast.calibration.distribution import GRID, Distribution
 from spancast.portfolio.contribution import Contribution, IssueArray, PeriodMeans, targets_of
 from spancast.portfolio.past_errors import REMEMBERED, PastErrors
@@ -25,6 +25,8 @@ _RIDGE = 0.01
 """The penalty on the gap's daily shape, which a few periods cannot tell."""
 _FEWEST_PERIODS = 12
 """Twice the number of the gap's coefficients."""
+_SET_ASIDE = 1e8
+"""A forecast with this many times its group's variance takes all of their mismatch upon itself."""
 
 
 MeterShare = tuple[FloatArray, FloatArray]
@@ -137,6 +139,7 @@ def add_gaps(
         row["mean"], row["limits"] = means[place, :, lead_in:], (-np.inf, np.inf)
         row["stale"], row["lacks_weather"], row["size"] = False, False, 0
         row["has_possible"], row["curtailed"], row["costs"] = False, 0, np.nan
+        row["is_planned"], row["curves"] = issues["is_planned"][one.meter], 0
 
 
 def move(issues: IssueArray, shifts: FloatArray) -> None:
@@ -145,6 +148,17 @@ def move(issues: IssueArray, shifts: FloatArray) -> None:
     moved = (quantiles + shifts[..., None]).clip(limits[..., :1], limits[..., 1:])
     issues["mean"] += Distribution(moved).mean() - Distribution(quantiles).mean()
     quantiles[:] = moved
+
+
+def is_uninformed(one: Sum, issues: IssueArray) -> BoolArray:
+    """For each issue, whether a group's members know something that its meter's model does not.
+
+    That is so if they have plans and it has none, or if it alone lacks recent readings. Their sum
+    then stands, where reconciliation would take the news for an error and spread it over them all.
+    """
+    planned, stale = issues["is_planned"], issues["stale"]
+    lacks_plans = planned[one.parts].any(axis=0) & ~planned[one.meter]
+    return np.asarray(lacks_plans | (stale[one.meter] & ~stale[one.parts].any(axis=0)))
 
 
 def reconcile(
@@ -166,6 +180,11 @@ def reconcile(
     # A forecast with no record, or from stale readings, is judged by its own spread.
     doubted = np.repeat(issues["stale"], shape[2], axis=1) | (usual == 0)
     extra = doubted * np.maximum(variances - usual, 0)
+    for one in metered:
+        doubt = _SET_ASIDE * (variances[one.parts].sum(axis=0) + variances[one.meter])
+        # What only the meter's own plans foresee is no member's, and so lies in the gap.
+        extra[one.parts[-1]] += doubt * np.repeat(issues["is_planned"][one.meter], shape[2])
+        extra[one.meter] += doubt * np.repeat(is_uninformed(one, issues), shape[2])
     meters = [one.meter for one in metered if one.meter is not None]
     means = issues["mean"].reshape(len(issues), -1)
     shifts, own_fault = min_trace(constraints, meters, errors, means, extra)

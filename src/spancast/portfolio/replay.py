@@ -54,6 +54,7 @@ def fallback(site: Contribution, wanted: IssueArray) -> IssueArray:
     )
     issues["stale"], issues["lacks_weather"], issues["costs"] = True, False, np.nan
     issues["has_possible"], issues["curtailed"] = site.issues["has_possible"][earlier], 0
+    issues["is_planned"], issues["curves"] = False, 0
     generates = site.options.site_kind.generates
     targets = targets_of(issues, site.period, issues["quantiles"].shape[1] - periods)
     for issue, starts in zip(issues, targets, strict=True):

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spancast.arrays import DAY, HOUR, FloatArray, IntArray
+from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.calibration.distribution import GRID, on_grid_at
-from spancast.decisions.correlation import TimeCorrelation
+from spancast.decisions.correlation import TimeCorrelation, middle_leads
 from spancast.decisions.paths import ranks_of, strata
 from spancast.portfolio.contribution import IssueArray, issue_type
 from spancast.portfolio.dependence import SiteCorrelation
@@ -35,11 +35,20 @@ def time_factor(past: PastErrors, issue: np.void, period: int, lead_in: int = 0)
         start = int(np.median(past.leads[:, 0])) - period + delay
         sampled = (past.ends[0] - past.ends[0, 0]) // period
     days = len(np.unique(past.issued[~np.isnan(past.scores).all(axis=1)] // DAY))
-    recorded, wanted = (
-        (np.maximum(start + at * period, 0) + period / 2) / HOUR for at in (sampled, places)
-    )
+    recorded, wanted = (middle_leads(start, at, period) for at in (sampled, places))
     correlation = TimeCorrelation.fit(past.scores.astype(np.float64), recorded, days)
     return np.linalg.cholesky(correlation.matrix(wanted))
+
+
+def site_factor(past: PastErrors, issue: np.void, period: int) -> FloatArray:
+    """As `time_factor`, but with the site's own correlation if it handed one over.
+
+    That rests on more leads than `past` has, and is the one that the site would use alone.
+    """
+    if not issue["curves"].any():
+        return time_factor(past, issue, period)
+    leads = middle_leads(issue["first_lead"], np.arange(len(issue["mean"])), period)
+    return np.linalg.cholesky(TimeCorrelation(issue["curves"]).matrix(leads))
 
 
 def without_lead_in(issues: IssueArray) -> IssueArray:
@@ -70,7 +79,7 @@ def joint_paths(
         alike = (kinds == kind)[:, None, None]
         np.add(draws, _ALLOWANCE * draws.mean(axis=0, where=alike), out=draws, where=alike)
     for site, issue in enumerate(issues):
-        factor = time_factor(past.of_sites(site), issue, period)
+        factor = site_factor(past.of_sites(site), issue, period)
         values = issue["quantiles"][-len(factor) :][:periods] @ at_strata
         ranks = ranks_of(factor[:periods, :periods] @ draws[site])
         yield np.take_along_axis(values, ranks, axis=1)

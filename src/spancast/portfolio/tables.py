@@ -13,14 +13,15 @@ from spancast.calibration.knots import NORMAL, band_score
 from spancast.decisions.bids import cheapest_bid
 from spancast.decisions.paths import draw_ranks, ramp_chances, strata
 from spancast.errors import InputError
-from spancast.forecasting.scenarios import PEAK_PATHS, RAMP_PATHS, RAMP_STRATA, peak_rows
+from spancast.forecasting.scenarios import PEAK_PATHS, RAMP_PATHS, RAMP_STRATA, PeakPaths
 from spancast.history.history import History
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions, ramp_parts
 from spancast.portfolio.contribution import Contribution, IssueArray, cells_of
 from spancast.portfolio.forecast import GroupForecast, PortfolioForecast
 from spancast.portfolio.hierarchy import move
-from spancast.portfolio.scenarios import time_factor
+from spancast.portfolio.replay import history_from
+from spancast.portfolio.scenarios import site_factor, time_factor
 from spancast.portfolio.structure import Sum
 from spancast.readings.prices import Prices
 
@@ -133,17 +134,32 @@ def group_rows(
     return rows | {"source": np.where(one.is_partial, 2, lacks_weather.astype(int)), "stale": stale}
 
 
-def group_peaks(
+def group_peak_paths(
     portfolio: PortfolioForecast, one: Sum, forecast: GroupForecast, history: History
-) -> Columns:
-    """The daily peaks of a group's one issue, if its options ask for them."""
-    if not one.options.writes_peaks:
-        return {}
-    times = portfolio.targets[portfolio.cells]
-    values = on_grid_at(forecast.quantiles[0, portfolio.lead_in :], strata(PEAK_PATHS))
-    paths = np.take_along_axis(values, path_ranks(portfolio, one, forecast, PEAK_PATHS), axis=1)
-    moments = int(portfolio.issued[0]), int(portfolio.issues["known_until"].min())
-    return peak_rows(paths[: len(times)], times, *moments, history, one.options)
+) -> PeakPaths:
+    """The simulated outcomes of a group's one issue. `history` has its readings."""
+    ranks = path_ranks(portfolio, one, forecast, PEAK_PATHS)
+    values = _at_ranks(portfolio, forecast.quantiles[0], ranks, portfolio.size_of(one)[0])
+    return PeakPaths(values, history, int(portfolio.issues["known_until"].min()))
+
+
+def site_peak_paths(portfolio: PortfolioForecast, place: int, site: Contribution) -> PeakPaths:
+    """The simulated outcomes of one issue of a reconciled `site`, which is series `place`."""
+    issue = portfolio.issues[place, 0]
+    factor = site_factor(portfolio.past.of_sites(place), issue, portfolio.period)
+    rng = np.random.default_rng([site.options.seed, int(issue["key"])])
+    ranks = draw_ranks(factor, PEAK_PATHS, rng)
+    values = _at_ranks(portfolio, issue["quantiles"], ranks, issue["size"])
+    history = history_from(site.clock, site.readings, site.options)
+    return PeakPaths(values, history, int(issue["known_until"]))
+
+
+def _at_ranks(
+    portfolio: PortfolioForecast, quantiles: FloatArray, ranks: IntArray, size: float
+) -> FloatArray:
+    """Paths (periods, paths) that take evenly spaced quantiles of one issue at these `ranks`."""
+    values = on_grid_at(quantiles[portfolio.lead_in :], strata(ranks.shape[1]))
+    return rounded(np.take_along_axis(values, ranks, axis=1)[portfolio.cells[0]], size)
 
 
 def path_ranks(

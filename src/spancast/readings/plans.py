@@ -33,8 +33,8 @@ class PlanTable:
     """Those of "available", "limit" and "shift" that the table has. NaN in a blank cell."""
     units: dict[str, list[str | None]]
     """The unit of each of those values, where its cell or its column states one."""
-    is_kept: bool
-    """Whether it is a file or a query that is kept up to date, and so is the whole list."""
+    whole_list: str | None
+    """The name of the list that it holds in full, if it does. See `Table.whole_list`."""
 
 
 def holds_plans(tables: list[Table], column: str, aliases: dict[str, str]) -> bool:
@@ -66,15 +66,13 @@ def read_plans(tables: list[Table], options: ReadOptions, aliases: dict[str, str
         )
     table = table.take(np.any([_filled(table, at) for at in columns.values()], axis=0))
     spans = _spans(table, columns, options)
-    # An end that only repeats its start's date means that one day.
-    spans[spans[:, 0] == spans[:, 1], 1] += DAY
     if (wrong := np.isnan(spans[:, 0]) | (spans[:, 1] < spans[:, 0])).any():
         cause = "this plan has no start, or ends before it. Give a start and a later end."
         raise table.log.fault(table.places[wrong.argmax()], cause)
     numbers = NumericColumns(
         table, {columns[one] for one in columns if one not in _KINDS}, None, None
     )
-    plans = PlanTable(table.log.name, spans, {}, {}, table.is_kept)
+    plans = PlanTable(table.log.name, spans, {}, {}, table.whole_list)
     for kind in filter(columns.__contains__, _KINDS):
         plans.values[kind], plans.units[kind] = _values(table, numbers, columns[kind])
     return plans
@@ -105,9 +103,10 @@ def _spans(table: Table, columns: dict[str, int], options: ReadOptions) -> Float
     """(rows, 3) Each plan's start, end and issue time in seconds from 1970, or NaN if blank.
 
     In the hour that autumn repeats, the start takes the earlier instant and the others the later,
-    so that a plan covers both.
+    so that a plan covers both. An end that only repeats its start's date means that one local day.
     """
     spans, order = np.full((len(table), 3), np.nan), options.date_order
+    local_starts = np.full(len(table), np.nan)
     for moments, role in zip(spans.T, (*_EDGES, "issued"), strict=True):
         if role not in columns or not (rows := _filled(table, columns[role])).any():
             continue
@@ -116,7 +115,10 @@ def _spans(table: Table, columns: dict[str, int], options: ReadOptions) -> Float
         )
         order, zone = times.date_order or order, next(iter(times.clocks), options.tz)
         if times.offsets is None:
-            moments[rows] = to_utc(times.wall, zone or "UTC", role == "start", shifts=True)
+            if role == "start":
+                local_starts[rows] = times.wall
+            wall = times.wall + DAY * (role == "end") * (times.wall == local_starts[rows])
+            moments[rows] = to_utc(wall, zone or "UTC", role == "start", shifts=True)
         elif options.tz is None and times.offsets.any():
             raise InputError(
                 f"{table.log.name}: its times have a zone, and the readings' none. Pass --tz."

@@ -17,11 +17,12 @@ _EXTREMES = ("peak", "", "above"), ("low", "low_", "below")
 def peak_sentences(
     peaks: Columns, clock: Clock, options: ForecastOptions, unit: str | None
 ) -> list[str]:
-    """Give the peaks and lows that are still to come, on the first days that are known whole."""
+    """Give the peaks and lows that may still come, on the first days that are known whole."""
     sentences = []
     for extreme, prefix, side in (one for one in _EXTREMES if f"{one[1]}time" in peaks):
         times = peaks[f"{prefix}time"]
-        coming = peaks["whole"] & (times >= peaks["issued"])
+        is_over = (times < peaks["issued"]) & (peaks[f"{prefix}time_chance"] > 0.5)
+        coming = peaks["whole"] & ~is_over
         for day in np.flatnonzero(coming)[:_MOST_DAYS_TOLD].tolist():
             lower, median, upper = (peaks[prefix + name][day] for name in BAND)
             date, hour = (clock.written(times[day], part) for part in ("%a %d %b", "%H:%M"))

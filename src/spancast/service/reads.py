@@ -78,7 +78,8 @@ def concerns_at(folder: SiteFolder, survey: Survey) -> Row:
     The rest of the fleet is read too, since a site may be late beside the others.
     """
     outcome = survey.outcomes(folder)[0]
-    return outcome, concerns_of(outcome, latest_moment([outcome, *survey.all(may_be_old=True)]))
+    outcome = outcome.as_of(present := latest_moment([outcome, *survey.all(may_be_old=True)]))
+    return outcome, concerns_of(outcome, present)
 
 
 def require_model(folder: SiteFolder) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import PurePath
 from typing import TypeVar
 
 from spancast import databases
@@ -28,9 +29,8 @@ def tables_of(
     source = databases.queried(source, options.query, since)
     if isinstance(source, databases.Query):
         name = f"the query of {databases.name_of(source.url)}"
-        return [
-            replace(frames.from_pandas(source.rows(limits.MAX_QUERY_CELLS), name), is_kept=True)
-        ]
+        table = frames.from_pandas(source.rows(limits.MAX_QUERY_CELLS), name)
+        return [replace(table, whole_list=name)]
     if frames.is_frame(source):
         return [frames.from_pandas(frames.as_pandas(source))]
     if isinstance(source, list) and source and isinstance(source[0], Table):
@@ -39,7 +39,7 @@ def tables_of(
         parts = enumerate(tables_of(one, options, every_section) for one in source)
         return [replace(table, file=at) for at, part in parts for table in part]
     tables = [
-        replace(table, file=at, is_kept=file.is_on_disk)
+        replace(table, file=at, whole_list=PurePath(file.name).name if file.is_on_disk else None)
         for at, file in enumerate(files_of(source))
         for table in _tables_in(file, options, every_section)
     ]
