@@ -73,3 +73,11 @@ def test_a_record_of_wide_and_biased_scores_widens_only_its_own_leads_and_stays_
     wanted = np.quantile(np.abs(scores), 0.9)
     assert own == pytest.approx([-wanted, 0, wanted], abs=0.05)
     assert far == pytest.approx(edges)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_quantiles_rise_even_after_outcomes_far_outside_the_band(seed):
+    rng, calibrator = np.random.default_rng(seed), Calibrator.neutral(1)
+    leads = HOUR * np.arange(1, 49)
+    run(calibrator, rng.standard_cauchy((20, len(leads))), leads)
+    assert (np.diff(calibrator.raw_scores(0, leads)) > 0).all()

@@ -31,7 +31,7 @@ _BIN, _FARTHEST = 0.1, 7.0
 _BIN_EDGES = np.linspace(-_FARTHEST - _BIN / 2, _FARTHEST + _BIN / 2, 142)
 _PRIOR = np.diff([NORMAL.cdf(edge) for edge in _BIN_EDGES])
 """The share of a calibrated forecast's scores that falls in each bin."""
-_LIFTS, _UPPER_EDGES = np.arange(TABLED_LEADS)[:, None], np.tile(_BIN_EDGES[1:], TABLED_LEADS)
+_LIFTS, _ALL_EDGES = np.arange(TABLED_LEADS)[:, None], np.tile(_BIN_EDGES, TABLED_LEADS)
 _LOG_FACTOR_LIMITS = -0.5, 1.2
 """A long run of hits or misses changes a band by a factor of 0.6 to 3.3, and no more."""
 _FEWEST_INDEPENDENT = 30
@@ -184,10 +184,11 @@ def _histogram(scores: FloatArray, weights: FloatArray) -> FloatArray:
 
 def _quantiles_of(counts: FloatArray, prior_days: float) -> FloatArray:
     """(TABLED_LEADS, GRID) The histograms' quantiles, shrunk towards a standard normal's."""
-    totals = np.cumsum(counts + prior_days * _PRIOR, axis=1)
+    totals = np.zeros((TABLED_LEADS, len(_BIN_EDGES)))
+    np.cumsum(counts + prior_days * _PRIOR, axis=1, out=totals[:, 1:])
     # Each lead's levels are lifted above the last one's, so that one search serves them all.
     levels = (totals / totals[:, -1:] + _LIFTS).ravel()
-    return np.asarray(np.interp(GRID_LEVELS + _LIFTS, levels, _UPPER_EDGES))
+    return np.asarray(np.interp(GRID_LEVELS + _LIFTS, levels, _ALL_EDGES))
 
 
 def softly_covered(observed: FloatArray, band: FloatArray) -> FloatArray:
