@@ -226,3 +226,11 @@ def test_a_broken_member_costs_the_ensemble_only_itself(seed):
         weather = wide.rename(columns=lambda at: f"wind_speed_member{at:02}")
     site = Site(power, weather, kind="wind")
     assert np.allclose(site.ahead(power.index)[:, 0], sound.mean(axis=1))
+
+
+def test_a_wind_farm_in_a_calm_month_is_no_solar_plant():
+    power = wind_farm(40, "1h").power
+    power = power * 0.3
+    power[-24:] = np.linspace(40, 50, 24)
+    with pytest.raises(sc.InputError, match="does not look like solar"):
+        Site(power, kind="solar")

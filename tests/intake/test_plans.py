@@ -259,3 +259,12 @@ def test_a_cap_that_says_zero_where_there_is_none_is_refused(kind, none):
     table = POWER.to_frame().assign(cap=np.where(POWER.index.hour == 3, 10, none))
     with pytest.raises(sc.InputError, match="Leave the cell blank"):
         Site(table, kind="wind", column="power (MW)", **{kind: "cap"})
+
+
+@pytest.mark.parametrize(("scale", "plan"), [(1, "5000 kW"), (1000, "5 MW")])
+def test_a_plan_in_a_unit_that_unlabelled_readings_plainly_lack_is_refused(scale, plan):
+    site = Site(scale * POWER.rename("power"), kind="wind")
+    with pytest.raises(sc.InputError, match="the readings state none"):
+        site.take(plans=spans((0, 5, plan), names=("start", "end", "limit")))
+    site.take(plans=spans((0, 5, f"{5 * scale} {'kW' if scale > 1 else 'MW'}")))
+    assert site.cap(TOMORROW)[0] == 5 * scale

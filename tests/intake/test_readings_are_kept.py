@@ -155,3 +155,17 @@ def test_a_replaced_model_with_other_readings_is_kept_but_only_the_last_few(tmp_
     kept = sorted(tmp_path.glob("*.bak"))
     assert [one.name for one in kept] == [f"m.replaced-{number}.bak" for number in (3, 4, 5)]
     assert sc.load(kept[-1]).readings.index[-1] == LOAD.index[KNOWN + 4]
+
+
+@pytest.mark.parametrize("gap", [24, 48, 72])
+def test_a_model_learns_again_after_a_gap_was_filled_and_keeps_its_forecasts(gap):
+    load, known = town_load(30, "30min").load, 20 * 48 + 12
+    model, back = sc.LoadForecaster().fit(load[:known]), known + 2 * gap
+    for rows in (load[known : known + 2], load[back : back + 2], load[known + 2 : back]):
+        model.update(rows)
+    unchanged = copy.deepcopy(model)
+    model.update(withdraw=f"{load.index[5 * 48]:%F}")
+    records = [one.update(load[back + 2 : back + 60]).track_record() for one in (model, unchanged)]
+    after, before = (one[one["issued"] <= load.index[back]] for one in records)
+    after, before = (one.sort_values(["issued", "time"])["median"] for one in (after, before))
+    assert len(before) and after.tolist() == before.tolist()

@@ -157,3 +157,12 @@ def test_flags_are_the_same_however_the_readings_arrive(seed, generates):
     for some in np.split(places, np.union1d(rng.integers(1, len(places), 25), singly)):
         parts.put(some, values[some])
     assert np.array_equal(whole.flags, parts.flags)
+
+
+@pytest.mark.parametrize("fitted", [24 * 40, 24 * 60])
+def test_a_plant_whose_sign_turns_by_degrees_is_flagged(fitted):
+    hours = np.arange(24 * 60)
+    power = 5 * np.maximum(np.sin(2 * np.pi * (hours % 24 - 6) / 24), 0) * (1 + hours / 9000)
+    power[24 * 45 : 24 * 47] *= -1
+    flags = later_flags(power, 3600, fitted, generates=True)
+    assert np.array_equal(flags == Flag.SPIKE, power < -0.1)

@@ -101,8 +101,8 @@ def _restore_pending(engine: Engine, issued: Columns) -> None:
     """Put the forecasts that really went out, `issued`, among a retrained engine's unscored ones.
 
     Each keeps the band that users saw, while the calibration learns from the new model's forecast
-    of the same period, which is made here if the replay lacks it. A replayed forecast that never
-    went out counts as a practice one.
+    of the same period, if the replay has one. A replayed forecast that never went out counts as a
+    practice one.
     """
     track = engine.track
     if track.pending:
@@ -112,18 +112,30 @@ def _restore_pending(engine: Engine, issued: Columns) -> None:
         return
     replayed = select(track.pending, ~track.pending["rehearsal"]) if track.pending else {}
     lacking = select(issued, ~np.isin(_keys(issued), _keys(replayed)))
-    tables = [track.pending]
-    for moment in np.unique(lacking["issued"])[:, None]:
-        targets = np.sort(lacking["time"][lacking["issued"] == moment])[None]
-        issues = engine.schedule.issues(moment, engine.schedule.known_until(moment), targets)
-        made = engine.forecast_for(issues)
-        tables.append(made.pending_rows(np.ones(targets.shape, bool)))
-    track.pending = pending = join(tables)
+    track.pending = pending = join([track.pending, _unlearned(engine, lacking)])
     order, real = _keys(issued).argsort(), ~pending["rehearsal"]
     rows = order[_keys(issued).searchsorted(_keys(pending)[real], sorter=order)]
     for name in _AS_ISSUED:
         if name in issued and name in pending:
             pending[name][real] = issued[name][rows]
+
+
+def _unlearned(engine: Engine, issued: Columns) -> Columns:
+    """Pending rows for these issue times and periods, which are scored but teach nothing.
+
+    They have the columns of the engine's present forecast, with NaN for all its numbers.
+    """
+    now = np.array([engine.now])
+    targets = np.array([[engine.history.floor(engine.now)]])
+    made = engine.forecast_for(engine.schedule.issues(now, now, targets))
+    return {
+        name: np.full(
+            (len(issued["time"]), *like.shape[1:]),
+            np.nan if like.dtype.kind == "f" else 0,
+            like.dtype,
+        )
+        for name, like in made.pending_rows(np.ones((1, 1), bool)).items()
+    } | {"issued": issued["issued"], "time": issued["time"]}
 
 
 def _keys(rows: Columns) -> IntArray:

@@ -21,7 +21,7 @@ from spancast.intake.delivery import Delivery
 from spancast.notes import Note, tell
 from spancast.options import ForecastOptions
 from spancast.quality.codes import is_sentinel
-from spancast.quality.units import cap_unit, zero_means_none
+from spancast.quality.units import cap_unit, is_out_of_scale, zero_means_none
 from spancast.readings.cells.units import SHARES, WATTS, as_power, canonical, power_factor
 from spancast.readings.plans import PlanTable
 from spancast.readings.prices import per_mwh
@@ -223,6 +223,12 @@ def converted_spans(table: PlanTable, history: History, size: PlantSize) -> dict
         lengths = (table.spans[:, END] - table.spans[:, START]).astype(int).tolist()
         factors = np.array(list(map(size.factor, units, lengths)), float)
         values = values * np.where(is_share, factors / size.full, factors)
+        unconverted = np.array([bool(unit) and not size.converts(unit) for unit in units], bool)
+        if is_out_of_scale(values[unconverted], max(size.full, -history.envelope[0])):
+            raise InputError(
+                f"{place} states a unit, but the readings state none and seem to be in another. "
+                "Fit again with --unit, or give the plan as plain numbers in the readings' unit."
+            )
         if name != Feed.SHIFT:
             unstated = values[np.array([not size.converts(unit) for unit in units], bool)]
             earlier = history.plans.get(name, Plan()).rows[:, VALUE]

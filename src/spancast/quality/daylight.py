@@ -132,7 +132,8 @@ def wrong_kind(middles: IntArray, values: FloatArray, is_solar: bool) -> str | N
     shares = [np.quantile(values[hours == hour], [0.1, 0.5, 0.9]) / peak for hour in enough]
     low, middle, high = np.transpose(shares)
     if is_solar:
-        is_never_dark = middle.min() > HABITUAL_DARK_POWER or high.min() > 2 * HABITUAL_DARK_POWER
+        is_never_dark = middle.min() > HABITUAL_DARK_POWER
+        is_never_dark |= high.min() > 2 * HABITUAL_DARK_POWER * high.max()
         return "give power all night" if len(enough) == 24 and is_never_dark else None
     dark_hours = np.count_nonzero(high < SAME_LEVEL) + 24 - len(enough)
     # A wind farm that stops every night, for noise or bats, goes from nothing to its usual power.

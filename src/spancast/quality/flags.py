@@ -24,7 +24,9 @@ from spancast.quality.thresholds import (
     FEWEST_FLAT,
     FLAT_AFTER,
     HABIT_DAYS,
+    HABITUAL_DRAW,
     LONGEST_REST,
+    MOST_DRAW,
     NEW_LEVEL_AFTER,
     OTHER_UNIT,
     OVER_CAP,
@@ -101,6 +103,7 @@ class Checks:
         new[sentinel & (run_lengths(values)[first:] > 1) & ~exempt[first:]] = Flag.SENTINEL
         if self.generates:
             new[is_wrapped(values[first:], self.usual[1]) & ~exempt[first:]] = Flag.SENTINEL
+            new[(values[first:] < self._floor) & ~sentinel & ~exempt[first:]] = Flag.SPIKE
         else:
             about_zero, dead = self._zeros(values, first)
             new[dead & ~exempt[first:]] = Flag.DEAD
@@ -126,7 +129,7 @@ class Checks:
         # Every flat stretch that ends in a new reading would hold both of these.
         moved = abs(float(values[max(len(values) - self._flat_length, 0)]) - new[0])
         return all(
-            envelope[0] <= value <= envelope[1]
+            max(envelope[0], self._floor) <= value <= envelope[1]
             and least < abs(value) < moved / SETPOINT_NOISE
             and value not in _CODES
             for value in new
@@ -139,6 +142,12 @@ class Checks:
     @property
     def _span(self) -> float:
         return self.usual[1] - self.usual[0]
+
+    @property
+    def _floor(self) -> float:
+        """The least that a plant can really give, however gradually its readings fall."""
+        is_known = self.generates and self.usual[1] > 0
+        return min(self.usual[0], 0) - MOST_DRAW * self.usual[1] if is_known else -np.inf
 
     @property
     def _flat_length(self) -> int:
@@ -281,8 +290,8 @@ class Checks:
 def usual_envelope(values: FloatArray, step: int, generates: bool) -> Envelope:
     """The site's usual lowest and highest reading: the 0.5% and 99.5% quantiles.
 
-    Loggers' codes are left out, and so are a generator's wrapped registers and a load's rare
-    collapses to zero. `step` is in seconds.
+    Loggers' codes are left out, and so are a generator's wrapped registers and rare deep
+    draws, and a load's rare collapses to zero. `step` is in seconds.
     """
     plain = values[np.isfinite(values) & ~is_sentinel(values)]
     if not len(plain):
@@ -290,6 +299,8 @@ def usual_envelope(values: FloatArray, step: int, generates: bool) -> Envelope:
     if generates and len(others := plain[~is_wrapped(plain, 0)]):
         plain = plain[~is_wrapped(plain, float(np.quantile(others, 1 - RARE)) or np.inf)]
     low, high = np.quantile(plain, [RARE, 1 - RARE])
+    if generates and high > 0:
+        low = max(low, min(np.quantile(plain, HABITUAL_DRAW), 0) - MOST_DRAW * high)
     alive = plain[np.abs(plain) > ABOUT_ZERO * high]
     if not generates and len(alive):
         least = np.quantile(alive, RARE)

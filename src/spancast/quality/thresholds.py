@@ -30,6 +30,9 @@ WRAP_CLEARANCE = 2
 """Times the site's usual highest reading. A real reading would have neighbours nearer than that."""
 SPIKE = 0.3
 """Share of the range. Real records, as in a heat wave, pass the last one by less."""
+MOST_DRAW, HABITUAL_DRAW = 0.05, 0.05
+"""Share of full power by which a plant may draw more than it usually does, and the share of its
+readings that makes a draw usual, as that of a battery. Beyond that, its meter's sign has turned."""
 ABSURD_SPIKE = 3.0
 """Times the range. So far out, a new level needs more proof."""
 NEW_LEVEL_AFTER, ABSURD_LEVEL_AFTER = 3 * HOUR, 2 * DAY
@@ -74,6 +77,8 @@ OTHER_UNIT = 30
 """Times the size: about midway to a thousandfold, on a logarithmic scale."""
 THOUSANDTH = 1 / 500
 """Share of the size under which every reading lies, once kW have become MW."""
+OVERSIZED_PLAN = 3
+"""Times the size. No outage, limit or switching is as large."""
 FEWEST_CHANGED = 3
 """Different odd readings that show a change of unit. One or two may be a glitch."""
 TEMPERATURE_JUMP = 12

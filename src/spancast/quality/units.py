@@ -20,6 +20,7 @@ from spancast.quality.thresholds import (
     LONGEST_REST,
     OTHER_UNIT,
     OVER_CAP,
+    OVERSIZED_PLAN,
     RARE,
     SAME_LEVEL,
     SPEED_JUMP,
@@ -154,6 +155,12 @@ def cap_unit(
     if top == 100 and ((passed and full > 150) or (full < 40 and above_full)):
         return "a percentage"
     return "another unit" if plan.min() > 100 * full and above_full else None
+
+
+def is_out_of_scale(plan: FloatArray, size: float) -> bool:
+    """Whether some amounts of a plan are far too large or too small for a site of this size."""
+    amounts = np.abs(plan[(np.abs(plan) > 0) & ~is_sentinel(plan)])
+    return bool(((amounts > OVERSIZED_PLAN * size) | (amounts < THOUSANDTH * size)).any())
 
 
 def zero_means_none(plan: FloatArray, readings: FloatArray, full: float) -> bool:
