@@ -7,6 +7,7 @@ import pytest
 from saved_sites import written
 
 import spancast as sc
+from spancast.operation import day_ahead
 
 pytestmark = pytest.mark.filterwarnings("ignore::spancast.SpancastWarning")
 HOUR, DAY = pd.Timedelta("1h"), pd.Timedelta("1D")
@@ -137,3 +138,56 @@ def test_ids_that_lost_their_leading_zeros_are_refused():
     with pytest.raises(sc.InputError, match="leading zeros"):
         fleet.update(news.astype({"feeder": int}))
     assert set(fleet.update(news).predict().to_frame()["issued"]) == {NOW + HOUR}
+
+
+def test_load_that_is_not_listed_does_not_follow_a_members_switching():
+    loads = LOADS[["a"]].assign(station=4 * LOADS["a"] + LOADS["b"])
+    fleet = sc.Fleet(groups={"station": ["a"]}, **OPTIONS).fit(long(loads))
+    more, less = (means(fleet.update(plans=shifts({"a": amount}))) for amount in (100, -100))
+    assert np.allclose(more - less, 200, atol=2)
+
+
+def bids_in(folder):
+    return pd.read_csv(folder / "day-ahead.csv").pivot(index="time", columns="site", values="mean")
+
+
+def test_a_late_member_keeps_its_reconciled_bid(tmp_path):
+    fleet, loads = sc.Fleet(groups={"station": ["a", "b"]}, gate="11:00", **OPTIONS), metered()
+    fleet.run(tmp_path, long(loads), pages="none")
+    bids, forecast = bids_in(tmp_path), (tmp_path / "b/forecast.csv").read_bytes()
+    loads.loc[NOW:, "b"] = np.nan
+    fleet.run(tmp_path, long(loads, NOW + 2 * HOUR), pages="none")
+    assert bids_in(tmp_path).equals(bids) and (tmp_path / "b/forecast.csv").read_bytes() == forecast
+
+
+def test_the_bids_add_up_when_the_days_first_run_comes_after_the_gate(tmp_path, monkeypatch):
+    monkeypatch.setattr(day_ahead, "time", (NOW + 2 * HOUR).timestamp)
+    fleet = sc.Fleet(groups={"station": ["a", "b"]}, gate="11:00", **OPTIONS)
+    fleet.run(tmp_path, long(metered()), pages="none")
+    bids, gap = bids_in(tmp_path), pd.read_csv(tmp_path / "station/day-ahead.csv")["gap"]
+    assert np.allclose(bids["station"] - bids["a"] - bids["b"], gap, atol=0.01)
+    fleet.run(tmp_path, plans=shifts({"a": 100}), pages="none")
+    assert bids_in(tmp_path).equals(bids)
+
+
+def test_a_period_that_is_stated_later_counts_though_it_is_the_usual_default(tmp_path):
+    rows = long(LOADS[["a"]][-200:].resample("30min").interpolate())
+    for period, count in (({}, 76), ({"period": "1h"}, 38)):
+        sc.Fleet(threshold=900, **OPTIONS | period).run(tmp_path, rows, pages="none")
+        assert len(pd.read_csv(tmp_path / "a/forecast.csv")) == count
+
+
+@pytest.mark.parametrize(("zone", "fails"), [("Europe/Brussels", False), ("Europe/London", True)])
+def test_members_need_the_same_clock_but_not_the_same_name_for_it(zone, fails):
+    fleet = sc.Fleet(sites={"b": {"tz": zone}}, groups={"both": ["a", "b"]}, **OPTIONS)
+    assert ("both" in fleet.fit(long()).predict().failed) == fails
+
+
+def test_a_total_stays_within_what_its_members_can_give():
+    farms = {name: generated.wind_farm(20, "1h", seed=ord(name))["power"] for name in "ab"}
+    farms = pd.DataFrame(farms).clip(lower=0).rename_axis("time")
+    rows = farms.melt(var_name="site", value_name="power", ignore_index=False).reset_index()
+    options = {"kind": "wind", "capacity": 50, "horizon": "24h", "quantiles": [0.001, 0.999]}
+    fleet = sc.Fleet(id="site", groups={"both": ["a", "b"]}, **options).fit(rows)
+    total = fleet.predict()["both"].to_frame()
+    assert total["q0.001"].min() >= 0 and total["q0.999"].max() <= 100

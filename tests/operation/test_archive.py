@@ -101,3 +101,8 @@ def test_the_quick_csv_is_the_tables_own(zone):
     assert forecast.stale and forecast_csv(
         forecast.rows, model.site.history.clock, forecast.sources
     ).decode() == "".join(csv_text(forecast.to_frame()))
+
+
+def test_a_forecast_that_returns_to_an_earlier_version_is_the_last_revision(keep):
+    versions = [table(0, value) for value in (2.0, 1.0, 2.0)]
+    assert keep(table(0), *versions, versions[-1])["site.revisions.csv"] == joined(*versions)

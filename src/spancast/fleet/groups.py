@@ -151,7 +151,7 @@ def _publish_member(folder: SiteFolder, issue: PortfolioIssue, forecast: Forecas
             write_derived(folder.path / SCENARIOS, scenario_csv(forecast, forecast.paths))
         if role.is_reconciled:
             table = keep_issued(
-                folder.model, folder.path / _RECONCILED, forecast, found.weather_run
+                folder.model, folder.path / _RECONCILED, forecast, found.weather_run, found.rows
             )
             write_derived(folder.forecast, table)
             if forecast.asked_peaks:

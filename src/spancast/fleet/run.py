@@ -52,6 +52,7 @@ from spancast.operation.folder import (
 )
 from spancast.operation.status import Status
 from spancast.operation.update import commit, current, lazily_loaded, site_html
+from spancast.options import ForecastOptions
 from spancast.readings.log import Log
 from spancast.readings.table.raw import Table
 from spancast.report.page import write_script
@@ -85,6 +86,12 @@ def open_site(out: Path, listed: ListedSite, news: SiteData | None, lazily: bool
             return site
         file = read_model(folder.model, lazily=lazily)
         changed = listed.changes_from(attachment_in(file).get("listing", {})) if news else set()
+        if news and (period := listed.settings.get("period")):  # the default is not always 1h
+            changed |= (
+                {"period"}
+                if ForecastOptions(period=period).period != options_in(file).period
+                else set()
+            )
         if changed and news and (news.readings is not None or changed.isdisjoint(HOW_IT_IS_READ)):
             site.replaced = Replaced.of(file, changed)
         else:
@@ -108,7 +115,8 @@ def commit_site(
             if site.action == "refitted":
                 allow_replacing(model, folder.model, "replaced")
             with collected():
-                status = commit(model, folder.model, forecast, folder, pages)
+                is_reconciled = bool(role and role.is_reconciled)
+                status = commit(model, folder.model, forecast, folder, pages, is_reconciled)
             if role:
                 earlier = Handover.read(folder.path / LIVE) if site.action == "updated" else None
                 hand_over(folder, model, forecast, role, earlier)

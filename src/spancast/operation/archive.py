@@ -46,11 +46,12 @@ def is_archive(path: Path) -> bool:
     return bool(found) and any(one.is_file() for one in [path, *models])
 
 
-def keep(model: str | Path, table: bytes, weather_run: str | None = None) -> None:
+def keep(model: str | Path, table: bytes, weather_run: str | None = None) -> bool:
     """Add one forecast, as CSV with its header, to a model's archive. The caller holds the lock.
 
-    A repeat adds nothing, and rows that a crash left out are completed. A different forecast for an
-    issue time that is already archived goes to the file of revisions.
+    A repeat of an issue time's latest forecast adds nothing, and rows that a crash left out are
+    completed. Any other forecast for an archived issue time goes to the file of revisions. Returns
+    whether anything was added.
     """
     header, *rows = table.splitlines()
     header, stamp = header + _AUDIT_HEADER, _issued(rows[0])
@@ -67,16 +68,16 @@ def keep(model: str | Path, table: bytes, weather_run: str | None = None) -> Non
         is_full = len(content) >= _PACKED_FROM_BYTES
     # An issue time before this file's first may be in a packed part.
     is_packed = not said and _is_later(oldest, stamp) and packs_of(archive)
-    if said == rows[: len(said)] and not is_packed:  # new, repeated, or cut short by a crash
-        if missing := rows[len(said) :]:
-            _append(archive, header, audit.join(missing) + audit, is_full and is_newest)
-        return
+    if len(said) < len(rows) and said == rows[: len(said)] and not is_packed:  # new, or cut short
+        _append(archive, header, audit.join(rows[len(said) :]) + audit, is_full and is_newest)
+        return True
     revisions = _file_for(model, REVISIONS, header, stamp)
     with _content(revisions) as content:
-        said = _rows_issued_at(content, stamp, _RECENT_BYTES + 2 * len(table))
+        revised = _rows_issued_at(content, stamp, _RECENT_BYTES + 2 * len(table))
         is_full = len(content) >= _PACKED_FROM_BYTES
-    if b"\n".join(rows) not in b"\n".join(said):
+    if is_new := (revised or said)[-len(rows) :] != rows:
         _append(revisions, header, audit.join(rows) + audit, is_full)
+    return is_new
 
 
 def _issued(row: bytes) -> bytes:

@@ -28,14 +28,20 @@ def day_ahead_path(model: str | Path) -> Path:
 
 
 def keep_day_ahead(
-    model: str | Path, rows: Columns, clock: Clock, gate: str, as_csv: Callable[[Columns], bytes]
+    model: str | Path,
+    rows: Columns,
+    clock: Clock,
+    gate: str,
+    as_csv: Callable[[Columns], bytes],
+    unreconciled: Columns | None = None,
 ) -> None:
     """Put a forecast's rows for tomorrow in the model's day-ahead file, if the gate is still open.
 
     `gate` is a local time such as "11:00". A hidden file holds the earliest issue time that may
     still replace the rows. The caller holds the model's lock.
 
-    `as_csv` turns rows into the file's bytes.
+    `as_csv` turns rows into the file's bytes. If the day's first run comes only after the gate, a
+    site's reconciled rows still take the place of the `unreconciled` ones that it has just written.
     """
     path = day_ahead_path(model)
     marker, issued = path.with_name(f".{path.name}.from"), int(rows["issued"][0])
@@ -48,8 +54,10 @@ def keep_day_ahead(
     is_past = has_bid and clock.zone and closes + MINUTE <= time() < delivered
     if earliest is not None and issued < earliest:
         return
+    kept = is_day_ahead_row(rows["issued"], rows["time"], clock, gate)
+    if is_past and unreconciled and path.exists() and path.stat().st_mtime >= closes + MINUTE:
+        is_past = path.read_bytes() != as_csv(select(unreconciled, kept))
     if issued <= closes and not is_past:
-        kept = is_day_ahead_row(rows["issued"], rows["time"], clock, gate)
         with replacing(path) as file:
             file.write(as_csv(select(rows, kept)))
     if (next_earliest := min(issued, int(closes) + 1)) != earliest:

@@ -29,7 +29,9 @@ from spancast.operation.folder import (
     PEAKS,
     SCENARIOS,
     SITE_PAGE,
+    STATUS,
     SiteFolder,
+    write_derived,
 )
 from spancast.operation.health import readings_due, scores_lately
 from spancast.operation.status import Status, status_of, weather_run_of
@@ -96,22 +98,37 @@ def commit(
     forecast: Forecast,
     folder: SiteFolder | None,
     pages: str | None = None,
+    is_reconciled: bool = False,
 ) -> Status | None:
     """Save the model, archive its forecast, and publish that in its folder if it has one.
 
     The model is saved first, so a kill loses at most a forecast that nobody has seen, and the same
     update then issues it. `pages` is full, brief or none; by default a folder that has a page gets
-    a new one. Returns the folder's new status.
+    a new one. A site that `is_reconciled`, and only repeats its forecast, keeps the files that its
+    group made of that. Returns the folder's new status.
     """
     model.site.mark_issued(forecast)
     status = status_of(model, forecast) if folder else None
     model.save(path)
+    if is_reconciled and folder and status and (shown := _standing(folder, forecast, status)):
+        write_derived(folder.path / STATUS, shown.to_json())
+        return shown
     if folder and status:
         draw = partial(site_html, folder.name, model, forecast, brief=pages == "brief")
         publish(folder, folder.model, forecast, status, pages, draw)
     else:
         keep_issued(Path(path), Path(path), forecast, weather_run_of(forecast))
     return status
+
+
+def _standing(folder: SiteFolder, forecast: Forecast, status: Status) -> Status | None:
+    """If the forecast repeats the folder's last one, its `status` with the published figures."""
+    if not (old := folder.status()) or old.moment != forecast.moment:
+        return None
+    table = forecast_csv(forecast.rows, forecast.clock, forecast.sources)
+    if archive.keep(folder.model, table, status.weather_run):
+        return None
+    return replace(status, outlook=old.outlook, overloads=old.overloads)
 
 
 def publish(
@@ -137,16 +154,21 @@ def publish(
 
 
 def keep_issued(
-    model: Path, archived_as: Path, forecast: ForecastTables, weather_run: str | None
+    model: Path,
+    archived_as: Path,
+    forecast: ForecastTables,
+    weather_run: str | None,
+    unreconciled: Columns | None = None,
 ) -> bytes:
     """Put a forecast in an archive and, with a gate, in the day-ahead file. Returns its CSV.
 
-    The archive is named after `archived_as`, and the day-ahead file after `model`.
+    The archive is named after `archived_as`, and the day-ahead file after `model`. A site that
+    its group has moved also gives its own `unreconciled` rows.
     """
     as_csv = partial(forecast_csv, clock=forecast.clock, sources=forecast.sources)
     archive.keep(archived_as, table := as_csv(forecast.rows), weather_run)
     if gate := forecast.options.gate:
-        keep_day_ahead(model, forecast.rows, forecast.clock, gate, as_csv)
+        keep_day_ahead(model, forecast.rows, forecast.clock, gate, as_csv, unreconciled)
     return table
 
 

@@ -90,9 +90,9 @@ def min_trace(
     return -shifts, own / np.maximum(np.diagonal(covariance, axis1=1, axis2=2).T, 1e-30)
 
 
-def _members(one: Sum, values: FloatArray) -> FloatArray:
-    """The weighted sum of a metered group's parts, without its gap."""
-    return np.tensordot(one.weights[:-1], values[one.parts[:-1]], 1)
+def _members(one: Sum, values: FloatArray, among: BoolArray | slice = slice(None)) -> FloatArray:
+    """The weighted sum of a metered group's parts, or of some `among` them, without its gap."""
+    return np.tensordot(one.weights[:-1][among], values[one.parts[:-1][among]], 1)
 
 
 def add_gaps(
@@ -134,8 +134,16 @@ def add_gaps(
                 past.spreads[place], past.errors[place] = spread, errors
         else:  # nothing says that the meter is wrong
             means[place] = means[one.meter] - _members(one, means)
+        # Load that is not listed goes with the members, but not with their outages or switching.
+        spreads, planned = np.full(len(targets), spread), issues["is_planned"][one.parts[:-1]].T
+        for which in np.unique(planned[planned.any(axis=1)], axis=0):
+            free, at = _members(one, readings, ~which), (planned == which).all(axis=1)
+            if (fit := _gap_coefficients(local, free, gaps)) is not None:
+                coming = _gap_features(one.clock.local(targets), _members(one, means, ~which))
+                means[place, at] = np.vecdot(coming, fit)[at]
+                spreads[at] = max(spread, np.nanstd(gaps - _gap_features(local, free) @ fit))
         row = issues[place]
-        row["quantiles"] = means[place, ..., None] + spread * GRID
+        row["quantiles"] = means[place, ..., None] + spreads[:, None, None] * GRID
         row["mean"], row["limits"] = means[place, :, lead_in:], (-np.inf, np.inf)
         row["stale"], row["lacks_weather"], row["size"] = False, False, 0
         row["has_possible"], row["curtailed"], row["costs"] = False, 0, np.nan

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from spancast.arrays import FloatArray, IntArray
+from spancast.arrays import DAY, FloatArray, IntArray
 from spancast.errors import InputError
 from spancast.history.clock import Clock
 from spancast.kinds import KINDS, LOAD, WIND
@@ -244,8 +244,11 @@ def differences(one: Contribution, other: Contribution) -> list[str]:
         for site in (one, other)
     ]
     is_off_grid = not differing and (firsts[0] - firsts[1]) % one.period
-    if len(zones) > 1 and (None in zones or is_local or is_off_grid):
-        differing.append("tz")
+    if len(zones) > 1:
+        # Zones such as Brussels and Amsterdam differ only in name.
+        days = firsts[0] + DAY * np.arange(-366, 366)
+        days_differ = is_local and (one.clock.offset(days) != other.clock.offset(days)).any()
+        differing += ["tz"] if None in zones or days_differ or is_off_grid else []
     return differing
 
 

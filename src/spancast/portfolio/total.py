@@ -61,18 +61,18 @@ class SumModel:
 
         The sum is simulated from the copula, and read at levels recalibrated for its `leads`. Where
         at most one site is uncertain, as beside solar plants at night, the quantiles are simply
-        added.
+        added. No level lies beyond the sum of the sites' own extremes.
         """
-        together = sum(
-            Distribution(own.astype(np.float64)).scaled(weight).quantiles
-            for own, weight in zip(sites, self.weights.tolist(), strict=True)
-        )
+        together = np.zeros(sites.shape[1:])
+        for own, weight in zip(sites, self.weights.tolist(), strict=True):
+            together += Distribution(own.astype(np.float64)).scaled(weight).quantiles
         scores = self.calibrator.raw_scores(0, leads)
         simulated = np.empty(scores.shape)
         for first in range(0, len(leads), _CELLS_AT_ONCE):
             cells = slice(first, first + _CELLS_AT_ONCE)
             simulated[cells] = _at_scores(self._sorted_sums(sites[:, cells]), scores[cells])
         simulated += (self.weights @ sites[..., MIDDLE])[:, None]
+        simulated = simulated.clip(together[:, :1], together[:, -1:])
         is_lone = (~Distribution(sites).is_certain()).sum(axis=0) <= 1
         return np.where(is_lone[:, None], together, simulated)
 
