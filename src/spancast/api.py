@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+from spancast.errors import InputError
 from spancast.forecasting import forecaster as single
 from spancast.forecasting.forecaster import Forecaster
 
@@ -43,6 +44,8 @@ def backtest(forecaster: Any, readings: Any = None, *, test_from: Any, **more: A
             imbalance prices, at which the bids are settled.
     """
     if not isinstance(forecaster, Forecaster):
+        if not hasattr(forecaster, "backtest"):
+            raise InputError("Give a forecaster or a fleet first, and then the readings.")
         return forecaster.backtest(readings, test_from=test_from, **more)
     from spancast.evaluation.backtest import backtest as of_one_site
 

@@ -191,3 +191,35 @@ def test_a_total_stays_within_what_its_members_can_give():
     fleet = sc.Fleet(id="site", groups={"both": ["a", "b"]}, **options).fit(rows)
     total = fleet.predict()["both"].to_frame()
     assert total["q0.001"].min() >= 0 and total["q0.999"].max() <= 100
+
+
+def test_ids_with_decimals_are_refused_and_a_repeated_header_is_no_site():
+    loads = LOADS.set_axis([1, 2, 3], axis=1)
+    rows = long(loads)
+    joined = rows[:900].to_csv(index=False) + rows[900:].to_csv(index=False)
+    fleet = sc.Fleet(**OPTIONS).fit(joined.encode())
+    assert list(fleet) == ["1", "2", "3"]
+    news = long(loads[NOW:], NOW + HOUR).astype({"feeder": float})
+    with pytest.raises(sc.InputError, match="decimals"):
+        fleet.update(news.to_csv(index=False).encode())
+
+
+@pytest.mark.parametrize("unit", ["kVA", "A"])
+def test_a_feeder_that_is_not_read_in_watts_is_not_added_to_those_that_are(unit):
+    rows = long().assign(unit=lambda rows: np.where(rows["feeder"] == "b", unit, "MW"))
+    failed = sc.Fleet(groups={"all": list("abc")}, **OPTIONS).fit(rows).predict().failed
+    assert f"b is in {unit}" in failed["all"].sentence
+
+
+def test_a_name_and_a_column_that_disagree_on_the_unit_fail_their_site():
+    rows = long().assign(unit=lambda rows: np.where(rows["feeder"] == "b", "kWh", "kW"))
+    failed = sc.Fleet(**OPTIONS).fit(rows.rename(columns={"load": "load (kW)"})).failed
+    assert list(failed) == ["b"] and "kWh by the column" in failed["b"].sentence
+
+
+def test_a_fleets_verdict_counts_the_peaks_that_were_taken_for_spikes():
+    loads = LOADS.copy()
+    loads.loc[NOW - 2 * DAY, "b"] *= 3
+    fleet = sc.Fleet(**OPTIONS | {"horizon": "next-day", "issue_at": "10:00"})
+    verdict = fleet.backtest(long(loads), test_from=NOW - 5 * DAY).verdict
+    assert "leaves out 1 forecast whose readings were flagged, at b." in verdict

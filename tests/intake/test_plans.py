@@ -268,3 +268,23 @@ def test_a_plan_in_a_unit_that_unlabelled_readings_plainly_lack_is_refused(scale
         site.take(plans=spans((0, 5, plan), names=("start", "end", "limit")))
     site.take(plans=spans((0, 5, f"{5 * scale} {'kW' if scale > 1 else 'MW'}")))
     assert site.cap(TOMORROW)[0] == 5 * scale
+
+
+@pytest.mark.parametrize(("value", "unit"), [(20_000, "kW"), (40, "%"), (20, "MW"), (20, None)])
+def test_a_plans_unit_may_stand_in_a_column_of_its_own(value, unit):
+    (site := farm()).take(plans=spans((0, 5, value)).assign(unit=unit))
+    assert site.cap(TOMORROW)[0] == pytest.approx(20)
+
+
+def test_a_workbooks_fraction_may_be_a_percentage_and_needs_its_unit(tmp_path):
+    site = Site(town_load(20).load.set_axis(POWER.index).rename("load (MW)"), kind="load")
+    for title in ("shift", "shift (%)", "shift (pu)"):
+        spans((0, 5, -0.4), names=("start", "end", title)).to_excel(
+            tmp_path / "p.xlsx", index=False
+        )
+        if title != "shift (pu)":
+            with pytest.raises(sc.InputError, match="may be a percentage"):
+                site.take(plans=tmp_path / "p.xlsx")
+    site.take(plans=tmp_path / "p.xlsx")
+    end = site.history.end
+    assert site.history.shift(np.array([end]), 3600, end)[0] == pytest.approx(0.6)

@@ -89,6 +89,7 @@ def by_label(table: Table, column: int) -> dict[str, Table]:
         rows = slice(ends[at] - counts[at], ends[at])
         own = [cells[rows] for cells in columns]
         parts[str(distinct[at])] = replace(table, columns=own, places=places[rows])
+    parts.pop(table.names[column], None)  # the header again, where files were joined end to end
     if unnamed := parts.pop("", None):
         sentence = (
             f"{table.log.name}: {names.quoted(table.names[column])} is blank in "

@@ -66,7 +66,7 @@ FORECASTS, SCORES = "forecasts.csv", "scores.json"
 CLASH = InputError("Its name is taken in the folder, where case does not count. Rename it.")
 _WAITING, _WAITING_PLANS = ".waiting", ".waiting-plans"
 """In a new site's folder: its rows and its plans so far, while the rows are too few for a fit."""
-_ABOUT_A_TABLE = ("names", "units", "zones", "separator", "decimal", "whole_list")
+_ABOUT_A_TABLE = ("names", "units", "zones", "separator", "decimal", "is_workbook", "whole_list")
 _MOST_SITES_WITH_PAGES = 50
 """A page costs many times an update, so a larger fleet draws one only when it is asked for."""
 

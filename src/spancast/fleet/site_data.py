@@ -1,5 +1,6 @@
 """Give each site its new data. A table that several sites share is parsed once, and split."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
@@ -30,6 +31,7 @@ _LISTED = "the plans of sites.toml"
 """The list that a site's setting `plans` stands for, whatever file it names at the time."""
 _NO_PLANS = pd.DataFrame(columns=["start", "end", "available", "shift"])
 _MOST_FRAMES_KEPT = 100
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
 
 
 class Given(NamedTuple):
@@ -74,7 +76,7 @@ def data_by_site(
         readings, known = (listing.everyone.source("file"), known) if listing.id else (None, ())
     is_whole |= reads_files
     rows = {} if readings is None else split(readings, listing.id, _parsing(listing.defaults), held)
-    _refuse_lost_zeros(rows.keys(), {*listing.names, *known})
+    _refuse_respelt_ids(rows.keys(), {*listing.names, *known})
     named = [*listing.names, *known] if is_whole else []
     sites: dict[str, SiteData] = {}
 
@@ -101,19 +103,22 @@ def data_by_site(
     return list(sites.values())
 
 
-def _refuse_lost_zeros(ids: AbstractSet[str], known: AbstractSet[str]) -> None:
-    """Refuse a new id such as 7 in a table that lacks the known site 007, or the reverse.
+def _refuse_respelt_ids(ids: AbstractSet[str], known: AbstractSet[str]) -> None:
+    """Refuse a new id such as 7 or 7.0 in a table that lacks the known site 007, or the reverse.
 
-    Spreadsheets and pandas drop leading zeros, and the site would then miss its readings.
+    Spreadsheets and pandas respell ids that look like numbers, and the site would miss its rows.
     """
-    if new := [one for one in ids - known if one.isdecimal()]:
-        absent = {one.lstrip("0"): one for one in known - ids if one.isdecimal()}
-        for name in sorted(new):
-            if alike := absent.get(name.lstrip("0")):
-                raise InputError(
-                    f'The id "{name}" is new, and differs from the site "{alike}" only in its '
-                    "leading zeros. Keep the ids as text, so that they stay whole."
-                )
+
+    def by_number(names: AbstractSet[str]) -> dict[str, str]:
+        return {found[1]: found[0] for found in map(_WHOLE_NUMBER.fullmatch, names) if found}
+
+    if new := by_number(ids - known):
+        absent = by_number(known - ids)
+        for number in sorted(new.keys() & absent.keys()):
+            raise InputError(
+                f'The id "{new[number]}" is new, and differs from the site "{absent[number]}" only '
+                "in its leading zeros or decimals. Keep the ids as text, so that they stay whole."
+            )
 
 
 def _add_own_files(all_data: list[SiteData]) -> None:

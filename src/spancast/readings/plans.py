@@ -9,6 +9,7 @@ from spancast.errors import InputError
 from spancast.options import ReadOptions
 from spancast.readings.cells import names, units
 from spancast.readings.cells.zones import to_utc
+from spancast.readings.table import statements
 from spancast.readings.table.numeric import NumericColumns
 from spancast.readings.table.raw import Table, filter_rows, is_text, stack
 from spancast.readings.time.roles import names_an_issue
@@ -131,7 +132,8 @@ def _spans(table: Table, columns: dict[str, int], options: ReadOptions) -> Float
 def _values(table: Table, numbers: NumericColumns, at: int) -> tuple[FloatArray, list[str | None]]:
     """A column's numbers and the unit of each. A cell that is not a number is refused.
 
-    A plan cannot go without its value, since a blank would cancel it.
+    A plan cannot go without its value, since a blank would cancel it. A unit may stand in the cell,
+    in a column "unit", or in the column's name.
     """
     values, cells = numbers.of(at), table.columns[at]
     own: list[str | None] = [None] * len(table)
@@ -142,5 +144,16 @@ def _values(table: Table, numbers: NumericColumns, at: int) -> tuple[FloatArray,
             raise table.log.fault(table.places[row], cause)
         own[row] = "%" if text.endswith("%") else units.electric_unit(text)
     numbers.units.pop(at, None)
-    titled = numbers.unit_of(at)
-    return values, [unit or titled for unit in own]
+    titled, column = numbers.unit_of(at), statements.unit_column(table)
+    for row in range(len(table)) if column is not None else ():
+        text = table.text(column or 0, row).strip()
+        own[row] = own[row] or (text if text in units.SHARES else units.electric_unit(f"({text})"))
+    found = [unit or titled for unit in own]
+    is_fraction = (np.abs(values) <= 1) & (values != 0) & [unit in (None, "%") for unit in found]
+    if table.is_workbook and is_fraction.any():
+        raise table.log.fault(
+            table.places[is_fraction.argmax()],
+            f"{values[is_fraction][0]:g} may be a percentage: workbooks store those as fractions. "
+            "End the column's name in (MW), or in (pu) for fractions, or save the sheet as CSV.",
+        )
+    return values, found

@@ -55,6 +55,12 @@ def ranking_verdict(
             "the outcomes." + (f" It is too narrow at {_named(narrow)}." if narrow else "")
         )
     sentences += _overloads(site_scores)
+    if flagged := [name for name, one in site_scores.items() if one.get("flagged")]:
+        count = sum(site_scores[name]["flagged"] for name in flagged)
+        sentences.append(
+            f"That leaves out {counted(count, 'forecast')} whose readings were flagged, at "
+            f"{listed(list(map(str, flagged)), _MOST_NAMED)}. Real peaks can look like spikes."
+        )
     if failures:
         names = listed(list(map(str, failures)), _MOST_NAMED)
         sentences.append(f"{counted(len(failures), 'site')} could not be tested: {names}.")

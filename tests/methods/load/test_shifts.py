@@ -102,3 +102,13 @@ def test_a_step_in_a_net_load_is_an_amount(town):
     rows, notes = forecast_of(town, "2024-02-10")
     assert (rows["median"] - rows.load).abs().mean() < 300 / 5
     assert float(notes.split("fell by ")[1].split()[0]) == pytest.approx(300, rel=0.1)
+
+
+@pytest.mark.parametrize("weekend", [0.25, 0.3, 0.6])
+def test_a_deep_weekend_that_comes_every_week_is_no_step(weekend):
+    times = pd.date_range("2024-01-08", periods=105 * 24, freq="h")
+    noise = 0.015 * np.random.default_rng(0).normal(size=len(times))
+    load = 5 * (1 + 0.3 * np.sin((times.hour - 9) / 24 * 2 * np.pi) + noise)
+    load = pd.Series(load * np.where(times.day_of_week < 5, 1, weekend), times, name="load")
+    forecast = sc.LoadForecaster().fit(load).predict()
+    assert forecast.to_frame()["median"].mean() == pytest.approx(5, rel=0.03) and not forecast.notes

@@ -6,7 +6,7 @@ week to trust a step in the level, so such a step is also taken out of the histo
 
 import numpy as np
 
-from spancast.arrays import HOUR, BoolArray, FloatArray
+from spancast.arrays import HOUR, BoolArray, FloatArray, IntArray, known_mean
 from spancast.methods.load.days import LevelStep
 from spancast.methods.load.network import NetworkState
 from spancast.models.loadnet.inputs import DAY_OFF, HOLIDAY, LAGS, QUIET_WORKDAY
@@ -21,6 +21,8 @@ _LEAST_SHARE, _DEEPEST_BRIEF_FALL = 0.12, 0.6
 _ABRUPT, _MOST_AROUND = 0.75, 0.4
 """The first share of a step must come within two hours, and the five hours around those may
 add only the second share of that jump."""
+_NEW_SHARE = 0.5
+"""This share of a step must also show against the same hours of the weeks before."""
 _NEAR_ZERO = 0.15
 """Load under this share of its high is near zero: its changes are amounts, and not shares."""
 _LEAST_CHANGE = 4
@@ -55,7 +57,7 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     median = (sizes[len(sizes) // 2 - 1] + sizes[len(sizes) // 2]) / 2
     if abs(errors[-6:].sum()) / 6 <= (_LEAST_STEP - 1) * median:
         return None
-    _, load, calendar = _last_weeks(site)
+    plain, load, calendar = _last_weeks(site)
     # A holiday may explain a fall, but no rise.
     is_explained = _is_holiday(calendar[-7:]).repeat(24) & (errors < 0)
     hours = np.flatnonzero(~np.isnan(load[-7:]).ravel() & ~is_explained)
@@ -80,6 +82,8 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
     may_be_a_holiday = len(since) <= 48 and 1.3 * (sunday - workday) < errors[first:].mean() < 0
     if may_be_a_holiday or not (is_in_range and _is_a_step(departures, load / unit[first], first)):
         return None
+    if _is_weekly(plain, hours[first:], float(errors[first:].mean())):
+        return None
     # Departures last for hours, so about half of those just before the step are still there.
     lasting = float(departures[first - 7 : first - 1].mean()) / 2
     size = (1 + size) / (1 + lasting) - 1 if is_a_share else size - lasting
@@ -90,6 +94,16 @@ def new_level_step(site: NetworkState) -> LevelStep | None:
         if abs(size - back) < abs(back) / 2:
             return LevelStep(hour, 1 / last.factor, -last.amount, undoes_last=True)
     return step
+
+
+def _is_weekly(load: FloatArray, hours: IntArray, departure: float) -> bool:
+    """Whether the load was much the same in these `hours` of the last week as a week or two before.
+
+    Like days may miss a deep weekend every week, and that `departure` from them is then no step.
+    """
+    *earlier, last = load.reshape(-1, 7 * 24)[:, hours]
+    changes = known_mean(last - np.array(earlier), axis=1) / departure
+    return bool(known_mean(changes) < _NEW_SHARE)
 
 
 def _is_a_step(departures: FloatArray, load: FloatArray, first: int) -> bool:

@@ -24,6 +24,8 @@ _PREFIXES = {"": "", "k": "k", "m": "M", "g": "G", "万k": "万k"}
 _PREFIX_IN = {"": "", "к": "k", "М": "M", "Г": "G", "千": "k", "兆": "M", "吉": "G"}  # noqa: RUF001
 _FOREIGN = re.compile("([кМГ千兆吉])?(?:Вт|(?<=[千兆吉])瓦)([·⋅*. -]?(?:ч|год)\\b|[时時])?")
 WATTS = {"W": 1.0, "kW": 1e3, "MW": 1e6, "GW": 1e9}
+OF_CURRENT = ("A", "kA", "VA", "kVA", "MVA")
+"""Units in which a feeder's load is also read. They do not convert to watts."""
 SHARES = {"%": 0.01, "pu": 1, "p.u.": 1, "p.u": 1}
 """The units of a share of full power, each with its value as a fraction."""
 

@@ -62,7 +62,8 @@ def _tables_in(file: File, options: ReadOptions, every_section: bool) -> Iterato
             yield delimited.parse(text, Log([file.name]), options)
     else:
         found = parse_sheets(file, options, lambda text, log: delimited.parse(text, log, options))
-        yield from _sheets_of_readings(found, options, file.name)
+        sheets = _sheets_of_readings(found, options, file.name)
+        yield from (replace(sheet, is_workbook=True) for sheet in sheets)
 
 
 def parse_sheets(

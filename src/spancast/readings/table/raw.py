@@ -42,6 +42,7 @@ class Table:
     """Last lines without a line end, by place, and the column in which each stops."""
     file: int = 0
     """The number of its file among a source's, which the sections of one file share."""
+    is_workbook: bool = False
     whole_list: str | None = None
     """For a table of plans, the name of the list that it holds in full: that of a file on disk or
     of a query, which the user can keep up to date. A frame, a post, a stream or a pipe is only one

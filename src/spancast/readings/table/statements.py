@@ -126,6 +126,21 @@ def own_unit(table: Table, at: int) -> str | None:
     return units.electric_unit(name)
 
 
+def unit_column(table: Table) -> int | None:
+    """The position of a column of text that is titled "unit", if the table has one."""
+    at = next((at for at in map(table.find, ("unit", "units", "uom")) if at is not None), None)
+    return at if at is not None and is_text(table.columns[at]) else None
+
+
+def next_to(table: Table, at: int) -> str | None:
+    """What a column "unit" right next to column `at` says, if all its rows say the same."""
+    if (other := unit_column(table)) is None or abs(other - at) != 1:
+        return None
+    codes, labels = table.labels(other)
+    stated = {units.canonical(labels[code]) for code in set(codes.tolist())} - {""}
+    return stated.pop() if len(stated) == 1 else None
+
+
 def unit_of(table: Table, at: int, keys: Sequence[int] = ()) -> str | None:
     """The unit that the file gives for a column: its own, beside it, or above the table.
 
