@@ -47,3 +47,10 @@ def test_daily_peaks_are_scored_as_they_were_forecast(result):
     assert scored["time_right"] == (
         peak.time == pd.Timestamp(LOAD["2024-05-02":"2024-05-02"].idxmax())
     )
+
+
+def test_climatology_knows_the_hour_of_an_event_that_comes_every_day():
+    load = LOAD + 5000 * (LOAD.index.hour == 18)
+    model = sc.LoadForecaster(threshold=4000, horizon="next-day", issue_at="10:00")
+    scores = sc.backtest(model, load, test_from="2024-05-10").scores
+    assert scores["threshold"]["above"]["climatology"] < 0.005

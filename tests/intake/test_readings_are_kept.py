@@ -1,6 +1,7 @@
 """A reading that was accepted is kept, however it came. What cannot be taken is named."""
 
 import copy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -169,3 +170,14 @@ def test_a_model_learns_again_after_a_gap_was_filled_and_keeps_its_forecasts(gap
     after, before = (one[one["issued"] <= load.index[back]] for one in records)
     after, before = (one.sort_values(["issued", "time"])["median"] for one in (after, before))
     assert len(before) and after.tolist() == before.tolist()
+
+
+def test_a_site_without_a_unit_keeps_its_scale_when_a_unit_comes_to_be_seen():
+    energy = town_load(20, "30min").load.rename("consumptionKwh")
+    site = Site(energy[:900], kind="load", unit="kW")
+    # Such a model is what 0.2.0 saved, which saw no unit in this name.
+    site.intake.read_options = replace(site.intake.read_options, unit=None)
+    site.intake.habits = replace(site.intake.habits, unit=None, stated_unit=None)
+    site.intake.unit = None
+    site.take(energy[880:])
+    assert np.array_equal(on_grid(site.history), energy)

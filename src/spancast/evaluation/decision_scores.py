@@ -70,10 +70,8 @@ def _event_scores(
     at the issue, shrunk towards its rate over all hours.
     """
     at_hour = outcomes.hour_of_day[:, None] == np.arange(24)
-    events, periods = (
-        np.cumsum(at_hour * np.append(False, counted[:-1])[:, None], axis=0)
-        for counted in (came == 1, ~np.isnan(came))
-    )
+    counted = at_hour & np.array([came == 1, ~np.isnan(came)])[..., None]
+    events, periods = np.cumsum(counted, axis=1) - counted  # of the periods before each one
     overall = events.sum(axis=1, keepdims=True) / np.maximum(periods.sum(axis=1, keepdims=True), 1)
     rates = (events + _PRIOR_PERIODS * overall) / (periods + _PRIOR_PERIODS)
     target = np.minimum(outcomes.place(table.rows["time"]), len(came) - 1)

@@ -40,21 +40,19 @@ def _stated_unit(timed: Timed, at: int) -> str | None:
     name = f"{table.log.name}: {quoted(table.names[at])}"
     if len(in_cells) > 1:
         raise InputError(f"{name} mixes {' and '.join(sorted(in_cells))}. Give it one unit.")
-    stated = next(iter(in_cells), None) or statements.own_unit(table, at)
-    if not like or like.unit:  # a site that has no unit stays on the scale of its first file
-        stated, beside = (
-            stated or statements.unit_of(table, at, timed.keys),
-            statements.next_to(table, at),
+    if like and not like.unit:
+        return None  # a site that has no unit stays on the scale of its first file
+    stated = next(iter(in_cells), None) or statements.unit_of(table, at, timed.keys)
+    beside = statements.next_to(table, at)
+    others = units.bracketed(table.names[at])[1], beside
+    stated = stated or next((one for one in others if one in units.OF_CURRENT), None)
+    is_known = beside and (units.is_electric(beside) or beside in units.OF_CURRENT)
+    if is_known and stated and beside != stated and not timed.options.unit:
+        raise InputError(
+            f"{name} is in {stated} by its name, and in {beside} by the column beside it. "
+            "Mend one of them, or pass --unit."
         )
-        others = units.bracketed(table.names[at])[1], beside
-        stated = stated or next((one for one in others if one in units.OF_CURRENT), None)
-        is_known = beside and (units.is_electric(beside) or beside in units.OF_CURRENT)
-        if is_known and stated and beside != stated and not timed.options.unit:
-            raise InputError(
-                f"{name} is in {stated} by its name, and in {beside} by the column beside it. "
-                "Mend one of them, or pass --unit."
-            )
-    if like and stated and like.unit:
+    if like and stated:
         fitting = {like.unit, like.stated_unit}
         if "power" in table.done.get(table.names[at], ()):
             fitting.add(units.as_power(like.unit)[0])
