@@ -149,7 +149,8 @@ def _values(table: Table, numbers: NumericColumns, at: int) -> tuple[FloatArray,
         text = table.text(column or 0, row).strip()
         own[row] = own[row] or (text if text in units.SHARES else units.electric_unit(f"({text})"))
     found = [unit or titled for unit in own]
-    is_fraction = (np.abs(values) <= 1) & (values != 0) & [unit in (None, "%") for unit in found]
+    may_be_a_share = np.array([unit in (None, "%") for unit in found], bool)
+    is_fraction = may_be_a_share & (np.abs(values) <= 1) & (values != 0)
     if table.is_workbook and is_fraction.any():
         raise table.log.fault(
             table.places[is_fraction.argmax()],
