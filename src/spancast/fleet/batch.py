@@ -180,8 +180,9 @@ def _take_news(
         state.attach_to(model)
     if data.is_own_file:
         more = {"blend": listed.blend, "accept": listed.settings.get("accept")} | more
-    has_none = data.plans and not len(data.plans[0]) and not model.site.history.plans
-    weather, plans = unshared(data.weather), None if has_none else unshared(data.plans)
+    # Most sites get an empty list of plans at every run, and have none that it could cancel.
+    is_idle = data.plans and not len(data.plans[0]) and not model.site.history.plans
+    weather, plans = unshared(data.weather), None if is_idle else unshared(data.plans)
     # A site that joined by its readings alone has had no chance to be fitted with weather.
     return take_data(
         model, readings, weather, issued=issued, plans=plans, may_add_weather=True, **more

@@ -86,12 +86,10 @@ def open_site(out: Path, listed: ListedSite, news: SiteData | None, lazily: bool
             return site
         file = read_model(folder.model, lazily=lazily)
         changed = listed.changes_from(attachment_in(file).get("listing", {})) if news else set()
-        if news and (period := listed.settings.get("period")):  # the default is not always 1h
-            changed |= (
-                {"period"}
-                if ForecastOptions(period=period).period != options_in(file).period
-                else set()
-            )
+        # A stated period of 1h looks like no setting, but a threshold gives a shorter default.
+        period = listed.settings.get("period") if news else None
+        if period and ForecastOptions(period=period).period != options_in(file).period:
+            changed.add("period")
         if changed and news and (news.readings is not None or changed.isdisjoint(HOW_IT_IS_READ)):
             site.replaced = Replaced.of(file, changed)
         else:

@@ -30,8 +30,11 @@ _PARSING = ("column", "sheet", "encoding", "decimal", "query")
 _LISTED = "the plans of sites.toml"
 """The list that a site's setting `plans` stands for, whatever file it names at the time."""
 _NO_PLANS = pd.DataFrame(columns=["start", "end", "available", "shift"])
+"""An empty list, which cancels a site's listed plans once its setting has been removed."""
 _MOST_FRAMES_KEPT = 100
+"""So many earlier frames or posts of plans are recognised if one of their rows comes again."""
 _WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
+"""An id such as 007 or 7.0. Its group is the plain number."""
 
 
 class Given(NamedTuple):

@@ -86,6 +86,7 @@ class ForecastTables:
         return self._drawn_paths() if is_short else None
 
     def _drawn_paths(self) -> PeakPaths | None:
+        """Simulate the outcomes, if this forecast has been told how."""
         return self.draw_peak_paths() if self.draw_peak_paths else None
 
     def _peaks(self, with_readings: bool) -> Columns:
@@ -93,6 +94,7 @@ class ForecastTables:
         if (paths := self._peak_paths) is None:
             return {}
         times = self.rows["time"]
+        # Without readings, they are said to have ended before the forecast's first day began.
         until = paths.known_until if with_readings else int(times[0]) - 2 * DAY
         return peak_rows(paths.values, times, self.moment, until, paths.history, self.options)
 

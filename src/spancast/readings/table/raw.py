@@ -43,6 +43,7 @@ class Table:
     file: int = 0
     """The number of its file among a source's, which the sections of one file share."""
     is_workbook: bool = False
+    """Whether it is a spreadsheet's sheet, whose cells hold a percentage as a fraction."""
     whole_list: str | None = None
     """For a table of plans, the name of the list that it holds in full: that of a file on disk or
     of a query, which the user can keep up to date. A frame, a post, a stream or a pipe is only one
